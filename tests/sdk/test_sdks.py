@@ -6,15 +6,12 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import httpx
 import pytest
 from memshelf_client import ApiError, AsyncMemshelf, AuthError, Memshelf, NetworkError
 
-from tests.support.programs import npm_install
-
-SDK = Path(__file__).parents[2] / "sdk"
+from tests.sdk.building import SDK, built_typescript
 
 
 @pytest.fixture
@@ -30,8 +27,8 @@ def environment(api, model):
 
 
 @pytest.fixture(scope="module")
-def typescript():
-    return npm_install(SDK / "typescript")
+def typescript(tmp_path_factory):
+    return built_typescript(tmp_path_factory)
 
 
 async def run(command, environment, **options):
