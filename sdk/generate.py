@@ -12,11 +12,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from python_options import python_options
+
 from app.server.api import documented_routes
 
 HERE = Path(__file__).parent
 DOCUMENT = HERE / "openapi.json"
-PYTHON_TYPES = HERE / "python" / "memshelf_client" / "types.py"
+PYTHON_SDK = HERE / "python" / "memshelf_client"
 
 
 def public_document() -> dict[str, Any]:
@@ -37,9 +39,12 @@ def python_types(document: str) -> str:
         --target-python-version 3.11 --strict-nullable --no-use-closed-typed-dict
         --formatters builtin"""
     command = [sys.executable, "-m", "datamodel_code_generator", *options.split()]
-    code = subprocess.check_output(command, input=document, text=True)
+    return subprocess.check_output(command, input=document, text=True)
+
+
+def tidied(code: str, path: Path) -> str:
     for step in (["check", "--quiet", "--fix-only"], ["format", "--quiet"]):
-        ruff = [sys.executable, "-m", "ruff", *step, "--stdin-filename", str(PYTHON_TYPES), "-"]
+        ruff = [sys.executable, "-m", "ruff", *step, "--stdin-filename", str(path), "-"]
         code = subprocess.check_output(ruff, input=code, text=True)
     return code
 
@@ -48,8 +53,14 @@ def main() -> None:
     if "--print" in sys.argv:
         print(json.dumps(documented_routes().openapi()))
         return
-    document = json.dumps(public_document(), indent=1, ensure_ascii=False) + "\n"
-    for path, text in ((DOCUMENT, document), (PYTHON_TYPES, python_types(document))):
+    public = public_document()
+    document = json.dumps(public, indent=1, ensure_ascii=False) + "\n"
+    modules = {
+        PYTHON_SDK / "types.py": python_types(document),
+        PYTHON_SDK / "options.py": python_options(public, (PYTHON_SDK / "client.py").read_text()),
+    }
+    files = {DOCUMENT: document} | {path: tidied(code, path) for path, code in modules.items()}
+    for path, text in files.items():
         if "--check" not in sys.argv:
             path.write_text(text)
         elif path.read_text() != text:

@@ -60,6 +60,8 @@ async def test_the_sync_client(api):
             assert [m["sequenceNumber"] for m in memory.list_messages(thread)] == list(
                 range(1, 122)
             )
+            latest = memory.list_messages(thread, order="desc", after=116, limit=2)
+            assert [m["sequenceNumber"] for m in latest] == [121, 120, 119, 118, 117]
             assert len(list(memory.list_episodes("../a/b", status="all", limit=1))) == 2
             both = memory.prepare_and_recall(thread, "Where do I live?", max_tokens=200)
             assert "user lives in porto" in both["recalled"]["context"]

@@ -1,10 +1,14 @@
-"""Every operation, once. Keyword options are the API's fields in snake_case."""
+"""Every operation, once. Keyword options are the API's fields in snake_case.
+
+Each method takes options, even if its operation has none yet, so a new field needs no change here.
+"""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
 from json import dumps
-from typing import Any, TypedDict
+from typing import Any, TypedDict, Unpack
 
+from memshelf_client import options as o
 from memshelf_client import types as t
 from memshelf_client.transport import Async, Pages, Steps, Sync, listing, operation, send, wire
 
@@ -22,104 +26,150 @@ class PreparedAndRecalled(TypedDict):
 
 class _Operations:
     @operation
-    def health(self) -> Steps[t.Health]:
-        return send("GET /health")
+    def health(self, /, **options: Unpack[o.HealthOptions]) -> Steps[t.Health]:
+        return send("GET /health", **options)
 
     @operation
     def create_thread(
-        self, /, dataset: str | None = None, **options: Any
+        self, /, dataset: str | None = None, **options: Unpack[o.CreateThreadOptions]
     ) -> Steps[t.ThreadCreated]:
         return send("POST /v1/threads", dataset=dataset, **options)
 
     @operation
-    def get_thread(self, /, thread_id: str) -> Steps[t.ThreadRead]:
-        return send("GET /v1/threads/{threadId}", thread_id)
+    def get_thread(
+        self, /, thread_id: str, **options: Unpack[o.GetThreadOptions]
+    ) -> Steps[t.ThreadRead]:
+        return send("GET /v1/threads/{threadId}", thread_id, **options)
 
     @operation
-    def update_thread(self, /, thread_id: str, metadata: dict[str, Any]) -> Steps[t.ThreadRead]:
-        return send("PATCH /v1/threads/{threadId}", thread_id, metadata=metadata)
+    def update_thread(
+        self, /, thread_id: str, metadata: dict[str, Any], **options: Unpack[o.UpdateThreadOptions]
+    ) -> Steps[t.ThreadRead]:
+        return send("PATCH /v1/threads/{threadId}", thread_id, metadata=metadata, **options)
 
     @operation
-    def end_thread(self, /, thread_id: str) -> Steps[t.ThreadEnded]:
-        return send("POST /v1/threads/{threadId}/end", thread_id)
+    def end_thread(
+        self, /, thread_id: str, **options: Unpack[o.EndThreadOptions]
+    ) -> Steps[t.ThreadEnded]:
+        return send("POST /v1/threads/{threadId}/end", thread_id, **options)
 
     @operation
-    def delete_thread(self, /, thread_id: str) -> Steps[t.ThreadErased]:
-        return send("DELETE /v1/threads/{threadId}", thread_id)
+    def delete_thread(
+        self, /, thread_id: str, **options: Unpack[o.EraseThreadOptions]
+    ) -> Steps[t.ThreadErased]:
+        return send("DELETE /v1/threads/{threadId}", thread_id, **options)
 
     @listing
-    def list_threads(self, /, **filters: Any) -> Pages[t.ThreadRead]:
+    def list_threads(self, /, **filters: Unpack[o.ListThreadsOptions]) -> Pages[t.ThreadRead]:
         return Pages(partial(send, "GET /v1/threads", **filters), "threads")
 
     @operation
     def add_message(
-        self, /, thread_id: str, role: str, content: Any, **fields: Any
+        self,
+        /,
+        thread_id: str,
+        role: o.AddMessageRole | str,
+        content: Any,
+        **fields: Unpack[o.AddMessageOptions],
     ) -> Steps[t.Appended]:
         return send(f"POST {_W}/messages", thread_id, role=role, content=content, **fields)
 
     @operation
     def add_messages(
-        self, /, thread_id: str, messages: Iterable[Mapping[str, Any]]
+        self,
+        /,
+        thread_id: str,
+        messages: Iterable[t.MessageCreate | Mapping[str, Any]],
+        **options: Unpack[o.AddMessagesOptions],
     ) -> Steps[t.BatchAppended]:
         """Up to 1,000, all or none. OpenAI's message dicts can be passed as they are."""
         return send(
-            f"POST {_W}/messages/batch", thread_id, messages=[wire(dict(m)) for m in messages]
+            f"POST {_W}/messages/batch",
+            thread_id,
+            messages=[wire(dict(m)) for m in messages],
+            **options,
         )
 
     @listing
-    def list_messages(self, /, thread_id: str) -> Pages[t.MessageRead]:
-        """Oldest first."""
+    def list_messages(
+        self, /, thread_id: str, **filters: Unpack[o.ListMessagesOptions]
+    ) -> Pages[t.MessageRead]:
+        """Oldest first, unless `order` is "desc"."""
+        filters.setdefault("limit", 100)
+        side = "before" if filters.get("order") == "desc" else "after"
         return Pages(
-            partial(send, f"GET {_W}/messages", thread_id, limit=100),
+            partial(send, f"GET {_W}/messages", thread_id, **filters),
             "messages",
             lambda page: (
-                {"after": page["messages"][-1]["sequenceNumber"]} if page["hasMore"] else None
+                {side: page["messages"][-1]["sequenceNumber"]} if page["hasMore"] else None
             ),
         )
 
     @operation
-    def delete_message(self, /, thread_id: str, message_id: str) -> Steps[t.MessageErased]:
-        return send(f"DELETE {_W}/messages/{{messageId}}", thread_id, message_id)
+    def delete_message(
+        self, /, thread_id: str, message_id: str, **options: Unpack[o.EraseMessageOptions]
+    ) -> Steps[t.MessageErased]:
+        return send(f"DELETE {_W}/messages/{{messageId}}", thread_id, message_id, **options)
 
     @operation
-    def prepare(self, /, thread_id: str, **options: Any) -> Steps[t.Prepared]:
+    def prepare(self, /, thread_id: str, **options: Unpack[o.PrepareOptions]) -> Steps[t.Prepared]:
         return send(f"POST {_W}/prepare", thread_id, **options)
 
     @operation
-    def compact(self, /, thread_id: str) -> Steps[t.Compacted | t.NotCompacted]:
-        return send(f"POST {_W}/compact", thread_id)
+    def compact(
+        self, /, thread_id: str, **options: Unpack[o.CompactOptions]
+    ) -> Steps[t.Compacted | t.NotCompacted]:
+        return send(f"POST {_W}/compact", thread_id, **options)
 
     @operation
-    def get_stats(self, /, thread_id: str) -> Steps[t.Stats]:
-        return send(f"GET {_W}/stats", thread_id)
+    def get_stats(self, /, thread_id: str, **options: Unpack[o.GetStatsOptions]) -> Steps[t.Stats]:
+        return send(f"GET {_W}/stats", thread_id, **options)
 
     @operation
-    def recall(self, /, dataset: str, query: str | None = None, **options: Any) -> Steps[t.Recall]:
+    def recall(
+        self, /, dataset: str, query: str | None = None, **options: Unpack[o.RecallOptions]
+    ) -> Steps[t.Recall]:
         return send("POST /v1/memory/recall", dataset=dataset, query=query, **options)
 
     @operation
     def prepare_and_recall(
-        self, /, thread_id: str, query: str | None = None, **options: Any
+        self,
+        /,
+        thread_id: str,
+        query: str | None = None,
+        *,
+        dataset: str | None = None,
+        **options: Unpack[o.RecallOptions],
     ) -> Steps[PreparedAndRecalled]:
         """The options are recall's. Its dataset is the thread's unless one is given."""
         prepared = yield from send(f"POST {_W}/prepare", thread_id)
-        options = {"dataset": prepared["dataset"], "query": query} | options
-        return {
-            "prepared": prepared,
-            "recalled": (yield from send("POST /v1/memory/recall", **options)),
-        }
+        dataset = prepared["dataset"] if dataset is None else dataset
+        recalled = yield from send(
+            "POST /v1/memory/recall", dataset=dataset, query=query, **options
+        )
+        return {"prepared": prepared, "recalled": recalled}
 
     @operation
-    def recent_recalls(self, /, dataset: str, **filters: Any) -> Steps[t.RecentRecalls]:
+    def recent_recalls(
+        self, /, dataset: str, **filters: Unpack[o.ListRecentRecallsOptions]
+    ) -> Steps[t.RecentRecalls]:
         return send(f"GET {_R}/recent", dataset, **filters)
 
     @listing
-    def list_facts(self, /, dataset: str, **filters: Any) -> Pages[t.FactRead]:
+    def list_facts(
+        self, /, dataset: str, **filters: Unpack[o.ListFactsOptions]
+    ) -> Pages[t.FactRead]:
         return Pages(partial(send, f"GET {_S}/facts", dataset, **filters), "facts")
 
     @operation
     def add_fact(
-        self, /, dataset: str, subject: str, predicate: str, object: str, **fields: Any
+        self,
+        /,
+        dataset: str,
+        subject: str,
+        predicate: str,
+        object: str,
+        **fields: Unpack[o.CreateFactOptions],
     ) -> Steps[t.FactReply]:
         return send(
             f"POST {_S}/facts",
@@ -131,142 +181,213 @@ class _Operations:
         )
 
     @operation
-    def correct_fact(self, /, dataset: str, fact_id: str, **fields: Any) -> Steps[t.FactReply]:
+    def correct_fact(
+        self, /, dataset: str, fact_id: str, **fields: Unpack[o.CorrectFactOptions]
+    ) -> Steps[t.FactReply]:
         return send(f"PATCH {_S}/facts/{{factId}}", dataset, fact_id, **fields)
 
     @operation
-    def delete_fact(self, /, dataset: str, fact_id: str) -> Steps[t.FactDeleted]:
-        return send(f"DELETE {_S}/facts/{{factId}}", dataset, fact_id)
+    def delete_fact(
+        self, /, dataset: str, fact_id: str, **options: Unpack[o.DeleteFactOptions]
+    ) -> Steps[t.FactDeleted]:
+        return send(f"DELETE {_S}/facts/{{factId}}", dataset, fact_id, **options)
 
     @operation
-    def get_fact_history(self, /, dataset: str, fact_id: str) -> Steps[t.FactHistory]:
-        return send(f"GET {_S}/facts/{{factId}}/history", dataset, fact_id)
+    def get_fact_history(
+        self, /, dataset: str, fact_id: str, **options: Unpack[o.GetFactHistoryOptions]
+    ) -> Steps[t.FactHistory]:
+        return send(f"GET {_S}/facts/{{factId}}/history", dataset, fact_id, **options)
 
     @operation
-    def list_entities(self, /, dataset: str) -> Steps[t.EntityList]:
-        return send(f"GET {_S}/entities", dataset)
+    def list_entities(
+        self, /, dataset: str, **options: Unpack[o.ListEntitiesOptions]
+    ) -> Steps[t.EntityList]:
+        return send(f"GET {_S}/entities", dataset, **options)
 
     @operation
-    def get_entity_facts(self, /, dataset: str, name: str) -> Steps[t.FactList]:
-        return send(f"GET {_S}/entities/{{name}}/facts", dataset, name)
+    def get_entity_facts(
+        self, /, dataset: str, name: str, **options: Unpack[o.ListEntityFactsOptions]
+    ) -> Steps[t.FactList]:
+        return send(f"GET {_S}/entities/{{name}}/facts", dataset, name, **options)
 
     @listing
-    def list_episodes(self, /, dataset: str, **filters: Any) -> Pages[t.EpisodeRead]:
+    def list_episodes(
+        self, /, dataset: str, **filters: Unpack[o.ListEpisodesOptions]
+    ) -> Pages[t.EpisodeRead]:
         return Pages(
             partial(send, f"GET {_E}/datasets/{{dataset}}/episodes", dataset, **filters), "episodes"
         )
 
     @operation
-    def search_episodes(self, /, dataset: str, q: str, **options: Any) -> Steps[t.EpisodeMatches]:
+    def search_episodes(
+        self, /, dataset: str, q: str, **options: Unpack[o.SearchEpisodesOptions]
+    ) -> Steps[t.EpisodeMatches]:
         return send(f"GET {_E}/datasets/{{dataset}}/episodes/search", dataset, q=q, **options)
 
     @operation
-    def get_episode(self, /, episode_id: str) -> Steps[t.EpisodeReply]:
-        return send(f"GET {_E}/episodes/{{episodeId}}", episode_id)
+    def get_episode(
+        self, /, episode_id: str, **options: Unpack[o.GetEpisodeOptions]
+    ) -> Steps[t.EpisodeReply]:
+        return send(f"GET {_E}/episodes/{{episodeId}}", episode_id, **options)
 
     @operation
-    def delete_episode(self, /, episode_id: str) -> Steps[t.EpisodeDeleted]:
-        return send(f"DELETE {_E}/episodes/{{episodeId}}", episode_id)
+    def delete_episode(
+        self, /, episode_id: str, **options: Unpack[o.DeleteEpisodeOptions]
+    ) -> Steps[t.EpisodeDeleted]:
+        return send(f"DELETE {_E}/episodes/{{episodeId}}", episode_id, **options)
 
     @operation
-    def retry_episode(self, /, episode_id: str) -> Steps[t.EpisodeRetried]:
-        return send(f"POST {_E}/episodes/{{episodeId}}/retry", episode_id)
+    def retry_episode(
+        self, /, episode_id: str, **options: Unpack[o.RetryEpisodeOptions]
+    ) -> Steps[t.EpisodeRetried]:
+        return send(f"POST {_E}/episodes/{{episodeId}}/retry", episode_id, **options)
 
     @operation
-    def save_note(self, /, dataset: str, content: str, **fields: Any) -> Steps[t.NoteSaved]:
+    def save_note(
+        self, /, dataset: str, content: str, **fields: Unpack[o.SaveNoteOptions]
+    ) -> Steps[t.NoteSaved]:
         return send(f"POST {_N}/notes", dataset, content=content, **fields)
 
     @listing
-    def list_notes(self, /, dataset: str, **filters: Any) -> Pages[t.NoteRead]:
+    def list_notes(
+        self, /, dataset: str, **filters: Unpack[o.ListNotesOptions]
+    ) -> Pages[t.NoteRead]:
         return Pages(partial(send, f"GET {_N}/notes", dataset, **filters), "notes")
 
     @operation
-    def get_note(self, /, dataset: str, note_id: str) -> Steps[t.NoteReply]:
-        return send(f"GET {_N}/notes/{{noteId}}", dataset, note_id)
+    def get_note(
+        self, /, dataset: str, note_id: str, **options: Unpack[o.GetNoteOptions]
+    ) -> Steps[t.NoteReply]:
+        return send(f"GET {_N}/notes/{{noteId}}", dataset, note_id, **options)
 
     @operation
-    def update_note(self, /, dataset: str, note_id: str, **fields: Any) -> Steps[t.NoteReply]:
+    def update_note(
+        self, /, dataset: str, note_id: str, **fields: Unpack[o.UpdateNoteOptions]
+    ) -> Steps[t.NoteReply]:
         return send(f"PATCH {_N}/notes/{{noteId}}", dataset, note_id, **fields)
 
     @operation
-    def delete_note(self, /, dataset: str, note_id: str) -> Steps[t.NoteDeleted]:
-        return send(f"DELETE {_N}/notes/{{noteId}}", dataset, note_id)
+    def delete_note(
+        self, /, dataset: str, note_id: str, **options: Unpack[o.DeleteNoteOptions]
+    ) -> Steps[t.NoteDeleted]:
+        return send(f"DELETE {_N}/notes/{{noteId}}", dataset, note_id, **options)
 
     @operation
     def promote_note(
-        self, /, dataset: str, note_id: str, scope: str, scope_id: str | None = None
+        self,
+        /,
+        dataset: str,
+        note_id: str,
+        scope: o.PromoteNoteScope | str,
+        scope_id: str | None = None,
+        **options: Unpack[o.PromoteNoteOptions],
     ) -> Steps[t.NoteReply]:
         return send(
-            f"POST {_N}/notes/{{noteId}}/promote", dataset, note_id, scope=scope, scope_id=scope_id
+            f"POST {_N}/notes/{{noteId}}/promote",
+            dataset,
+            note_id,
+            scope=scope,
+            scope_id=scope_id,
+            **options,
         )
 
     @operation
-    def verify_note(self, /, dataset: str, note_id: str) -> Steps[t.NoteReply]:
-        return send(f"POST {_N}/notes/{{noteId}}/verify", dataset, note_id)
+    def verify_note(
+        self, /, dataset: str, note_id: str, **options: Unpack[o.VerifyNoteOptions]
+    ) -> Steps[t.NoteReply]:
+        return send(f"POST {_N}/notes/{{noteId}}/verify", dataset, note_id, **options)
 
     @operation
-    def search_notes(self, /, dataset: str, query: str, **options: Any) -> Steps[t.NoteMatches]:
+    def search_notes(
+        self, /, dataset: str, query: str, **options: Unpack[o.SearchNotesOptions]
+    ) -> Steps[t.NoteMatches]:
         return send(f"POST {_N}/search", dataset, query=query, **options)
 
     @operation
-    def get_prelude(self, /, dataset: str, **options: Any) -> Steps[t.Prelude]:
+    def get_prelude(
+        self, /, dataset: str, **options: Unpack[o.GetPreludeOptions]
+    ) -> Steps[t.Prelude]:
         return send(f"GET {_N}/prelude", dataset, **options)
 
     @operation
-    def prune_notes(self, /, dataset: str, **options: Any) -> Steps[t.Pruned]:
+    def prune_notes(
+        self, /, dataset: str, **options: Unpack[o.PruneNotesOptions]
+    ) -> Steps[t.Pruned]:
         return send(f"POST {_N}/prune", dataset, **options)
 
     @operation
-    def narrate_turn(self, /, dataset: str, turn_id: str, **scope: Any) -> Steps[t.Queued]:
+    def narrate_turn(
+        self, /, dataset: str, turn_id: str, **scope: Unpack[o.NarrateTurnOptions]
+    ) -> Steps[t.Queued]:
         return send(f"POST {_N}/narratives", dataset, turn_id=turn_id, **scope)
 
     @operation
-    def take_snapshot(self, /, dataset: str) -> Steps[t.Snapshot]:
-        return send(f"POST {_N}/snapshots", dataset)
+    def take_snapshot(
+        self, /, dataset: str, **options: Unpack[o.TakeSnapshotOptions]
+    ) -> Steps[t.Snapshot]:
+        return send(f"POST {_N}/snapshots", dataset, **options)
 
     @operation
-    def get_notes_health(self, /, dataset: str) -> Steps[t.NotesHealth]:
-        return send(f"GET {_N}/health", dataset)
+    def get_notes_health(
+        self, /, dataset: str, **options: Unpack[o.GetNotesHealthOptions]
+    ) -> Steps[t.NotesHealth]:
+        return send(f"GET {_N}/health", dataset, **options)
 
     @operation
-    def flush(self, /, dataset: str, timeout_ms: int = 30_000) -> Steps[t.Backlog]:
-        return send(f"POST {_R}/flush", dataset, timeout_ms=timeout_ms)
+    def flush(
+        self, /, dataset: str, timeout_ms: int = 30_000, **options: Unpack[o.FlushDatasetOptions]
+    ) -> Steps[t.Backlog]:
+        return send(f"POST {_R}/flush", dataset, timeout_ms=timeout_ms, **options)
 
     @operation
-    def reprocess(self, /, dataset: str) -> Steps[t.Reprocessing]:
-        return send(f"POST {_R}/reprocess", dataset)
+    def reprocess(
+        self, /, dataset: str, **options: Unpack[o.ReprocessDatasetOptions]
+    ) -> Steps[t.Reprocessing]:
+        return send(f"POST {_R}/reprocess", dataset, **options)
 
     @operation
-    def export_dataset(self, /, dataset: str) -> Steps[t.Export]:
-        return send(f"GET {_R}/export", dataset)
+    def export_dataset(
+        self, /, dataset: str, **options: Unpack[o.ExportOptions]
+    ) -> Steps[t.Export]:
+        return send(f"GET {_R}/export", dataset, **options)
 
     @operation
     def import_dataset(
-        self, /, dataset: str, data: bytes | Mapping[str, Any], **options: Any
+        self,
+        /,
+        dataset: str,
+        data: bytes | Mapping[str, Any],
+        **options: Unpack[o.ImportDatasetOptions],
     ) -> Steps[t.ImportReport]:
         """`data` is an export, or the bytes of any file that the server can import."""
         upload = data if isinstance(data, bytes) else dumps(data).encode()
         return send(f"POST {_R}/import", dataset, upload=upload, **options)
 
     @operation
-    def forget_dataset(self, /, dataset: str) -> Steps[t.DatasetErased]:
-        return send(f"DELETE {_R}", dataset)
+    def forget_dataset(
+        self, /, dataset: str, **options: Unpack[o.EraseDatasetOptions]
+    ) -> Steps[t.DatasetErased]:
+        return send(f"DELETE {_R}", dataset, **options)
 
     @listing
-    def list_jobs(self, /, **filters: Any) -> Pages[t.JobRead]:
+    def list_jobs(self, /, **filters: Unpack[o.ListJobsOptions]) -> Pages[t.JobRead]:
         return Pages(partial(send, "GET /v1/jobs", **filters), "jobs")
 
     @operation
-    def retry_job(self, /, job_id: str) -> Steps[t.JobRead]:
-        return send("POST /v1/jobs/{jobId}/retry", job_id)
+    def retry_job(self, /, job_id: str, **options: Unpack[o.RetryJobOptions]) -> Steps[t.JobRead]:
+        return send("POST /v1/jobs/{jobId}/retry", job_id, **options)
 
     @operation
-    def get_embedding_status(self) -> Steps[t.EmbeddingStatus]:
-        return send("GET /v1/embeddings")
+    def get_embedding_status(
+        self, /, **options: Unpack[o.GetEmbeddingStatusOptions]
+    ) -> Steps[t.EmbeddingStatus]:
+        return send("GET /v1/embeddings", **options)
 
     @operation
-    def refresh_embeddings(self) -> Steps[t.EmbeddingStatus]:
-        return send("POST /v1/embeddings/refresh")
+    def refresh_embeddings(
+        self, /, **options: Unpack[o.RefreshEmbeddingsOptions]
+    ) -> Steps[t.EmbeddingStatus]:
+        return send("POST /v1/embeddings/refresh", **options)
 
 
 class Memshelf(_Operations, Sync):

@@ -1,8 +1,8 @@
-import { type Body, type Query, type Reply, Transport, listing } from "./transport.js";
+import { type Body, type Fields, type Given, type Query, type Reply, Transport, listing } from "./transport.js";
 
 export * from "./errors.js";
 export type { components } from "./schema.js";
-export type { Body, Listing, Options, Query, Reply } from "./transport.js";
+export type { Body, Fields, Listing, Options, Query, Reply } from "./transport.js";
 
 const W = "/v1/memory/working/threads/{threadId}";
 const R = "/v1/memory/recall/datasets/{dataset}";
@@ -10,29 +10,30 @@ const S = "/v1/memory/semantic/datasets/{dataset}";
 const E = "/v1/memory/episodic";
 const N = "/v1/memory/notes/datasets/{dataset}";
 
+/** Each method takes options, even if its operation has none yet, so a new field needs no change here. */
 export class Memshelf extends Transport {
-  health() {
-    return this.send("get", "/health");
+  health(options: Fields<"health"> = {}) {
+    return this.send("get", "/health", [], options);
   }
 
   createThread(body: Body<"create_thread"> = {}) {
     return this.send("post", "/v1/threads", [], body);
   }
 
-  getThread(threadId: string) {
-    return this.send("get", "/v1/threads/{threadId}", [threadId]);
+  getThread(threadId: string, options: Fields<"get_thread"> = {}) {
+    return this.send("get", "/v1/threads/{threadId}", [threadId], options);
   }
 
   updateThread(threadId: string, body: Body<"update_thread">) {
     return this.send("patch", "/v1/threads/{threadId}", [threadId], body);
   }
 
-  endThread(threadId: string) {
-    return this.send("post", "/v1/threads/{threadId}/end", [threadId]);
+  endThread(threadId: string, options: Fields<"end_thread"> = {}) {
+    return this.send("post", "/v1/threads/{threadId}/end", [threadId], options);
   }
 
-  deleteThread(threadId: string) {
-    return this.send("delete", "/v1/threads/{threadId}", [threadId]);
+  deleteThread(threadId: string, options: Fields<"erase_thread"> = {}) {
+    return this.send("delete", "/v1/threads/{threadId}", [threadId], options);
   }
 
   listThreads(query: Query<"list_threads"> = {}) {
@@ -45,8 +46,8 @@ export class Memshelf extends Transport {
   }
 
   /** Up to 1,000, all or none. */
-  async addMessages(threadId: string, messages: Body<"add_message">[]) {
-    return (await this.send("post", `${W}/messages/batch`, [threadId], { messages })).messages;
+  async addMessages(threadId: string, messages: Body<"add_message">[], options: Fields<"add_messages", "messages"> = {}) {
+    return (await this.send("post", `${W}/messages/batch`, [threadId], { ...options, messages })).messages;
   }
 
   listMessages(threadId: string, query: Query<"list_messages"> = {}) {
@@ -59,20 +60,20 @@ export class Memshelf extends Transport {
     );
   }
 
-  deleteMessage(threadId: string, messageId: string) {
-    return this.send("delete", `${W}/messages/{messageId}`, [threadId, messageId]);
+  deleteMessage(threadId: string, messageId: string, options: Fields<"erase_message"> = {}) {
+    return this.send("delete", `${W}/messages/{messageId}`, [threadId, messageId], options);
   }
 
   prepare(threadId: string, body: Body<"prepare"> = {}) {
     return this.send("post", `${W}/prepare`, [threadId], body);
   }
 
-  compact(threadId: string) {
-    return this.send("post", `${W}/compact`, [threadId]);
+  compact(threadId: string, options: Fields<"compact"> = {}) {
+    return this.send("post", `${W}/compact`, [threadId], options);
   }
 
-  getStats(threadId: string) {
-    return this.send("get", `${W}/stats`, [threadId]);
+  getStats(threadId: string, options: Fields<"get_stats"> = {}) {
+    return this.send("get", `${W}/stats`, [threadId], options);
   }
 
   recall(body: Body<"recall">) {
@@ -90,10 +91,13 @@ export class Memshelf extends Transport {
   }
 
   /** With `entity`, the current facts about that entity. */
-  listFacts(dataset: string, { entity, ...query }: Query<"list_facts"> & { entity?: string } = {}) {
+  listFacts(
+    dataset: string,
+    { entity, ...query }: Query<"list_facts"> & Given<"list_entity_facts"> & { entity?: string } = {},
+  ) {
     const page = async (at: object): Promise<Reply<"list_facts">> => {
       if (!entity) return this.send("get", `${S}/facts`, [dataset], { ...query, ...at });
-      const { facts } = await this.send("get", `${S}/entities/{name}/facts`, [dataset, entity]);
+      const { facts } = await this.send("get", `${S}/entities/{name}/facts`, [dataset, entity], query);
       return { facts, total: facts.length, nextCursor: null };
     };
     return listing(page, ({ facts }) => facts);
@@ -107,16 +111,16 @@ export class Memshelf extends Transport {
     return this.send("patch", `${S}/facts/{factId}`, [dataset, factId], body);
   }
 
-  deleteFact(dataset: string, factId: string) {
-    return this.send("delete", `${S}/facts/{factId}`, [dataset, factId]);
+  deleteFact(dataset: string, factId: string, options: Fields<"delete_fact"> = {}) {
+    return this.send("delete", `${S}/facts/{factId}`, [dataset, factId], options);
   }
 
-  getFactHistory(dataset: string, factId: string) {
-    return this.send("get", `${S}/facts/{factId}/history`, [dataset, factId]);
+  getFactHistory(dataset: string, factId: string, options: Fields<"get_fact_history"> = {}) {
+    return this.send("get", `${S}/facts/{factId}/history`, [dataset, factId], options);
   }
 
-  listEntities(dataset: string) {
-    return this.send("get", `${S}/entities`, [dataset]);
+  listEntities(dataset: string, options: Fields<"list_entities"> = {}) {
+    return this.send("get", `${S}/entities`, [dataset], options);
   }
 
   listEpisodes(dataset: string, query: Query<"list_episodes"> = {}) {
@@ -128,16 +132,16 @@ export class Memshelf extends Transport {
     return this.send("get", `${E}/datasets/{dataset}/episodes/search`, [dataset], query);
   }
 
-  getEpisode(episodeId: string) {
-    return this.send("get", `${E}/episodes/{episodeId}`, [episodeId]);
+  getEpisode(episodeId: string, options: Fields<"get_episode"> = {}) {
+    return this.send("get", `${E}/episodes/{episodeId}`, [episodeId], options);
   }
 
-  deleteEpisode(episodeId: string) {
-    return this.send("delete", `${E}/episodes/{episodeId}`, [episodeId]);
+  deleteEpisode(episodeId: string, options: Fields<"delete_episode"> = {}) {
+    return this.send("delete", `${E}/episodes/{episodeId}`, [episodeId], options);
   }
 
-  retryEpisode(episodeId: string) {
-    return this.send("post", `${E}/episodes/{episodeId}/retry`, [episodeId]);
+  retryEpisode(episodeId: string, options: Fields<"retry_episode"> = {}) {
+    return this.send("post", `${E}/episodes/{episodeId}/retry`, [episodeId], options);
   }
 
   saveNote(dataset: string, body: Body<"save_note">) {
@@ -149,24 +153,24 @@ export class Memshelf extends Transport {
     return listing(page, ({ notes }) => notes);
   }
 
-  getNote(dataset: string, noteId: string) {
-    return this.send("get", `${N}/notes/{noteId}`, [dataset, noteId]);
+  getNote(dataset: string, noteId: string, options: Fields<"get_note"> = {}) {
+    return this.send("get", `${N}/notes/{noteId}`, [dataset, noteId], options);
   }
 
   updateNote(dataset: string, noteId: string, body: Body<"update_note">) {
     return this.send("patch", `${N}/notes/{noteId}`, [dataset, noteId], body);
   }
 
-  deleteNote(dataset: string, noteId: string) {
-    return this.send("delete", `${N}/notes/{noteId}`, [dataset, noteId]);
+  deleteNote(dataset: string, noteId: string, options: Fields<"delete_note"> = {}) {
+    return this.send("delete", `${N}/notes/{noteId}`, [dataset, noteId], options);
   }
 
   promoteNote(dataset: string, noteId: string, body: Body<"promote_note">) {
     return this.send("post", `${N}/notes/{noteId}/promote`, [dataset, noteId], body);
   }
 
-  verifyNote(dataset: string, noteId: string) {
-    return this.send("post", `${N}/notes/{noteId}/verify`, [dataset, noteId]);
+  verifyNote(dataset: string, noteId: string, options: Fields<"verify_note"> = {}) {
+    return this.send("post", `${N}/notes/{noteId}/verify`, [dataset, noteId], options);
   }
 
   searchNotes(dataset: string, body: Body<"search_notes">) {
@@ -185,24 +189,24 @@ export class Memshelf extends Transport {
     return this.send("post", `${N}/narratives`, [dataset], body);
   }
 
-  takeSnapshot(dataset: string) {
-    return this.send("post", `${N}/snapshots`, [dataset]);
+  takeSnapshot(dataset: string, options: Fields<"take_snapshot"> = {}) {
+    return this.send("post", `${N}/snapshots`, [dataset], options);
   }
 
-  getNotesHealth(dataset: string) {
-    return this.send("get", `${N}/health`, [dataset]);
+  getNotesHealth(dataset: string, options: Fields<"get_notes_health"> = {}) {
+    return this.send("get", `${N}/health`, [dataset], options);
   }
 
   flush(dataset: string, body: Body<"flush_dataset"> = {}) {
     return this.send("post", `${R}/flush`, [dataset], body);
   }
 
-  reprocess(dataset: string) {
-    return this.send("post", `${R}/reprocess`, [dataset]);
+  reprocess(dataset: string, options: Fields<"reprocess_dataset"> = {}) {
+    return this.send("post", `${R}/reprocess`, [dataset], options);
   }
 
-  exportDataset(dataset: string) {
-    return this.send("get", `${R}/export`, [dataset]);
+  exportDataset(dataset: string, options: Fields<"export"> = {}) {
+    return this.send("get", `${R}/export`, [dataset], options);
   }
 
   /** `data` is an export, or any file that the server can import. */
@@ -210,8 +214,8 @@ export class Memshelf extends Transport {
     return this.send("post", `${R}/import`, [dataset], query, data instanceof Blob ? data : JSON.stringify(data));
   }
 
-  forgetDataset(dataset: string) {
-    return this.send("delete", `${R}`, [dataset]);
+  forgetDataset(dataset: string, options: Fields<"erase_dataset"> = {}) {
+    return this.send("delete", `${R}`, [dataset], options);
   }
 
   listJobs(query: Query<"list_jobs"> = {}) {
@@ -219,16 +223,16 @@ export class Memshelf extends Transport {
     return listing(page, ({ jobs }) => jobs);
   }
 
-  retryJob(jobId: string) {
-    return this.send("post", "/v1/jobs/{jobId}/retry", [jobId]);
+  retryJob(jobId: string, options: Fields<"retry_job"> = {}) {
+    return this.send("post", "/v1/jobs/{jobId}/retry", [jobId], options);
   }
 
-  getEmbeddingStatus() {
-    return this.send("get", "/v1/embeddings");
+  getEmbeddingStatus(options: Fields<"get_embedding_status"> = {}) {
+    return this.send("get", "/v1/embeddings", [], options);
   }
 
-  refreshEmbeddings() {
-    return this.send("post", "/v1/embeddings/refresh");
+  refreshEmbeddings(options: Fields<"refresh_embeddings"> = {}) {
+    return this.send("post", "/v1/embeddings/refresh", [], options);
   }
 }
 

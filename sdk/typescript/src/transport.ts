@@ -8,6 +8,13 @@ type Method = "get" | "post" | "patch" | "delete";
 export type Body<Name extends keyof operations> = Json<NonNullable<operations[Name]["requestBody"]>>;
 export type Query<Name extends keyof operations> = NonNullable<operations[Name]["parameters"]["query"]>;
 export type Reply<Name extends keyof operations> = Json<Responses<Name>[keyof Responses<Name> & (200 | 201 | 202)]>;
+type OrEmpty<T> = [T] extends [never] ? {} : T;
+/** `{}` would take any option, so where there are none, all are refused. */
+type OrNone<T> = [keyof T] extends [never] ? Record<string, never> : T;
+/** What an operation takes, in its body or its query. */
+export type Given<Name extends keyof operations> = OrEmpty<Body<Name> | Query<Name>>;
+/** The options of an operation, less those that its method takes as arguments. */
+export type Fields<Name extends keyof operations, Taken extends string = never> = OrNone<Omit<Given<Name>, Taken>>;
 type ReplyOf<Operation> = Operation extends { responses: infer All } ? Json<All[keyof All & (200 | 201 | 202)]> : never;
 
 export interface Options {
@@ -48,6 +55,7 @@ export class Transport {
     upload?: Blob | string,
   ): Promise<ReplyOf<paths[Path][Verb]>> {
     const { apiKey, baseUrl, timeout, maxRetries, fetch } = this.#options;
+    fields ??= {};
     const remaining = [...ids];
     const url = new URL(baseUrl + path.replace(/{\w+}/g, () => encodeURIComponent(remaining.shift()!)));
     const inQuery = method === "get" || method === "delete" || upload !== undefined;

@@ -1,0 +1,340 @@
+"""Each operation's keyword options, in snake_case. Written by sdk/generate.py."""
+
+from datetime import date
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from memshelf_client import types as t
+
+AddMessageRole: TypeAlias = Literal["user", "assistant", "system", "tool"]
+
+
+class AddMessageOptions(TypedDict, total=False):
+    tool_calls: list[dict[str, Any]] | None
+    """An assistant's calls, in OpenAI's form. They are kept as sent."""
+    tool_call_id: str | None
+    name: str | None
+    """The speaker: "I" then means this name."""
+    created_at: str | date | None
+    """When it was said. The offset is kept, for reading "today"."""
+    tokens: t.Tokens | None
+    model: str | None
+    latency_ms: int | None
+    metadata: dict[str, Any] | None
+
+
+class ListMessagesOptions(TypedDict, total=False):
+    limit: int
+    before: int | None
+    """Only lower sequence numbers."""
+    after: int | None
+    """Only higher sequence numbers."""
+    order: Literal["asc", "desc"]
+
+
+class AddMessagesOptions(TypedDict, total=False):
+    pass
+
+
+class PrepareOptions(TypedDict, total=False):
+    message_limit: int
+    max_tokens: int | None
+    """A budget for the whole window, summary included."""
+
+
+class CompactOptions(TypedDict, total=False):
+    pass
+
+
+class GetStatsOptions(TypedDict, total=False):
+    pass
+
+
+class RecallOptions(TypedDict, total=False):
+    include: list[Literal["episodes", "synthesis", "raw", "messages", "notes", "explain"]]
+    """Extras that are not asked for are null."""
+    limit: int | None
+    """The most facts to return."""
+    message_limit: int
+    note_limit: int
+    scopes: list[t.ScopeRef] | None
+    """Of notes. Without it, all but sessions."""
+    min_confidence: float | None
+    max_tokens: int | None
+    """Bounds `context`."""
+    as_of: str | date | None
+    """Answer as it would have at this time."""
+    valid_at: str | date | None
+    """What was true at this time."""
+    rerank: bool
+    """Re-order the best messages with a cross-encoder."""
+    thread_ids: list[str] | None
+    tags: list[str] | None
+    """Only threads with one of these tags."""
+    from_: str | date | None
+    """Only what was said since."""
+    to: str | date | None
+    """Only what was said by then. A date includes its whole day."""
+
+
+class ListRecentRecallsOptions(TypedDict, total=False):
+    scope_id: str | None
+    """A scope's id, or `global` or `long_term`."""
+    limit: int
+
+
+class CreateThreadOptions(TypedDict, total=False):
+    tags: list[str]
+    metadata: dict[str, Any] | None
+    auto_compact_threshold: int | None
+    settings: t.ThreadSettingsPatch | None
+
+
+class ListThreadsOptions(TypedDict, total=False):
+    dataset: str | None
+    tag: str | None
+    limit: int
+    cursor: str | None
+
+
+class GetThreadOptions(TypedDict, total=False):
+    pass
+
+
+class UpdateThreadOptions(TypedDict, total=False):
+    pass
+
+
+class EraseThreadOptions(TypedDict, total=False):
+    pass
+
+
+class EndThreadOptions(TypedDict, total=False):
+    pass
+
+
+class ListFactsOptions(TypedDict, total=False):
+    q: str | None
+    """Words that must all occur."""
+    limit: int
+    include_invalidated: bool
+    as_of: str | date | None
+    """What was believed at this time."""
+    valid_at: str | date | None
+    """What was true at this time."""
+    episode_id: str | None
+    cursor: str | None
+
+
+class CreateFactOptions(TypedDict, total=False):
+    object_is_entity: bool
+    confidence: float
+    valid_at: str | date | None
+    """Now, if not given."""
+    valid_until: str | date | None
+
+
+class CorrectFactOptions(TypedDict, total=False):
+    subject: str | None
+    predicate: str | None
+    object: str | None
+    object_is_entity: bool | None
+    confidence: float | None
+    valid_at: str | date | None
+    valid_until: str | date | None
+
+
+class DeleteFactOptions(TypedDict, total=False):
+    pass
+
+
+class GetFactHistoryOptions(TypedDict, total=False):
+    pass
+
+
+class ListEntitiesOptions(TypedDict, total=False):
+    pass
+
+
+class ListEntityFactsOptions(TypedDict, total=False):
+    pass
+
+
+class SaveNoteOptions(TypedDict, total=False):
+    scope: Literal["session", "project", "global", "long_term"]
+    scope_id: str | None
+    """Needed for `session` and `project`."""
+    title: str | None
+    category: str | None
+    kind: Literal[
+        "raw", "narrative_extractive", "narrative_synthesised", "narrative_extractive_fallback"
+    ]
+    source: str | None
+    tool_name: str | None
+    files_read: list[str]
+    files_modified: list[str]
+    turn_id: str | None
+    metadata: dict[str, Any] | None
+    pinned: bool
+    created_at: str | date | None
+    dated: bool
+    """Its date is searched too, and on another date it is another note."""
+    extract_facts: bool
+    """Read it for facts, as the user's own words."""
+
+
+class ListNotesOptions(TypedDict, total=False):
+    scope: Literal["session", "project", "global", "long_term"] | None
+    scope_id: str | None
+    kind: (
+        Literal[
+            "raw", "narrative_extractive", "narrative_synthesised", "narrative_extractive_fallback"
+        ]
+        | None
+    )
+    pinned: bool | None
+    watermark: int | None
+    limit: int
+    cursor: str | None
+
+
+class GetNoteOptions(TypedDict, total=False):
+    pass
+
+
+class UpdateNoteOptions(TypedDict, total=False):
+    content: str | None
+    title: str | None
+    category: str | None
+    metadata: dict[str, Any] | None
+    pinned: bool | None
+
+
+class DeleteNoteOptions(TypedDict, total=False):
+    pass
+
+
+PromoteNoteScope: TypeAlias = Literal["session", "project", "global", "long_term"]
+
+
+class PromoteNoteOptions(TypedDict, total=False):
+    pass
+
+
+class VerifyNoteOptions(TypedDict, total=False):
+    pass
+
+
+class SearchNotesOptions(TypedDict, total=False):
+    scopes: list[t.ScopeRef] | None
+    """Without it, all."""
+    limit: int
+    watermark: int | None
+
+
+class GetPreludeOptions(TypedDict, total=False):
+    max_tokens: int
+    watermark: int | None
+
+
+class PruneNotesOptions(TypedDict, total=False):
+    dry_run: bool
+    older_than_days: int | None
+    """In place of the setting `notes.pruneAfterDays`."""
+
+
+class NarrateTurnOptions(TypedDict, total=False):
+    scope: Literal["session", "project", "global", "long_term"]
+    scope_id: str | None
+    """Needed for `session` and `project`."""
+
+
+class TakeSnapshotOptions(TypedDict, total=False):
+    pass
+
+
+class GetNotesHealthOptions(TypedDict, total=False):
+    pass
+
+
+class ListEpisodesOptions(TypedDict, total=False):
+    limit: int
+    before: str | date | None
+    """Only those that ended before this time."""
+    status: Literal["all", "pending", "processing", "completed", "failed", "archived"]
+    thread_id: str | None
+    cursor: str | None
+    """Unlike `before`, it skips no tie."""
+
+
+class SearchEpisodesOptions(TypedDict, total=False):
+    limit: int
+
+
+class GetEpisodeOptions(TypedDict, total=False):
+    pass
+
+
+class DeleteEpisodeOptions(TypedDict, total=False):
+    pass
+
+
+class RetryEpisodeOptions(TypedDict, total=False):
+    pass
+
+
+class FlushDatasetOptions(TypedDict, total=False):
+    pass
+
+
+class ReprocessDatasetOptions(TypedDict, total=False):
+    pass
+
+
+class EraseDatasetOptions(TypedDict, total=False):
+    pass
+
+
+class EraseMessageOptions(TypedDict, total=False):
+    pass
+
+
+class ExportOptions(TypedDict, total=False):
+    pass
+
+
+class ImportDatasetOptions(TypedDict, total=False):
+    filename: str
+    """Helps to tell CSV from notes."""
+    dry_run: bool
+    """Only check the file and count what is in it."""
+    skip_bad: bool
+    """Import the good records even if some are bad."""
+    date_order: Literal["dmy", "mdy"] | None
+    """For dates like 01/02/2024."""
+    timezone: str
+    """For times with none."""
+    encoding: str | None
+
+
+class ListJobsOptions(TypedDict, total=False):
+    dataset: str | None
+    status: Literal["pending", "running", "completed", "failed"] | None
+    kind: str | None
+    limit: int
+    cursor: str | None
+
+
+class RetryJobOptions(TypedDict, total=False):
+    pass
+
+
+class GetEmbeddingStatusOptions(TypedDict, total=False):
+    pass
+
+
+class RefreshEmbeddingsOptions(TypedDict, total=False):
+    pass
+
+
+class HealthOptions(TypedDict, total=False):
+    pass
