@@ -15,10 +15,10 @@ from typing import Any
 
 from pgvector import HalfVector
 
-from app.indexing.texts import message_columns, passages_of
-from app.models import Message
+from app.database.models import Message
+from app.memory.indexing.texts import message_columns, passages_of
+from app.memory.recall.message_ranking import WEIGHTS, named_speakers, rank_messages, without_names
 from app.providers.local.embedder import LocalEmbedder
-from app.recall.message_ranking import WEIGHTS, named_speakers, rank_messages, without_names
 from app.search.corpus import Corpus
 from app.search.query import Query
 from app.search.sources import MESSAGES

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from app.config import load_settings
+from app.config.settings import load_settings
 from app.providers.local.embedder import DEFAULT_MODEL, LocalEmbedder
 from app.search.corpus import Corpus
 from app.text.terms import mentions, term_hashes

@@ -6,10 +6,10 @@ from json import loads
 from pathlib import Path
 from typing import Any
 
-from app.importing.assistants import locomo
-from app.importing.fields import MessageReader
-from app.importing.records import MessageRecord
-from app.importing.times import TimeReader
+from app.transfer.importing.assistants import locomo
+from app.transfer.importing.fields import MessageReader
+from app.transfer.importing.records import MessageRecord
+from app.transfer.importing.times import TimeReader
 
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import asyncpg
 
-from app.config import load_settings
+from app.config.settings import load_settings
 from app.database.embedded import embedded_postgres
 
 

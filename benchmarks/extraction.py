@@ -17,10 +17,10 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from app.config import load_settings
-from app.episodes.summarising import as_turn
-from app.facts.grounding import ground
-from app.models import Claim, Message
+from app.config.settings import load_settings
+from app.database.models import Claim, Message
+from app.memory.episodes.summarising import as_turn
+from app.memory.facts.grounding import ground
 from app.providers.local.analyst import parser_folder
 from app.providers.local.english.extractor import Extractor
 from app.text.dates import NUMBER_WORDS

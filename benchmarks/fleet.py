@@ -17,7 +17,7 @@ from urllib.parse import quote
 import httpx2
 import psutil
 
-from app.config import load_settings
+from app.config.settings import load_settings
 from app.database.binaries import postgres_bin
 from app.database.embedded import Cluster
 from benchmarks.database import fetch

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from app.config import Settings
+from app.config.settings import Settings
 from app.kit.errors import SetupError
 from app.providers.prompts import fenced
 from app.providers.protocols import Prompt

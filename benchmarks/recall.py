@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from app.config import load_settings
+from app.config.settings import load_settings
 from benchmarks.baselines import BUDGET, run_baselines
 from benchmarks.conversations import Sample, read_samples, turn_id
 from benchmarks.judge import judge

@@ -20,8 +20,8 @@ import numpy as np
 from sqlalchemy import select
 
 from app.database.engine import Database
-from app.models import Dataset
-from app.recall.message_ranking import rank_messages
+from app.database.models import Dataset
+from app.memory.recall.message_ranking import rank_messages
 from app.search.corpus import Corpus, Scores
 from app.search.query import Query
 from app.search.sources import MESSAGES

@@ -6,7 +6,7 @@ const server = `http://localhost:${process.env.PORT ?? 3004}`;
 export default defineConfig({
   plugins: [react()],
   build: {
-    outDir: "../app/dashboard/static",
+    outDir: "../app/console/dashboard/static",
     emptyOutDir: true,
     // The content security policy allows no data: URL.
     assetsInlineLimit: 0,

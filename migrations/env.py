@@ -5,10 +5,10 @@ import asyncio
 from alembic import context
 from sqlalchemy import Connection
 
-from app.config import load_settings
+from app.config.settings import load_settings
 from app.database.migrate import ensure_pgvector
+from app.database.models import Base
 from app.database.opening import open_database
-from app.models import Base
 
 
 def run(connection: Connection) -> None:

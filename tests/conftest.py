@@ -7,7 +7,7 @@ import asyncpg
 import pytest
 from hypothesis import settings
 
-from app.config import Settings
+from app.config.settings import Settings
 from app.database.embedded import embedded_postgres
 from app.database.engine import Database
 from benchmarks.provider import listening

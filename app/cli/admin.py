@@ -6,17 +6,17 @@ from pathlib import Path
 
 from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.accounts import keys, users
-from app.accounts.schemas import ApiKeyCreate
-from app.audit.service import local_actor, record
-from app.config import Settings
+from app.config.settings import Settings
 from app.database.migrate import prepare_database
 from app.database.opening import open_database
 from app.kit.console import console
 from app.kit.errors import BadRequest, SetupError
 from app.operations import backup, citus
 from app.operations.doctor import examine
-from app.projects.service import project_named
+from app.tenancy.accounts import keys, users
+from app.tenancy.accounts.schemas import ApiKeyCreate
+from app.tenancy.audit.service import local_actor, record
+from app.tenancy.projects.service import project_named
 
 
 @asynccontextmanager

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from pydantic import ValidationError
 
-from app.config import Settings, load_settings
+from app.config.settings import Settings, load_settings
 from app.kit.console import console
 from app.kit.errors import MemshelfError, first_problem
 from app.kit.logs import configure_logs
@@ -107,7 +107,7 @@ def mcp(
 ) -> None:
     """Serve an agent over standard input and output."""
     settings = _settings()
-    from app.server.mcp_stdio import repository_dataset, serve_stdio
+    from app.server.mcp.stdio import repository_dataset, serve_stdio
 
     asyncio.run(serve_stdio(settings, project, dataset or repository_dataset(Path.cwd()), shared))
 
@@ -129,7 +129,7 @@ def import_(
 ) -> None:
     """Import conversations or notes. Running it again adds only what is missing."""
     from app.cli import memory
-    from app.importing.schemas import ImportOptions
+    from app.transfer.importing.schemas import ImportOptions
 
     options = ImportOptions(
         filename=file.name,
@@ -154,7 +154,7 @@ def recall(
 ) -> None:
     """Print the context block for a question."""
     from app.cli import memory
-    from app.recall.schemas import RecallRequest
+    from app.memory.recall.schemas import RecallRequest
 
     request = RecallRequest(
         dataset=dataset,
@@ -202,8 +202,8 @@ def create_key(
     rate_limit: Annotated[int | None, typer.Option(help="Requests a minute.")] = None,
 ) -> None:
     """Print a new API key."""
-    from app.accounts.schemas import ApiKeyCreate
     from app.cli import admin
+    from app.tenancy.accounts.schemas import ApiKeyCreate
 
     limits = {"readOnly": read_only, "dataset": dataset, "expiresAt": expires_at}
     body = ApiKeyCreate.model_validate({"name": name, "rateLimit": rate_limit} | limits)

@@ -9,24 +9,24 @@ from pydantic import TypeAdapter
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from sqlalchemy import select
 
-from app.audit.service import local_actor, record
-from app.config import Settings
-from app.datasets.service import Scope, find_dataset, readable
-from app.episodes import service as episodes
-from app.exporting.service import export_dataset
-from app.importing.schemas import ImportOptions, ImportReport
-from app.importing.service import BadRecords, import_file
+from app.config.settings import Settings
+from app.database.models import Dataset
 from app.jobs.schemas import JobFilter
 from app.jobs.service import list_jobs, wait_for_jobs
 from app.kit.console import console
 from app.kit.errors import BadRequest, MemshelfError
 from app.kit.schemas import DatasetName
-from app.models import Dataset
-from app.projects.service import project_named
-from app.recall import service as recalling
-from app.recall.schemas import RecallRequest
+from app.memory.episodes import service as episodes
+from app.memory.recall import service as recalling
+from app.memory.recall.schemas import RecallRequest
 from app.runtime import Caller, Runtime, open_runtime
 from app.server.standing_in import work_unless_served
+from app.tenancy.audit.service import local_actor, record
+from app.tenancy.datasets.service import Scope, find_dataset, readable
+from app.tenancy.projects.service import project_named
+from app.transfer.exporting.service import export_dataset
+from app.transfer.importing.schemas import ImportOptions, ImportReport
+from app.transfer.importing.service import BadRecords, import_file
 
 _BAD_SHOWN = 20
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from app.config import Settings
+from app.config.settings import Settings
 from app.kit.console import console
 from app.kit.downloads import install_once
 

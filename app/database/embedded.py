@@ -17,7 +17,7 @@ from urllib.parse import quote
 
 import psutil
 
-from app.config import Settings
+from app.config.settings import Settings
 from app.database.binaries import postgres_bin
 from app.kit.downloads import exclusive_lock
 from app.kit.errors import SetupError

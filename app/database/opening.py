@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import asyncpg
 
-from app.config import Settings
+from app.config.settings import Settings
 from app.database.embedded import embedded_postgres
 from app.database.engine import Database, is_behind_pooler
 from app.kit.errors import SetupError

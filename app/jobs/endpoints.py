@@ -5,7 +5,7 @@ from fastapi import APIRouter, Path, Query
 from app.jobs import service
 from app.jobs.schemas import JobFilter, JobList, JobRead
 from app.kit.schemas import Id
-from app.web.dependencies import Reading, Who, Writing
+from app.runtime.dependencies import Reading, Who, Writing
 
 router = APIRouter(prefix="/jobs", tags=["Jobs"])
 

@@ -30,9 +30,9 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from sqlalchemy.orm import aliased
 
 from app.database.engine import Database
-from app.datasets.service import Scope
-from app.models import Job
-from app.models.jobs import UNTRIED
+from app.database.models import Job
+from app.database.models.jobs import UNTRIED
+from app.tenancy.datasets.service import Scope
 
 CHANNEL = "memshelf_jobs"
 DEFAULT_ATTEMPTS = 5

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.datasets.service import Lock, Scope, dataset_by_id
+from app.database.models import Job
 from app.jobs import queue
-from app.models import Job
 from app.runtime import Meter, Runtime
+from app.tenancy.datasets.service import Lock, Scope, dataset_by_id
 
 
 class LeaseLost(Exception):

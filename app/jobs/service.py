@@ -8,13 +8,13 @@ from sqlalchemy import func, or_, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.engine import Database
-from app.datasets.service import Lock, dataset_of, readable
+from app.database.models import Dataset, Job
 from app.jobs import queue
 from app.jobs.schemas import Backlog, JobFilter, JobList, JobRead, KindBacklog
 from app.kit.cursors import decode_cursor, paginate
 from app.kit.errors import BadRequest, NotFound, TooManyRequests
-from app.models import Dataset, Job
 from app.runtime import Caller, Runtime
+from app.tenancy.datasets.service import Lock, dataset_of, readable
 
 _FULL_WAIT_SECONDS = 10
 # More jobs than a process can add in a second, so for that long it need not count again.

@@ -11,14 +11,14 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from structlog.contextvars import bind_contextvars
 
 from app.database.engine import is_outage
-from app.datasets.service import Lock, Scope, dataset_by_id
+from app.database.models import Job
 from app.jobs import queue
 from app.jobs.run import Handler, LeaseLost, Run
 from app.kit.errors import MemshelfError
 from app.kit.logs import fields
-from app.models import Job
 from app.providers.protocols import ProviderError
 from app.runtime import Caller, Runtime, metrics
+from app.tenancy.datasets.service import Lock, Scope, dataset_by_id
 
 log = logging.getLogger(__name__)
 

@@ -21,9 +21,9 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database import migrate
 from app.database.engine import Database, advisory_lock
+from app.database.models import Base, Process, Project
 from app.kit import clock
 from app.kit.errors import BadRequest
-from app.models import Base, Process, Project
 from app.operations.presence import live_processes
 
 _MANIFEST = "manifest.json"

@@ -10,8 +10,8 @@ from sqlalchemy import BigInteger, Connection, Index, MetaData, Table, UniqueCon
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.engine import advisory_lock
+from app.database.models import Base
 from app.kit.errors import SetupError
-from app.models import Base
 
 KEY = "dataset_id"
 _REFERENCE = ("projects", "datasets")

@@ -8,7 +8,7 @@ from typing import Literal
 from sqlalchemy import text
 from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.config import Settings
+from app.config.settings import Settings
 from app.database import migrate
 from app.database.opening import open_database
 from app.jobs.service import backlog_age, backlog_by_kind

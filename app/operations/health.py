@@ -13,7 +13,7 @@ from app.kit.errors import Unauthorized
 from app.kit.schemas import Output
 from app.operations.presence import live_processes
 from app.runtime import Runtime
-from app.web.dependencies import App
+from app.runtime.dependencies import App
 
 router = APIRouter(tags=["Health"])
 

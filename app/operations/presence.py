@@ -11,7 +11,7 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.models import Process
+from app.database.models import Process
 from app.runtime import Runtime
 
 BEAT_SECONDS = 3

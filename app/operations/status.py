@@ -10,8 +10,8 @@ from app.jobs.schemas import KindBacklog
 from app.jobs.service import backlog_by_kind
 from app.kit.schemas import Output, Timestamp
 from app.operations.presence import live_processes
-from app.web.access import SignedIn
-from app.web.dependencies import App, Reading
+from app.runtime.access import SignedIn
+from app.runtime.dependencies import App, Reading
 
 router = APIRouter(tags=["Operations"])
 

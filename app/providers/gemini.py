@@ -8,7 +8,7 @@ import httpx2
 from google import genai
 from google.genai import errors, types
 
-from app.config import Settings
+from app.config.settings import Settings
 from app.providers import replies
 from app.providers.protocols import Completion, Embeddings, Prompt, ProviderError
 from app.text.tokens import count_tokens

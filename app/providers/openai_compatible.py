@@ -7,7 +7,7 @@ from typing import Any
 import openai
 from pydantic import SecretStr
 
-from app.config import Settings
+from app.config.settings import Settings
 from app.providers import replies
 from app.providers.protocols import Completion, Embeddings, Prompt, ProviderError
 from app.text.tokens import count_tokens

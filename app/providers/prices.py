@@ -1,6 +1,6 @@
 """What a model call costs."""
 
-from app.config import Settings
+from app.config.settings import Settings
 
 # US dollars for a million input and output tokens: list prices as of December 2026.
 _PRICES = {

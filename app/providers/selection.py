@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
-from app.config import Settings
+from app.config.settings import Settings
 from app.providers.local.analyst import LocalAnalyst, parser_folder
 from app.providers.local.reranker import LocalReranker
 from app.providers.protocols import Embedder, LanguageModel, Reranker

@@ -11,8 +11,8 @@ from sqlalchemy import func, insert, select
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.engine import Database, is_in
+from app.database.models import Dataset, Project, RecallLog, Revision, UsageLog
 from app.kit import clock
-from app.models import Dataset, Project, RecallLog, Revision, UsageLog
 from app.search.cache import Searcher
 from app.search.query import Hit
 

@@ -10,7 +10,7 @@ from uuid import UUID
 
 import numpy as np
 
-from app.config import Settings
+from app.config.settings import Settings
 from app.kit.errors import MemshelfError
 from app.providers.prices import price
 from app.providers.prompted import PromptedAnalyst

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from app.config import Settings
+from app.config.settings import Settings
 from app.database.engine import Database
 from app.database.migrate import prepare_database
 from app.database.opening import open_database

@@ -10,7 +10,7 @@ from uuid import UUID
 from sqlalchemy import select, tuple_
 
 from app.database.engine import Database
-from app.models import Revision
+from app.database.models import Revision
 from app.search.corpus import Corpus
 from app.search.sources import Source
 

@@ -10,8 +10,8 @@ from sqlalchemy import Double, Integer, LargeBinary, Select, case, cast, func, l
 from sqlalchemy.dialects.postgresql import aggregate_order_by, insert
 from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.models import Entity, Fact, Message, MessagePassage, Note, NotePassage, Revision
-from app.models.base import Passage
+from app.database.models import Entity, Fact, Message, MessagePassage, Note, NotePassage, Revision
+from app.database.models.base import Passage
 
 PASSAGES: dict[Any, type[Passage]] = {Message: MessagePassage, Note: NotePassage}
 

@@ -10,31 +10,31 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Route
 
-from app.accounts import endpoints as accounts
-from app.audit import endpoints as audit
-from app.browse import endpoints as browse
-from app.chat import endpoints as chat
-from app.dashboard import endpoints as dashboard
-from app.episodes import endpoints as episodes
-from app.erasure import endpoints as erasure
-from app.exporting import endpoints as exporting
-from app.facts import endpoints as facts
-from app.importing import endpoints as importing
-from app.indexing import endpoints as indexing
+from app.console.browse import endpoints as browse
+from app.console.dashboard import endpoints as dashboard
+from app.console.playground import endpoints as chat
 from app.jobs import endpoints as jobs
-from app.messages import endpoints as messages
-from app.notes import endpoints as notes
+from app.jobs.webhooks import endpoints as webhooks
+from app.memory.episodes import endpoints as episodes
+from app.memory.erasure import endpoints as erasure
+from app.memory.facts import endpoints as facts
+from app.memory.indexing import endpoints as indexing
+from app.memory.messages import endpoints as messages
+from app.memory.notes import endpoints as notes
+from app.memory.recall import endpoints as recall
+from app.memory.threads import endpoints as threads
 from app.operations import health, status
-from app.projects import endpoints as projects
-from app.recall import endpoints as recall
+from app.operations.usage import endpoints as usage
 from app.runtime import Runtime
 from app.server.credentials import credential_for, project_in_path, project_in_query, within_reach
 from app.server.errors import ErrorBody, error_response
 from app.server.gate import Gate
-from app.server.mcp_http import mcp_endpoint
-from app.threads import endpoints as threads
-from app.usage import endpoints as usage
-from app.webhooks import endpoints as webhooks
+from app.server.mcp.http import mcp_endpoint
+from app.tenancy.accounts import endpoints as accounts
+from app.tenancy.audit import endpoints as audit
+from app.tenancy.projects import endpoints as projects
+from app.transfer.exporting import endpoints as exporting
+from app.transfer.importing import endpoints as importing
 
 _DESCRIPTION = """\
 Memory for AI apps and agents. Post conversations to a thread, then recall what matters.

@@ -10,20 +10,20 @@ from functools import partial
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from app.database.engine import is_outage
-from app.episodes import summarising, windows
-from app.facts import extraction
-from app.indexing import jobs as indexing
 from app.jobs.queue import DELIVER
 from app.jobs.run import Handler
+from app.jobs.webhooks.delivery import deliver
+from app.jobs.webhooks.events import job_failed
 from app.jobs.worker import Worker
-from app.messages import compaction
-from app.notes.derived import NARRATE
-from app.notes.jobs import extract_from_note, narrate
+from app.memory.episodes import summarising, windows
+from app.memory.facts import extraction
+from app.memory.indexing import jobs as indexing
+from app.memory.messages import compaction
+from app.memory.notes.derived import NARRATE
+from app.memory.notes.jobs import extract_from_note, narrate
 from app.operations.presence import BEAT_SECONDS, Presence
 from app.runtime import Runtime
 from app.server.sweeps import expire, sweep
-from app.webhooks.delivery import deliver
-from app.webhooks.events import job_failed
 
 log = logging.getLogger(__name__)
 

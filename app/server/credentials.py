@@ -10,15 +10,15 @@ from urllib.parse import unquote
 
 from fastapi import Query, Request
 
-from app.accounts import cookies
-from app.accounts.keys import authenticate_key
-from app.accounts.logins import authenticate_login
 from app.kit.errors import Unauthorized
 from app.kit.schemas import Id
-from app.projects.service import get_project
 from app.runtime import Caller, Runtime
-from app.web.access import SignedIn, writes
-from app.web.dependencies import App, ProjectId
+from app.runtime.access import SignedIn, writes
+from app.runtime.dependencies import App, ProjectId
+from app.tenancy.accounts import cookies
+from app.tenancy.accounts.keys import authenticate_key
+from app.tenancy.accounts.logins import authenticate_login
+from app.tenancy.projects.service import get_project
 
 _OPEN = ("/auth/login", "/auth/browser")
 

@@ -11,11 +11,11 @@ from uuid import UUID
 
 from starlette.requests import Request
 
-from app.audit.service import record
 from app.kit.logs import fields
 from app.runtime import Runtime, metrics
+from app.runtime.access import is_audited, writes
+from app.tenancy.audit.service import record
 from app.text.cleaning import clean_text
-from app.web.access import is_audited, writes
 
 log = logging.getLogger("app.requests")
 

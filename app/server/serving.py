@@ -5,13 +5,13 @@ import logging
 import signal
 from contextlib import ExitStack
 
-from app.accounts.users import FirstCredentials, create_first_admin
-from app.config import Settings
+from app.config.settings import Settings
 from app.kit.errors import SetupError
 from app.runtime import Runtime, open_runtime
 from app.server.api import create_app, create_worker_app
 from app.server.background import background_work
 from app.server.listening import bound, listen, start_accepting
+from app.tenancy.accounts.users import FirstCredentials, create_first_admin
 
 log = logging.getLogger(__name__)
 

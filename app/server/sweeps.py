@@ -5,19 +5,19 @@ from functools import partial
 
 from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.accounts.logins import prune_logins
-from app.accounts.throttling import forget_guesses
-from app.audit.service import prune_entries
-from app.episodes import windows
-from app.erasure.retention import apply_retention
-from app.indexing.status import queue_missing_vectors
 from app.jobs.queue import prune_completed
-from app.messages.appending import prune_keys
-from app.notes.lifecycle import sweep_notes
+from app.memory.episodes import windows
+from app.memory.erasure.retention import apply_retention
+from app.memory.indexing.status import queue_missing_vectors
+from app.memory.messages.appending import prune_keys
+from app.memory.notes.lifecycle import sweep_notes
+from app.memory.recall.inspector import prune_recalls
 from app.operations.presence import prune_processes
-from app.recall.inspector import prune_recalls
+from app.operations.usage.service import prune_usage
 from app.runtime import Runtime
-from app.usage.service import prune_usage
+from app.tenancy.accounts.logins import prune_logins
+from app.tenancy.accounts.throttling import forget_guesses
+from app.tenancy.audit.service import prune_entries
 
 
 async def sweep(runtime: Runtime) -> None:

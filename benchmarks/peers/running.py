@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from app.config import load_settings
+from app.config.settings import load_settings
 from app.providers.local.analyst import parser_folder
 from benchmarks.baselines import within_budget
 from benchmarks.conversations import Sample, spoken, turn_id

@@ -23,7 +23,7 @@ import { Users } from "./service/Users";
 import { Crashed, NotFound } from "./shell/Failures";
 import { Home, InProject, Shell } from "./shell/Shell";
 
-// A new first step of a path must be added to app/dashboard/endpoints.py as well.
+// A new first step of a path must be added to app/console/dashboard/endpoints.py as well.
 export const routes: RouteObject[] = [
   {
     Component: Shell,

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from app.accounts.cookies import COOKIE
+from app.tenancy.accounts.cookies import COOKIE
 from tests.support.agents import over_http, refusal, use
 from tests.support.routes import BODY, MARKER, PUBLIC, all_routes, seeded
 from tests.support.service import bearer

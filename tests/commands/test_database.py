@@ -6,8 +6,8 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import text
 
 from app.database.migrate import prepare_database
+from app.database.models import Base
 from app.kit.errors import SetupError
-from app.models import Base
 
 
 async def test_migrations_match_the_models_even_when_run_together(database):

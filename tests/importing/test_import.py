@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from app.importing import service as importing
+from app.transfer.importing import service as importing
 
 TURNS = [
     {"role": "user", "content": 'Café; I said "hi", twice', "createdAt": "2024-03-13T10:00:00Z"},

@@ -1,8 +1,8 @@
 import pytest
 
 from app.kit import clock
-from app.notes.lifecycle import sweep_notes
-from app.recall.inspector import prune_recalls
+from app.memory.notes.lifecycle import sweep_notes
+from app.memory.recall.inspector import prune_recalls
 from tests.support.stand_in import google_error
 
 SESSION = {"scope": "session", "scopeId": "s1"}

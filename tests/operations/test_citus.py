@@ -4,8 +4,8 @@ import pytest
 from sqlalchemy import text
 
 from app.database.migrate import prepare_database
+from app.database.models import Base
 from app.kit.errors import SetupError
-from app.models import Base
 from app.operations.citus import distribute, obstacles
 
 # Functions with the signatures of Citus's, which only note that they were called.

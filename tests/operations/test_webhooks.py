@@ -9,7 +9,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from starlette.requests import Request
 from starlette.responses import Response
 
-from app.webhooks.addresses import is_allowed
+from app.jobs.webhooks.addresses import is_allowed
 from benchmarks.provider import listening
 from tests.support.service import eventually, running_service
 

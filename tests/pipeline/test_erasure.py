@@ -3,8 +3,8 @@ from uuid import UUID, uuid4
 
 import pytest
 
-from app.erasure.retention import apply_retention
 from app.kit import clock
+from app.memory.erasure.retention import apply_retention
 from tests.support.service import eventually, working
 from tests.support.stand_in import digest, fact
 

@@ -10,12 +10,12 @@ from uuid import uuid4
 import httpx2
 from sqlalchemy import text
 
-from app.accounts.users import create_first_admin
-from app.config import Settings
-from app.models import Base
+from app.config.settings import Settings
+from app.database.models import Base
 from app.runtime import Runtime, open_runtime
 from app.server.api import create_app
 from app.server.background import background_work
+from app.tenancy.accounts.users import create_first_admin
 from benchmarks.provider import listening
 
 PASSWORD = "correct horse"

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.config import Settings
+from app.config.settings import Settings
 from app.providers.local.analyst import parser_folder
 from app.providers.local.english.extractor import Extractor
 from benchmarks.extraction import claims_of, score

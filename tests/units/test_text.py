@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.facts.attributes import meaning
-from app.importing import json_stream
+from app.memory.facts.attributes import meaning
 from app.text.cleaning import clean_text, one_line
 from app.text.dates import time_phrases
 from app.text.splitting import passages
 from app.text.tokens import count_tokens
+from app.transfer.importing import json_stream
 
 ANY_TEXT = st.text(st.characters(exclude_categories=()))
 

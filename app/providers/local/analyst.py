@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from app.config import Settings
+from app.config.settings import Settings
 from app.kit.downloads import install_once
 from app.kit.errors import SetupError
 from app.providers.local import summaries

@@ -1,0 +1,1 @@
+"""Settings, and the providers that they can choose."""

@@ -1,0 +1,1 @@
+"""What operators use: the dashboard's files, its listings and its playground."""

@@ -1,0 +1,109 @@
+from typing import Any
+from uuid import UUID
+
+from pydantic import Field
+
+from app.jobs.schemas import Backlog, KindBacklog
+from app.kit.schemas import Count, DatasetName, Output, Params, Text, Timestamp
+from app.memory.facts.schemas import FactRead
+from app.memory.messages.schemas import MessageRead
+
+
+class Page(Params):
+    limit: int = Field(50, ge=1, le=100)
+    offset: Count = 0
+
+
+class DatasetFilter(Page):
+    q: Text | None = Field(None, description="Part of the name, in any case.")
+
+
+class ThreadRowFilter(Page):
+    dataset: DatasetName | None = None
+
+
+class DatasetRow(Output):
+    dataset: str
+    thread_count: int
+    fact_count: int
+    last_activity_at: Timestamp
+
+
+class DatasetRows(Output):
+    datasets: list[DatasetRow]
+    total: int
+
+
+class ThreadRow(Output):
+    thread_id: UUID
+    dataset: str
+    project_id: UUID
+    tags: list[str]
+    message_count: int
+    metadata: dict[str, Any] | None
+    created_at: Timestamp
+    updated_at: Timestamp
+    last_activity_at: Timestamp
+
+
+class ThreadRows(Output):
+    threads: list[ThreadRow]
+    total: int
+
+
+class BrowsedMessage(MessageRead):
+    compacted_at: Timestamp | None = Field(exclude=True)
+
+
+class ThreadMessages(Output):
+    thread: ThreadRow
+    messages: list[BrowsedMessage]
+
+
+class DatasetSummary(Output):
+    threads: int = 0
+    messages: int = 0
+    episodes: int = 0
+    facts: int = Field(0, description="Those that hold now.")
+    entities: int = 0
+    notes: int = 0
+    jobs: Backlog = Backlog(pending=0, failed=0)
+    true_from: Timestamp | None = Field(None, description="The earliest start of a fact.")
+    true_to: Timestamp | None = Field(None, description="The latest start of one.")
+    known_from: Timestamp | None = Field(None, description="When the first one was learned.")
+
+
+class EntityFilter(Page):
+    q: Text | None = Field(None, description="Part of the name, in any case.")
+
+
+class EntityRow(Output):
+    name: str
+    type: str
+    alias_of: str | None
+    last_mentioned_at: Timestamp
+
+
+class EntityRows(Output):
+    entities: list[EntityRow]
+    total: int
+
+
+class GraphQuery(Params):
+    focus: Text | None = Field(None, description="Only the links of this entity.")
+    limit: int = Field(40, ge=1, le=200, description="The most links.")
+
+
+class Node(Output):
+    name: str
+    type: str
+
+
+class Graph(Output):
+    nodes: list[Node]
+    links: list[FactRead] = Field(description="Current facts whose object is an entity.")
+    total: int = Field(description="How many links there are, shown or not.")
+
+
+class ProjectBacklog(Output):
+    kinds: list[KindBacklog]

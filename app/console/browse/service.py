@@ -1,0 +1,100 @@
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.console.browse import schemas
+from app.database.engine import is_in, total_of
+from app.database.models import Dataset, Episode, Fact, Message, Thread
+from app.memory.episodes.schemas import EpisodeRead
+from app.memory.episodes.service import as_read
+from app.memory.facts.reading import holding_now
+from app.memory.messages.rows import of_thread
+from app.memory.threads.service import get_thread
+from app.runtime import Caller
+from app.tenancy.datasets.service import readable
+
+
+async def _counts(session: AsyncSession, by: Any, *where: ColumnElement[bool]) -> Counter[UUID]:
+    rows = await session.execute(select(by, func.count()).where(*where).group_by(by))
+    return Counter(dict(rows.all()))
+
+
+async def list_datasets(
+    session: AsyncSession, caller: Caller, query: schemas.DatasetFilter
+) -> schemas.DatasetRows:
+    activity = func.coalesce(func.max(Thread.last_activity_at), Dataset.created_at)
+    matching = select(Dataset.id).where(readable(caller))
+    if query.q:
+        matching = matching.where(Dataset.name.icontains(query.q, autoescape=True))
+    page = (
+        matching.add_columns(
+            Dataset.name.label("dataset"),
+            func.count(Thread.id).label("thread_count"),
+            activity.label("last_activity_at"),
+        )
+        .outerjoin(Thread)
+        .group_by(Dataset.id)
+        .order_by(activity.desc(), Dataset.name)
+        .limit(query.limit)
+        .offset(query.offset)
+    )
+    rows = (await session.execute(page)).all()
+    listed = is_in(Fact.dataset_id, [row.id for row in rows])
+    facts = await _counts(session, Fact.dataset_id, listed, holding_now())
+    return schemas.DatasetRows(
+        datasets=[row._asdict() | {"fact_count": facts[row.id]} for row in rows],
+        total=await total_of(session, matching),
+    )
+
+
+async def list_threads(
+    session: AsyncSession, caller: Caller, query: schemas.ThreadRowFilter
+) -> schemas.ThreadRows:
+    matching = select(Thread, Dataset.name).join(Dataset).where(readable(caller))
+    if query.dataset:
+        matching = matching.where(Dataset.name == query.dataset)
+    latest = matching.order_by(Thread.last_activity_at.desc(), Thread.id)
+    rows = (await session.execute(latest.limit(query.limit).offset(query.offset))).all()
+    sizes = await _counts(
+        session,
+        Message.thread_id,
+        is_in(Message.dataset_id, {thread.dataset_id for thread, _ in rows}),
+        is_in(Message.thread_id, [thread.id for thread, _ in rows]),
+    )
+    threads = [_thread_row(caller, thread, name, sizes[thread.id]) for thread, name in rows]
+    return schemas.ThreadRows(threads=threads, total=await total_of(session, matching))
+
+
+def _thread_row(caller: Caller, thread: Thread, dataset: str, messages: int) -> schemas.ThreadRow:
+    return schemas.ThreadRow(
+        **vars(thread),
+        thread_id=thread.id,
+        dataset=dataset,
+        project_id=caller.project_id,
+        metadata=thread.meta,
+        message_count=messages,
+    )
+
+
+async def thread_messages(
+    session: AsyncSession, caller: Caller, thread_id: UUID
+) -> schemas.ThreadMessages:
+    thread, scope = await get_thread(session, caller, thread_id)
+    in_order = select(Message).where(of_thread(thread)).order_by(Message.sequence_number)
+    messages = [schemas.BrowsedMessage.of(message) for message in await session.scalars(in_order)]
+    return schemas.ThreadMessages(
+        thread=_thread_row(caller, thread, scope.name, len(messages)), messages=messages
+    )
+
+
+async def thread_episodes(
+    session: AsyncSession, caller: Caller, thread_id: UUID
+) -> Sequence[EpisodeRead]:
+    _, scope = await get_thread(session, caller, thread_id)
+    own = select(Episode).filter_by(dataset_id=scope.id, thread_id=thread_id)
+    episodes = await session.scalars(own.order_by(Episode.start_sequence.desc()))
+    return [as_read(episode, scope) for episode in episodes]

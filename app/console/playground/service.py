@@ -1,0 +1,84 @@
+"""One turn of chat with memory: what an app does with the API, done in one call."""
+
+import logging
+import time
+from uuid import UUID
+
+from app.console.playground import schemas
+from app.kit.errors import BadRequest
+from app.memory.messages.appending import append
+from app.memory.messages.reading import prepare
+from app.memory.messages.schemas import MessageCreate, Prepare, Tokens, text_of
+from app.memory.recall.schemas import Recall, RecallRequest
+from app.memory.recall.service import recall
+from app.memory.threads.service import get_thread
+from app.providers import prompts
+from app.runtime import Caller, Runtime
+
+log = logging.getLogger(__name__)
+
+
+async def chat(
+    runtime: Runtime, caller: Caller, thread_id: UUID, body: schemas.ChatRequest
+) -> schemas.ChatReply:
+    async with runtime.db.read() as session:
+        _, scope = await get_thread(session, caller, thread_id)
+    model = runtime.providers.language_model
+    if model is None:
+        raise BadRequest(
+            "Chat needs a language model. Set GEMINI_API_KEY, or MEMSHELF_LLM=openai with "
+            "MEMSHELF_LLM_MODEL, and restart the server.",
+            code="no_language_model",
+        )
+    question = MessageCreate(role="user", content=body.content)
+    [asked] = await append(runtime, caller, thread_id, [question])
+    window = await prepare(runtime, caller, thread_id, Prepare(message_limit=body.message_limit))
+    request = RecallRequest(
+        dataset=scope.name, query=body.content[:2000], include=["episodes", "synthesis", "raw"]
+    )
+    try:
+        recalled = await recall(runtime, caller, request)
+    except Exception as error:
+        log.warning("Chat went on without recall: %s", type(error).__name__)
+        recalled = Recall(degraded=["recall"])
+
+    episodes = (recalled.episodes and recalled.episodes.episodes) or []
+    memory = {
+        "context": recalled.context,
+        "synthesis": recalled.synthesis,
+        "episodes": [episode.summary for episode in episodes],
+        "earlierInThisThread": [
+            text_of(m.content) for m in window.messages if m.role in ("system", "tool")
+        ],
+    }
+    turns = [
+        (m.role, text_of(m.content)) for m in window.messages if m.role in ("user", "assistant")
+    ]
+    prompt = prompts.chat(body.system_prompt, memory, [turn for turn in turns if turn[1]])
+    started = time.perf_counter()
+    reply = await runtime.meter(caller, scope.id, "chat").complete(prompt, "chat")
+    answer = MessageCreate(
+        role="assistant",
+        content=reply.text,
+        model=model.model,
+        tokens=Tokens(
+            input=reply.input_tokens,
+            output=reply.output_tokens,
+            total=reply.input_tokens + reply.output_tokens,
+        ),
+        latency_ms=round((time.perf_counter() - started) * 1000),
+    )
+    [answered] = await append(runtime, caller, thread_id, [answer])
+    return schemas.ChatReply(
+        user_message=asked,
+        assistant_message=dict(answered, content=reply.text),
+        compacted=asked.compacted or answered.compacted,
+        prepare=window,
+        recall_summary=schemas.RecallSummary(
+            episode_count=recalled.episodes.episode_count if recalled.episodes else 0,
+            fact_count=recalled.fact_count,
+            has_context=bool(recalled.context),
+            has_synthesis=recalled.synthesis is not None,
+        ),
+        recall=recalled if body.verbose else None,
+    )

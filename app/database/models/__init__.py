@@ -1,0 +1,41 @@
+"""The tables. Every memory row has its dataset in its primary key and its foreign keys."""
+
+from app.database.models.accounts import ApiKey, Login, Membership, PasswordGuesses, User
+from app.database.models.base import Base
+from app.database.models.episodes import Episode
+from app.database.models.facts import Claim, Entity, Fact, FactVersion
+from app.database.models.jobs import Job
+from app.database.models.notes import Note, NotePassage
+from app.database.models.operations import AuditEntry, Process, Webhook
+from app.database.models.projects import Dataset, Project, Revision
+from app.database.models.threads import IdempotencyKey, Message, MessagePassage, Thread
+from app.database.models.usage import RecallLog, UsageLog
+
+__all__ = [
+    "ApiKey",
+    "AuditEntry",
+    "Base",
+    "Claim",
+    "Dataset",
+    "Entity",
+    "Episode",
+    "Fact",
+    "FactVersion",
+    "IdempotencyKey",
+    "Job",
+    "Login",
+    "Membership",
+    "Message",
+    "MessagePassage",
+    "Note",
+    "NotePassage",
+    "PasswordGuesses",
+    "Process",
+    "Project",
+    "RecallLog",
+    "Revision",
+    "Thread",
+    "UsageLog",
+    "User",
+    "Webhook",
+]

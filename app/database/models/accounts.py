@@ -1,0 +1,78 @@
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import ForeignKey, false, func
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.database.models.base import Base, SharedRow
+
+
+class User(SharedRow):
+    __tablename__ = "users"
+
+    username: Mapped[str] = mapped_column(unique=True)
+    password_hash: Mapped[str]
+    updated_at: Mapped[datetime] = mapped_column(server_default=func.clock_timestamp())
+    # "admin", or "limited" to the projects that they have a membership of.
+    role: Mapped[str] = mapped_column(server_default="admin")
+
+
+class Membership(Base):
+    __tablename__ = "memberships"
+
+    user_id: Mapped[UUID] = mapped_column(
+        ForeignKey("users.id", ondelete="CASCADE"), primary_key=True
+    )
+    project_id: Mapped[UUID] = mapped_column(
+        ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True, index=True
+    )
+    # "member" or "viewer".
+    role: Mapped[str]
+
+
+class Counted:
+    """How often something has happened in the window that began at `window_start`."""
+
+    window_start: Mapped[datetime | None]
+    window_count: Mapped[int] = mapped_column(server_default="0")
+
+
+class PasswordGuesses(Base, Counted):
+    __tablename__ = "password_guesses"
+
+    # Digests. An empty one stands for any, so a row counts a name, an address, or the pair.
+    username: Mapped[str] = mapped_column(primary_key=True)
+    address: Mapped[str] = mapped_column(primary_key=True)
+
+
+class Token(SharedRow):
+    """A bearer token, of which only the SHA-256 is kept."""
+
+    __abstract__ = True
+
+    token_hash: Mapped[str] = mapped_column(unique=True)
+    last_used_at: Mapped[datetime | None]
+    revoked_at: Mapped[datetime | None]
+
+
+class Login(Token):
+    __tablename__ = "logins"
+
+    user_id: Mapped[UUID] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), index=True)
+    expires_at: Mapped[datetime]
+
+
+class ApiKey(Token, Counted):
+    __tablename__ = "api_keys"
+
+    project_id: Mapped[UUID] = mapped_column(
+        ForeignKey("projects.id", ondelete="CASCADE"), index=True
+    )
+    name: Mapped[str]
+    key_preview: Mapped[str]
+    read_only: Mapped[bool] = mapped_column(server_default=false())
+    # By name, so that the key may create the dataset and outlives its erasure.
+    dataset: Mapped[str | None]
+    expires_at: Mapped[datetime | None]
+    # Requests a minute. Null takes the server's setting.
+    rate_limit: Mapped[int | None]

@@ -1,0 +1,115 @@
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import Index, SmallInteger, UniqueConstraint, text
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.database.models.base import DatasetRow, Embedded, Searchable, belongs_to, refers_to
+
+
+class Statement(DatasetRow):
+    """The columns that a fact takes from its first claim."""
+
+    __abstract__ = True
+
+    subject: Mapped[str]
+    predicate: Mapped[str]
+    object: Mapped[str]
+    object_is_entity: Mapped[bool]
+    # A digest of the attribute. Only statements of one subject and slot affect each other.
+    slot: Mapped[str]
+    confidence: Mapped[float]
+    source_quote: Mapped[str | None]
+    valid_at: Mapped[datetime]
+    valid_until: Mapped[datetime | None]
+    utc_offset: Mapped[int] = mapped_column(SmallInteger)
+    episode_id: Mapped[UUID | None]
+
+
+class Claim(Statement):
+    """One thing that one message or note said, or that was written through the API."""
+
+    __tablename__ = "claims"
+    __table_args__ = (
+        belongs_to("messages", "message_id"),
+        belongs_to("episodes", "episode_id"),
+        belongs_to("notes", "note_id"),
+        refers_to("facts", "fact_id"),
+        Index(None, "dataset_id", "subject", "slot"),
+        Index(None, "dataset_id", "message_id"),
+        Index(None, "dataset_id", "note_id"),
+        Index(None, "dataset_id", "episode_id"),
+        Index(None, "dataset_id", "fact_id"),
+        Index(None, "dataset_id", postgresql_where=text("withdrawn IS NOT NULL")),
+    )
+
+    message_id: Mapped[UUID | None]
+    note_id: Mapped[UUID | None]
+    fact_id: Mapped[UUID | None]
+    subject_type: Mapped[str]
+    object_type: Mapped[str]
+    # "state", "event", or "end" (which closes a state and makes no fact itself).
+    kind: Mapped[str]
+    # Whether valid_at was stated, rather than taken from the message's time.
+    dated: Mapped[bool]
+    said_at: Mapped[datetime]
+    # Claims are applied in the order of these three.
+    holds_at: Mapped[datetime]
+    sequence_number: Mapped[int]
+    position: Mapped[int]
+    # Digests of the value that this one was found to restate, and of those it excludes.
+    restates: Mapped[str | None]
+    rivals: Mapped[list[str]] = mapped_column(default=list)
+    # "deleted" or "corrected". Such claims are kept so that the fact is not extracted again.
+    withdrawn: Mapped[str | None]
+    withdrawn_at: Mapped[datetime | None]
+
+
+class Fact(Statement, Searchable, Embedded):
+    """What follows from the claims: a value, and the span of time in which it holds."""
+
+    __tablename__ = "facts"
+    __table_args__ = (
+        refers_to("episodes", "episode_id"),
+        refers_to("facts", "superseded_by"),
+        Index(None, "dataset_id", "subject", "slot"),
+        Index(None, "dataset_id", "valid_at", "id"),
+        Index(None, "dataset_id", "episode_id"),
+        Index(None, "dataset_id", "superseded_by"),
+        Index(None, "dataset_id", "revision", "id"),
+    )
+
+    source_message_ids: Mapped[list[UUID]]
+    # Its place in the profile: 2 for core attributes, 1 for other states, 0 for events.
+    standing: Mapped[int] = mapped_column(SmallInteger)
+    superseded_by: Mapped[UUID | None]
+    # When it stopped being a current belief: superseded, ended or retracted.
+    invalid_at: Mapped[datetime | None]
+    # When it stopped being believed of any time: deleted, corrected or left without a claim.
+    retracted_at: Mapped[datetime | None]
+
+
+class FactVersion(DatasetRow):
+    """The span that a fact was believed to have from `created_at` until `replaced_at`."""
+
+    __tablename__ = "fact_versions"
+    __table_args__ = (belongs_to("facts", "fact_id"), Index(None, "dataset_id", "fact_id"))
+
+    fact_id: Mapped[UUID]
+    valid_at: Mapped[datetime]
+    valid_until: Mapped[datetime | None]
+    replaced_at: Mapped[datetime | None]
+
+
+class Entity(DatasetRow, Searchable, Embedded):
+    __tablename__ = "entities"
+    __table_args__ = (
+        UniqueConstraint("dataset_id", "name"),
+        Index(None, "dataset_id", "revision", "id"),
+    )
+
+    name: Mapped[str]
+    type: Mapped[str]
+    # The name that facts use, if this one is only another name for it.
+    alias_of: Mapped[str | None]
+    last_mentioned_at: Mapped[datetime]

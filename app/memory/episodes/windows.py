@@ -1,0 +1,150 @@
+"""Decides when a thread's new messages become episodes, and opens them."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.database.models import Episode, Message, Thread
+from app.jobs import queue
+from app.kit import clock
+from app.memory.indexing.jobs import INDEX_MESSAGES
+from app.runtime import Runtime
+from app.tenancy.datasets.service import Lock, Scope, dataset_by_id
+from app.tenancy.projects.settings import EpisodicSettings, effective_settings
+
+SUMMARISE = "episode.summarise"
+
+# A thread that never pauses gets an episode after this many intervals all the same.
+MAX_INTERVALS = 6
+# A new thread suggests that the user has left the others.
+NEW_THREAD_WAIT = timedelta(minutes=5)
+_ABANDONED = timedelta(hours=24)
+_THREADS_PER_TICK = 200
+
+
+async def open_episodes(
+    session: AsyncSession, runtime: Runtime, scope: Scope, thread_id: UUID
+) -> bool:
+    """Cover the thread's uncovered messages. False if there are none or episodes are off."""
+    thread = await session.get(
+        Thread, (scope.id, thread_id), with_for_update={"key_share": True}, populate_existing=True
+    )
+    if thread is None:
+        return False
+    settings = effective_settings(
+        runtime, scope.project_settings, thread.episodic_settings
+    ).episodic
+    thread.episode_due_at = thread.uncovered_since = None
+    if not settings.enabled:
+        return False
+    size = func.length(Message.content).label("size")
+    uncovered = await session.execute(
+        select(Message.sequence_number, Message.created_at, Message.tokens, size)
+        .where(
+            Message.dataset_id == scope.id,
+            Message.thread_id == thread_id,
+            Message.sequence_number > thread.covered_sequence,
+            ~Message.is_summary,
+        )
+        .order_by(Message.sequence_number)
+    )
+    opened = False
+    for window in split(uncovered.all(), settings.max_messages, runtime.settings.window_chars):
+        episode = Episode(
+            dataset_id=scope.id,
+            thread_id=thread_id,
+            start_sequence=thread.covered_sequence + 1,
+            end_sequence=window[-1].sequence_number,
+            **measures(window),
+        )
+        thread.covered_sequence = episode.end_sequence
+        session.add(episode)
+        await session.flush()
+        await queue_summary(session, runtime, scope, episode, settings)
+        opened = True
+    return opened
+
+
+async def queue_summary(
+    session: AsyncSession,
+    runtime: Runtime,
+    scope: Scope,
+    episode: Episode,
+    settings: EpisodicSettings,
+) -> None:
+    await queue.enqueue(
+        session,
+        scope,
+        SUMMARISE,
+        thread_id=episode.thread_id,
+        episode_id=episode.id,
+        max_attempts=1 + settings.max_retries,
+        # Local models compete for the processor, and being searchable comes first.
+        yields_to=INDEX_MESSAGES if runtime.providers.local_analyst else None,
+    )
+
+
+def split(rows: Sequence[Any], max_count: int, max_size: int) -> Iterator[list[Any]]:
+    """Consecutive runs within both limits. A row larger than `max_size` is a run of its own."""
+    window: list[Any] = []
+    size = 0
+    for row in rows:
+        if window and (len(window) == max_count or size + row.size > max_size):
+            yield window
+            window, size = [], 0
+        window.append(row)
+        size += row.size
+    if window:
+        yield window
+
+
+def total_tokens(tokens: dict[str, int]) -> int:
+    return tokens.get("total", tokens.get("input", 0) + tokens.get("output", 0))
+
+
+def measures(window: Sequence[Any]) -> dict[str, Any]:
+    """The episode's columns that follow from its messages."""
+    counted = [total_tokens(message.tokens) for message in window if message.tokens]
+    times: list[datetime] = [message.created_at for message in window]
+    return {
+        "message_count": len(window),
+        "token_count": sum(counted) if counted else None,
+        "started_at": min(times),
+        "ended_at": max(times),
+    }
+
+
+async def open_due(runtime: Runtime) -> None:
+    await _open_where(runtime, Thread.episode_due_at <= clock.now())
+
+
+async def open_abandoned(runtime: Runtime) -> None:
+    """Threads without a timer get an episode once they have been quiet for a day."""
+    quiet = Thread.last_activity_at < clock.now() - _ABANDONED
+    untimed = Thread.uncovered_since.is_not(None) & Thread.episode_due_at.is_(None)
+    await _open_where(runtime, quiet & untimed)
+
+
+async def open_all(runtime: Runtime, dataset_id: UUID) -> None:
+    await _open_where(
+        runtime, (Thread.dataset_id == dataset_id) & Thread.uncovered_since.is_not(None)
+    )
+
+
+async def _open_where(runtime: Runtime, condition: ColumnElement[bool]) -> None:
+    """Opening a thread takes it out of each condition, so the batches come to an end."""
+    matching = select(Thread.dataset_id, Thread.id).where(condition)
+    while True:
+        async with runtime.db.read() as session:
+            batch = matching.order_by(Thread.created_at).limit(_THREADS_PER_TICK)
+            threads = (await session.execute(batch)).all()
+        for dataset_id, thread_id in threads:
+            async with runtime.db.write() as session:
+                if scope := await dataset_by_id(session, dataset_id, Lock.WRITE):
+                    await open_episodes(session, runtime, scope, thread_id)
+        if len(threads) < _THREADS_PER_TICK:
+            return

@@ -1,0 +1,75 @@
+"""Erases what is older than a project's retention setting."""
+
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, delete, exists, or_, select
+from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy.orm import aliased
+
+from app.database.models import Claim, Dataset, Message, Note, Project, Thread
+from app.kit import clock
+from app.memory.erasure.service import erase_messages
+from app.memory.facts.erasing import erase_claims
+from app.memory.notes.lifecycle import erase_notes
+from app.runtime import Runtime
+from app.tenancy.datasets.service import Lock, Scope, dataset_by_id
+from app.tenancy.projects.settings import effective_settings
+
+
+async def apply_retention(runtime: Runtime, project_id: UUID | None = None) -> None:
+    async with runtime.db.read() as session:
+        chosen = select(Project).where(Project.id == project_id) if project_id else select(Project)
+        projects = (await session.scalars(chosen)).all()
+    for project in projects:
+        if days := effective_settings(runtime, project.settings).retention.max_age_days:
+            await _expire_project(runtime, project.id, clock.now() - timedelta(days=days))
+
+
+def _expirable(cutoff: datetime) -> ColumnElement[bool]:
+    """Retention is a promise to erase, so unlike pruning it spares no note."""
+    return Note.updated_at < cutoff
+
+
+def _old_messages(cutoff: datetime) -> ColumnElement[bool]:
+    """A thread that lives on has its summaries written again, so it loses a day's at a time."""
+    other = aliased(Message)
+    lives_on = exists().where(
+        other.dataset_id == Message.dataset_id,
+        other.thread_id == Message.thread_id,
+        other.created_at >= cutoff,
+    )
+    midnight = cutoff.replace(hour=0, minute=0, second=0, microsecond=0)
+    return (Message.created_at < cutoff) & ((Message.created_at < midnight) | ~lives_on)
+
+
+def _old_claims(cutoff: datetime) -> ColumnElement[bool]:
+    """Those of a message go when it does."""
+    return Claim.message_id.is_(None) & (Claim.said_at < cutoff)
+
+
+async def _expire_project(runtime: Runtime, project_id: UUID, cutoff: datetime) -> None:
+    has_old_rows = or_(
+        exists().where(Message.dataset_id == Dataset.id, _old_messages(cutoff)),
+        exists().where(Claim.dataset_id == Dataset.id, _old_claims(cutoff)),
+        exists().where(Note.dataset_id == Dataset.id, _expirable(cutoff)),
+        exists().where(Thread.dataset_id == Dataset.id, Thread.last_activity_at < cutoff),
+    )
+    async with runtime.db.read() as session:
+        datasets = select(Dataset.id).where(Dataset.project_id == project_id, has_old_rows)
+        dataset_ids = (await session.scalars(datasets)).all()
+    for dataset_id in dataset_ids:
+        async with runtime.db.write() as session:
+            if scope := await dataset_by_id(session, dataset_id, Lock.ERASE):
+                await _expire_dataset(session, runtime, scope, cutoff)
+
+
+async def _expire_dataset(
+    session: AsyncSession, runtime: Runtime, scope: Scope, cutoff: datetime
+) -> None:
+    await erase_messages(session, runtime, scope, _old_messages(cutoff))
+    await erase_notes(session, runtime, scope, _expirable(cutoff))
+    await erase_claims(session, runtime, scope, _old_claims(cutoff))
+    has_messages = exists().where(Message.dataset_id == scope.id, Message.thread_id == Thread.id)
+    idle = [Thread.dataset_id == scope.id, Thread.last_activity_at < cutoff, ~has_messages]
+    await session.execute(delete(Thread).where(*idle))

@@ -1,0 +1,157 @@
+"""Entities: the names that claims mention, and which of them are one thing."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import case, delete, func, select, union, update
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy.orm import aliased
+
+from app.database.models import Claim, Entity
+from app.memory.facts.attributes import meaning
+from app.memory.facts.names import USER
+from app.text.terms import fold, term_hashes
+
+_ALIAS_SLOT = meaning("is also called", "").slot
+
+
+def mentioned(claim: Claim) -> dict[str, str]:
+    """The names in a claim, with their types."""
+    if claim.kind == "end":
+        return {}
+    subject = {claim.subject: "PERSON" if claim.subject == USER else claim.subject_type}
+    return ({claim.object: claim.object_type} if claim.object_is_entity else {}) | subject
+
+
+async def record_mentions(
+    session: AsyncSession,
+    claims: Sequence[Claim],
+    revision: int,
+    embedded: Mapping[str, dict[str, Any]],
+) -> None:
+    """`embedded` has the embedding columns for those names that have a vector."""
+    rows = [
+        {
+            "dataset_id": claim.dataset_id,
+            "name": name,
+            "type": kind,
+            "last_mentioned_at": claim.said_at,
+            "terms": term_hashes(name),
+            "revision": revision,
+            **embedded.get(name, {"embedding": None, "embedding_model": None}),
+        }
+        for claim in claims
+        for name, kind in mentioned(claim).items()
+    ]
+    if not rows:
+        return
+    statement = insert(Entity)
+    new = statement.excluded
+    # Any type beats the fallback. Between two others the choice is arbitrary but stable.
+    kind = case(
+        (Entity.type == "THING", new.type),
+        (new.type == "THING", Entity.type),
+        else_=func.least(Entity.type, new.type),
+    )
+    latest = func.greatest(Entity.last_mentioned_at, new.last_mentioned_at)
+    await (await session.connection()).execute(
+        statement.on_conflict_do_update(
+            index_elements=[Entity.dataset_id, Entity.name],
+            set_={"type": kind, "last_mentioned_at": latest},
+        ),
+        rows,
+    )
+
+
+async def prune_unmentioned(session: AsyncSession, dataset_id: UUID) -> bool:
+    """Returns whether an alias was among those dropped."""
+    claims = [Claim.dataset_id == dataset_id, Claim.kind != "end"]
+    in_use = union(
+        select(Claim.subject).where(*claims),
+        select(Claim.object).where(*claims, Claim.object_is_entity),
+    )
+    unused = [Entity.dataset_id == dataset_id, Entity.name.not_in(in_use)]
+    return any(await session.scalars(delete(Entity).where(*unused).returning(Entity.alias_of)))
+
+
+async def refresh_aliases(
+    session: AsyncSession, dataset_id: UUID, revision: int, threshold: float
+) -> tuple[dict[str, str], bool]:
+    """Each alias with the name that it stands for, and whether that differs from before."""
+    stored = select(Entity.name, Entity.alias_of).where(Entity.dataset_id == dataset_id)
+    before = dict((await session.execute(stored)).all())
+    declared = await session.execute(
+        select(Claim.subject, Claim.object).where(
+            Claim.dataset_id == dataset_id,
+            Claim.slot == _ALIAS_SLOT,
+            Claim.subject != USER,
+            Claim.object_is_entity,
+            Claim.kind == "state",
+            Claim.withdrawn.is_(None),
+        )
+    )
+    pairs = [(a, b) for a, b in declared if a in before and b in before and b != USER]
+    pairs += await _close_in_meaning(session, dataset_id, _respellings(list(before)), threshold)
+    aliases = _longest_names(pairs)
+    changed = [name for name, alias_of in before.items() if aliases.get(name) != alias_of]
+    for name in changed:
+        await session.execute(
+            update(Entity)
+            .where(Entity.dataset_id == dataset_id, Entity.name == name)
+            .values(alias_of=aliases.get(name), revision=revision)
+        )
+    return aliases, bool(changed)
+
+
+def _respellings(known: list[str]) -> list[tuple[str, str]]:
+    """Pairs that differ only in accents or spacing, or where one is the other's initials.
+
+    Names that merely look alike, such as Ana and Anna, are never candidates.
+    """
+    by_letters = defaultdict(list)
+    for name in known:
+        by_letters[re.sub(r"[\s'.-](?!\d)", "", fold(name))].append(name)
+    pairs = [(same[0], other) for same in by_letters.values() for other in same[1:]]
+    for name in known:
+        if len(words := fold(name).split()) > 1:
+            initials = "".join(word[0] for word in words if word not in ("of", "and"))
+            pairs += [(name, short) for short in by_letters.get(initials, [])]
+    return pairs
+
+
+async def _close_in_meaning(
+    session: AsyncSession, dataset_id: UUID, pairs: list[tuple[str, str]], threshold: float
+) -> list[tuple[str, str]]:
+    if not pairs:
+        return []
+    a, b = aliased(Entity), aliased(Entity)
+    comparable = a.embedding_model == b.embedding_model
+    similarity = case((comparable, -a.embedding.max_inner_product(b.embedding)))
+    rows = await session.execute(
+        select(a.name, b.name).where(
+            a.dataset_id == dataset_id,
+            b.dataset_id == dataset_id,
+            a.name.in_({first for first, _ in pairs}),
+            b.name.in_({second for _, second in pairs}),
+            a.type == b.type,
+            # While vectors cannot be compared, an earlier decision stands.
+            func.coalesce(
+                similarity >= threshold,
+                func.coalesce(a.alias_of, a.name) == func.coalesce(b.alias_of, b.name),
+            ),
+        )
+    )
+    return [(first, second) for first, second in rows if (first, second) in pairs]
+
+
+def _longest_names(pairs: list[tuple[str, str]]) -> dict[str, str]:
+    groups: dict[str, set[str]] = {}
+    for a, b in pairs:
+        joined = groups.get(a, {a}) | groups.get(b, {b})
+        groups.update(dict.fromkeys(joined, joined))
+    longest = {name: max(group, key=lambda n: (len(n), n)) for name, group in groups.items()}
+    return {name: canonical for name, canonical in longest.items() if name != canonical}

@@ -1,0 +1,150 @@
+"""Finds restatements and rivals that the rules alone would miss, by similarity and by a judge.
+
+What is found is noted on the new claims. Which value wins is left to the timeline.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import or_, select
+
+from app.database.engine import is_in
+from app.database.models import Claim
+from app.jobs.run import Run
+from app.memory.facts.attributes import Meaning, meaning, value_words
+from app.memory.facts.entities import mentioned
+from app.memory.indexing.texts import fact_text
+from app.providers.protocols import Vector
+from app.search.corpus import Corpus, best_rows
+from app.search.sources import FACTS
+from app.tenancy.projects.settings import SemanticSettings
+
+_NEAREST = 10
+_MAX_PAIRS = 200
+
+
+async def embed_claims(run: Run, claims: Sequence[Claim]) -> dict[str, dict[str, Any]]:
+    """Embedding columns for the text of each claim and for each name in it."""
+    texts = [text for claim in claims for text in (fact_text(claim), *mentioned(claim))]
+    texts = list(dict.fromkeys(texts))
+    space = run.runtime.providers.space
+    if not texts or space is None:
+        return {}
+    vectors = await run.meter.embed(texts, "claims")
+    return {
+        text: {"embedding": vector, "embedding_model": space}
+        for text, vector in zip(texts, vectors, strict=True)
+    }
+
+
+async def link_claims(
+    run: Run,
+    claims: Sequence[Claim],
+    embedded: dict[str, dict[str, Any]],
+    settings: SemanticSettings,
+) -> None:
+    """Makes at most one model call. If that fails, so does the job, and it is tried again."""
+    claims = [claim for claim in claims if claim.kind != "end"]
+    vectors = {c: embedded[fact_text(c)]["embedding"] for c in claims if fact_text(c) in embedded}
+    stored, nearness = await _stored_candidates(run, claims, vectors, settings)
+    doubtful: list[tuple[Claim, Claim]] = []
+    for number, claim in enumerate(claims):
+        similar = {other: nearness.get((claim, other.fact_id), 0.0) for other in stored}
+        for other in claims[:number]:
+            similar[other] = float(vectors[claim] @ vectors[other]) if vectors else 0.0
+        others = [other for other in similar if other.subject == claim.subject]
+        others.sort(key=lambda other: -similar[other])
+        same_slot = [other for other in others if other.slot == claim.slot]
+        if twin := next((o for o in same_slot if _sense(o).key == _sense(claim).key), None):
+            claim.restates, claim.rivals = twin.restates, list(twin.rivals)
+            continue
+        close = [other for other in others if similar[other] >= settings.fact_dedup_threshold]
+        if twin := next((o for o in close if _may_restate(claim, o) and _nested(claim, o)), None):
+            _merge(claim, twin)
+        elif claim.confidence >= settings.retrieval_min_confidence:
+            band = [other for other in others if similar[other] >= settings.contradiction_band_min]
+            asked = [other for other in band if _may_restate(claim, other)]
+            asked += [other for other in same_slot if _may_exclude(claim, other)]
+            doubtful += [(claim, other) for other in list(dict.fromkeys(asked))[:_NEAREST]]
+    if doubtful := doubtful[:_MAX_PAIRS]:
+        verdicts = await run.meter.analyst.judge(
+            [(fact_text(a), fact_text(b)) for a, b in doubtful]
+        )
+        for (claim, other), verdict in zip(doubtful, verdicts, strict=True):
+            if verdict == "same" and _may_restate(claim, other):
+                _merge(claim, other)
+            elif verdict == "conflict" and _may_exclude(claim, other):
+                claim.rivals = [*claim.rivals, other.restates or _sense(other).key]
+
+
+async def _stored_candidates(
+    run: Run, claims: Sequence[Claim], vectors: dict[Claim, Vector], settings: SemanticSettings
+) -> tuple[list[Claim], dict[tuple[Claim, Any], float]]:
+    """A claim of each fact that is near a new one or in an undecided slot, and the cosines."""
+    floor = min(settings.contradiction_band_min, settings.fact_dedup_threshold)
+
+    def nearest(corpus: Corpus) -> dict[tuple[Claim, Any], float]:
+        found = {}
+        for claim, vector in vectors.items():
+            cosines = np.nan_to_num(corpus.similarities(vector))
+            allowed = corpus.alive & (cosines >= floor) & (corpus.column("retracted") == 0)
+            for row in best_rows(cosines, allowed, _NEAREST, ties=corpus.column("valid_at")):
+                found[claim, corpus.ids[row]] = float(cosines[row])
+        return found
+
+    if not claims:
+        return [], {}
+    searcher = await run.runtime.corpora.searcher(run.scope.id)
+    nearness = await searcher.scan(FACTS, nearest)
+    judged = run.runtime.providers.language_model is not None
+    undecided = {claim.slot for claim in claims if judged and not _sense(claim).known}
+    async with run.runtime.db.read() as session:
+        stored = await session.scalars(
+            select(Claim)
+            .where(
+                Claim.dataset_id == run.scope.id,
+                is_in(Claim.subject, {claim.subject for claim in claims}),
+                or_(is_in(Claim.slot, undecided), is_in(Claim.fact_id, {f for _, f in nearness})),
+                Claim.fact_id.is_not(None),
+                Claim.withdrawn.is_(None),
+            )
+            .order_by(Claim.holds_at.desc())
+        )
+    new_ids = {claim.id for claim in claims}
+    return list({c.fact_id: c for c in stored if c.id not in new_ids}.values()), nearness
+
+
+def _sense(claim: Claim) -> Meaning:
+    return meaning(claim.predicate, claim.object)
+
+
+def _may_restate(a: Claim, b: Claim) -> bool:
+    """However alike they sound, another number, name or polarity makes another statement."""
+    x, y = _sense(a), _sense(b)
+    numbers = [[word for word in sense.value if not word.isalpha()] for sense in (x, y)]
+    other_name = a.object_is_entity and b.object_is_entity and x.value != y.value
+    return (
+        (a.kind, x.negative, numbers[0]) == (b.kind, y.negative, numbers[1])
+        and (a.slot == b.slot or not (x.known or y.known))
+        and a.predicate.startswith("plans") == b.predicate.startswith("plans")
+        and a.predicate.startswith("used to") == b.predicate.startswith("used to")
+        and not other_name
+        and not set(x.value).isdisjoint(y.value)
+    )
+
+
+def _nested(a: Claim, b: Claim) -> bool:
+    """Whether one only adds words to the other."""
+    x, y = (set(value_words(f"{claim.predicate} {claim.object}")) for claim in (a, b))
+    return x <= y or y <= x
+
+
+def _may_exclude(a: Claim, b: Claim) -> bool:
+    """A judge may only set two values of one attribute against each other."""
+    undecided = not (_sense(a).known or _sense(b).known)
+    return a.slot == b.slot and undecided and a.kind == b.kind == "state"
+
+
+def _merge(claim: Claim, twin: Claim) -> None:
+    claim.slot, claim.restates = twin.slot, twin.restates or _sense(twin).key

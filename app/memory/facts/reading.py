@@ -1,0 +1,167 @@
+"""Reads facts along both time axes: when they were true, and when they were believed."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, Row, Select, and_, func, literal, or_, select, tuple_
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.database.engine import is_in, total_of
+from app.database.models import Claim, Entity, Fact, FactVersion, Message
+from app.kit import clock
+from app.kit.cursors import decode_cursor, paginate
+from app.kit.errors import NotFound
+from app.memory.facts import names, schemas
+from app.memory.facts.schemas import FactRead
+from app.text.terms import term_hashes
+
+_COLUMNS = [Fact.id, *(getattr(Fact, name) for name in list(FactRead.model_fields)[1:])]
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """With neither time, what is true now. With `as_of` alone, what seemed true then."""
+
+    as_of: datetime | None = None
+    valid_at: datetime | None = None
+
+    @property
+    def moment(self) -> datetime:
+        return self.valid_at or self.as_of or clock.now()
+
+
+def all_facts(dataset_id: UUID) -> Select[*tuple[Any, ...]]:
+    return select(*_COLUMNS).where(Fact.dataset_id == dataset_id)
+
+
+def facts_from(dataset_id: UUID, view: Viewpoint) -> Select[*tuple[Any, ...]]:
+    span: Any = Fact
+    statement = all_facts(dataset_id).where(Fact.retracted_at.is_(None))
+    if view.as_of:
+        span = FactVersion
+        columns = [getattr(span, c.key) if c.key.startswith("valid_") else c for c in _COLUMNS]
+        believed = and_(
+            span.dataset_id == Fact.dataset_id,
+            span.fact_id == Fact.id,
+            span.created_at <= view.as_of,
+            or_(span.replaced_at.is_(None), span.replaced_at > view.as_of),
+        )
+        statement = select(*columns).join_from(Fact, span, believed)
+        statement = statement.where(Fact.dataset_id == dataset_id)
+    return statement.where(_covers(span, view.moment))
+
+
+def holding_now() -> ColumnElement[bool]:
+    return Fact.retracted_at.is_(None) & _covers(Fact, clock.now())
+
+
+def _covers(span: Any, moment: datetime) -> ColumnElement[bool]:
+    return and_(span.valid_at <= moment, or_(span.valid_until.is_(None), span.valid_until > moment))
+
+
+def as_facts(rows: Sequence[Row[*tuple[Any, ...]]]) -> list[FactRead]:
+    return [FactRead.model_validate(row._asdict()) for row in rows]
+
+
+async def list_facts(
+    session: AsyncSession, dataset_id: UUID, query: schemas.FactFilter
+) -> schemas.FactPage:
+    if query.include_invalidated and not (query.as_of or query.valid_at):
+        statement = all_facts(dataset_id)
+    else:
+        statement = facts_from(dataset_id, Viewpoint(query.as_of, query.valid_at))
+    if query.q and query.q.strip():
+        wanted = term_hashes(query.q, query=True)
+        statement = statement.where(Fact.terms.contains(wanted), literal(bool(wanted)))
+    if query.episode_id:
+        told = [Claim.dataset_id == dataset_id, Claim.episode_id == query.episode_id]
+        statement = statement.where(Fact.id.in_(select(Claim.fact_id).where(*told)))
+    total = await total_of(session, statement)
+    start = statement.selected_columns.valid_at
+    if query.cursor:
+        statement = statement.where(tuple_(start, Fact.id) < decode_cursor(query.cursor))
+    rows = await session.execute(
+        statement.order_by(start.desc(), Fact.id.desc()).limit(query.limit + 1)
+    )
+    page, cursor = paginate(as_facts(rows.all()), query.limit, lambda f: (f.valid_at, f.fact_id))
+    return schemas.FactPage(facts=page, total=total, next_cursor=cursor)
+
+
+async def list_entities(session: AsyncSession, dataset_id: UUID) -> list[schemas.EntityRead]:
+    rows = await session.scalars(
+        select(Entity)
+        .where(Entity.dataset_id == dataset_id)
+        .order_by(Entity.last_mentioned_at.desc(), Entity.name)
+    )
+    spellings = defaultdict(list)
+    for entity in rows:
+        spellings[entity.alias_of or entity.name].append(entity)
+    return [
+        schemas.EntityRead(
+            entity_id=entity.id,
+            name=entity.name,
+            type=entity.type,
+            aliases=[alias.name for alias in same if alias.alias_of],
+        )
+        for same in spellings.values()
+        for entity in same
+        if entity.alias_of is None
+    ]
+
+
+async def types_of(
+    session: AsyncSession, dataset_id: UUID, entity_names: Iterable[str]
+) -> dict[str, str]:
+    types = select(Entity.name, Entity.type).where(
+        Entity.dataset_id == dataset_id, is_in(Entity.name, entity_names)
+    )
+    return dict((await session.execute(types)).all())
+
+
+async def facts_about(session: AsyncSession, dataset_id: UUID, name: str) -> list[FactRead]:
+    name = names.entity_name(name)
+    alias = select(Entity.alias_of).where(Entity.dataset_id == dataset_id, Entity.name == name)
+    name = await session.scalar(alias) or name
+    rows = await session.execute(
+        facts_from(dataset_id, Viewpoint())
+        .where(or_(Fact.subject == name, func.lower(Fact.object) == name))
+        .order_by(Fact.valid_at.desc(), Fact.id)
+    )
+    return as_facts(rows.all())
+
+
+async def fact_history(
+    session: AsyncSession, dataset_id: UUID, fact_id: UUID
+) -> schemas.FactHistory:
+    chain: dict[UUID, FactRead] = {}
+    linked = Fact.id == fact_id
+    while found := as_facts((await session.execute(all_facts(dataset_id).where(linked))).all()):
+        chain.update((fact.fact_id, fact) for fact in found)
+        later = {fact.superseded_by for fact in found if fact.superseded_by}
+        earlier = Fact.superseded_by.in_([fact.fact_id for fact in found])
+        linked = and_(or_(Fact.id.in_(later), earlier), Fact.id.not_in(chain))
+    if not chain:
+        raise NotFound("Fact")
+    versions = await session.scalars(
+        select(FactVersion)
+        .where(FactVersion.dataset_id == dataset_id, FactVersion.fact_id == fact_id)
+        .order_by(FactVersion.created_at, FactVersion.replaced_at)
+    )
+    quote = Claim.source_quote.label("quote")
+    sources = await session.execute(
+        select(Claim.message_id, Claim.note_id, quote, Claim.said_at, Claim.withdrawn)
+        .add_columns(Message.thread_id, Message.sequence_number)
+        .outerjoin(Message)
+        .where(Claim.dataset_id == dataset_id, Claim.fact_id == fact_id)
+        .order_by(Claim.said_at, Claim.sequence_number)
+    )
+    return schemas.FactHistory(
+        fact=chain[fact_id],
+        versions=versions.all(),
+        sources=[source._asdict() for source in sources],
+        chain=sorted(chain.values(), key=lambda fact: (fact.valid_at, fact.created_at)),
+    )

@@ -1,0 +1,205 @@
+"""The one place where facts are written: it makes them follow from the claims."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Self
+from uuid import UUID, uuid4
+
+from sqlalchemy import select, update
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.database.engine import is_in
+from app.database.models import Claim, Fact, FactVersion
+from app.jobs.webhooks.events import facts_changed
+from app.kit import clock
+from app.memory.facts import entities
+from app.memory.facts.timeline import Span, object_of, timeline
+from app.memory.indexing.texts import fact_text
+from app.search.sources import FACTS, next_revision
+from app.tenancy.datasets.service import Scope
+from app.tenancy.projects.settings import SemanticSettings
+from app.text.terms import term_hashes
+
+
+@dataclass
+class FactWriter:
+    """Collects changes to claims, then brings the facts that they touch up to date."""
+
+    session: AsyncSession
+    scope: Scope
+    revision: int
+    # Embedding columns by text, for facts and entities whose vectors are already known.
+    embedded: Mapping[str, dict[str, Any]]
+    # The facts that were made or changed.
+    changed: list[Fact] = field(default_factory=list)
+    erased: list[UUID] = field(default_factory=list)
+    # For facts that come in already retracted, from another service: when they were.
+    invalid_since: dict[UUID, datetime] = field(default_factory=dict)
+    _touched: set[tuple[str, str]] = field(default_factory=set)
+    _renamed: bool = False
+
+    @classmethod
+    async def begin(
+        cls,
+        session: AsyncSession,
+        scope: Scope,
+        *,
+        embedded: Mapping[str, dict[str, Any]] | None = None,
+    ) -> Self:
+        """Waits until no other transaction is changing this dataset's facts."""
+        revision = await next_revision(session, scope.id, FACTS)
+        return cls(session, scope, revision, embedded or {})
+
+    def touch(self, statements: Iterable[Claim | Fact]) -> None:
+        self._touched.update((statement.subject, statement.slot) for statement in statements)
+
+    async def add(self, claims: Sequence[Claim]) -> None:
+        self.touch(claims)
+        self.session.add_all(claims)
+        await entities.record_mentions(self.session, claims, self.revision, self.embedded)
+
+    async def forget_unmentioned(self) -> None:
+        """After claims were removed: drop the entities that only they named."""
+        self.revision = await next_revision(self.session, self.scope.id, FACTS, erasing=True)
+        self._renamed |= await entities.prune_unmentioned(self.session, self.scope.id)
+
+    async def finish(self) -> None:
+        if not self._touched:
+            return
+        semantic = SemanticSettings(**self.scope.project_settings.get("semantic", {}))
+        aliases, renamed = await entities.refresh_aliases(
+            self.session, self.scope.id, self.revision, semantic.entity_resolution_threshold
+        )
+        renamed |= self._renamed
+        claims = await self._load(Claim, aliases, everything=renamed)
+        facts = {fact.id: fact for fact in await self._load(Fact, aliases, everything=renamed)}
+        by_slot = defaultdict(list)
+        for claim in claims:
+            by_slot[aliases.get(claim.subject, claim.subject), claim.slot].append(claim)
+        spans = [span for slot in by_slot.values() for span in timeline(slot, aliases)]
+        await self._store(spans, facts, aliases)
+        changed = [*self.erased, *dict.fromkeys(fact.id for fact in self.changed)]
+        await facts_changed(self.session, self.scope, changed)
+
+    async def _load(self, table: Any, aliases: Mapping[str, str], *, everything: bool) -> list[Any]:
+        statement = select(table).where(table.dataset_id == self.scope.id)
+        if not everything:
+            subjects = {aliases.get(subject, subject) for subject, _ in self._touched}
+            subjects.update([alias for alias, name in aliases.items() if name in subjects])
+            slots = {slot for _, slot in self._touched}
+            statement = statement.where(table.subject.in_(subjects), table.slot.in_(slots))
+        return list(await self.session.scalars(statement))
+
+    async def _store(
+        self, spans: list[Span], facts: dict[UUID, Fact], aliases: Mapping[str, str]
+    ) -> None:
+        now = clock.now()
+        ids = _match(spans, facts)
+        # Facts whose span is no longer the one believed so far.
+        outdated: list[UUID] = []
+        versions = []
+        for span in spans:
+            fact = facts.get(ids[span])
+            withdrawn = span.claims[0].withdrawn is not None
+            values = _wording(span, aliases)
+            if not withdrawn:
+                over = span.cut_short and not span.runs_past(now)
+                since = fact and fact.invalid_at
+                values |= {
+                    "valid_at": span.start,
+                    "valid_until": span.end,
+                    "superseded_by": ids[span.successor] if span.successor else None,
+                    "invalid_at": (since or now) if over else None,
+                }
+                if not fact or (fact.valid_at, fact.valid_until) != (span.start, span.end):
+                    outdated.append(ids[span])
+                    versions.append(span)
+            elif fact is None:
+                since = self.invalid_since.get(ids[span], now)
+                values |= {"valid_at": span.start, "valid_until": span.claims[0].valid_until}
+                values |= {"invalid_at": since, "retracted_at": since}
+            if fact is None:
+                fact = Fact(dataset_id=self.scope.id, id=ids[span], created_at=now)
+                self.session.add(fact)
+            self._assign(fact, values)
+            for claim in span.claims:
+                claim.fact_id = fact.id
+        believed = {ids[span] for span in spans if not span.claims[0].withdrawn}
+        for fact in facts.values():
+            if fact.id not in believed and fact.retracted_at is None:
+                self._assign(fact, {"retracted_at": now, "invalid_at": fact.invalid_at or now})
+                outdated.append(fact.id)
+        await self._replace_versions(outdated, now)
+        self.session.add_all(
+            FactVersion(
+                dataset_id=self.scope.id,
+                fact_id=ids[span],
+                valid_at=span.start,
+                valid_until=span.end,
+                created_at=now,
+            )
+            for span in versions
+        )
+        await self.session.flush()
+
+    def _assign(self, fact: Fact, values: dict[str, Any]) -> None:
+        if all(getattr(fact, name) == value for name, value in values.items()):
+            return
+        text_before = fact.subject and fact_text(fact)
+        for name, value in values.items():
+            setattr(fact, name, value)
+        fact.revision = self.revision
+        self.changed.append(fact)
+        if (text := fact_text(fact)) != text_before:
+            columns = self.embedded.get(text, {})
+            fact.terms = term_hashes(text)
+            fact.embedding = columns.get("embedding")
+            fact.embedding_model = columns.get("embedding_model")
+
+    async def _replace_versions(self, fact_ids: Collection[UUID], now: datetime) -> None:
+        await self.session.flush()
+        if fact_ids:
+            await self.session.execute(
+                update(FactVersion)
+                .where(
+                    FactVersion.dataset_id == self.scope.id,
+                    is_in(FactVersion.fact_id, fact_ids),
+                    FactVersion.replaced_at.is_(None),
+                )
+                .values(replaced_at=now),
+                execution_options={"synchronize_session": False},
+            )
+
+
+def _wording(span: Span, aliases: Mapping[str, str]) -> dict[str, Any]:
+    first = span.claims[0]
+    sourced = next((claim for claim in span.claims if claim.message_id), first)
+    sources = dict.fromkeys(claim.message_id for claim in span.claims if claim.message_id)
+    passing = first.kind == "event" or first.predicate.startswith(("plans", "used to"))
+    return {
+        "subject": aliases.get(first.subject, first.subject),
+        "predicate": first.predicate,
+        "object": object_of(first, aliases),
+        "object_is_entity": first.object_is_entity,
+        "slot": first.slot,
+        "standing": 0 if passing else 1 + span.meaning.core,
+        "confidence": max(claim.confidence for claim in span.claims),
+        "utc_offset": first.utc_offset,
+        "source_quote": sourced.source_quote,
+        "episode_id": sourced.episode_id,
+        "source_message_ids": list(sources),
+    }
+
+
+def _match(spans: list[Span], facts: Mapping[UUID, Fact]) -> dict[Span, UUID]:
+    """Give each span the fact that its claims had before, so that ids stay the same."""
+    ids = {span: span.claims[0].fact_id for span in spans if span.claims[0].withdrawn}
+    free = {fact.id for fact in facts.values() if fact.retracted_at is None} - set(ids.values())
+    matched: dict[Span, UUID] = {}
+    for span in spans:
+        earlier = next((claim.fact_id for claim in span.claims if claim.fact_id in free), None)
+        matched[span] = ids.get(span) or earlier or uuid4()
+        free.discard(matched[span])
+    return matched

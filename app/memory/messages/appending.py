@@ -1,0 +1,92 @@
+"""An append: idempotency before the messages are stored, and compaction after."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+from uuid import UUID, uuid4
+
+from sqlalchemy import delete, update
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.database.models import IdempotencyKey, Thread
+from app.jobs import queue
+from app.jobs.service import admit
+from app.kit import clock
+from app.kit.errors import Conflict
+from app.memory.messages.compaction import COMPACT, compact
+from app.memory.messages.schemas import Appended, MessageCreate
+from app.memory.messages.storing import store
+from app.memory.threads.service import get_thread
+from app.runtime import Caller, Runtime
+from app.tenancy.datasets.service import Lock, Scope, dataset_by_id, dataset_of
+
+log = logging.getLogger(__name__)
+
+_KEEP_KEYS = timedelta(days=7)
+
+
+async def append(
+    runtime: Runtime,
+    caller: Caller,
+    thread_id: UUID,
+    bodies: Sequence[MessageCreate],
+    key: str | None = None,
+) -> list[Appended]:
+    caller.must_write()
+    await admit(runtime, caller)
+    new = {uuid4(): body for body in bodies}
+    if key is None:
+        async with runtime.db.connection() as connection:  # one statement, which commits itself
+            scope = await dataset_of(connection, caller, Thread, thread_id)
+            replies, crowded = await store(connection, runtime, scope, thread_id, new)
+    else:
+        request = "".join(body.model_dump_json() for body in bodies)
+        request_hash = hashlib.sha256(request.encode()).hexdigest()
+        async with runtime.db.write() as session:
+            _, scope = await get_thread(session, caller, thread_id, Lock.WRITE)
+            if earlier := await session.get(IdempotencyKey, (scope.id, thread_id, key)):
+                if earlier.request_hash != request_hash:
+                    raise Conflict("This Idempotency-Key was used for a different request")
+                return [Appended.model_validate(reply) for reply in earlier.replies]
+            replies, crowded = await store(session, runtime, scope, thread_id, new)
+            place = {"dataset_id": scope.id, "thread_id": thread_id, "key": key}
+            session.add(
+                IdempotencyKey(**place, request_hash=request_hash, replies=_as_json(replies))
+            )
+    if crowded:
+        try:
+            await _auto_compact(runtime, caller, scope, replies, key)
+        except Exception as error:  # the append stands whatever happens here
+            log.warning("Compaction is left for the next append: %s", type(error).__name__)
+    return replies
+
+
+def _as_json(replies: list[Appended]) -> list[dict[str, Any]]:
+    return [reply.model_dump(mode="json") for reply in replies]
+
+
+async def _auto_compact(
+    runtime: Runtime, caller: Caller, scope: Scope, replies: list[Appended], key: str | None
+) -> None:
+    """An extractive summary is quick enough to wait for; a language model's is left to a job."""
+    thread_id = replies[-1].thread_id
+    if runtime.providers.language_model:
+        async with runtime.db.write() as session:
+            await dataset_by_id(session, scope.id, Lock.WRITE)
+            await queue.enqueue(session, scope, COMPACT, thread_id=thread_id)
+        return
+    replies[-1].compacted = bool(await compact(runtime, caller, thread_id, automatic=True))
+    if key and replies[-1].compacted:
+        async with runtime.db.write() as session:
+            await session.execute(
+                update(IdempotencyKey)
+                .filter_by(dataset_id=scope.id, thread_id=thread_id, key=key)
+                .values(replies=_as_json(replies))
+            )
+
+
+async def prune_keys(session: AsyncSession) -> None:
+    old = IdempotencyKey.created_at < clock.now() - _KEEP_KEYS
+    await session.execute(delete(IdempotencyKey).where(old))

@@ -1,0 +1,133 @@
+"""Replaces a thread's older messages, in prompts only, with a summary."""
+
+from dataclasses import dataclass, replace
+from uuid import UUID
+
+from sqlalchemy import func, select, update
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.database.engine import is_in
+from app.database.models import Message, Thread
+from app.jobs.run import Run
+from app.kit import clock
+from app.memory.episodes.summarising import as_turn
+from app.memory.episodes.windows import split
+from app.memory.messages import rows
+from app.memory.messages.schemas import Compacted
+from app.memory.messages.tool_groups import load_groups, may_cut_before
+from app.providers.protocols import ProviderError
+from app.runtime import Caller, Meter, Runtime
+from app.tenancy.datasets.service import Lock, dataset_by_id, dataset_of
+
+COMPACT = "thread.compact"
+
+
+@dataclass(frozen=True)
+class _Draft:
+    thread: Thread
+    previous: Message | None
+    sources: list[Message]
+    summary: str
+    # What stopped it, if it covers only some of the messages that it should.
+    failure: ProviderError | None = None
+
+
+async def compact(
+    runtime: Runtime, caller: Caller, thread_id: UUID, *, automatic: bool
+) -> Compacted | None:
+    """None if there was nothing to compact, or another compaction got there first."""
+    async with runtime.db.read() as session:
+        scope = await dataset_of(session, caller, Thread, thread_id)
+    meter = runtime.meter(caller, scope.id, COMPACT)
+    draft = await _draft(runtime, meter, (scope.id, thread_id), automatic=automatic)
+    if draft and draft.failure:
+        raise draft.failure
+    async with runtime.db.write() as session:
+        await dataset_by_id(session, scope.id, Lock.WRITE)
+        return await _store(session, draft) if draft else None
+
+
+async def compact_job(run: Run) -> None:
+    draft = await _draft(run.runtime, run.meter, (run.scope.id, run.job.thread_id), automatic=True)
+    failure = draft and draft.failure
+    # What was done before a failure is kept, so that the next attempt goes on from there.
+    async with run.write(finish=not failure) as session:
+        if draft:
+            await _store(session, draft)
+    if failure:
+        raise failure
+
+
+async def _draft(
+    runtime: Runtime, meter: Meter, key: tuple[UUID, UUID | None], *, automatic: bool
+) -> _Draft | None:
+    async with runtime.db.snapshot() as session:
+        thread = await session.get(Thread, key)
+        if thread is None:
+            return None
+        previous = await session.scalar(select(Message).where(rows.current_summary(thread)))
+        in_order = select(Message).where(rows.active(thread)).order_by(Message.sequence_number)
+        sources = list(await session.scalars(in_order))
+        groups = await load_groups(session, thread)
+    if automatic:
+        if len(sources) < (thread.auto_compact_threshold or 0):
+            return None
+        sources = sources[:-1]  # the newest message is spared
+    while sources and not may_cut_before(sources[-1].sequence_number + 1, groups):
+        sources.pop()
+    summary = previous.content if previous else None
+    turns = [as_turn(message) for message in sources]
+    draft, done = None, 0
+    try:
+        for part in split(turns, len(turns), runtime.settings.window_chars):
+            summary = await meter.analyst.condense(part, previous=summary)
+            done += len(part)
+            if summary and may_cut_before(sources[done - 1].sequence_number + 1, groups):
+                draft = _Draft(thread, previous, sources[:done], summary)
+    except ProviderError as error:
+        if error.code == "empty_reply":
+            return None
+        if draft is None:
+            raise
+        return replace(draft, failure=error)
+    return draft
+
+
+async def _store(session: AsyncSession, draft: _Draft) -> Compacted | None:
+    key = (draft.thread.dataset_id, draft.thread.id)
+    thread = await session.get(Thread, key, with_for_update={"key_share": True})
+    if thread is None or thread.last_compacted_sequence != draft.thread.last_compacted_sequence:
+        return None
+    replaced = [*draft.sources, *([draft.previous] if draft.previous else [])]
+    still_there = rows.uncompacted(thread) & is_in(Message.id, [m.id for m in replaced])
+    # If one was erased meanwhile, the summary may hold its words.
+    if await session.scalar(select(func.count()).where(still_there)) != len(replaced):
+        return None
+    now = clock.now()
+    await session.execute(
+        update(Message).where(still_there).values(compacted_at=now),
+        execution_options={"synchronize_session": False},
+    )
+    first, last = draft.sources[0].sequence_number, draft.sources[-1].sequence_number
+    thread.last_sequence += 1
+    thread.last_compacted_at, thread.last_compacted_sequence = now, last
+    covers = {"fromSeq": first, "toSeq": last, "count": len(draft.sources)}
+    summary = Message(
+        dataset_id=thread.dataset_id,
+        thread_id=thread.id,
+        sequence_number=thread.last_sequence,
+        role="system",
+        content=draft.summary,
+        meta={"type": "compact_summary", "compactedRange": covers},
+        is_summary=True,
+        revision=0,
+    )
+    session.add(summary)
+    await session.flush()
+    return Compacted(
+        thread_id=thread.id,
+        summary_message_id=summary.id,
+        compacted_count=len(draft.sources),
+        from_sequence=first,
+        to_sequence=last,
+    )

@@ -1,0 +1,72 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from app.memory.messages import appending, compaction, reading, schemas
+from app.memory.threads.service import get_thread
+from app.runtime.access import only_reads
+from app.runtime.dependencies import App, IdempotencyKey, Reading, ThreadId, Who
+
+router = APIRouter(prefix="/memory/working/threads/{threadId}", tags=["Messages"])
+
+
+@router.post("/messages", status_code=201)
+async def add_message(
+    thread_id: ThreadId,
+    body: schemas.MessageCreate,
+    caller: Who,
+    runtime: App,
+    key: IdempotencyKey = None,
+) -> schemas.Appended:
+    """It can be found by its words at once, and by its meaning moments later."""
+    return (await appending.append(runtime, caller, thread_id, [body], key))[0]
+
+
+@router.post("/messages/batch", status_code=201)
+async def add_messages(
+    thread_id: ThreadId,
+    body: schemas.MessageBatch,
+    caller: Who,
+    runtime: App,
+    key: IdempotencyKey = None,
+) -> schemas.BatchAppended:
+    """All are stored, in order, or none."""
+    replies = await appending.append(runtime, caller, thread_id, body.messages, key)
+    return schemas.BatchAppended(messages=replies)
+
+
+@router.get("/messages")
+async def list_messages(
+    thread_id: ThreadId,
+    query: Annotated[schemas.MessageFilter, Query()],
+    caller: Who,
+    session: Reading,
+) -> schemas.MessagePage:
+    """Compacted messages and summaries are included. `total` ignores `before`."""
+    thread, _ = await get_thread(session, caller, thread_id)
+    return await reading.list_messages(session, thread, query)
+
+
+@router.post("/prepare")
+@only_reads
+async def prepare(
+    thread_id: ThreadId, body: schemas.Prepare, caller: Who, runtime: App
+) -> schemas.Prepared:
+    """The summary, if any, then the latest messages. Tool calls stay with their results."""
+    return await reading.prepare(runtime, caller, thread_id, body)
+
+
+@router.post("/compact")
+async def compact(
+    thread_id: ThreadId, caller: Who, runtime: App
+) -> schemas.Compacted | schemas.NotCompacted:
+    """Folds the active messages into the summary. They stay stored and searchable."""
+    done = await compaction.compact(runtime, caller, thread_id, automatic=False)
+    return done or schemas.NotCompacted()
+
+
+@router.get("/stats")
+async def get_stats(thread_id: ThreadId, caller: Who, session: Reading) -> schemas.Stats:
+    """Covers what is not compacted."""
+    thread, _ = await get_thread(session, caller, thread_id)
+    return await reading.stats(session, thread)

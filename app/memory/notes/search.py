@@ -1,0 +1,164 @@
+"""Ranks notes, with the corpus and the cache that messages and facts use."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+from sqlalchemy import select, update
+
+from app.database.engine import is_in
+from app.database.models import Note
+from app.kit import clock
+from app.memory.notes.schemas import NoteSearch, ScopeRef, ScoredNote
+from app.runtime import Runtime
+from app.search.cache import Searcher
+from app.search.corpus import Corpus, Mask, best_rows
+from app.search.query import WORDS_WEIGHT, Hit, Query, hits
+from app.search.sources import NOTES
+from app.tenancy.datasets.service import Scope
+from app.tenancy.projects.settings import NoteSettings, effective_settings
+from app.text.terms import term_hashes
+
+BELOW_THRESHOLD = "it fell below the threshold"
+
+_NARRATIVE_WEIGHT = 1.5
+_BELOW_SHOWN = 5
+
+
+@dataclass
+class FoundNotes:
+    notes: list[Note] = field(default_factory=list)
+    hits: list[Hit] = field(default_factory=list)
+    # The best of those that fell below the threshold.
+    below: list[Hit] = field(default_factory=list)
+    # Those that have a word or two of the query, and nothing else in common with it.
+    loose: set[UUID] = field(default_factory=set)
+
+    def scored(self) -> list[ScoredNote]:
+        scores = {hit.id: hit.score for hit in self.hits}
+        return [ScoredNote.of(note, relevance_score=scores[note.id]) for note in self.notes]
+
+
+def in_scopes(
+    corpus: Corpus,
+    scopes: Sequence[ScopeRef] | None,
+    *,
+    sessions: Collection[str] | None,
+    watermark: int | None = None,
+) -> Mask:
+    """With no scopes given, all of them, but of the sessions only those named, if any are."""
+    if scopes is not None:
+        names = [f"{ref.scope}:{ref.scope_id or ''}" for ref in scopes]
+    else:
+        names = [
+            name
+            for name in corpus.labels("scope")
+            if sessions is None
+            or not name.startswith("session:")
+            or name.partition(":")[2] in sessions
+        ]
+    moment = 2.0**53 if watermark is None else watermark
+    existed = (corpus.column("born") <= moment) & (corpus.column("retired") > moment)
+    return corpus.alive & corpus.labelled("scope", names) & existed
+
+
+async def find_notes(
+    runtime: Runtime,
+    searcher: Searcher,
+    query: Query,
+    settings: NoteSettings,
+    *,
+    count: int,
+    allowed: Callable[[Corpus], Mask],
+) -> FoundNotes:
+    def rank(corpus: Corpus) -> FoundNotes:
+        words = corpus.bm25(term_hashes(query.text, query=True), relative=True)
+        cosine = query.similarities(corpus)
+        signals: dict[str, Any] = {
+            "meaning": np.nan_to_num(cosine),
+            "words": WORDS_WEIGHT * np.minimum(words, 1),
+            "weight": np.where(corpus.labelled("kind", ["raw"]), 1, np.float32(_NARRATIVE_WEIGHT)),
+        }
+        total = (signals["meaning"] + signals["words"]) / (1 + WORDS_WEIGHT) * signals["weight"]
+        if settings.similarity_threshold is None:
+            passes = (words > 0) | (cosine >= query.min_similarity)
+        else:
+            passes = np.where(np.isnan(cosine), words > 0, cosine >= settings.similarity_threshold)
+        mask, newest = allowed(corpus), corpus.column("said")
+        rows = best_rows(total, mask & passes, count, ties=newest)
+        firm = (words >= 0.5) | (cosine >= query.min_similarity)
+        return FoundNotes(
+            hits=hits(corpus, rows, total, signals),
+            loose={corpus.ids[row] for row in rows if not firm[row]},
+            below=hits(
+                corpus, best_rows(total, mask & ~passes, _BELOW_SHOWN, ties=newest), total, signals
+            ),
+        )
+
+    if NOTES.counter not in searcher.revisions:
+        return FoundNotes()
+    found = await searcher.scan(NOTES, rank)
+    chosen = select(Note).where(
+        Note.dataset_id == searcher.dataset_id, is_in(Note.id, [hit.id for hit in found.hits])
+    )
+    async with runtime.db.read() as session:
+        rows = {note.id: note for note in await session.scalars(chosen)}
+    found.notes = [rows[hit.id] for hit in found.hits if hit.id in rows]
+    return found
+
+
+async def mark_recalled(runtime: Runtime, notes: Sequence[Note]) -> None:
+    """A note that is locked just now goes uncounted, so that a search never waits on a write."""
+    if not notes:
+        return
+    chosen = (Note.dataset_id == notes[0].dataset_id) & is_in(
+        Note.id, [n.copy_of or n.id for n in notes]
+    )
+    free = select(Note.id).where(chosen).with_for_update(key_share=True, skip_locked=True)
+    async with runtime.db.read() as session:
+        await session.execute(
+            update(Note)
+            .where(chosen, Note.id.in_(free))
+            .values(recall_count=Note.recall_count + 1, last_accessed_at=clock.now()),
+            execution_options={"synchronize_session": False},
+        )
+
+
+async def search_notes(
+    runtime: Runtime,
+    datasets: Sequence[Scope],
+    query: Query,
+    body: NoteSearch,
+    sessions: Collection[str] | None = None,
+) -> list[ScoredNote]:
+    """The best over several datasets. Each notes the search for the inspector."""
+    results = []
+    for scope in datasets:
+        searcher = await runtime.corpora.searcher(scope.id)
+        found = await find_notes(
+            runtime,
+            searcher,
+            query,
+            effective_settings(runtime, scope.project_settings).notes,
+            count=body.limit,
+            allowed=lambda c: in_scopes(
+                c, body.scopes, sessions=sessions, watermark=body.watermark
+            ),
+        )
+        results.append((searcher, found))
+    scored = [note for _, found in results for note in found.scored()]
+    best = sorted(scored, key=lambda note: -note.relevance_score)[: body.limit]
+    returned = {note.note_id for note in best}
+    for searcher, found in results:
+        used = [note for note in found.notes if (note.copy_of or note.id) in returned]
+        await mark_recalled(runtime, used)
+        runtime.recalls.add(
+            searcher,
+            query.text,
+            scope_ids=[ref.scope_id or ref.scope for ref in body.scopes or []],
+            injected=[("note", hit) for hit in found.hits[: len(used)]],
+            left_out=[("note", hit, BELOW_THRESHOLD) for hit in found.below],
+        )
+    return best

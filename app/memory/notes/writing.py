@@ -1,0 +1,201 @@
+"""Saves and changes notes. REST, MCP and the importer all come through here."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from typing import Any, get_args
+from uuid import UUID, uuid4
+
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.database.models import Note, Revision
+from app.database.models.base import columns_of
+from app.jobs import queue
+from app.kit import clock
+from app.kit.errors import Conflict, InvalidField
+from app.memory.indexing.jobs import INDEX_NOTES
+from app.memory.indexing.texts import note_heading
+from app.memory.notes import derived
+from app.memory.notes.lifecycle import SNAPSHOT, erase_notes
+from app.memory.notes.policy import check_policy
+from app.memory.notes.schemas import NoteCreate, NoteUpdate, ScopeName, ScopeRef
+from app.runtime import Runtime
+from app.search.sources import NOTES, next_revision
+from app.tenancy.datasets.service import Scope
+from app.tenancy.projects.settings import effective_settings
+from app.text.terms import term_hashes
+
+_INNER_SPACE = re.compile(r"(?<=\S)\s+")
+_BY_WIDTH = get_args(ScopeName)
+_IDENTITY = (Note.dataset_id, Note.scope, Note.scope_id, Note.content_hash)
+
+
+def search_columns(note: Note) -> dict[str, Any]:
+    """The columns that follow from what a note says."""
+    day = clock.at_offset(note.created_at, note.utc_offset).date() if note.dated else ""
+    # Spacing does not tell notes apart, but indentation does, as it may be code.
+    lines = (_INNER_SPACE.sub(" ", line.rstrip()) for line in note.content.strip().splitlines())
+    plain = "\n".join(filter(None, lines))
+    return {
+        "content_hash": hashlib.sha256(f"{day} {plain}".encode()).hexdigest(),
+        "terms": term_hashes(f"{note_heading(note)} {note.content}"),
+    }
+
+
+async def save_notes(
+    session: AsyncSession,
+    runtime: Runtime,
+    scope: Scope,
+    bodies: Sequence[NoteCreate],
+    drawn_from: Sequence[UUID] = (),
+) -> list[tuple[Note, bool]]:
+    """Each distinct note, and whether it is new. One that is known is only marked as seen."""
+    policy = effective_settings(runtime, scope.project_settings).notes
+    now = clock.now()
+    revision = await next_revision(session, scope.id, NOTES)
+    rows: dict[object, dict[str, Any]] = {}
+    extracting = set()
+    for body in bodies:
+        check_policy(body, policy)
+        row = body.model_dump(exclude={"metadata", "extract_facts"}) | {
+            "dataset_id": scope.id,
+            "id": uuid4(),
+            "scope_id": body.scope_id or "",
+            "meta": body.metadata,
+            "drawn_from": list(drawn_from),
+            "recall_count": 0,
+            "created_at": body.created_at or now,
+            "utc_offset": clock.offset_minutes(body.created_at or now),
+            "revision": revision,
+            "born": revision,
+            **dict.fromkeys(("received_at", "updated_at", "last_seen_at"), now),
+        }
+        row |= search_columns(Note(**row))
+        identity = tuple(row[column.key] for column in _IDENTITY)
+        rows.setdefault(identity, row)
+        if body.extract_facts:
+            extracting.add(identity)
+    statement = insert(Note)
+    statement = statement.on_conflict_do_update(
+        index_elements=_IDENTITY,
+        index_where=Note.copy_of.is_(None),
+        set_={"last_seen_at": now, "pinned": Note.pinned | statement.excluded.pinned},
+    )
+    notes = (
+        await session.scalars(
+            statement.returning(Note), list(rows.values()), execution_options={"render_nulls": True}
+        )
+    ).all()
+    await _queue_index(session, runtime, scope)
+    for note in notes:
+        if not note.extract_facts and tuple(getattr(note, c.key) for c in _IDENTITY) in extracting:
+            await derived.read_for_facts(session, scope, note)
+    return [(note, note.born == revision) for note in notes]
+
+
+async def find_note(session: AsyncSession, scope: Scope, key: UUID | int) -> Note | None:
+    """By its id, or by its number."""
+    wanted = Note.id == key if isinstance(key, UUID) else Note.number == key
+    current = select(Note).where(Note.dataset_id == scope.id, Note.copy_of.is_(None))
+    return await session.scalar(current.where(wanted))
+
+
+async def update_note(
+    session: AsyncSession, runtime: Runtime, scope: Scope, note: Note, body: NoteUpdate
+) -> Note:
+    """Like `promote_note`, it needs the dataset locked for erasure."""
+    check_policy(body, effective_settings(runtime, scope.project_settings).notes)
+    changes = body.model_dump(exclude_none=True)
+    note.pinned = changes.pop("pinned", note.pinned)
+    if not changes:
+        return note
+    edited = changes.get("content", note.content) != note.content
+    if "metadata" in changes:
+        changes["meta"] = changes.pop("metadata")
+    await rewrite_note(session, runtime, scope, note, changes)
+    if edited:
+        await derived.after_edit(session, runtime, scope, note)
+    return note
+
+
+async def rewrite_note(
+    session: AsyncSession, runtime: Runtime, scope: Scope, note: Note, changes: dict[str, Any]
+) -> None:
+    await _begin_change(session, runtime, scope, note)
+    with session.no_autoflush:
+        for name, value in changes.items():
+            setattr(note, name, value)
+        for name, value in search_columns(note).items():
+            setattr(note, name, value)
+        note.embedding_model = None
+        if twin := await _twin(session, note, scope, note.scope, note.scope_id):
+            raise Conflict(f"Note {twin.number} in this scope already has that content")
+
+
+async def promote_note(
+    session: AsyncSession,
+    runtime: Runtime,
+    scope: Scope,
+    note: Note,
+    target: ScopeRef,
+    home: Scope | None = None,
+) -> Note:
+    """Move a note to a wider scope. `home` is the dataset for that scope, if it is another."""
+    if _BY_WIDTH.index(target.scope) <= _BY_WIDTH.index(note.scope):
+        raise InvalidField("scope", f"must be wider than {note.scope}: promotion is one-way")
+    home = home or scope
+    moved = await _twin(session, note, home, target.scope, target.scope_id or "")
+    if moved:
+        moved.pinned |= note.pinned
+        moved.recall_count += note.recall_count
+    elif home.id == scope.id:
+        await _begin_change(session, runtime, scope, note)
+        moved = note
+    else:
+        revision = await next_revision(session, home.id, NOTES)
+        moved = await _copy(session, note, dataset_id=home.id, revision=revision, born=revision)
+        await _queue_index(session, runtime, home)
+    moved.scope, moved.scope_id, moved.promoted_at = (
+        target.scope,
+        target.scope_id or "",
+        clock.now(),
+    )
+    if moved is not note:
+        session.add(moved)
+        await session.flush()
+        await derived.hand_over(session, runtime, scope, note, home, moved)
+        await erase_notes(session, runtime, scope, Note.id == note.id)
+    await session.flush()
+    return moved
+
+
+async def _twin(
+    session: AsyncSession, note: Note, dataset: Scope, scope: str, scope_id: str
+) -> Note | None:
+    same = select(Note).filter_by(
+        dataset_id=dataset.id, scope=scope, scope_id=scope_id, content_hash=note.content_hash
+    )
+    return await session.scalar(same.where(Note.copy_of.is_(None), Note.id != note.id))
+
+
+async def _begin_change(session: AsyncSession, runtime: Runtime, scope: Scope, note: Note) -> None:
+    revision = await next_revision(session, scope.id, NOTES)
+    snapshot = await session.get(Revision, (scope.id, SNAPSHOT))
+    if snapshot and snapshot.latest >= note.born:
+        left = {"revision": revision, "retired": revision, "updated_at": clock.now()}
+        session.add(await _copy(session, note, id=uuid4(), copy_of=note.id, **left))
+    note.revision = note.born = revision
+    note.updated_at = clock.now()
+    await _queue_index(session, runtime, scope)
+
+
+async def _copy(session: AsyncSession, note: Note, **changes: Any) -> Note:
+    await session.refresh(note, ["terms"])
+    return Note(**columns_of(note) | {"embedding_model": None} | changes)
+
+
+async def _queue_index(session: AsyncSession, runtime: Runtime, scope: Scope) -> None:
+    if runtime.providers.space:
+        await queue.enqueue(session, scope, INDEX_NOTES)

@@ -1,0 +1,55 @@
+"""Scores every fact of a dataset against a query."""
+
+from typing import Any
+
+import numpy as np
+
+from app.memory.facts.names import USER
+from app.search.corpus import Corpus, Mask, best_rows
+from app.search.query import WORDS_WEIGHT, Hit, Query, hits
+from app.tenancy.projects.settings import SemanticSettings
+from app.text.terms import mentions, term_hashes
+
+# On the scale of a cosine, like WORDS_WEIGHT.
+_ANCHOR = 0.15
+_SOURCE = 0.3
+
+
+def anchor_names(entities: Corpus, query: Query, settings: SemanticSettings) -> set[str]:
+    """Entities that the query names, or that are very near it in meaning."""
+    shares_a_word = entities.bm25(term_hashes(query.text, query=True)) > 0
+    named = [
+        row
+        for row in np.flatnonzero(shares_a_word)
+        if mentions(query.text, entities.label("name", row))
+    ]
+    cosine = np.nan_to_num(query.similarities(entities), nan=-2)
+    close = entities.alive & (cosine >= settings.anchor_vector_min)
+    near = best_rows(cosine, close, settings.anchor_vector_top_k, ties=cosine)
+    return {entities.label("canonical", row) for row in [*named, *near]} - {USER}
+
+
+def rank_facts(
+    facts: Corpus, query: Query, allowed: Mask, count: int, *, anchors: set[str], sourced: Mask
+) -> list[Hit]:
+    """`sourced` marks the facts that were said in the messages that match best."""
+    newest = facts.column("valid_at")
+    if not query.text:
+        # The profile: who they are before what they once did. It is listed newest first.
+        rows = best_rows(facts.column("standing"), allowed, count, ties=newest)
+        ones = np.ones(len(facts), np.float32)
+        return hits(facts, rows[np.argsort(-newest[rows], kind="stable")], ones, {"profile": ones})
+    wanted = set(term_hashes(query.text, query=True))
+    # "user" is in nearly every fact, so it counts only if the query has nothing else.
+    bm25 = facts.bm25(wanted - set(term_hashes(USER)) or wanted, relative=True)
+    cosine = query.similarities(facts)
+    anchored = facts.labelled("subject", anchors) | facts.labelled("entity", anchors)
+    signals: dict[str, Any] = {
+        "meaning": np.nan_to_num(cosine),
+        "words": WORDS_WEIGHT * np.minimum(bm25, 1),
+        "anchor": np.float32(_ANCHOR) * anchored,
+        "source": np.float32(_SOURCE) * sourced,
+    }
+    total = np.sum(list(signals.values()), axis=0) / (1 + WORDS_WEIGHT + _ANCHOR + _SOURCE)
+    related = (bm25 > 0) | (cosine >= query.min_similarity) | anchored | sourced
+    return hits(facts, best_rows(total, allowed & related, count, ties=newest), total, signals)

@@ -1,0 +1,105 @@
+"""Turns a request's filters and times into the rows of a corpus that may be returned."""
+
+from collections.abc import Callable
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, and_, select, true
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.database.engine import is_in
+from app.database.models import Claim, Episode, Fact, Message, Thread
+from app.memory.facts.reading import Viewpoint, facts_from
+from app.memory.recall.schemas import RecallRequest
+from app.search.corpus import Corpus, Mask
+
+Filter = Callable[[Corpus], Mask]
+
+
+async def chosen_threads(
+    session: AsyncSession, dataset_id: UUID, request: RecallRequest
+) -> set[UUID] | None:
+    """None if the request does not narrow the threads."""
+    named = None if request.thread_ids is None else set(request.thread_ids)
+    if request.tags is None:
+        return named
+    tagged = select(Thread.id).where(
+        Thread.dataset_id == dataset_id, Thread.tags.overlap(request.tags)
+    )
+    threads = set(await session.scalars(tagged))
+    return threads if named is None else threads & named
+
+
+def _said_by(request: RecallRequest) -> datetime | None:
+    return min(filter(None, (request.until, request.valid_at, request.as_of)), default=None)
+
+
+def message_filter(request: RecallRequest, threads: set[UUID] | None) -> Filter:
+    times = time_filter(request)
+    if threads is None:
+        return times
+    return lambda corpus: times(corpus) & corpus.labelled("thread", threads)
+
+
+def time_filter(request: RecallRequest) -> Filter:
+    def allowed(corpus: Corpus) -> Mask:
+        mask = corpus.alive
+        if request.since:
+            mask &= corpus.column("said") >= request.since.timestamp()
+        if latest := _said_by(request):
+            mask &= corpus.column("said") <= latest.timestamp()
+        if request.as_of:
+            mask &= corpus.column("received") <= request.as_of.timestamp()
+        return mask
+
+    return allowed
+
+
+def episode_filter(request: RecallRequest, threads: set[UUID] | None) -> ColumnElement[bool]:
+    """A summary tells of all that came before it, so it is placed in time by its end."""
+    conditions = []
+    if latest := _said_by(request):
+        conditions.append(Episode.ended_at <= latest)
+    if threads is not None:
+        conditions.append(is_in(Episode.thread_id, threads))
+    if request.since:
+        conditions.append(Episode.ended_at >= request.since)
+    if request.as_of:
+        conditions.append(Episode.created_at <= request.as_of)
+    return and_(true(), *conditions)
+
+
+async def fact_filter(
+    session: AsyncSession,
+    dataset_id: UUID,
+    request: RecallRequest,
+    threads: set[UUID] | None,
+    min_confidence: float,
+) -> Filter:
+    """A fact passes a filter on threads or time if one of its claims does."""
+    view = Viewpoint(request.as_of, request.valid_at)
+    told = []
+    if threads is not None:
+        told.append(is_in(Message.thread_id, threads))
+    if request.since:
+        told.append(Claim.said_at >= request.since)
+    if request.until:
+        told.append(Claim.said_at <= request.until)
+    listed = None
+    if told or request.as_of:
+        statement = facts_from(dataset_id, view).with_only_columns(Fact.id)
+        if told:
+            claims = select(Claim.fact_id).outerjoin(Message).where(Claim.dataset_id == dataset_id)
+            statement = statement.where(Fact.id.in_(claims.where(*told)))
+        listed = (await session.scalars(statement)).all()
+
+    def allowed(corpus: Corpus) -> Mask:
+        confident: Mask = corpus.column("confidence") >= min_confidence
+        if listed is not None:
+            return confident & corpus.among(listed)
+        moment = view.moment.timestamp()
+        holds = (corpus.column("valid_at") <= moment) & (corpus.column("valid_until") > moment)
+        current: Mask = corpus.alive & holds & (corpus.column("retracted") == 0)
+        return confident & current
+
+    return allowed

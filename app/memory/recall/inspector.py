@@ -1,0 +1,104 @@
+"""Recent searches of a dataset: what each returned, and what it held back."""
+
+from typing import Any
+from uuid import UUID
+
+from pydantic import Field
+from sqlalchemy import delete, func, or_, select, tuple_
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.database.engine import is_in
+from app.database.models import Dataset, Fact, Message, Note, RecallLog
+from app.kit.schemas import Output, Params, Text, Timestamp
+
+KEPT_PER_SCOPE = 200
+KEPT_PER_PROJECT = 10_000
+_PREVIEW_CHARS = 200
+
+
+class RecentFilter(Params):
+    scope_id: Text | None = Field(None, description="A scope's id, or `global` or `long_term`.")
+    limit: int = Field(20, ge=1, le=KEPT_PER_SCOPE)
+
+
+class Inspected(Output):
+    kind: str
+    id: UUID
+    score: float
+    text: str | None = Field(description="How it begins now.")
+    reason: str | None = None
+
+
+class RecentRecall(Output):
+    created_at: Timestamp
+    scope_id: str | None
+    query: str | None = Field(
+        description="Kept for searches that ask for notes, those from the dashboard, and all if "
+        "`retention.keepQueries` is set."
+    )
+    token_count: int | None
+    injected: list[Inspected]
+    left_out: list[Inspected]
+
+
+class RecentRecalls(Output):
+    recalls: list[RecentRecall]
+
+
+async def recent_recalls(
+    session: AsyncSession, dataset_id: UUID, query: RecentFilter
+) -> RecentRecalls:
+    statement = select(RecallLog).where(RecallLog.dataset_id == dataset_id)
+    if query.scope_id is not None:
+        statement = statement.where(RecallLog.scope_id == query.scope_id)
+    logs = (
+        await session.scalars(statement.order_by(RecallLog.created_at.desc()).limit(query.limit))
+    ).all()
+    ids = {UUID(entry["id"]) for log in logs for entry in (*log.injected, *log.left_out)}
+    texts: dict[str, str] = {}
+    triple = Fact.subject + " " + Fact.predicate + " " + Fact.object
+    for table, text in ((Message, Message.content), (Note, Note.content), (Fact, triple)):
+        previews = select(table.id, func.left(text, _PREVIEW_CHARS)).where(
+            table.dataset_id == dataset_id, is_in(table.id, ids)
+        )
+        texts.update((str(row_id), preview) for row_id, preview in await session.execute(previews))
+
+    def shown(entries: list[dict[str, Any]]) -> list[Inspected]:
+        return [Inspected(**entry, text=texts.get(entry["id"])) for entry in entries]
+
+    return RecentRecalls(
+        recalls=[
+            RecentRecall(
+                created_at=log.created_at,
+                scope_id=log.scope_id or None,
+                query=log.query,
+                token_count=log.token_count,
+                injected=shown(log.injected),
+                left_out=shown(log.left_out),
+            )
+            for log in logs
+        ]
+    )
+
+
+async def prune_recalls(session: AsyncSession) -> None:
+    def rank(*partition: Any) -> Any:
+        return func.row_number().over(partition_by=partition, order_by=RecallLog.created_at.desc())
+
+    ranked = (
+        select(
+            RecallLog.dataset_id,
+            RecallLog.id,
+            rank(RecallLog.dataset_id, RecallLog.scope_id).label("in_scope"),
+            rank(Dataset.project_id).label("in_project"),
+        )
+        .join(Dataset)
+        .subquery()
+    )
+    surplus = select(ranked.c.dataset_id, ranked.c.id).where(
+        or_(ranked.c.in_scope > KEPT_PER_SCOPE, ranked.c.in_project > KEPT_PER_PROJECT)
+    )
+    await session.execute(
+        delete(RecallLog).where(tuple_(RecallLog.dataset_id, RecallLog.id).in_(surplus)),
+        execution_options={"synchronize_session": False},
+    )

@@ -1,0 +1,58 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from app.database.models import Thread
+from app.memory.episodes.windows import open_episodes
+from app.memory.threads import schemas, service
+from app.runtime.dependencies import App, IdempotencyKey, Reading, ThreadId, Who, Writing
+from app.tenancy.datasets.service import Lock, dataset_of
+
+router = APIRouter(prefix="/threads", tags=["Threads"])
+
+
+@router.post("", status_code=201)
+async def create_thread(
+    body: schemas.ThreadCreate,
+    caller: Who,
+    session: Writing,
+    runtime: App,
+    key: IdempotencyKey = None,
+) -> schemas.ThreadCreated:
+    thread, scope = await service.create_thread(session, caller, body, key)
+    created = service.as_read(runtime, thread, scope.name, scope.project_settings)
+    return schemas.ThreadCreated(**dict(created), project_id=scope.project_id)
+
+
+@router.get("")
+async def list_threads(
+    query: Annotated[schemas.ThreadFilter, Query()], caller: Who, session: Reading, runtime: App
+) -> schemas.ThreadList:
+    """Newest first."""
+    return await service.list_threads(session, runtime, caller, query)
+
+
+@router.get("/{threadId}")
+async def get_thread(
+    thread_id: ThreadId, caller: Who, session: Reading, runtime: App
+) -> schemas.ThreadRead:
+    thread, scope = await service.get_thread(session, caller, thread_id)
+    return service.as_read(runtime, thread, scope.name, scope.project_settings)
+
+
+@router.patch("/{threadId}")
+async def update_thread(
+    thread_id: ThreadId, body: schemas.ThreadUpdate, caller: Who, session: Writing, runtime: App
+) -> schemas.ThreadRead:
+    thread, scope = await service.update_metadata(session, caller, thread_id, body.metadata)
+    return service.as_read(runtime, thread, scope.name, scope.project_settings)
+
+
+@router.post("/{threadId}/end")
+async def end_thread(
+    thread_id: ThreadId, caller: Who, session: Writing, runtime: App
+) -> schemas.ThreadEnded:
+    """Makes an episode of what is new without waiting for the timer. The thread stays writable."""
+    scope = await dataset_of(session, caller, Thread, thread_id, Lock.WRITE)
+    queued = await open_episodes(session, runtime, scope, thread_id)
+    return schemas.ThreadEnded(thread_id=thread_id, episode_queued=queued)

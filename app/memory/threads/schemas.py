@@ -1,0 +1,77 @@
+from typing import Annotated, Any
+from uuid import UUID
+
+from pydantic import Field
+
+from app.kit.schemas import (
+    INT32_MAX,
+    DatasetName,
+    Input,
+    Metadata,
+    Output,
+    Params,
+    Tags,
+    Text,
+    Timestamp,
+)
+from app.tenancy.projects.settings import ThreadEpisodicSettings
+
+
+class ThreadSettingsPatch(Input):
+    episodic: ThreadEpisodicSettings | None = None
+
+
+class ThreadCreate(Input):
+    dataset: DatasetName | None = Field(
+        None, description="Whose memory this is, such as a user id. Generated if not given."
+    )
+    tags: Tags = []
+    metadata: Metadata | None = None
+    auto_compact_threshold: Annotated[int, Field(ge=2, le=INT32_MAX)] | None = None
+    settings: ThreadSettingsPatch | None = None
+
+
+class ThreadUpdate(Input):
+    metadata: Metadata = Field(description="Merged into the stored metadata at the top level.")
+
+
+class ThreadFilter(Params):
+    dataset: DatasetName | None = None
+    tag: Text | None = None
+    limit: int = Field(50, ge=1, le=100)
+    cursor: str | None = None
+
+
+class ThreadSettings(Output):
+    auto_compact_threshold: int | None
+    episodic: ThreadEpisodicSettings
+
+
+class ThreadRead(Output):
+    thread_id: UUID
+    dataset: str
+    tags: list[str]
+    metadata: dict[str, Any] | None
+    created_at: Timestamp
+    last_activity_at: Timestamp
+    settings: ThreadSettings
+    last_compacted_at: Timestamp | None
+    last_compacted_sequence: int
+
+
+class ThreadCreated(Output):
+    thread_id: UUID
+    project_id: UUID
+    dataset: str
+    created_at: Timestamp
+    settings: ThreadSettings
+
+
+class ThreadList(Output):
+    threads: list[ThreadRead]
+    next_cursor: str | None
+
+
+class ThreadEnded(Output):
+    thread_id: UUID
+    episode_queued: bool

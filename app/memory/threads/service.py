@@ -1,0 +1,121 @@
+from contextlib import suppress
+from typing import Any
+from uuid import UUID, uuid4, uuid5
+
+from sqlalchemy import select, tuple_, update
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.database.engine import advisory_lock
+from app.database.models import Dataset, Thread
+from app.kit import clock
+from app.kit.cursors import decode_cursor, paginate
+from app.kit.errors import InvalidField, NotFound
+from app.kit.schemas import within_metadata_limit
+from app.memory.episodes.windows import NEW_THREAD_WAIT
+from app.memory.threads.schemas import (
+    ThreadCreate,
+    ThreadFilter,
+    ThreadList,
+    ThreadRead,
+    ThreadSettings,
+)
+from app.runtime import Caller, Runtime
+from app.tenancy.datasets.service import Lock, Scope, dataset_of, ensure_dataset, readable
+from app.tenancy.projects.service import get_project
+from app.tenancy.projects.settings import as_patch, effective_settings
+
+
+def as_read(
+    runtime: Runtime, thread: Thread, dataset: str, project_settings: dict[str, Any]
+) -> ThreadRead:
+    episodic = effective_settings(runtime, project_settings, thread.episodic_settings).episodic
+    settings = ThreadSettings(
+        auto_compact_threshold=thread.auto_compact_threshold, episodic=episodic
+    )
+    return ThreadRead(
+        **vars(thread),
+        thread_id=thread.id,
+        dataset=dataset,
+        metadata=thread.meta,
+        settings=settings,
+    )
+
+
+async def get_thread(
+    session: AsyncSession, caller: Caller, thread_id: UUID, lock: Lock | None = None
+) -> tuple[Thread, Scope]:
+    """With a lock on the dataset, the thread is locked too."""
+    scope = await dataset_of(session, caller, Thread, thread_id, lock)
+    options = {"key_share": True} if lock else None
+    if thread := await session.get(Thread, (scope.id, thread_id), with_for_update=options):
+        return thread, scope
+    raise NotFound("Thread")
+
+
+async def create_thread(
+    session: AsyncSession, caller: Caller, body: ThreadCreate, idempotency_key: str | None
+) -> tuple[Thread, Scope]:
+    thread_id = uuid4()
+    body.dataset = body.dataset or caller.dataset
+    if idempotency_key:
+        # The id follows from the request, so a repeat finds the thread that the first one made.
+        thread_id = uuid5(caller.project_id, f"{idempotency_key} {body.model_dump_json()}")
+        await advisory_lock(session, str(thread_id))
+        with suppress(NotFound):
+            return await get_thread(session, caller, thread_id)
+    scope = await ensure_dataset(session, caller, body.dataset)
+    soon = clock.now() + NEW_THREAD_WAIT
+    waiting = select(Thread.id).where(Thread.dataset_id == scope.id, Thread.episode_due_at > soon)
+    await session.execute(
+        update(Thread)
+        .where(
+            Thread.dataset_id == scope.id,
+            Thread.id.in_(waiting.with_for_update(key_share=True, skip_locked=True)),
+        )
+        .values(episode_due_at=soon),
+        execution_options={"synchronize_session": False},
+    )
+    thread = Thread(
+        dataset_id=scope.id,
+        id=thread_id,
+        tags=body.tags,
+        meta=body.metadata,
+        auto_compact_threshold=body.auto_compact_threshold,
+        episodic_settings=as_patch(body.settings and body.settings.episodic),
+        last_compacted_at=None,
+    )
+    session.add(thread)
+    await session.flush()
+    return thread, scope
+
+
+async def update_metadata(
+    session: AsyncSession, caller: Caller, thread_id: UUID, metadata: dict[str, Any]
+) -> tuple[Thread, Scope]:
+    thread, scope = await get_thread(session, caller, thread_id, Lock.WRITE)
+    try:
+        thread.meta = within_metadata_limit((thread.meta or {}) | metadata)
+    except ValueError as error:
+        raise InvalidField("metadata", f"with what is stored, it {error}") from None
+    thread.updated_at = clock.now()
+    return thread, scope
+
+
+async def list_threads(
+    session: AsyncSession, runtime: Runtime, caller: Caller, query: ThreadFilter
+) -> ThreadList:
+    statement = select(Thread, Dataset.name).join(Dataset).where(readable(caller))
+    if query.dataset:
+        statement = statement.where(Dataset.name == query.dataset)
+    if query.tag is not None:
+        statement = statement.where(Thread.tags.contains([query.tag]))
+    if query.cursor:
+        statement = statement.where(
+            tuple_(Thread.created_at, Thread.id) < decode_cursor(query.cursor)
+        )
+    newest = statement.order_by(Thread.created_at.desc(), Thread.id.desc())
+    rows = (await session.execute(newest.limit(query.limit + 1))).all()
+    page, cursor = paginate(rows, query.limit, lambda row: (row[0].created_at, row[0].id))
+    project = await get_project(session, caller.project_id)
+    threads = [as_read(runtime, thread, name, project.settings) for thread, name in page]
+    return ThreadList(threads=threads, next_cursor=cursor)

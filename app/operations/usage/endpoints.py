@@ -1,0 +1,29 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+
+from app.operations.usage import schemas, service
+from app.runtime.dependencies import App, Reading, Who
+
+
+async def _write_waiting_rows(runtime: App) -> None:
+    await runtime.usage.flush()
+
+
+router = APIRouter(prefix="/usage", tags=["Usage"], dependencies=[Depends(_write_waiting_rows)])
+
+
+@router.get("")
+async def get_usage(
+    query: Annotated[schemas.ReportQuery, Query()], caller: Who, session: Reading
+) -> schemas.UsageReport:
+    """Calls, tokens, cost and latency, and how much is stored."""
+    return await service.report(session, caller, query)
+
+
+@router.get("/logs")
+async def list_usage_logs(
+    query: Annotated[schemas.LogQuery, Query()], caller: Who, session: Reading
+) -> schemas.LogPage:
+    """Newest first."""
+    return await service.logs(session, caller, query)

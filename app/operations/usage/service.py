@@ -1,0 +1,142 @@
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Select, delete, func, select
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.database.engine import is_in
+from app.database.models import (
+    ApiKey,
+    Dataset,
+    Entity,
+    Episode,
+    Fact,
+    Message,
+    Project,
+    Thread,
+    UsageLog,
+)
+from app.operations.usage import schemas
+from app.runtime import Caller
+
+_DEFAULT_PERIOD = timedelta(days=30)
+_TOP = 100
+_CALL = [getattr(UsageLog, name) for name in schemas.Call.model_fields]
+_COST = func.coalesce(func.sum(UsageLog.cost_usd), 0)
+_TOTALS: list[Any] = [
+    func.count().label("calls"),
+    func.count(UsageLog.error).label("errors"),
+    func.coalesce(func.sum(UsageLog.input_tokens), 0).label("input_tokens"),
+    func.coalesce(func.sum(UsageLog.output_tokens), 0).label("output_tokens"),
+    func.coalesce(func.sum(UsageLog.input_chars), 0).label("input_chars"),
+    _COST.label("cost_usd"),
+    func.count().filter(UsageLog.cost_usd.is_(None)).label("unpriced"),
+    func.percentile_cont(0.5).within_group(UsageLog.latency_ms).label("p50_latency_ms"),
+    func.percentile_cont(0.95).within_group(UsageLog.latency_ms).label("p95_latency_ms"),
+]
+_STORED_AT = {
+    Thread: Thread.created_at,
+    Message: Message.received_at,
+    Episode: Episode.created_at,
+    Fact: Fact.created_at,
+    Entity: Entity.created_at,
+}
+
+
+def _period(query: schemas.UsageFilter) -> tuple[datetime, datetime]:
+    until = query.until or datetime.now(UTC)
+    earliest = datetime.min.replace(tzinfo=UTC) + 2 * _DEFAULT_PERIOD
+    return query.since or max(until, earliest) - _DEFAULT_PERIOD, until
+
+
+def _matching(caller: Caller, query: schemas.UsageFilter) -> Select[*tuple[Any, ...]]:
+    statement = (
+        select()
+        .outerjoin_from(UsageLog, Dataset, Dataset.id == UsageLog.dataset_id)
+        .where(
+            UsageLog.project_id == caller.project_id, UsageLog.created_at.between(*_period(query))
+        )
+    )
+    if query.dataset:
+        statement = statement.where(Dataset.name == query.dataset)
+    for column in (*_CALL, UsageLog.api_key_id):
+        if (wanted := getattr(query, column.key)) is not None:
+            statement = statement.where(column == wanted)
+    return statement
+
+
+async def report(
+    session: AsyncSession, caller: Caller, query: schemas.ReportQuery
+) -> schemas.UsageReport:
+    matching = _matching(caller, query).outerjoin(ApiKey, ApiKey.id == UsageLog.api_key_id)
+
+    async def grouped(*columns: Any, order: Any = None) -> list[dict[str, Any]]:
+        statement = matching.add_columns(*columns, *_TOTALS).group_by(*columns)
+        if order is None:
+            statement = statement.order_by(_COST.desc(), func.count().desc()).limit(_TOP)
+        else:
+            statement = statement.order_by(order)
+        return [row._asdict() for row in await session.execute(statement)]
+
+    bucket = func.date_trunc(query.bucket, UsageLog.created_at, "UTC").label("bucket")
+    since, until = _period(query)
+    memory, growth = await _memory(session, caller, query)
+    return schemas.UsageReport(
+        since=since,
+        until=until,
+        bucket=query.bucket,
+        totals=(await grouped())[0],
+        breakdown=await grouped(*_CALL),
+        by_dataset=await grouped(Dataset.name.label("dataset")),
+        by_api_key=await grouped(UsageLog.api_key_id, ApiKey.name),
+        timeseries=await grouped(bucket, order=bucket),
+        memory=memory,
+        memory_growth=growth,
+    )
+
+
+async def _memory(
+    session: AsyncSession, caller: Caller, query: schemas.ReportQuery
+) -> tuple[dict[str, int], list[dict[str, Any]]]:
+    stored: dict[str, int] = defaultdict(int)
+    growth: dict[datetime, dict[str, int]] = defaultdict(dict)
+    for table, stored_at in _STORED_AT.items():
+        bucket = func.date_trunc(query.bucket, stored_at, "UTC").label("bucket")
+        statement = (
+            select(bucket, func.count(), func.count().filter(stored_at.between(*_period(query))))
+            .join_from(table, Dataset)
+            .where(Dataset.project_id == caller.project_id)
+            .group_by(bucket)
+        )
+        if query.dataset:
+            statement = statement.where(Dataset.name == query.dataset)
+        for start, count, in_period in await session.execute(statement):
+            stored[table.__tablename__] += count
+            if in_period:
+                growth[start][table.__tablename__] = in_period
+    return stored, [{"bucket": start, **growth[start]} for start in sorted(growth)]
+
+
+async def logs(session: AsyncSession, caller: Caller, query: schemas.LogQuery) -> schemas.LogPage:
+    statement = _matching(caller, query).add_columns(UsageLog, Dataset.name)
+    if query.cursor:
+        statement = statement.where(UsageLog.created_at < query.cursor)
+    newest = statement.order_by(UsageLog.created_at.desc()).limit(query.limit + 1)
+    rows = [
+        schemas.LogRow(**vars(log), dataset=name) for log, name in await session.execute(newest)
+    ]
+    page = rows[: query.limit]
+    # To the microsecond, as several rows often fall within one millisecond.
+    cursor = f"{page[-1].created_at:%Y-%m-%dT%H:%M:%S.%fZ}" if len(rows) > len(page) else None
+    return schemas.LogPage(logs=page, next_cursor=cursor)
+
+
+async def prune_usage(session: AsyncSession, days: int) -> None:
+    old = UsageLog.created_at < func.now() - timedelta(days=days)
+    # Naming the projects lets the index on project and time find the rows.
+    await session.execute(
+        delete(UsageLog).where(
+            is_in(UsageLog.project_id, await session.scalars(select(Project.id))), old
+        )
+    )

@@ -1,0 +1,74 @@
+"""What an endpoint asks of the operator or key that calls it."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+from uuid import UUID
+
+from fastapi import Depends, Request
+
+from app.runtime import Actor, Operator
+from app.runtime.dependencies import ProjectId
+
+_Endpoint = TypeVar("_Endpoint", bound=Callable[..., Any])
+
+_READERS: set[Callable[..., Any]] = set()
+_SENSITIVE: set[Callable[..., Any]] = set()
+
+
+def only_reads(endpoint: _Endpoint) -> _Endpoint:
+    """Opens a POST to read-only callers. Without it, anything but a GET counts as a write."""
+    _READERS.add(endpoint)
+    return endpoint
+
+
+def audited(endpoint: _Endpoint) -> _Endpoint:
+    """Puts every call in the audit log, even one that is made with an API key or only reads."""
+    _SENSITIVE.add(endpoint)
+    return endpoint
+
+
+def writes(request: Request) -> bool:
+    return request.method != "GET" and request.scope.get("endpoint") not in _READERS
+
+
+def is_audited(request: Request) -> bool:
+    return request.scope.get("endpoint") in _SENSITIVE
+
+
+async def _operator(request: Request) -> Operator:
+    operator: Operator = request.state.operator
+    return operator
+
+
+async def _actor(request: Request) -> Actor:
+    actor: Actor = request.state.actor
+    return actor
+
+
+async def _details(request: Request) -> dict[str, Any]:
+    details: dict[str, Any] = request.scope["state"].setdefault("audit_details", {})
+    return details
+
+
+SignedIn = Annotated[Operator, Depends(_operator)]
+Acting = Annotated[Actor, Depends(_actor)]
+# What an endpoint puts here goes into its entry in the audit log.
+AuditDetails = Annotated[dict[str, Any], Depends(_details)]
+
+
+async def _admin(operator: SignedIn) -> None:
+    operator.must_be_admin()
+
+
+async def _viewed(operator: SignedIn, project_id: ProjectId) -> UUID:
+    return operator.caller(project_id).project_id
+
+
+async def _managed(operator: SignedIn, project_id: ProjectId) -> UUID:
+    operator.caller(project_id).must_write()
+    return project_id
+
+
+ADMIN_ONLY = [Depends(_admin)]
+ViewedProject = Annotated[UUID, Depends(_viewed)]
+ManagedProject = Annotated[UUID, Depends(_managed)]

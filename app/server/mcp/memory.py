@@ -1,0 +1,137 @@
+"""One agent's view of memory: its own dataset, and the one that it shares with others."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.database.models import Job, Note
+from app.jobs import queue
+from app.jobs.service import admit
+from app.kit import clock
+from app.kit.errors import NotFound
+from app.memory.indexing.jobs import INDEX_NOTES
+from app.memory.notes import reading, schemas, writing
+from app.memory.notes.search import search_notes
+from app.memory.recall.schemas import RecallRequest
+from app.memory.recall.service import recall
+from app.runtime import Actor, Caller, Runtime
+from app.server.mcp import results
+from app.tenancy.datasets.service import Lock, Scope, ensure_dataset, find_dataset
+
+# A search waits this long for notes that were saved a moment ago to get their vectors.
+_FRESH = timedelta(seconds=2)
+
+
+@dataclass(frozen=True)
+class AgentMemory:
+    runtime: Runtime
+    caller: Caller
+    # Holds session and project notes; it is also the id of the project scope.
+    dataset: str
+    # Holds global and long-term notes. It may be the same dataset.
+    shared: str
+    actor: Actor
+
+    def scope(self, name: schemas.ScopeName, session_id: str | None) -> schemas.ScopeRef:
+        ids = {"session": session_id, "project": self.dataset}
+        return schemas.ScopeRef(scope=name, scope_id=ids.get(name))
+
+    def home(self, scope: schemas.ScopeRef) -> str:
+        return self.dataset if scope.scope_id else self.shared
+
+    async def datasets(self, session: AsyncSession, lock: Lock | None = None) -> list[Scope]:
+        # In one order, so that two agents cannot each hold what the other waits for.
+        names = sorted({self.dataset, self.shared})
+        return [s for name in names if (s := await find_dataset(session, self.caller, name, lock))]
+
+    @asynccontextmanager
+    async def note(
+        self, key: int | UUID, lock: Lock | None
+    ) -> AsyncIterator[tuple[AsyncSession, Scope, Note]]:
+        async with self.runtime.db.write() as session:
+            for scope in await self.datasets(session, lock):
+                if note := await writing.find_note(session, scope, key):
+                    yield session, scope, note
+                    return
+        raise NotFound(f"Memory {key}")
+
+    async def save(self, body: schemas.NoteCreate) -> Note:
+        await admit(self.runtime, self.caller)
+        async with self.runtime.db.write() as session:
+            scope = await ensure_dataset(session, self.caller, self.home(body))
+            [(note, _)] = await writing.save_notes(session, self.runtime, scope, [body])
+        return note
+
+    async def promote(self, doc_id: int, target: schemas.ScopeRef) -> Note:
+        async with self.runtime.db.write() as session:
+            home = await ensure_dataset(session, self.caller, self.home(target))
+        async with self.note(doc_id, Lock.ERASE) as (session, scope, note):
+            return await writing.promote_note(session, self.runtime, scope, note, target, home)
+
+    async def search(
+        self, text: str, limit: int, session_id: str | None
+    ) -> list[schemas.ScoredNote]:
+        body = schemas.NoteSearch(query=text, limit=limit)
+        async with self.runtime.db.read() as session:
+            datasets = await self.datasets(session)
+        if not datasets:
+            return []
+        await self._await_fresh_vectors(datasets)
+        query = await self.runtime.meter(self.caller, datasets[0].id, "notes.search").query(
+            body.query
+        )
+        return await search_notes(self.runtime, datasets, query, body, sessions=[session_id or ""])
+
+    async def _await_fresh_vectors(self, datasets: list[Scope]) -> None:
+        indexing = select(Job.id).where(
+            Job.dataset_id.in_([scope.id for scope in datasets]),
+            queue.unfinished(),
+            Job.kind == INDEX_NOTES,
+            Job.last_error.is_(None),
+        )
+        since = clock.now() - _FRESH
+        while clock.now() - since < 2 * _FRESH:
+            async with self.runtime.db.read() as session:
+                if not await session.scalar(indexing.where(Job.created_at > since).limit(1)):
+                    return
+            await asyncio.sleep(0.01)
+
+    async def context(self, query: str | None, max_tokens: int) -> results.ContextBlock:
+        blocks: list[str] = []
+        used = 0
+        names = list(dict.fromkeys([self.dataset, self.shared]))
+        for name, share in zip(names, (1.0,) if len(names) == 1 else (0.7, 1.0), strict=True):
+            budget = max(1, int(max_tokens * share) - used - 2 * len(blocks))
+            request = RecallRequest(dataset=name, query=query, max_tokens=budget, include=["notes"])
+            if (found := await recall(self.runtime, self.caller, request)).context:
+                used += found.token_count + 2 * len(blocks)
+                blocks.append(found.context)
+        return results.ContextBlock(context="\n\n".join(blocks), token_count=used)
+
+    async def prelude(self, max_tokens: int) -> results.ContextBlock:
+        async with self.runtime.db.read() as session:
+            ids = [scope.id for scope in await self.datasets(session)]
+            found = await reading.prelude(session, ids, schemas.PreludeQuery(max_tokens=max_tokens))
+        return results.ContextBlock(context=found.context, token_count=found.token_count)
+
+    async def request_state(self, note_id: UUID) -> results.RequestState:
+        async with self.note(note_id, None) as (session, scope, note):
+            unindexed = note.embedding_model != self.runtime.providers.space
+            own = (Job.note_id == note.id) | ((Job.kind == INDEX_NOTES) & unindexed)
+            open_jobs = select(Job).where(
+                Job.dataset_id == scope.id, Job.status != "completed", own
+            )
+            job = await session.scalar(open_jobs.order_by(Job.serial.desc()).limit(1))
+        states = {"pending": "queued", "running": "processing", "failed": "failed"}
+        return results.RequestState(
+            request_id=str(note_id),
+            status=states[job.status] if job else "completed",
+            doc_id=note.number,
+            error=job.last_error if job else None,
+        )

@@ -1,0 +1,227 @@
+"""The MCP tools and their resource. Both transports serve this one set."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from datetime import datetime
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Annotated, Any
+from uuid import UUID
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field, TypeAdapter, ValidationError
+
+from app.database.engine import is_outage
+from app.database.models import Note
+from app.kit import clock
+from app.kit.errors import MemshelfError, first_problem
+from app.kit.schemas import DateOrInstant, SaidAt
+from app.memory.notes import writing
+from app.memory.notes.lifecycle import erase_notes
+from app.memory.notes.schemas import NoteCreate, NoteUpdate, ScopeName
+from app.server.mcp import results
+from app.server.mcp.memory import AgentMemory
+from app.tenancy.audit.service import record
+from app.tenancy.datasets.service import Lock
+
+Call = Context[Any, Any]
+Opener = Callable[[Call], Awaitable[AgentMemory]]
+
+DocId = Annotated[int, Field(ge=0, lt=2**63, description="From save_memory or query_memory.")]
+SessionId = Annotated[str | None, Field(description="Any id for this task's own notes.")]
+Budget = Annotated[int, Field(ge=1, le=1_000_000)]
+
+
+def _hints(*, reads: bool = False, destroys: bool = False) -> ToolAnnotations:
+    return ToolAnnotations(
+        read_only_hint=reads, destructive_hint=destroys, idempotent_hint=True, open_world_hint=False
+    )
+
+
+def create_mcp_server(opener: Opener) -> MCPServer[Any]:
+    server: MCPServer[Any] = MCPServer(
+        "memshelf",
+        version=version("memshelf"),
+        instructions="Lasting memory. Call get_prelude when you start and query_memory before you "
+        "work something out. The resource memory://usage-guidelines says what to save.",
+        log_level=None,
+    )
+
+    @server.resource("memory://usage-guidelines", mime_type="text/markdown")
+    def usage_guidelines() -> str:
+        """When and what an agent should save."""
+        return files("app.server.mcp").joinpath("guidelines.md").read_text()
+
+    @asynccontextmanager
+    async def opened(call: Call) -> AsyncIterator[AgentMemory]:
+        """Our errors reach the agent in words that it can act on."""
+        try:
+            yield await opener(call)
+        except MemshelfError as error:
+            raise ToolError(str(error)) from None
+        except ValidationError as error:
+            raise ToolError(first_problem(error)) from None
+        except Exception as error:
+            if is_outage(error):
+                raise ToolError("The memory store cannot be reached. Try again.") from None
+            raise
+
+    _add_writing_tools(server, opened)
+    _add_reading_tools(server, opened)
+    return server
+
+
+Opened = Callable[[Call], AbstractAsyncContextManager[AgentMemory]]
+
+
+def _add_writing_tools(server: MCPServer[Any], opened: Opened) -> None:
+    @server.tool(annotations=_hints())
+    async def save_memory(
+        category: str,
+        topic: str,
+        content: str,
+        call: Call,
+        scope: ScopeName = "project",
+        session_id: SessionId = None,
+    ) -> results.Saved:
+        """Save something worth knowing later. The same content again is the same memory."""
+        async with opened(call) as memory:
+            place = dict(memory.scope(scope, session_id))
+            body = NoteCreate(**place, category=category, title=topic, content=content)
+            return results.Saved(**_labels(await memory.save(body)))
+
+    @server.tool(annotations=_hints())
+    async def ingest_memory(
+        content: str,
+        call: Call,
+        timestamp: Annotated[str | None, Field(description="RFC 3339. Now, if absent.")] = None,
+    ) -> results.Ingested:
+        """Remember something that the user said or did, with its date. It is read for facts."""
+        moment = _moment(timestamp) if timestamp else None
+        async with opened(call) as memory:
+            place = dict(memory.scope("project", None))
+            body = NoteCreate(
+                **place, content=content, created_at=moment, dated=True, extract_facts=True
+            )
+            note = await memory.save(body)
+        unread = "The timestamp is not RFC 3339, so the current time was used."
+        return results.Ingested(
+            request_id=str(note.id), warning=unread if timestamp and not moment else None
+        )
+
+    @server.tool(annotations=_hints(destroys=True))
+    async def update_memory(
+        doc_id: DocId,
+        call: Call,
+        category: str | None = None,
+        topic: str | None = None,
+        content: str | None = None,
+    ) -> results.Updated:
+        """Change a memory. What is left out stays as it is."""
+        if (category, topic, content) == (None, None, None):
+            raise ToolError("Give at least one of category, topic and content.")
+        async with (
+            opened(call) as memory,
+            memory.note(doc_id, Lock.ERASE) as (session, scope, note),
+        ):
+            body = NoteUpdate(category=category, title=topic, content=content)
+            await writing.update_note(session, memory.runtime, scope, note, body)
+        return results.Updated(**_labels(note), message="Memory updated")
+
+    @server.tool(annotations=_hints())
+    async def verify_memory(doc_id: DocId, call: Call) -> results.Changed:
+        """Record that a memory was checked and is still true."""
+        async with opened(call) as memory, memory.note(doc_id, Lock.WRITE) as (_, _, note):
+            note.last_verified_at = clock.now()
+        return results.Changed(doc_id=doc_id, message="Memory verified")
+
+    @server.tool(annotations=_hints(destroys=True))
+    async def delete_memory(doc_id: DocId, call: Call) -> results.Done:
+        """Erase a memory for good, with any facts that came from it."""
+        async with (
+            opened(call) as memory,
+            memory.note(doc_id, Lock.ERASE) as (session, scope, note),
+        ):
+            await erase_notes(session, memory.runtime, scope, Note.id == note.id)
+            place: dict[str, Any] = {"project_id": scope.project_id, "dataset": scope.name}
+            await record(session, memory.actor, "delete_memory", **place, details={"docId": doc_id})
+        return results.Done(message=f"Memory {doc_id} deleted")
+
+    @server.tool(annotations=_hints())
+    async def promote_memory(doc_id: DocId, scope: ScopeName, call: Call) -> results.Changed:
+        """Move a memory to a wider scope: session, project, global, long_term. It is one-way."""
+        async with opened(call) as memory:
+            note = await memory.promote(doc_id, memory.scope(scope, None))
+        return results.Changed(doc_id=note.number, message=f"Memory is now in the {scope} scope")
+
+    @server.tool(annotations=_hints())
+    async def pin_memory(doc_id: DocId, call: Call, pinned: bool = True) -> results.Changed:
+        """Keep a memory from being pruned, or with pinned=false let it be."""
+        async with opened(call) as memory, memory.note(doc_id, Lock.WRITE) as (_, _, note):
+            note.pinned = pinned
+        return results.Changed(
+            doc_id=doc_id, message="Memory pinned" if pinned else "Memory unpinned"
+        )
+
+
+def _add_reading_tools(server: MCPServer[Any], opened: Opened) -> None:
+    @server.tool(annotations=_hints(reads=True))
+    async def query_memory(
+        query: str,
+        call: Call,
+        top_k: Annotated[int, Field(ge=1, le=100)] = 3,
+        session_id: SessionId = None,
+    ) -> list[results.Memory]:
+        """Search saved memories by meaning and by words, best first."""
+        async with opened(call) as memory:
+            notes = await memory.search(query, top_k, session_id)
+        return [
+            results.Memory(
+                id=note.doc_id,
+                category=note.category or "",
+                topic=note.title or "",
+                content=note.content,
+                timestamp=results.plain_time(note.created_at),
+                last_verified=results.plain_time(note.last_verified_at or note.created_at),
+                score=note.relevance_score,
+            )
+            for note in notes
+        ]
+
+    @server.tool(annotations=_hints(reads=True))
+    async def recall(
+        call: Call, query: str | None = None, max_tokens: Budget = 1500
+    ) -> results.ContextBlock:
+        """Facts, notes and past conversation on a subject, as one dated block.
+
+        Without a query, the user's standing profile.
+        """
+        async with opened(call) as memory:
+            return await memory.context(query, max_tokens)
+
+    @server.tool(annotations=_hints(reads=True))
+    async def get_prelude(call: Call, max_tokens: Budget = 2000) -> results.ContextBlock:
+        """The long-term memories, to load when a session starts."""
+        async with opened(call) as memory:
+            return await memory.prelude(max_tokens)
+
+    @server.tool(annotations=_hints(reads=True))
+    async def get_request_status(request_id: UUID, call: Call) -> results.RequestState:
+        """How far the work for an ingest_memory request has got."""
+        async with opened(call) as memory:
+            return await memory.request_state(request_id)
+
+
+def _labels(note: Note) -> dict[str, Any]:
+    return {"doc_id": note.number, "topic": note.title or "", "category": note.category or ""}
+
+
+def _moment(timestamp: str) -> datetime | None:
+    try:
+        moment = TypeAdapter(DateOrInstant).validate_python(timestamp.strip().upper())
+        plausible: datetime = TypeAdapter(SaidAt).validate_python(moment)
+    except ValidationError:
+        return None
+    return plausible

@@ -1,0 +1,1 @@
+"""Who may reach what: operators and keys, projects, datasets, and the audit log."""

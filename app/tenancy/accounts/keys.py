@@ -1,0 +1,75 @@
+"""API keys. A key reaches everything in one project, unless it was made with less."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.database.models import ApiKey
+from app.kit import clock
+from app.kit.errors import NotFound, TooManyRequests, Unauthorized
+from app.runtime import Operator, Runtime
+from app.tenancy.accounts.schemas import ApiKeyCreate, ApiKeyCreated
+from app.tenancy.accounts.throttling import counted_once_more
+from app.tenancy.accounts.tokens import new_token, noting_use, token_hash, use_token
+from app.tenancy.projects.service import default_project, get_project
+
+_MINUTE = timedelta(minutes=1)
+_USE = noting_use(ApiKey, **counted_once_more(ApiKey, _MINUTE))
+
+
+async def create_key(session: AsyncSession, body: ApiKeyCreate) -> ApiKeyCreated:
+    if body.project_id:
+        project = await get_project(session, body.project_id, lock="use")
+    else:
+        project = await default_project(session)
+    key = new_token("ms_")
+    row = ApiKey(
+        **dict(body) | {"project_id": project.id},
+        token_hash=token_hash(key),
+        key_preview=f"{key[:10]}...{key[-4:]}",
+    )
+    session.add(row)
+    await session.flush()
+    return ApiKeyCreated(key=key, api_key=row)
+
+
+async def list_keys(
+    session: AsyncSession, operator: Operator, project_id: UUID | None
+) -> Sequence[ApiKey]:
+    statement = select(ApiKey).order_by(ApiKey.created_at)
+    if project_id:
+        operator.caller(project_id).must_write()
+        statement = statement.where(ApiKey.project_id == project_id)
+    elif not operator.is_admin:
+        managed = [project for project, role in operator.roles.items() if role == "member"]
+        statement = statement.where(ApiKey.project_id.in_(managed))
+    return (await session.scalars(statement)).all()
+
+
+async def revoke_key(session: AsyncSession, operator: Operator, key_id: UUID) -> ApiKey:
+    key = await session.get(ApiKey, key_id, with_for_update=True)
+    if key is None or not (operator.is_admin or key.project_id in operator.roles):
+        raise NotFound("API key")
+    operator.caller(key.project_id).must_write()
+    key.revoked_at = key.revoked_at or clock.now()
+    return key
+
+
+async def authenticate_key(runtime: Runtime, token: str) -> Any:
+    """The key's row. One statement finds it, notes its use and counts it against its limit."""
+    key = await use_token(runtime.db, _USE, token)
+    if key is None:
+        raise Unauthorized("Invalid API key")
+    if key.revoked_at:
+        raise Unauthorized("API key has been revoked")
+    if key.expires_at and key.expires_at <= key.now:
+        raise Unauthorized("API key has expired")
+    limit = key.rate_limit or runtime.settings.rate_limit
+    if limit and key.window_count > limit:
+        wait = min(_MINUTE, key.window_start + _MINUTE - key.now).total_seconds()
+        raise TooManyRequests(f"This API key may make {limit} requests a minute", wait=wait)
+    return key

@@ -1,0 +1,36 @@
+"""Bearer tokens: making them, and looking them up by their hash."""
+
+import hashlib
+import secrets
+from typing import Any
+
+from sqlalchemy import Executable, bindparam, case, func, update
+
+from app.database.engine import Database
+from app.database.models.accounts import Token
+
+
+def new_token(prefix: str) -> str:
+    return prefix + secrets.token_hex(32)
+
+
+def token_hash(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def noting_use(table: type[Token], **more: Any) -> Executable:
+    """Finds a token's row and notes its use, unless it was revoked. It adds the column `now`."""
+    # A time of last use is not worth waiting for the disk on every request.
+    lazily = func.set_config("synchronous_commit", "off", True).is_not(None)
+    last_used = case((table.revoked_at.is_(None), func.now()), else_=table.last_used_at)
+    return (
+        update(table)
+        .where(table.token_hash == bindparam("hash"), lazily)
+        .values(last_used_at=last_used, **more)
+        .returning(*table.__table__.columns, func.now().label("now"))
+    )
+
+
+async def use_token(database: Database, statement: Executable, token: str) -> Any:
+    async with database.connection() as connection:
+        return (await connection.execute(statement, {"hash": token_hash(token)})).first()

@@ -1,0 +1,137 @@
+"""Operators: the people who sign in to manage the service."""
+
+import secrets
+from collections import defaultdict
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import delete, select
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.config.settings import Settings
+from app.database.engine import Database, advisory_lock
+from app.database.models import Membership, User
+from app.kit import clock
+from app.kit.errors import BadRequest, Conflict, InvalidField, NotFound, Unauthorized
+from app.runtime import Actor, Operator
+from app.tenancy.accounts.keys import create_key
+from app.tenancy.accounts.logins import check_password, end_logins
+from app.tenancy.accounts.passwords import hash_password
+from app.tenancy.accounts.schemas import Access, ApiKeyCreate, PasswordChange, UserCreate, UserRead
+from app.tenancy.accounts.throttling import forget_guesses
+from app.tenancy.projects.service import get_project
+
+
+@dataclass(frozen=True)
+class FirstCredentials:
+    username: str
+    # None if the operator chose it, and so knows it.
+    password: str | None
+    api_key: str
+
+
+def random_password() -> str:
+    return secrets.token_hex(12)
+
+
+async def create_first_admin(session: AsyncSession, settings: Settings) -> FirstCredentials | None:
+    """On a database with no users, make the admin, the default project and a key for it."""
+    await advisory_lock(session, "users")
+    if await session.scalar(select(User.id).limit(1)):
+        return None
+    chosen = settings.admin_password
+    password = chosen.get_secret_value() if chosen else random_password()
+    await create_user(session, UserCreate(username=settings.admin_username, password=password))
+    created = await create_key(session, ApiKeyCreate(name="First key"))
+    return FirstCredentials(settings.admin_username, None if chosen else password, created.key)
+
+
+async def list_users(session: AsyncSession, only: UUID | None = None) -> list[UserRead]:
+    users, memberships = select(User).order_by(User.created_at), select(Membership)
+    if only:
+        users, memberships = users.filter_by(id=only), memberships.filter_by(user_id=only)
+    held = defaultdict(list)
+    for membership in await session.scalars(memberships.order_by(Membership.project_id)):
+        held[membership.user_id].append(membership)
+    return [
+        UserRead(**vars(user), memberships=held[user.id]) for user in await session.scalars(users)
+    ]
+
+
+async def read_user(session: AsyncSession, user_id: UUID) -> UserRead:
+    for user in await list_users(session, user_id):
+        return user
+    raise NotFound("User")
+
+
+async def _user(session: AsyncSession, user_id: UUID) -> User:
+    if user := await session.get(User, user_id):
+        return user
+    raise NotFound("User")
+
+
+async def create_user(session: AsyncSession, body: UserCreate) -> UserRead:
+    values = {"username": body.username, "password_hash": await hash_password(body.password)}
+    user_id = await session.scalar(
+        insert(User).values(values).on_conflict_do_nothing().returning(User.id)
+    )
+    if user_id is None:
+        raise Conflict("Username already taken")
+    return await set_access(session, user_id, body)
+
+
+async def set_access(session: AsyncSession, user_id: UUID, access: Access) -> UserRead:
+    await advisory_lock(session, "users")
+    user = await _user(session, user_id)
+    role = access.role or (user.role if access.memberships is None else "limited")
+    roles = {membership.project_id: membership.role for membership in access.memberships or []}
+    if roles and role == "admin":
+        raise InvalidField("memberships", "an admin reaches every project, and so has none")
+    if len(roles) < len(access.memberships or []):
+        raise InvalidField("memberships", "names a project twice")
+    if role != "admin":
+        await _need_another_admin(session, user, "There must be an admin left")
+    user.role, user.updated_at = role, clock.now()
+    if role == "admin" or access.memberships is not None:
+        await session.execute(delete(Membership).filter_by(user_id=user_id))
+    for project_id, held in roles.items():
+        await get_project(session, project_id, lock="use")
+        session.add(Membership(user_id=user_id, project_id=project_id, role=held))
+    return await read_user(session, user_id)
+
+
+async def _need_another_admin(session: AsyncSession, user: User, otherwise: str) -> None:
+    others = select(User.id).where(User.role == "admin", User.id != user.id)
+    if await session.scalar(others.limit(1)) is None:
+        raise BadRequest(otherwise)
+
+
+async def delete_user(session: AsyncSession, user_id: UUID, *, by: UUID) -> User:
+    if user_id == by:
+        raise BadRequest("You cannot delete your own account")
+    await advisory_lock(session, "users")
+    user = await _user(session, user_id)
+    await _need_another_admin(session, user, "You cannot delete the last user who is an admin")
+    await session.delete(user)
+    return user
+
+
+async def change_password(
+    database: Database, operator: Operator, actor: Actor, body: PasswordChange
+) -> None:
+    if not await check_password(database, actor, actor.name or "", body.current_password):
+        raise Unauthorized("Current password is incorrect", code="wrong_password")
+    async with database.write() as session:
+        await set_password(session, operator.user_id, body.new_password, sparing=operator.login_id)
+
+
+async def set_password(
+    session: AsyncSession, user_id: UUID, password: str, *, sparing: UUID | None = None
+) -> None:
+    """Also ends the user's logins, except the one named, and lifts any throttling."""
+    user = await _user(session, user_id)
+    user.password_hash = await hash_password(password)
+    user.updated_at = clock.now()
+    await end_logins(session, user.id, sparing=sparing)
+    await forget_guesses(session, user.username)

@@ -1,0 +1,134 @@
+"""The one place where a caller's project is turned into a dataset that it may touch.
+
+Whatever writes memory locks its dataset first. That keeps locks in one order, and lets an
+erasure wait for writers and shut out new ones. It is also where a read-only caller is stopped.
+"""
+
+import secrets
+from dataclasses import dataclass
+from enum import Enum
+from functools import cache
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, Executable, Text, bindparam, func, select
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.database.engine import Executor
+from app.database.models import Dataset, Project
+from app.database.models.base import DatasetRow
+from app.kit.errors import NotFound
+from app.runtime import Caller
+from app.tenancy.projects.service import get_project
+
+_ADJECTIVES = ("amber", "brisk", "calm", "deep", "eager", "fair", "keen", "mellow", "quiet", "warm")
+_NOUNS = ("atlas", "brook", "cedar", "delta", "ember", "fjord", "grove", "heron", "otter", "ridge")
+
+
+class Lock(Enum):
+    # Held by any number of writers at once.
+    WRITE = "write"
+    # Held alone.
+    ERASE = "erase"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A dataset that the caller may touch, with its project's settings patch."""
+
+    id: UUID
+    name: str
+    project_id: UUID
+    project_settings: dict[str, Any]
+
+
+def readable(caller: Caller) -> ColumnElement[bool]:
+    """The condition on `Dataset` for everything that the caller may see."""
+    in_project = Dataset.project_id == caller.project_id
+    return in_project if caller.dataset is None else in_project & (Dataset.name == caller.dataset)
+
+
+@cache
+def _lookup(key: Any, lock: Lock | None) -> Executable:
+    """Finds a dataset by a column of its own, or by the id of a row of the given table."""
+    wanted: Any = bindparam("wanted")
+    if isinstance(key, str):
+        condition = getattr(Dataset, key) == wanted
+    else:
+        condition = Dataset.id.in_(select(key.dataset_id).where(key.id == wanted))
+    columns = select(Dataset.id, Dataset.name, Dataset.project_id, Project.settings)
+    statement = columns.join(Project).where(condition)
+    if key != "id":
+        statement = statement.where(
+            Dataset.project_id == bindparam("project_id"),
+            Dataset.name == func.coalesce(bindparam("only", type_=Text), Dataset.name),
+        )
+    if lock is None:
+        return statement
+    shared = lock is Lock.WRITE
+    return statement.with_for_update(of=Dataset, read=shared, key_share=shared)
+
+
+async def _scope(
+    executor: Executor, caller: Caller | None, key: Any, wanted: Any, lock: Lock | None
+) -> Scope | None:
+    values = {"wanted": wanted}
+    if caller:
+        if lock:
+            caller.must_write()
+        values |= {"project_id": caller.project_id, "only": caller.dataset}
+    row = (await executor.execute(_lookup(key, lock), values)).first()
+    return Scope(*row) if row else None
+
+
+async def find_dataset(
+    executor: Executor, caller: Caller, name: str, lock: Lock | None = None
+) -> Scope | None:
+    caller.must_reach(name)
+    return await _scope(executor, caller, "name", name, lock)
+
+
+async def dataset_by_id(
+    executor: Executor, dataset_id: UUID, lock: Lock | None = None
+) -> Scope | None:
+    """For background work, which acts for the dataset's own project."""
+    return await _scope(executor, None, "id", dataset_id, lock)
+
+
+async def dataset_of(
+    executor: Executor,
+    caller: Caller,
+    table: type[DatasetRow],
+    row_id: UUID,
+    lock: Lock | None = None,
+) -> Scope:
+    """The dataset that holds a row. A row out of the caller's reach is not found."""
+    if scope := await _scope(executor, caller, table, row_id, lock):
+        return scope
+    raise NotFound(table.__name__)
+
+
+async def ensure_dataset(
+    session: AsyncSession, caller: Caller, name: str | None, lock: Lock = Lock.WRITE
+) -> Scope:
+    """The named dataset, made if need be. Without a name, always a new one."""
+    caller.must_write()
+    while True:
+        candidate = name or _generated_name()
+        if name and (scope := await find_dataset(session, caller, name, lock)):
+            return scope
+        caller.must_reach(candidate)
+        project = await get_project(session, caller.project_id, lock="use")
+        new = insert(Dataset).values(project_id=project.id, name=candidate)
+        if dataset_id := await session.scalar(new.on_conflict_do_nothing().returning(Dataset.id)):
+            return Scope(dataset_id, candidate, project.id, project.settings)
+
+
+def _generated_name() -> str:
+    adjective = secrets.choice(_ADJECTIVES)
+    # A made-up syllable pair keeps free names plentiful however many datasets there are.
+    noun = secrets.choice(_NOUNS) + "".join(
+        secrets.choice("dfklmnrstv") + secrets.choice("aeiou") for _ in range(2)
+    )
+    return f"{adjective}-{noun}-{secrets.randbelow(9000) + 1000}"

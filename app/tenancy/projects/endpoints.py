@@ -1,0 +1,62 @@
+from fastapi import APIRouter
+
+from app.runtime.access import ADMIN_ONLY, AuditDetails, ManagedProject, SignedIn, ViewedProject
+from app.runtime.dependencies import App, ProjectId, Reading, Writing
+from app.tenancy.projects import service
+from app.tenancy.projects.schemas import ProjectList, ProjectReply, ProjectWrite, SettingsReply
+from app.tenancy.projects.settings import SettingsPatch, effective_settings
+
+router = APIRouter(prefix="/dashboard/projects", tags=["Projects"])
+
+
+@router.get("")
+async def list_projects(operator: SignedIn, session: Reading) -> ProjectList:
+    """Those that you have a role in, oldest first."""
+    projects = await service.list_projects(session)
+    return ProjectList(
+        projects=[p for p in projects if operator.is_admin or p.id in operator.roles]
+    )
+
+
+@router.post("", status_code=201, dependencies=ADMIN_ONLY)
+async def create_project(body: ProjectWrite, session: Writing, audit: AuditDetails) -> ProjectReply:
+    project = await service.create_project(session, body)
+    audit.update(projectId=project.id, name=project.name)
+    return ProjectReply(project=project)
+
+
+@router.patch("/{projectId}")
+async def update_project(
+    project_id: ManagedProject, body: ProjectWrite, operator: SignedIn, session: Writing
+) -> ProjectReply:
+    """An omitted description is kept."""
+    project = await service.update_project(session, project_id, body, by_admin=operator.is_admin)
+    return ProjectReply(project=project)
+
+
+@router.delete("/{projectId}", status_code=204, dependencies=ADMIN_ONLY)
+async def delete_project(project_id: ProjectId, session: Writing) -> None:
+    """Also deletes the project's keys and all of its memory."""
+    await service.delete_project(session, project_id)
+
+
+@router.get("/{projectId}/settings")
+async def get_settings(project_id: ViewedProject, session: Reading, runtime: App) -> SettingsReply:
+    project = await service.get_project(session, project_id)
+    return SettingsReply(settings=effective_settings(runtime, project.settings))
+
+
+@router.patch("/{projectId}/settings")
+async def update_settings(
+    project_id: ManagedProject,
+    body: SettingsPatch,
+    session: Writing,
+    runtime: App,
+    audit: AuditDetails,
+) -> SettingsReply:
+    """Changes only the values given. Stored memory is not processed again."""
+    project = await service.update_settings(session, project_id, body)
+    # A pattern may spell out the very secret that it is there to refuse.
+    secret = {"notes": {"refuse_patterns"}}
+    audit.update(body.model_dump(by_alias=True, exclude_unset=True, exclude=secret))
+    return SettingsReply(settings=effective_settings(runtime, project.settings))

@@ -1,0 +1,1 @@
+"""Moving a dataset in from a file, and out to one."""

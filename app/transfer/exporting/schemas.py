@@ -1,0 +1,202 @@
+"""Version 1 of the export format: the contract's fields, and all else needed to restore a dataset.
+
+The same models check an export when it is imported. Files in this format must open in every
+later release, so a field may be added with a default but never removed or given another meaning.
+"""
+
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import AliasChoices, ConfigDict, Field, PlainSerializer
+
+from app.kit import clock
+from app.kit.schemas import Count, Instant, Output, Share
+from app.memory.notes.schemas import Kind
+
+VERSION = 1
+
+Time = Annotated[Instant, PlainSerializer(clock.iso, when_used="json")]
+Offset = Annotated[int, Field(gt=-1440, lt=1440)]
+Json = dict[str, Any]
+
+
+def _metadata() -> Any:
+    """A row's `metadata` attribute is SQLAlchemy's own, so its `meta` is looked for first."""
+    return Field(
+        None, validation_alias=AliasChoices("meta", "metadata"), serialization_alias="metadata"
+    )
+
+
+class Exported(Output):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class ExportedMessage(Exported):
+    id: UUID = Field(alias="messageId")
+    sequence_number: Count
+    role: Literal["user", "assistant", "system", "tool"]
+    name: str | None
+    content: str
+    parts: list[Json] | None
+    tool_calls: list[Json] | None
+    tool_call_id: str | None
+    tokens: dict[str, Count] | None
+    model: str | None
+    latency_ms: Count | None
+    meta: Json | None = _metadata()
+    created_at: Time
+    utc_offset: Offset
+    received_at: Time
+    is_summary: bool
+    compacted_at: Time | None
+
+
+class ThreadHead(Exported):
+    id: UUID = Field(alias="threadId")
+    tags: list[str]
+    meta: Json | None = _metadata()
+    auto_compact_threshold: Count | None
+    episodic_settings: Json
+    created_at: Time
+    updated_at: Time
+    last_activity_at: Time
+    last_sequence: Count
+    covered_sequence: Count
+    last_compacted_at: Time | None
+    last_compacted_sequence: Count
+
+
+class ExportedThread(ThreadHead):
+    messages: list[ExportedMessage]
+
+
+class ExportedEpisode(Exported):
+    id: UUID = Field(alias="episodeId")
+    thread_id: UUID
+    summary: str | None
+    key_learnings: list[str] | None
+    started_at: Time
+    ended_at: Time
+    start_sequence: Count
+    end_sequence: Count
+    message_count: Count
+    token_count: Annotated[int, Field(ge=0, lt=2**63)] | None
+    progress: Literal["pending", "processing", "completed", "failed"]
+    archived_by: Literal["successor", "user"] | None
+    meta: Json | None = _metadata()
+    extracted_at: Time | None
+    created_at: Time
+
+
+class Triple(Exported):
+    subject: str = Field(max_length=500)
+    predicate: str
+    object: str
+    confidence: Share
+    source_quote: str | None
+    valid_at: Time
+    valid_until: Time | None
+    utc_offset: Offset
+    created_at: Time
+
+
+class Origin(Exported):
+    object_is_entity: bool
+    episode_id: UUID | None
+    slot: str = Field(max_length=64)
+
+
+class ExportedVersion(Exported):
+    id: UUID
+    valid_at: Time
+    valid_until: Time | None
+    created_at: Time
+    replaced_at: Time | None
+
+
+class FactDetails(Origin):
+    standing: Annotated[int, Field(ge=0, le=2)]
+    retracted_at: Time | None
+
+
+class FactHead(Triple):
+    id: UUID = Field(alias="factId")
+    invalid_at: Time | None
+    source_message_ids: list[UUID]
+    superseded_by: UUID | None
+
+
+class ExportedClaim(Triple, Origin):
+    id: UUID
+    message_id: UUID | None
+    note_id: UUID | None
+    fact_id: UUID | None
+    subject_type: str
+    object_type: str
+    kind: Literal["state", "event", "end"]
+    dated: bool
+    said_at: Time
+    holds_at: Time
+    sequence_number: Count
+    position: Count
+    restates: str | None
+    rivals: list[str]
+    withdrawn: Literal["deleted", "corrected"] | None
+    withdrawn_at: Time | None
+
+
+class ExportedFact(FactHead):
+    details: FactDetails
+    versions: list[ExportedVersion]
+
+
+class ExportedEntity(Exported):
+    name: str = Field(max_length=500)
+    type: str
+    alias_of: str | None
+    last_mentioned_at: Time
+
+
+class ExportedNote(Exported):
+    id: UUID = Field(alias="noteId")
+    scope: Literal["session", "project", "global", "long_term"]
+    scope_id: str = Field(max_length=256)
+    kind: Kind
+    category: str | None
+    title: str | None
+    content: str
+    source: str | None
+    tool_name: str | None
+    files_read: list[str]
+    files_modified: list[str]
+    turn_id: str | None
+    meta: Json | None = _metadata()
+    drawn_from: list[UUID]
+    dated: bool
+    extract_facts: bool = False
+    pinned: bool
+    recall_count: Count
+    created_at: Time
+    utc_offset: Offset
+    received_at: Time
+    updated_at: Time
+    last_seen_at: Time
+    last_accessed_at: Time | None
+    last_verified_at: Time | None
+    promoted_at: Time | None
+
+
+class ExportHead(Exported):
+    format: Literal["memshelf"] = "memshelf"
+    version: int = VERSION
+    dataset: str
+    exported_at: Time
+
+
+class Export(ExportHead):
+    threads: list[ExportedThread]
+    episodes: list[ExportedEpisode]
+    notes: list[ExportedNote]
+    facts: list[ExportedFact]
+    claims: list[ExportedClaim]
+    entities: list[ExportedEntity]

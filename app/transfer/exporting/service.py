@@ -1,0 +1,110 @@
+"""Writes a dataset as JSON, a piece at a time, from one snapshot of the database."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel
+from sqlalchemy import select
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.database.engine import Database, is_in
+from app.database.models import Claim, Entity, Episode, Fact, FactVersion, Message, Note, Thread
+from app.kit import clock
+from app.memory.messages.rows import of_thread
+from app.runtime import Caller
+from app.tenancy.datasets.service import find_dataset
+from app.transfer.exporting import schemas
+
+_ROWS = 200
+_CHUNK_CHARS = 256 * 1024
+
+
+async def export_dataset(database: Database, caller: Caller, name: str) -> AsyncIterator[bytes]:
+    chunk: list[str] = []
+    size = 0
+    async with database.long_reads, database.snapshot() as session:
+        scope = await find_dataset(session, caller, name)
+        async for piece in _pieces(session, name, scope.id if scope else None):
+            chunk.append(piece)
+            size += len(piece)
+            if size >= _CHUNK_CHARS:
+                yield "".join(chunk).encode()
+                chunk, size = [], 0
+    yield "".join(chunk).encode()
+
+
+async def _pieces(session: AsyncSession, name: str, dataset_id: UUID | None) -> AsyncIterator[str]:
+    def rows(table: Any, *order: Any) -> Any:
+        return select(table).where(table.dataset_id == dataset_id).order_by(*order, table.id)
+
+    yield _opened(schemas.ExportHead(dataset=name, exported_at=clock.now()), "threads")
+    separator = ""
+    async for threads in _batches(session, rows(Thread, Thread.created_at)):
+        for thread in threads:
+            yield separator + _opened(schemas.ThreadHead.model_validate(thread), "messages")
+            async for piece in _items(session, _pages(session, thread), schemas.ExportedMessage):
+                yield piece
+            yield "]}"
+            separator = ","
+    for section, statement, model in (
+        (
+            "episodes",
+            rows(Episode, Episode.started_at, Episode.start_sequence),
+            schemas.ExportedEpisode,
+        ),
+        ("notes", rows(Note, Note.created_at).where(Note.copy_of.is_(None)), schemas.ExportedNote),
+        ("facts", rows(Fact, Fact.valid_at), schemas.ExportedFact),
+        ("claims", rows(Claim, Claim.said_at), schemas.ExportedClaim),
+        ("entities", rows(Entity, Entity.name), schemas.ExportedEntity),
+    ):
+        yield f'],"{section}":['
+        async for piece in _items(session, _batches(session, statement), model):
+            yield piece
+    yield "]}"
+
+
+def _opened(head: BaseModel, list_name: str) -> str:
+    return f'{head.model_dump_json(by_alias=True)[:-1]},"{list_name}":['
+
+
+async def _batches(session: AsyncSession, statement: Any) -> AsyncIterator[Sequence[Any]]:
+    result = await session.stream_scalars(statement, execution_options={"yield_per": _ROWS})
+    async for batch in result.partitions():
+        yield batch
+
+
+async def _pages(session: AsyncSession, thread: Thread) -> AsyncIterator[Sequence[Message]]:
+    """Not by a cursor: Postgres would keep one for each thread until the export ends."""
+    own = select(Message).where(of_thread(thread)).order_by(Message.sequence_number).limit(_ROWS)
+    page = (await session.scalars(own)).all()
+    while len(page) == _ROWS:
+        yield page
+        later = Message.sequence_number > page[-1].sequence_number
+        page = (await session.scalars(own.where(later))).all()
+    yield page
+
+
+async def _items(
+    session: AsyncSession, batches: AsyncIterator[Sequence[Any]], model: type[BaseModel]
+) -> AsyncIterator[str]:
+    separator = "\n"
+    async for batch in batches:
+        for row in await _with_versions(session, batch) if model is schemas.ExportedFact else batch:
+            yield separator + model.model_validate(row).model_dump_json(by_alias=True)
+            separator = ",\n"
+
+
+async def _with_versions(session: AsyncSession, facts: Sequence[Fact]) -> list[dict[str, Any]]:
+    versions = defaultdict(list)
+    for version in await session.scalars(
+        select(FactVersion)
+        .where(
+            FactVersion.dataset_id == facts[0].dataset_id,
+            is_in(FactVersion.fact_id, [fact.id for fact in facts]),
+        )
+        .order_by(FactVersion.created_at, FactVersion.replaced_at)
+    ):
+        versions[version.fact_id].append(version)
+    return [vars(fact) | {"details": fact, "versions": versions[fact.id]} for fact in facts]

@@ -1,0 +1,237 @@
+"""Recognises what each object in a JSON or JSON Lines file is, and reads it."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain, count, groupby, islice
+from typing import IO, Any
+
+from pydantic import BaseModel
+
+from app.memory.facts.schemas import FactCreate
+from app.memory.notes.schemas import NoteCreate
+from app.text.cleaning import clean_json
+from app.transfer.exporting import schemas as exported
+from app.transfer.importing import assistants
+from app.transfer.importing.fields import MessageReader, digest, is_message, plain_key
+from app.transfer.importing.json_stream import MAX_VALUE_CHARS, JsonStream
+from app.transfer.importing.records import (
+    FactRecord,
+    NoteRecord,
+    Passed,
+    Problem,
+    Record,
+    StoredRecord,
+    UnreadableFile,
+)
+
+Json = dict[str, Any]
+Items = Iterable[tuple[str, Any]]
+
+# Keys whose lists hold messages, and keys whose lists hold further objects to recognise.
+_MESSAGE_LISTS = ("messages", "turns", "history", "contents")
+_WRAPPERS = ("threads", "conversations", "chats", "sessions", "results", "memories", "data")
+# A list of messages shorter than this is read whole, so keys that follow it still count.
+_LOOKAHEAD = 1000
+_OUR_SECTIONS: dict[str, type[BaseModel]] = {
+    "episodes": exported.ExportedEpisode,
+    "facts": exported.ExportedFact,
+    "claims": exported.ExportedClaim,
+    "entities": exported.ExportedEntity,
+    "notes": exported.ExportedNote,
+}
+
+
+def read_json(file: IO[str], reader: MessageReader) -> Iterator[Record]:
+    stream = JsonStream(file)
+    if stream.peek() == "[":
+        yield from _items(reader, _numbered(stream, "record"))
+    else:
+        yield from _document(stream, reader)
+    stream.expect_end()
+
+
+def read_json_lines(file: IO[str], reader: MessageReader) -> Iterator[Record]:
+    def lines() -> Iterator[tuple[str, Any]]:
+        started = False
+        for number, line in enumerate(iter(lambda: file.readline(MAX_VALUE_CHARS), ""), 1):
+            position, line = f"line {number}", line.strip().lstrip("\ufeff")
+            if not line:
+                continue
+            if not started and line[0] not in '{["' and "{" not in line:
+                yield position, Passed(position, "title lines")
+                continue
+            started = True
+            try:
+                yield position, json.loads(line.rstrip(","), strict=False)
+            except (ValueError, RecursionError) as error:
+                yield position, Problem(position, f"invalid JSON: {getattr(error, 'msg', error)}")
+
+    yield from _items(reader, lines())
+
+
+def _numbered(stream: JsonStream, noun: str) -> Iterator[tuple[str, Any]]:
+    for number, _ in zip(count(1), stream.items(), strict=False):
+        yield f"{noun} {number}", stream.value()
+
+
+def _document(stream: JsonStream, reader: MessageReader, position: str = "") -> Iterator[Record]:
+    """An object that may be too large to hold: an export, a wrapper or one long conversation."""
+    head: Json = {}
+    streamed = False
+    for key in stream.keys():
+        name, is_list = plain_key(key), stream.peek() == "["
+        if is_list and head.get("format") == "memshelf":
+            yield from _our_section(stream, head, key)
+        elif is_list and name in _MESSAGE_LISTS:
+            messages = _numbered(stream, f"{position}, message".lstrip(", "))
+            first = list(islice(messages, _LOOKAHEAD))
+            if len(first) < _LOOKAHEAD:
+                head[key] = [message for _, message in first]
+                continue
+            yield from reader.conversation(head, chain(first, messages))
+        elif is_list and name == "threads":
+            for number, _ in zip(count(1), stream.items(), strict=False):
+                yield from _document(stream, reader, f"thread {number}")
+        elif is_list and name in _WRAPPERS and not position:
+            yield from _items(reader, _numbered(stream, "record"))
+        elif is_list and name in ("facts", "episodes", "entities") and not position:
+            for place, item in _numbered(stream, key):
+                yield (
+                    _fact(reader, place, item)
+                    if name == "facts"
+                    else Passed(place, f"{name}, which are worked out again")
+                )
+        else:
+            head[key] = stream.value()
+            continue
+        streamed = True
+    if (head.get("format") == "memshelf" and not streamed) or (
+        streamed and list(head)[-1:] == ["version"]
+    ):
+        raise UnreadableFile('"format" and "version" must come first in a Memshelf export')
+    if not streamed or _message_list(head):
+        yield from _items(reader, [(position or "the document", head)])
+
+
+def _items(reader: MessageReader, items: Items) -> Iterator[Record]:
+    """Messages in a row are one conversation; anything else is recognised by its keys."""
+    for loose, run in groupby(items, lambda pair: _layout(pair[1]) is None):
+        if loose:
+            yield from reader.conversation({}, run)
+            continue
+        for position, item in run:
+            try:
+                yield from _LAYOUTS[_layout(item) or ""](reader, position, item)
+            except (AttributeError, TypeError, LookupError, ValueError):
+                yield Problem(position, f"it starts like a {_layout(item)} record but is malformed")
+
+
+def _layout(item: Any) -> str | None:
+    if isinstance(item, list):
+        return "conversation"
+    if not isinstance(item, dict):
+        return None
+    if "mapping" in item:
+        return "ChatGPT"
+    if "chat_messages" in item:
+        return "Claude"
+    if isinstance(item.get("conversation"), dict):
+        return "LoCoMo"
+    if _message_list(item) is not None:
+        return "conversation"
+    if "memory" in item:
+        return "Mem0"
+    return None if is_message(item) else "unknown"
+
+
+def _message_list(item: Json) -> list[Any] | None:
+    lists = (*_MESSAGE_LISTS, "conversation", "conversations")
+    return next((v for k, v in item.items() if plain_key(k) in lists and isinstance(v, list)), None)
+
+
+def _conversation(reader: MessageReader, position: str, item: Json | list[Any]) -> Iterator[Record]:
+    head, messages = ({}, item) if isinstance(item, list) else (item, _message_list(item) or [])
+    prefix = "" if position == "the document" else f"{position}, "
+    yield from reader.conversation(
+        head, ((f"{prefix}message {n}", m) for n, m in enumerate(messages, 1))
+    )
+
+
+def _unknown(reader: MessageReader, position: str, item: Json) -> Iterator[Record]:
+    keys = ", ".join(list(item)[:6])[:100] or "none"
+    yield Problem(position, f'not a message: it has no "content" or "role" (its keys: {keys})')
+
+
+def _mem0(reader: MessageReader, position: str, item: Json) -> Iterator[Record]:
+    kept = ("id", "user_id", "agent_id", "run_id", "categories", "metadata")
+    try:
+        note = {
+            "content": item["memory"],
+            "createdAt": reader.times.read(item.get("created_at")),
+            "source": "mem0",
+            "metadata": {key: item[key] for key in kept if item.get(key)},
+        }
+        yield NoteRecord(position, NoteCreate.model_validate(note))
+    except ValueError as error:
+        yield Problem.of(position, error)
+
+
+def _fact(reader: MessageReader, position: str, item: Any) -> Record:
+    """A fact in Memory Soda's export."""
+    if not isinstance(item, dict):
+        return Problem(position, "expected an object")
+    try:
+        times = {
+            key: reader.times.read(item.get(key)) for key in ("validAt", "validUntil", "invalidAt")
+        }
+        body = FactCreate.model_validate(item | times)
+        quote = item.get("sourceQuote")
+        quote = clean_json(quote) if isinstance(quote, str) else None
+        return FactRecord(
+            position, digest(item.get("factId"), body), body, quote, times["invalidAt"]
+        )
+    except ValueError as error:
+        return Problem.of(position, error)
+
+
+def _our_section(stream: JsonStream, head: Json, section: str) -> Iterator[Record]:
+    if head.get("version") != exported.VERSION:
+        raise UnreadableFile(
+            f"This export has format version {head.get('version')}, and this Memshelf reads "
+            f"version {exported.VERSION}. Upgrade Memshelf."
+        )
+    if section != "threads":
+        if section not in _OUR_SECTIONS:
+            raise UnreadableFile(f"This export has an unknown section, {section[:40]!r}")
+        for position, item in _numbered(stream, section):
+            yield _stored(position, _OUR_SECTIONS[section], item)
+        return
+    for number, _ in zip(count(1), stream.items(), strict=False):
+        fields: Json = {}
+        for key in stream.keys():
+            if key != "messages":
+                fields[key] = stream.value()
+                continue
+            yield (thread := _stored(f"thread {number}", exported.ThreadHead, fields))
+            for position, item in _numbered(stream, f"thread {number}, message"):
+                if isinstance(thread, StoredRecord):
+                    yield _stored(position, exported.ExportedMessage, item, thread.row)
+
+
+def _stored(
+    position: str, model: type[BaseModel], item: Any, parent: BaseModel | None = None
+) -> Record:
+    try:
+        return StoredRecord(position, model.model_validate(clean_json(item, depth=-2)), parent)
+    except ValueError as error:
+        return Problem.of(position, error)
+
+
+_LAYOUTS = {
+    "ChatGPT": assistants.chatgpt,
+    "Claude": assistants.claude,
+    "LoCoMo": assistants.locomo,
+    "conversation": _conversation,
+    "Mem0": _mem0,
+    "unknown": _unknown,
+}

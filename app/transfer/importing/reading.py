@@ -1,0 +1,84 @@
+"""Works out what a file is, and reads it as a stream of records."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+
+from app.transfer.importing.fields import MessageReader
+from app.transfer.importing.files import Member, members
+from app.transfer.importing.json_layouts import read_json, read_json_lines
+from app.transfer.importing.markdown import read_notes
+from app.transfer.importing.records import Passed, Record, UnreadableFile
+from app.transfer.importing.tables import find_header, read_table
+from app.transfer.importing.times import TimeReader
+
+_HEAD_CHARS = 2**21
+
+
+@dataclass
+class Source:
+    path: Path
+    name: str
+    max_bytes: int
+    times: TimeReader
+    # For a file with no byte-order mark. UTF-8 if not given.
+    encoding: str | None
+
+    def records(self) -> Iterator[Record]:
+        with members(self.path, self.name, self.max_bytes) as (chosen, others):
+            for name in others:
+                yield Passed(name, "other files in the archive")
+            for member in chosen:
+                for record in self._read(member):
+                    position = f"{member.name}, {record.position}"
+                    yield replace(record, position=position) if member.archived else record
+
+    def _read(self, member: Member) -> Iterator[Record]:
+        with member.open_text(self.encoding) as file:
+            head = file.read(_HEAD_CHARS)
+        lines = head.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        filled = [line.strip() for line in lines[:1000] if line.strip()]
+        suffix = PurePath(member.name).suffix.lower()
+        is_prose = suffix in (".md", ".markdown")
+        reader = MessageReader(self.times)
+        with member.open_text(self.encoding) as file:
+            if not filled:
+                return
+            if not is_prose and _is_json_lines(filled, suffix):
+                yield from read_json_lines(file, reader)
+            elif suffix == ".json" or (not is_prose and _opens_json(head)):
+                yield from read_json(file, reader)
+            elif not is_prose and (header := find_header(lines)):
+                yield from read_table(file, header, reader)
+            elif suffix in (".csv", ".tsv"):
+                raise UnreadableFile(
+                    f"{member.name} has no header row. It needs a column named content, text or "
+                    "message, and one named role or speaker."
+                )
+            elif suffix in ("", ".txt", ".text", ".md", ".markdown") and "\x00" not in head:
+                yield from read_notes(file, PurePath(member.name).name, self.times)
+            else:
+                raise UnreadableFile(f"{member.name} is not JSON, CSV, Markdown or text")
+
+
+def _opens_json(head: str) -> bool:
+    opening = "".join(head[:4096].split())
+    return opening.startswith(('{"', "{}", "[{", "[[", "[]"))
+
+
+def _is_json_lines(lines: list[str], suffix: str) -> bool:
+    """Whether lines hold whole values. A file's name is often wrong about this."""
+    if _is_whole(lines[0]):
+        return len(lines) > 1
+    if lines[0] in ("[", "{") or lines[0].startswith("[{"):
+        return False
+    titled = not lines[0].startswith(("{", "[")) and any(map(_is_whole, lines[1:3]))
+    return titled or suffix in (".jsonl", ".ndjson")
+
+
+def _is_whole(line: str) -> bool:
+    try:
+        return isinstance(json.loads(line, strict=False), dict | list)
+    except (ValueError, RecursionError):
+        return False

@@ -1,0 +1,198 @@
+"""Puts the rows of our own export back as they were, on both time axes."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from itertools import groupby
+from typing import Any
+from uuid import UUID, uuid5
+
+from sqlalchemy import func, select, update
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from app.database.engine import is_in
+from app.database.models import (
+    Claim,
+    Dataset,
+    Entity,
+    Episode,
+    Fact,
+    FactVersion,
+    Message,
+    Note,
+    Thread,
+)
+from app.jobs import queue
+from app.kit import clock
+from app.memory.episodes.service import read_again
+from app.memory.facts.reconcile import FactWriter
+from app.memory.indexing.jobs import INDEX_DERIVED, INDEX_MESSAGES, INDEX_NOTES
+from app.memory.indexing.texts import fact_text, message_columns
+from app.memory.notes.writing import search_columns
+from app.runtime import Runtime
+from app.search.sources import MESSAGES, NOTES, next_revision
+from app.tenancy.datasets.service import Scope
+from app.text.terms import term_hashes
+from app.transfer.exporting import schemas as exported
+from app.transfer.importing.records import StoredRecord, UnreadableFile
+from app.transfer.importing.schemas import Counts
+from app.transfer.importing.storing import lock_dataset
+
+
+class Restorer:
+    """Rows keep their ids, so a second import adds nothing.
+
+    Messages and notes commit in batches. Facts and claims point at each other, so they commit
+    together at the end.
+    """
+
+    def __init__(self, runtime: Runtime, scope: Scope, imported: Counts) -> None:
+        self._runtime = runtime
+        self._scope = scope
+        self._imported = imported
+        # Threads and episodes are looked up by id alone, so a copy in one project gets new ids.
+        self._renamed: dict[UUID | None, UUID] = {}
+        self._threads: list[UUID] = []
+        self._unfinished: list[UUID] = []
+        self._stack = AsyncExitStack()
+        self._writer: FactWriter | None = None
+        self._had_facts = False
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        try:
+            async with self._stack:
+                yield
+                if self._writer:
+                    await self._writer.finish()
+                    await self._queue(self._writer.session, INDEX_DERIVED)
+        except IntegrityError as error:
+            raise UnreadableFile(
+                "The export was imported only in part. Either one of its threads has gone on "
+                "differently in this dataset, or some of its rows are missing. Import the whole "
+                "file into a new dataset."
+            ) from error
+        if self._threads:
+            await self._resume_work()
+
+    async def restore(self, records: Sequence[StoredRecord]) -> None:
+        for kind, run in groupby(records, lambda record: type(record.row)):
+            rows = [(dict(record.row), record.parent) for record in run]
+            if kind in (exported.ExportedFact, exported.ExportedClaim, exported.ExportedEntity):
+                await self._restore_facts(kind, [row for row, _ in rows])
+            elif self._writer:
+                raise UnreadableFile("The sections of the export are out of order")
+            else:
+                async with self._runtime.db.write() as session:
+                    await lock_dataset(session, self._scope)
+                    await self._restore_texts(session, kind, rows)
+
+    async def _restore_texts(self, session: AsyncSession, kind: type, pairs: list[Any]) -> None:
+        rows = [row for row, _ in pairs]
+        if kind is exported.ThreadHead:
+            for row in rows:
+                row["id"] = await self._local_id(session, Thread, row["id"])
+                self._threads.append(row["id"])
+            self._imported.threads += len(await self._insert(session, Thread, rows))
+        elif kind is exported.ExportedMessage:
+            revision = await next_revision(session, self._scope.id, MESSAGES)
+            for row, thread in pairs:
+                row |= {"thread_id": self._renamed[thread.id], "revision": revision}
+                row |= message_columns(row["role"], row["content"])
+            self._imported.messages += len(await self._insert(session, Message, rows))
+            await self._queue(session, INDEX_MESSAGES)
+        elif kind is exported.ExportedEpisode:
+            for row in rows:
+                row["id"] = await self._local_id(session, Episode, row["id"])
+                row["thread_id"] = self._renamed.get(row["thread_id"], row["thread_id"])
+            new = await self._insert(session, Episode, rows)
+            waiting = (
+                row for row in rows if row["progress"] != "completed" or not row["extracted_at"]
+            )
+            self._unfinished += [row["id"] for row in waiting if row["id"] in new]
+            await self._queue(session, INDEX_DERIVED)
+        else:
+            revision = await next_revision(session, self._scope.id, NOTES)
+            for row in rows:
+                row |= search_columns(Note(**row)) | {"revision": revision, "born": revision}
+            self._imported.notes += len(await self._insert(session, Note, rows))
+            await self._queue(session, INDEX_NOTES)
+
+    async def _restore_facts(self, kind: type, rows: list[dict[str, Any]]) -> None:
+        if self._writer is None:
+            session = await self._stack.enter_async_context(self._runtime.db.write())
+            await lock_dataset(session, self._scope)
+            self._writer = await FactWriter.begin(session, self._scope)
+            any_fact = select(Fact.id).where(Fact.dataset_id == self._scope.id).limit(1)
+            self._had_facts = await session.scalar(any_fact) is not None
+        session, revision = self._writer.session, self._writer.revision
+        if kind is exported.ExportedEntity:
+            rows = [row | {"terms": term_hashes(row["name"]), "revision": revision} for row in rows]
+            await self._insert(session, Entity, rows)
+            return
+        versions = {row["id"]: row.pop("versions", []) for row in rows}
+        for row in rows:
+            row |= dict(row.pop("details", {}))
+            row["episode_id"] = self._renamed.get(row["episode_id"], row["episode_id"])
+        if kind is exported.ExportedClaim:
+            new = await self._insert(session, Claim, rows)
+            if self._had_facts:  # the two sets of facts must be reconciled
+                self._writer.touch(Claim(**row) for row in rows if row["id"] in new)
+            return
+        for row in rows:
+            row |= {"terms": term_hashes(fact_text(Fact(**row))), "revision": revision}
+        new = await self._insert(session, Fact, rows)
+        self._imported.facts += len(new)
+        spans = [dict(version) | {"fact_id": i} for i in new for version in versions[i]]
+        await self._insert(session, FactVersion, spans)
+
+    async def _insert(
+        self, session: AsyncSession, table: Any, rows: list[dict[str, Any]]
+    ) -> set[UUID]:
+        """The ids of the rows that were not there yet."""
+        if not rows:
+            return set()
+        # Another message or episode in the same place of a thread is an error, not a repeat.
+        key = [table.dataset_id, table.id] if table in (Message, Episode) else None
+        statement = insert(table).on_conflict_do_nothing(index_elements=key).returning(table.id)
+        values = [row | {"dataset_id": self._scope.id} for row in rows]
+        return set(
+            await session.scalars(statement, values, execution_options={"render_nulls": True})
+        )
+
+    async def _local_id(self, session: AsyncSession, table: Any, original: UUID) -> UUID:
+        fresh = uuid5(self._scope.id, str(original))
+        holders = await session.execute(
+            select(table.id, table.dataset_id)
+            .join(Dataset)
+            .where(table.id.in_([original, fresh]), Dataset.project_id == self._scope.project_id)
+        )
+        taken: dict[UUID, UUID] = dict(holders.all())
+        elsewhere = taken.get(original, self._scope.id) != self._scope.id
+        self._renamed[original] = fresh if elsewhere or fresh in taken else original
+        return self._renamed[original]
+
+    async def _queue(self, session: AsyncSession, kind: str) -> None:
+        if self._runtime.providers.space:
+            await queue.enqueue(session, self._scope, kind)
+
+    async def _resume_work(self) -> None:
+        """Pick up the work that was under way when the export was made."""
+        async with self._runtime.db.write() as session:
+            await lock_dataset(session, self._scope)
+            own = (Thread.dataset_id == self._scope.id) & is_in(Thread.id, self._threads)
+            for table, column, counter in (
+                (Message, Message.sequence_number, Thread.last_sequence),
+                (Episode, Episode.end_sequence, Thread.covered_sequence),
+            ):
+                highest = select(func.max(column)).where(
+                    table.dataset_id == Thread.dataset_id, table.thread_id == Thread.id
+                )
+                behind = update(Thread).where(own, counter < highest.scalar_subquery())
+                await session.execute(behind.values({counter: highest.scalar_subquery()}))
+            uncovered = update(Thread).where(own, Thread.covered_sequence < Thread.last_sequence)
+            await session.execute(uncovered.values(uncovered_since=clock.now()))
+            for episode_id in self._unfinished:
+                episode = await session.get_one(Episode, (self._scope.id, episode_id))
+                await read_again(session, self._runtime, self._scope, episode)

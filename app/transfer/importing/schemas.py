@@ -1,0 +1,61 @@
+import codecs
+from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator, Field
+
+from app.kit.schemas import Output, Params, Text
+from app.transfer.importing.times import DateOrder
+
+
+def _zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError("must be a zone name like Europe/Lisbon") from None
+    return name
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError("must be an encoding like cp1252 or shift_jis") from None
+    return codecs.lookup(name).name
+
+
+class ImportOptions(Params):
+    filename: Text = Field("", max_length=255, description="Helps to tell CSV from notes.")
+    dry_run: bool = Field(False, description="Only check the file and count what is in it.")
+    skip_bad: bool = Field(False, description="Import the good records even if some are bad.")
+    date_order: DateOrder | None = Field(None, description="For dates like 01/02/2024.")
+    timezone: Annotated[str, AfterValidator(_zone)] = Field(
+        "UTC", description="For times with none."
+    )
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+
+
+class Counts(Output):
+    threads: int = 0
+    messages: int = 0
+    notes: int = 0
+    facts: int = 0
+
+    def add(self, kind: str, count: int) -> None:
+        setattr(self, kind, getattr(self, kind) + count)
+
+
+class BadRecord(Output):
+    position: str
+    message: str
+
+
+class ImportReport(Output):
+    dataset: str
+    dry_run: bool
+    found: Counts = Field(default_factory=Counts)
+    imported: Counts = Field(default_factory=Counts, description="Less what was there already.")
+    bad_count: int = 0
+    bad: list[BadRecord] = Field([], description="The first 1,000.")
+    passed_over: dict[str, int] = Field({}, description="What is in the file but is not memory.")
+    assumptions: list[str] = []

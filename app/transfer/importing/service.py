@@ -1,0 +1,181 @@
+"""Imports a file in two passes: one that checks all of it, and one that stores it."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from app.jobs.service import admit
+from app.kit.errors import BadRequest
+from app.memory.episodes.windows import open_all
+from app.memory.messages.schemas import text_of
+from app.memory.notes.policy import Refused, check_policy
+from app.runtime import Caller, Runtime
+from app.tenancy.datasets.service import Scope, ensure_dataset
+from app.tenancy.projects.service import get_project
+from app.tenancy.projects.settings import NoteSettings, effective_settings
+from app.transfer.exporting.schemas import ExportedFact, ExportedMessage, ExportedNote, ThreadHead
+from app.transfer.importing.reading import Source
+from app.transfer.importing.records import (
+    FactRecord,
+    MessageRecord,
+    NoteRecord,
+    Passed,
+    Problem,
+    Record,
+    StoredRecord,
+    UnreadableFile,
+)
+from app.transfer.importing.restoring import Restorer
+from app.transfer.importing.schemas import BadRecord, ImportOptions, ImportReport
+from app.transfer.importing.storing import store_facts, store_messages, store_notes
+from app.transfer.importing.times import TimeReader
+
+_BATCH_RECORDS = 500
+_BATCH_CHARS = 2**22
+_MAX_LISTED = 1000
+_COUNTED_AS: dict[type, str] = {
+    MessageRecord: "messages",
+    ExportedMessage: "messages",
+    NoteRecord: "notes",
+    ExportedNote: "notes",
+    FactRecord: "facts",
+    ExportedFact: "facts",
+    ThreadHead: "threads",
+}
+
+
+class BadRecords(BadRequest):
+    code = "bad_records"
+
+    def __init__(self, report: ImportReport) -> None:
+        listed = "; ".join(f"{bad.position}: {bad.message}" for bad in report.bad[:3])
+        super().__init__(f"Nothing was imported, as {report.bad_count} record(s) are bad. {listed}")
+        self.report = report
+        self.issues = [([bad.position], bad.message) for bad in report.bad]
+
+
+async def import_file(
+    runtime: Runtime,
+    caller: Caller,
+    dataset: str,
+    path: Path,
+    options: ImportOptions,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> ImportReport:
+    """Run again after an interruption, it stores only what is missing."""
+    await admit(runtime, caller)
+    async with runtime.db.read() as session:
+        project = await get_project(session, caller.project_id)
+    policy = effective_settings(runtime, project.settings).notes
+    times = TimeReader(ZoneInfo(options.timezone), options.date_order)
+    max_bytes = runtime.settings.import_max_mb * 2**20
+    source = Source(path, options.filename or "the file", max_bytes, times, options.encoding)
+    report, total = await asyncio.to_thread(_check, source, policy, dataset, options)
+    if report.bad_count and not (options.skip_bad or options.dry_run):
+        raise BadRecords(report)
+    if not total and not report.bad_count:
+        raise UnreadableFile("The file has no messages, notes or facts in it")
+    if options.dry_run or not total:
+        return report
+
+    async with runtime.db.write() as session:
+        scope = await ensure_dataset(session, caller, dataset)
+    restorer = Restorer(runtime, scope, report.imported)
+    records = _screened(source, policy)
+    done = 0
+    async with restorer.running():
+        while batch := await asyncio.to_thread(_next_batch, records):
+            await _store(runtime, scope, batch, report, restorer)
+            done += len(batch)
+            progress(done, total)
+    await open_all(runtime, scope.id)
+    return report
+
+
+def _screened(source: Source, policy: NoteSettings) -> Iterator[Record]:
+    for record in source.records():
+        try:
+            if isinstance(record, NoteRecord):
+                check_policy(record.body, policy)
+            yield record
+        except Refused as refusal:
+            yield Problem(record.position, str(refusal))
+
+
+def _check(
+    source: Source, policy: NoteSettings, dataset: str, options: ImportOptions
+) -> tuple[ImportReport, int]:
+    """Count and check every record, settling the encoding and the order of dates on the way."""
+    assumptions: list[str] = []
+    while True:
+        report = ImportReport(dataset=dataset, dry_run=options.dry_run, assumptions=assumptions)
+        try:
+            total = _count(_screened(source, policy), report)
+        except UnicodeError as error:
+            if source.encoding:
+                raise UnreadableFile(
+                    f"The file is neither UTF-8 nor {source.encoding}. Name its encoding with "
+                    "--encoding (encoding in the API), or save it as UTF-8."
+                ) from error
+            source.encoding = "cp1252"
+            assumptions.append("The file is not UTF-8, so it was read as Windows-1252.")
+            continue
+        times = source.times
+        if not (times.met_ambiguous and times.order is None and len(times.evidence) == 1):
+            return report, total
+        [times.order] = times.evidence
+        first = "day" if times.order == "dmy" else "month"
+        assumptions.append(f"Dates were read {first} first, as others in the file are.")
+
+
+def _count(records: Iterator[Record], report: ImportReport) -> int:
+    total = 0
+    conversations = set()
+    for record in records:
+        if isinstance(record, Passed):
+            report.passed_over[record.reason] = report.passed_over.get(record.reason, 0) + 1
+        elif isinstance(record, Problem):
+            report.bad_count += 1
+            if len(report.bad) < _MAX_LISTED:
+                report.bad.append(BadRecord(position=record.position, message=record.message))
+        else:
+            total += 1
+            if isinstance(record, MessageRecord):
+                conversations.add(record.conversation.key)
+            if kind := _COUNTED_AS.get(type(getattr(record, "row", record))):
+                report.found.add(kind, 1)
+    report.found.threads += len(conversations)
+    return total
+
+
+def _next_batch(records: Iterator[Record]) -> list[Record]:
+    batch: list[Record] = []
+    size = 0
+    for record in records:
+        if isinstance(record, Passed | Problem):
+            continue
+        batch.append(record)
+        size += len(
+            text_of(getattr(getattr(record, "body", getattr(record, "row", None)), "content", None))
+        )
+        if len(batch) == _BATCH_RECORDS or size > _BATCH_CHARS:
+            break
+    return batch
+
+
+async def _store(
+    runtime: Runtime,
+    scope: Scope,
+    batch: list[Record],
+    report: ImportReport,
+    restorer: Restorer,
+) -> None:
+    if rows := [record for record in batch if isinstance(record, StoredRecord)]:
+        await restorer.restore(rows)
+    if messages := [record for record in batch if isinstance(record, MessageRecord)]:
+        await store_messages(runtime, scope, messages, report.imported)
+    if notes := [record for record in batch if isinstance(record, NoteRecord)]:
+        await store_notes(runtime, scope, notes, report.imported)
+    if facts := [record for record in batch if isinstance(record, FactRecord)]:
+        await store_facts(runtime, scope, facts, report.imported)

@@ -1,1 +1,0 @@
-"""What every endpoint needs from the request."""
