@@ -21,7 +21,7 @@ from app.memory.recall.message_ranking import WEIGHTS, named_speakers, rank_mess
 from app.providers.local.embedder import LocalEmbedder
 from app.search.corpus import Corpus
 from app.search.query import Query
-from app.search.sources import MESSAGES
+from app.search.specs import MESSAGES
 from benchmarks.baselines import embed, load_embedder
 from benchmarks.conversations import Sample, read_samples, turn_id
 from benchmarks.results import table

@@ -19,8 +19,8 @@ from uuid import uuid4
 
 from app.config.settings import load_settings
 from app.database.models import Claim, Message
-from app.memory.episodes.summarising import as_turn
-from app.memory.facts.grounding import ground
+from app.memory.episodes.jobs import as_turn
+from app.memory.extraction.grounding import ground
 from app.providers.local.analyst import parser_folder
 from app.providers.local.english.extractor import Extractor
 from app.text.dates import NUMBER_WORDS

@@ -24,7 +24,7 @@ from app.database.models import Dataset
 from app.memory.recall.message_ranking import rank_messages
 from app.search.corpus import Corpus, Scores
 from app.search.query import Query
-from app.search.sources import MESSAGES
+from app.search.specs import MESSAGES
 from benchmarks.baselines import embed, load_embedder
 from benchmarks.conversations import Sample, read_samples, spoken
 from benchmarks.database import database_url

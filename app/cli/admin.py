@@ -9,11 +9,11 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app.config.settings import Settings
 from app.database.migrate import prepare_database
 from app.database.opening import open_database
-from app.kit.console import console
 from app.kit.errors import BadRequest, SetupError
+from app.kit.terminal import console
 from app.operations import backup, citus
 from app.operations.doctor import examine
-from app.tenancy.accounts import keys, users
+from app.tenancy.accounts import keys, operators
 from app.tenancy.accounts.schemas import ApiKeyCreate
 from app.tenancy.audit.service import local_actor, record
 from app.tenancy.projects.service import project_named
@@ -40,14 +40,14 @@ async def create_key(settings: Settings, project: str | None, body: ApiKeyCreate
 
 async def reset_password(settings: Settings, username: str | None) -> None:
     username = username or settings.admin_username
-    password = users.random_password()
+    password = operators.random_password()
     async with _transaction(settings) as session:
-        known = {user.username: user.id for user in await users.list_users(session)}
+        known = {user.username: user.id for user in await operators.list_users(session)}
         if not known:
             raise BadRequest("There are no users yet. The first `memshelf serve` makes the admin.")
         if username not in known:
             raise BadRequest(f"There is no user {username!r}. The users are: {', '.join(known)}")
-        await users.set_password(session, known[username], password)
+        await operators.set_password(session, known[username], password)
         await record(session, local_actor(), "reset_password", details={"username": username})
     console.print(f"The new password of {username}:")
     print(password)

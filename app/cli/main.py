@@ -12,9 +12,9 @@ import typer
 from pydantic import ValidationError
 
 from app.config.settings import Settings, load_settings
-from app.kit.console import console
 from app.kit.errors import MemshelfError, first_problem
 from app.kit.logs import configure_logs
+from app.kit.terminal import console
 
 cli = typer.Typer(
     help="Self-hosted memory for AI apps and agents. Commands work on the data directly: they "

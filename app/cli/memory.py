@@ -13,14 +13,14 @@ from app.config.settings import Settings
 from app.database.models import Dataset
 from app.jobs.schemas import JobFilter
 from app.jobs.service import list_jobs, wait_for_jobs
-from app.kit.console import console
 from app.kit.errors import BadRequest, MemshelfError
 from app.kit.schemas import DatasetName
+from app.kit.terminal import console
 from app.memory.episodes import service as episodes
 from app.memory.recall import service as recalling
 from app.memory.recall.schemas import RecallRequest
 from app.runtime import Caller, Runtime, open_runtime
-from app.server.standing_in import work_unless_served
+from app.server.fallback_worker import work_unless_served
 from app.tenancy.audit.service import local_actor, record
 from app.tenancy.datasets.service import Scope, find_dataset, readable
 from app.tenancy.projects.service import project_named

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from app.config.settings import Settings
-from app.kit.console import console
 from app.kit.downloads import install_once
+from app.kit.terminal import console
 
 # A data folder opens only under the major version that made it.
 POSTGRES_MAJOR = 18

@@ -9,9 +9,9 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.engine import Database
 from app.database.models import Dataset, Job
+from app.database.paging import decode_cursor, paginate
 from app.jobs import queue
 from app.jobs.schemas import Backlog, JobFilter, JobList, JobRead, KindBacklog
-from app.kit.cursors import decode_cursor, paginate
 from app.kit.errors import BadRequest, NotFound, TooManyRequests
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import Lock, dataset_of, readable

@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from app.kit.console import console
 from app.kit.errors import SetupError
+from app.kit.terminal import console
 
 
 @asynccontextmanager

@@ -17,8 +17,8 @@ from app.providers.prompted import PromptedAnalyst
 from app.providers.protocols import Analyst, Completion, Prompt, ProviderError, Vector
 from app.providers.selection import Providers
 from app.runtime import metrics
-from app.runtime.buffers import UsageWriter
 from app.runtime.callers import Caller
+from app.runtime.log_writers import UsageWriter
 from app.search.query import Query
 
 _MIN_QUERY_CHARS = 3

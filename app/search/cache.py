@@ -12,7 +12,7 @@ from sqlalchemy import select, tuple_
 from app.database.engine import Database
 from app.database.models import Revision
 from app.search.corpus import Corpus
-from app.search.sources import Source
+from app.search.specs import Source
 
 _T = TypeVar("_T")
 

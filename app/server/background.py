@@ -15,8 +15,9 @@ from app.jobs.run import Handler
 from app.jobs.webhooks.delivery import deliver
 from app.jobs.webhooks.events import job_failed
 from app.jobs.worker import Worker
-from app.memory.episodes import summarising, windows
-from app.memory.facts import extraction
+from app.memory.episodes import jobs as episodes
+from app.memory.episodes import windows
+from app.memory.extraction import jobs as extraction
 from app.memory.indexing import jobs as indexing
 from app.memory.messages import compaction
 from app.memory.notes.derived import NARRATE
@@ -31,7 +32,7 @@ HANDLERS = {
     indexing.INDEX_MESSAGES: Handler(indexing.index_texts),
     indexing.INDEX_NOTES: Handler(indexing.index_texts),
     indexing.INDEX_DERIVED: Handler(indexing.index_derived),
-    windows.SUMMARISE: Handler(summarising.summarise, summarising.summary_stopped),
+    windows.SUMMARISE: Handler(episodes.summarise, episodes.summary_stopped),
     extraction.EXTRACT: Handler(extraction.extract),
     extraction.REVIEW: Handler(extraction.review),
     compaction.COMPACT: Handler(compaction.compact_job),

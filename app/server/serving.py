@@ -11,7 +11,7 @@ from app.runtime import Runtime, open_runtime
 from app.server.api import create_app, create_worker_app
 from app.server.background import background_work
 from app.server.listening import bound, listen, start_accepting
-from app.tenancy.accounts.users import FirstCredentials, create_first_admin
+from app.tenancy.accounts.operators import FirstCredentials, create_first_admin
 
 log = logging.getLogger(__name__)
 

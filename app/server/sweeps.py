@@ -8,8 +8,8 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app.jobs.queue import prune_completed
 from app.memory.episodes import windows
 from app.memory.erasure.retention import apply_retention
-from app.memory.indexing.status import queue_missing_vectors
-from app.memory.messages.appending import prune_keys
+from app.memory.indexing.service import queue_missing_vectors
+from app.memory.messages.service import prune_keys
 from app.memory.notes.lifecycle import sweep_notes
 from app.memory.recall.inspector import prune_recalls
 from app.operations.presence import prune_processes

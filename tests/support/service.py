@@ -15,7 +15,7 @@ from app.database.models import Base
 from app.runtime import Runtime, open_runtime
 from app.server.api import create_app
 from app.server.background import background_work
-from app.tenancy.accounts.users import create_first_admin
+from app.tenancy.accounts.operators import create_first_admin
 from benchmarks.provider import listening
 
 PASSWORD = "correct horse"

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from app.console.browse import knowledge, schemas, service
+from app.console.browse import overview, schemas, service
 from app.jobs.service import backlog_by_kind
 from app.memory.episodes.schemas import EpisodeList
 from app.runtime.dependencies import DatasetPath, Reading, ThreadId, Who
@@ -46,7 +46,7 @@ async def summarise_dataset(
     dataset: DatasetPath, caller: Who, session: Reading
 ) -> schemas.DatasetSummary:
     scope = await find_dataset(session, caller, dataset)
-    return await knowledge.summary(session, scope.id) if scope else schemas.DatasetSummary()
+    return await overview.summary(session, scope.id) if scope else schemas.DatasetSummary()
 
 
 @router.get("/datasets/{dataset}/entities")
@@ -58,7 +58,7 @@ async def browse_entities(
 ) -> schemas.EntityRows:
     """Latest mention first."""
     if scope := await find_dataset(session, caller, dataset):
-        return await knowledge.list_entities(session, scope.id, query)
+        return await overview.list_entities(session, scope.id, query)
     return schemas.EntityRows(entities=[], total=0)
 
 
@@ -70,7 +70,7 @@ async def browse_graph(
     session: Reading,
 ) -> schemas.Graph:
     if scope := await find_dataset(session, caller, dataset):
-        return await knowledge.graph(session, scope.id, query)
+        return await overview.graph(session, scope.id, query)
     return schemas.Graph(nodes=[], links=[], total=0)
 
 

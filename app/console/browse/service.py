@@ -11,8 +11,8 @@ from app.database.engine import is_in, total_of
 from app.database.models import Dataset, Episode, Fact, Message, Thread
 from app.memory.episodes.schemas import EpisodeRead
 from app.memory.episodes.service import as_read
-from app.memory.facts.reading import holding_now
-from app.memory.messages.rows import of_thread
+from app.memory.facts.queries import holding_now
+from app.memory.messages.conditions import of_thread
 from app.memory.threads.service import get_thread
 from app.runtime import Caller
 from app.tenancy.datasets.service import readable

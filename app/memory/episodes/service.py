@@ -4,15 +4,15 @@ from sqlalchemy import ColumnElement, case, delete, func, select, tuple_, update
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import Episode, Job, Note, Thread
+from app.database.paging import decode_cursor, paginate
 from app.jobs import queue
 from app.jobs.schemas import Backlog
 from app.jobs.service import admit, wait_for_jobs
-from app.kit.cursors import decode_cursor, paginate
 from app.kit.errors import BadRequest, NotFound
 from app.kit.schemas import INT32_MAX
 from app.memory.episodes import windows
 from app.memory.episodes.schemas import EpisodeFilter, EpisodePage, EpisodeRead
-from app.memory.facts.extraction import EXTRACT_NOTE
+from app.memory.extraction.jobs import EXTRACT_NOTE
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import Lock, Scope, dataset_of, find_dataset
 from app.tenancy.projects.settings import EpisodicSettings, effective_settings

@@ -18,14 +18,14 @@ from app.kit.errors import NotFound
 from app.memory.episodes.service import read_again
 from app.memory.episodes.windows import measures
 from app.memory.erasure.schemas import ErasedCounts
+from app.memory.extraction.grounding import unsupported
+from app.memory.extraction.jobs import window_messages
 from app.memory.facts.erasing import erase_claims
-from app.memory.facts.extraction import window_messages
-from app.memory.facts.grounding import unsupported
-from app.memory.messages import rows
+from app.memory.messages import conditions
 from app.memory.messages.compaction import COMPACT
 from app.memory.threads.service import get_thread
 from app.runtime import Caller, Runtime
-from app.search.sources import MESSAGES, next_revision
+from app.search.specs import MESSAGES, next_revision
 from app.tenancy.datasets.service import Lock, Scope, find_dataset
 
 _UNSYNCED = {"synchronize_session": False}
@@ -49,7 +49,7 @@ async def erase_thread(
     session: AsyncSession, runtime: Runtime, caller: Caller, thread_id: UUID
 ) -> Scope:
     thread, scope = await get_thread(session, caller, thread_id, Lock.ERASE)
-    await _erase_rows(session, runtime, scope, rows.of_thread(thread))
+    await _erase_rows(session, runtime, scope, conditions.of_thread(thread))
     await session.delete(thread)
     return scope
 
@@ -58,7 +58,7 @@ async def erase_message(
     session: AsyncSession, runtime: Runtime, caller: Caller, thread_id: UUID, message_id: UUID
 ) -> Scope:
     thread, scope = await get_thread(session, caller, thread_id, Lock.ERASE)
-    chosen = rows.of_thread(thread) & (Message.id == message_id)
+    chosen = conditions.of_thread(thread) & (Message.id == message_id)
     if not await erase_messages(session, runtime, scope, chosen):
         raise NotFound("Message")
     return scope
@@ -101,7 +101,7 @@ async def _undo_compaction(session: AsyncSession, scope: Scope, thread: Thread, 
     """Go back to the last summary that was written without the message numbered `first`."""
     if first > thread.last_compacted_sequence:
         return
-    summaries = select(Message).where(rows.of_thread(thread), Message.is_summary)
+    summaries = select(Message).where(conditions.of_thread(thread), Message.is_summary)
     kept = None
     for summary in await session.scalars(summaries.order_by(Message.sequence_number)):
         if _covers(summary.meta) < first:
@@ -111,7 +111,7 @@ async def _undo_compaction(session: AsyncSession, scope: Scope, thread: Thread, 
     thread.last_compacted_sequence = _covers(kept.meta) if kept else 0
     thread.last_compacted_at = kept.created_at if kept else None
     later = ~Message.is_summary & (Message.sequence_number > thread.last_compacted_sequence)
-    restored = rows.of_thread(thread) & or_(later, Message.id == (kept and kept.id))
+    restored = conditions.of_thread(thread) & or_(later, Message.id == (kept and kept.id))
     await session.execute(update(Message).where(restored).values(compacted_at=None))
     if thread.auto_compact_threshold:
         await queue.enqueue(session, scope, COMPACT, thread_id=thread.id)

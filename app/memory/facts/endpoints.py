@@ -4,7 +4,7 @@ from fastapi import APIRouter, Path, Query
 
 from app.kit.errors import NotFound
 from app.kit.schemas import Id
-from app.memory.facts import editing, reading, schemas
+from app.memory.facts import queries, schemas, service
 from app.runtime.access import audited
 from app.runtime.dependencies import App, DatasetPath, Reading, TextPath, Who
 from app.tenancy.datasets.service import find_dataset
@@ -23,7 +23,7 @@ async def list_facts(
 ) -> schemas.FactPage:
     """Newest `validAt` first. Only what holds now, unless a filter says otherwise."""
     if scope := await find_dataset(session, caller, dataset):
-        return await reading.list_facts(session, scope.id, query)
+        return await queries.list_facts(session, scope.id, query)
     return schemas.FactPage(facts=[], total=0, next_cursor=None)
 
 
@@ -32,7 +32,7 @@ async def create_fact(
     dataset: DatasetPath, body: schemas.FactCreate, caller: Who, runtime: App
 ) -> schemas.FactReply:
     """Reconciled like any other: it may join a known fact, or supersede one."""
-    return schemas.FactReply(fact=await editing.create_fact(runtime, caller, dataset, body))
+    return schemas.FactReply(fact=await service.create_fact(runtime, caller, dataset, body))
 
 
 @router.patch("/facts/{factId}")
@@ -41,7 +41,7 @@ async def correct_fact(
     dataset: DatasetPath, fact_id: FactId, body: schemas.FactCorrection, caller: Who, runtime: App
 ) -> schemas.FactReply:
     """Retracts the fact and returns the one that replaces it, which has a new id."""
-    fact = await editing.correct_fact(runtime, caller, dataset, fact_id, body)
+    fact = await service.correct_fact(runtime, caller, dataset, fact_id, body)
     return schemas.FactReply(fact=fact)
 
 
@@ -51,7 +51,7 @@ async def delete_fact(
     dataset: DatasetPath, fact_id: FactId, caller: Who, runtime: App
 ) -> schemas.FactDeleted:
     """History and `asOf` still show it. To remove its text, erase the source messages."""
-    await editing.delete_fact(runtime, caller, dataset, fact_id)
+    await service.delete_fact(runtime, caller, dataset, fact_id)
     return schemas.FactDeleted(fact_id=fact_id)
 
 
@@ -60,7 +60,7 @@ async def get_fact_history(
     dataset: DatasetPath, fact_id: FactId, caller: Who, session: Reading
 ) -> schemas.FactHistory:
     if scope := await find_dataset(session, caller, dataset):
-        return await reading.fact_history(session, scope.id, fact_id)
+        return await queries.fact_history(session, scope.id, fact_id)
     raise NotFound("Fact")
 
 
@@ -69,7 +69,7 @@ async def list_entities(dataset: DatasetPath, caller: Who, session: Reading) -> 
     """Latest mention first."""
     scope = await find_dataset(session, caller, dataset)
     return schemas.EntityList(
-        entities=await reading.list_entities(session, scope.id) if scope else []
+        entities=await queries.list_entities(session, scope.id) if scope else []
     )
 
 
@@ -80,5 +80,5 @@ async def list_entity_facts(
     """Current facts with this name, or an alias of it, as subject or object."""
     scope = await find_dataset(session, caller, dataset)
     return schemas.FactList(
-        facts=await reading.facts_about(session, scope.id, name) if scope else []
+        facts=await queries.facts_about(session, scope.id, name) if scope else []
     )

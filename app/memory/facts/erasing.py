@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.engine import is_in
 from app.database.models import Claim, Fact, Job, RecallLog
-from app.memory.facts.reconcile import FactWriter
+from app.memory.facts.writer import FactWriter
 from app.memory.indexing.jobs import index_if_needed
 from app.runtime import Runtime
 from app.tenancy.datasets.service import Scope

@@ -1,6 +1,6 @@
 from fastapi import APIRouter
 
-from app.memory.indexing.status import EmbeddingStatus, embedding_status, queue_missing_vectors
+from app.memory.indexing.service import EmbeddingStatus, embedding_status, queue_missing_vectors
 from app.runtime.dependencies import App, Reading, Who
 
 router = APIRouter(prefix="/embeddings", tags=["Jobs"])

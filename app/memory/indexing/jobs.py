@@ -29,7 +29,7 @@ from app.jobs import queue
 from app.jobs.run import Run
 from app.memory.indexing.texts import fact_text, passages_of
 from app.runtime import Runtime
-from app.search.sources import FACTS, MESSAGES, NOTES, PASSAGES, Source, next_revision
+from app.search.specs import FACTS, MESSAGES, NOTES, PASSAGES, Source, next_revision
 from app.tenancy.datasets.service import Scope
 
 INDEX_MESSAGES = "messages.index"

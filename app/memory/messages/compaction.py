@@ -10,9 +10,9 @@ from app.database.engine import is_in
 from app.database.models import Message, Thread
 from app.jobs.run import Run
 from app.kit import clock
-from app.memory.episodes.summarising import as_turn
+from app.memory.episodes.jobs import as_turn
 from app.memory.episodes.windows import split
-from app.memory.messages import rows
+from app.memory.messages import conditions
 from app.memory.messages.schemas import Compacted
 from app.memory.messages.tool_groups import load_groups, may_cut_before
 from app.providers.protocols import ProviderError
@@ -65,8 +65,10 @@ async def _draft(
         thread = await session.get(Thread, key)
         if thread is None:
             return None
-        previous = await session.scalar(select(Message).where(rows.current_summary(thread)))
-        in_order = select(Message).where(rows.active(thread)).order_by(Message.sequence_number)
+        previous = await session.scalar(select(Message).where(conditions.current_summary(thread)))
+        in_order = (
+            select(Message).where(conditions.active(thread)).order_by(Message.sequence_number)
+        )
         sources = list(await session.scalars(in_order))
         groups = await load_groups(session, thread)
     if automatic:
@@ -99,7 +101,7 @@ async def _store(session: AsyncSession, draft: _Draft) -> Compacted | None:
     if thread is None or thread.last_compacted_sequence != draft.thread.last_compacted_sequence:
         return None
     replaced = [*draft.sources, *([draft.previous] if draft.previous else [])]
-    still_there = rows.uncompacted(thread) & is_in(Message.id, [m.id for m in replaced])
+    still_there = conditions.uncompacted(thread) & is_in(Message.id, [m.id for m in replaced])
     # If one was erased meanwhile, the summary may hold its words.
     if await session.scalar(select(func.count()).where(still_there)) != len(replaced):
         return None

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from app.memory.messages import appending, compaction, reading, schemas
+from app.memory.messages import compaction, queries, schemas, service
 from app.memory.threads.service import get_thread
 from app.runtime.access import only_reads
 from app.runtime.dependencies import App, IdempotencyKey, Reading, ThreadId, Who
@@ -19,7 +19,7 @@ async def add_message(
     key: IdempotencyKey = None,
 ) -> schemas.Appended:
     """It can be found by its words at once, and by its meaning moments later."""
-    return (await appending.append(runtime, caller, thread_id, [body], key))[0]
+    return (await service.append(runtime, caller, thread_id, [body], key))[0]
 
 
 @router.post("/messages/batch", status_code=201)
@@ -31,7 +31,7 @@ async def add_messages(
     key: IdempotencyKey = None,
 ) -> schemas.BatchAppended:
     """All are stored, in order, or none."""
-    replies = await appending.append(runtime, caller, thread_id, body.messages, key)
+    replies = await service.append(runtime, caller, thread_id, body.messages, key)
     return schemas.BatchAppended(messages=replies)
 
 
@@ -44,7 +44,7 @@ async def list_messages(
 ) -> schemas.MessagePage:
     """Compacted messages and summaries are included. `total` ignores `before`."""
     thread, _ = await get_thread(session, caller, thread_id)
-    return await reading.list_messages(session, thread, query)
+    return await queries.list_messages(session, thread, query)
 
 
 @router.post("/prepare")
@@ -53,7 +53,7 @@ async def prepare(
     thread_id: ThreadId, body: schemas.Prepare, caller: Who, runtime: App
 ) -> schemas.Prepared:
     """The summary, if any, then the latest messages. Tool calls stay with their results."""
-    return await reading.prepare(runtime, caller, thread_id, body)
+    return await queries.prepare(runtime, caller, thread_id, body)
 
 
 @router.post("/compact")
@@ -69,4 +69,4 @@ async def compact(
 async def get_stats(thread_id: ThreadId, caller: Who, session: Reading) -> schemas.Stats:
     """Covers what is not compacted."""
     thread, _ = await get_thread(session, caller, thread_id)
-    return await reading.stats(session, thread)
+    return await queries.stats(session, thread)

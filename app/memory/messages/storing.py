@@ -17,7 +17,7 @@ from app.memory.indexing.jobs import INDEX_MESSAGES
 from app.memory.indexing.texts import message_columns
 from app.memory.messages.schemas import Appended, MessageCreate, text_of
 from app.runtime import Runtime
-from app.search.sources import MESSAGES
+from app.search.specs import MESSAGES
 from app.tenancy.datasets.service import Scope
 from app.tenancy.projects.settings import effective_settings
 

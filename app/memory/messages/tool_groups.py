@@ -8,7 +8,7 @@ from sqlalchemy import func, or_, select
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import Message, Thread
-from app.memory.messages.rows import active
+from app.memory.messages.conditions import active
 
 # The sequence numbers of a call and of its last result; infinite while a result is still due.
 Group = tuple[int, float]

@@ -9,9 +9,9 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app.database.models import Claim, Note
 from app.database.models.base import columns_of
 from app.jobs import queue
+from app.memory.extraction.jobs import EXTRACT_NOTE
 from app.memory.facts.erasing import erase_claims
-from app.memory.facts.extraction import EXTRACT_NOTE
-from app.memory.facts.reconcile import FactWriter
+from app.memory.facts.writer import FactWriter
 from app.memory.indexing.jobs import index_if_needed
 from app.runtime import Runtime
 from app.tenancy.datasets.service import Scope

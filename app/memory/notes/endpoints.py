@@ -11,7 +11,7 @@ from app.jobs.service import admit
 from app.kit import clock
 from app.kit.errors import InvalidField, NotFound
 from app.kit.schemas import Id
-from app.memory.notes import derived, jobs, lifecycle, reading, schemas, search, writing
+from app.memory.notes import derived, jobs, lifecycle, queries, schemas, search, service
 from app.memory.notes.schemas import NoteRead, NoteReply
 from app.runtime import Caller
 from app.runtime.access import audited, only_reads
@@ -27,7 +27,7 @@ async def _note(
     session: AsyncSession, caller: Caller, dataset: str, note_id: UUID, lock: Lock | None
 ) -> tuple[Scope, Note]:
     scope = await find_dataset(session, caller, dataset, lock)
-    if scope and (note := await writing.find_note(session, scope, note_id)):
+    if scope and (note := await service.find_note(session, scope, note_id)):
         return scope, note
     raise NotFound("Note")
 
@@ -44,7 +44,7 @@ async def save_note(
     """The same content in the same scope is one note: saving it again gives 200."""
     await admit(runtime, caller)
     scope = await ensure_dataset(session, caller, dataset)
-    [(note, created)] = await writing.save_notes(session, runtime, scope, [body])
+    [(note, created)] = await service.save_notes(session, runtime, scope, [body])
     response.status_code = 201 if created else 200
     return schemas.NoteSaved(note=NoteRead.of(note), created=created)
 
@@ -58,7 +58,7 @@ async def list_notes(
 ) -> schemas.NotePage:
     """Newest first."""
     scope = await find_dataset(session, caller, dataset)
-    return await reading.list_notes(session, scope.id if scope else None, query)
+    return await queries.list_notes(session, scope.id if scope else None, query)
 
 
 @router.get("/notes/{noteId}")
@@ -81,7 +81,7 @@ async def update_note(
     """Edits or pins it."""
     scope, note = await _note(session, caller, dataset, note_id, Lock.ERASE)
     return NoteReply(
-        note=NoteRead.of(await writing.update_note(session, runtime, scope, note, body))
+        note=NoteRead.of(await service.update_note(session, runtime, scope, note, body))
     )
 
 
@@ -108,7 +108,7 @@ async def promote_note(
     """Moves it to a wider scope. If that scope has the same content, the two become one."""
     scope, note = await _note(session, caller, dataset, note_id, Lock.ERASE)
     return NoteReply(
-        note=NoteRead.of(await writing.promote_note(session, runtime, scope, note, body))
+        note=NoteRead.of(await service.promote_note(session, runtime, scope, note, body))
     )
 
 
@@ -146,7 +146,7 @@ async def get_prelude(
 ) -> schemas.Prelude:
     """The `long_term` notes, as a block for an agent to load when it starts."""
     scope = await find_dataset(session, caller, dataset)
-    return await reading.prelude(session, [scope.id] if scope else [], query)
+    return await queries.prelude(session, [scope.id] if scope else [], query)
 
 
 @router.post("/prune")
@@ -192,4 +192,4 @@ async def get_notes_health(dataset: DatasetPath, caller: Who, runtime: App) -> s
     await runtime.usage.flush()
     async with runtime.db.read() as session:
         scope = await find_dataset(session, caller, dataset)
-        return await reading.health(session, runtime, caller, scope.id if scope else None)
+        return await queries.health(session, runtime, caller, scope.id if scope else None)

@@ -11,15 +11,15 @@ from app.database.engine import is_in
 from app.database.models import Claim, Message, Note
 from app.jobs.run import LeaseLost, Run
 from app.kit.errors import Conflict
-from app.memory.episodes.summarising import as_turn
-from app.memory.facts.extraction import not_withdrawn, predicates_in_use, replace_claims
-from app.memory.facts.grounding import ground
-from app.memory.facts.matching import embed_claims, link_claims
-from app.memory.facts.reconcile import FactWriter
+from app.memory.episodes.jobs import as_turn
+from app.memory.extraction.grounding import ground
+from app.memory.extraction.jobs import not_withdrawn, predicates_in_use, replace_claims
+from app.memory.extraction.matching import embed_claims, link_claims
+from app.memory.facts.writer import FactWriter
 from app.memory.indexing.jobs import index_if_needed
 from app.memory.notes.policy import check_policy
 from app.memory.notes.schemas import Kind, Narrate, NoteCreate
-from app.memory.notes.writing import rewrite_note, save_notes
+from app.memory.notes.service import rewrite_note, save_notes
 from app.providers.local import summaries
 from app.providers.protocols import ProviderError
 from app.tenancy.projects.settings import effective_settings

@@ -13,7 +13,7 @@ from app.memory.facts.erasing import erase_claims
 from app.memory.notes.derived import narrate_again
 from app.memory.notes.schemas import NoteRead, Prune, Pruned
 from app.runtime import Caller, Runtime
-from app.search.sources import NOTES, next_revision
+from app.search.specs import NOTES, next_revision
 from app.tenancy.datasets.service import Lock, Scope, dataset_by_id
 from app.tenancy.projects.settings import effective_settings
 

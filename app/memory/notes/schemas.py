@@ -15,7 +15,7 @@ from app.kit.schemas import (
     Text,
     Timestamp,
 )
-from app.memory.indexing.status import EmbedderHealth
+from app.memory.indexing.service import EmbedderHealth
 
 ScopeName = Literal["session", "project", "global", "long_term"]
 Kind = Literal[

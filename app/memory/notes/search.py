@@ -16,7 +16,7 @@ from app.runtime import Runtime
 from app.search.cache import Searcher
 from app.search.corpus import Corpus, Mask, best_rows
 from app.search.query import WORDS_WEIGHT, Hit, Query, hits
-from app.search.sources import NOTES
+from app.search.specs import NOTES
 from app.tenancy.datasets.service import Scope
 from app.tenancy.projects.settings import NoteSettings, effective_settings
 from app.text.terms import term_hashes

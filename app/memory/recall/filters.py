@@ -9,7 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.engine import is_in
 from app.database.models import Claim, Episode, Fact, Message, Thread
-from app.memory.facts.reading import Viewpoint, facts_from
+from app.memory.facts.queries import Viewpoint, facts_from
 from app.memory.recall.schemas import RecallRequest
 from app.search.corpus import Corpus, Mask
 

@@ -11,10 +11,10 @@ from sqlalchemy import select
 
 from app.database.engine import is_in
 from app.database.models import Fact, Message
-from app.memory.facts.reading import Viewpoint, facts_from, types_of
+from app.memory.facts.queries import Viewpoint, facts_from, types_of
 from app.memory.notes.search import FoundNotes, find_notes, in_scopes
 from app.memory.recall import filters
-from app.memory.recall.context import anchor
+from app.memory.recall.block import anchor
 from app.memory.recall.fact_ranking import anchor_names, rank_facts
 from app.memory.recall.message_ranking import named_speakers, rank_messages, without_names
 from app.memory.recall.reranking import SHORT_LIST, rerank
@@ -24,7 +24,7 @@ from app.runtime import Meter, Runtime
 from app.search.cache import Searcher
 from app.search.corpus import Corpus
 from app.search.query import Hit, Query
-from app.search.sources import ENTITIES, FACTS, MESSAGES
+from app.search.specs import ENTITIES, FACTS, MESSAGES
 from app.tenancy.datasets.service import Scope
 from app.tenancy.projects.settings import NoteSettings, SemanticSettings
 

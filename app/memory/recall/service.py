@@ -9,11 +9,11 @@ from sqlalchemy import func, select
 
 from app.memory.episodes.search import rank_episodes
 from app.memory.episodes.service import of_status
-from app.memory.facts.reading import Viewpoint
+from app.memory.facts.queries import Viewpoint
 from app.memory.indexing.texts import fact_text
 from app.memory.notes.search import BELOW_THRESHOLD, FoundNotes, mark_recalled
 from app.memory.recall import schemas
-from app.memory.recall.context import Block, pack
+from app.memory.recall.block import Block, pack
 from app.memory.recall.excerpts import Excerpt, load_claims, make_excerpts
 from app.memory.recall.filters import episode_filter
 from app.memory.recall.retrieval import RUNNERS_UP, Retrieval

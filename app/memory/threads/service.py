@@ -7,8 +7,8 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.engine import advisory_lock
 from app.database.models import Dataset, Thread
+from app.database.paging import decode_cursor, paginate
 from app.kit import clock
-from app.kit.cursors import decode_cursor, paginate
 from app.kit.errors import InvalidField, NotFound
 from app.kit.schemas import within_metadata_limit
 from app.memory.episodes.windows import NEW_THREAD_WAIT

@@ -17,7 +17,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer, Truncation
 
-from app.kit.console import console
+from app.kit.terminal import console
 
 _ONNX = "onnx/model.onnx"
 _WINDOW_TOKENS = 256

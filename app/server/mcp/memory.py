@@ -16,7 +16,7 @@ from app.jobs.service import admit
 from app.kit import clock
 from app.kit.errors import NotFound
 from app.memory.indexing.jobs import INDEX_NOTES
-from app.memory.notes import reading, schemas, writing
+from app.memory.notes import queries, schemas, service
 from app.memory.notes.search import search_notes
 from app.memory.recall.schemas import RecallRequest
 from app.memory.recall.service import recall
@@ -56,7 +56,7 @@ class AgentMemory:
     ) -> AsyncIterator[tuple[AsyncSession, Scope, Note]]:
         async with self.runtime.db.write() as session:
             for scope in await self.datasets(session, lock):
-                if note := await writing.find_note(session, scope, key):
+                if note := await service.find_note(session, scope, key):
                     yield session, scope, note
                     return
         raise NotFound(f"Memory {key}")
@@ -65,14 +65,14 @@ class AgentMemory:
         await admit(self.runtime, self.caller)
         async with self.runtime.db.write() as session:
             scope = await ensure_dataset(session, self.caller, self.home(body))
-            [(note, _)] = await writing.save_notes(session, self.runtime, scope, [body])
+            [(note, _)] = await service.save_notes(session, self.runtime, scope, [body])
         return note
 
     async def promote(self, doc_id: int, target: schemas.ScopeRef) -> Note:
         async with self.runtime.db.write() as session:
             home = await ensure_dataset(session, self.caller, self.home(target))
         async with self.note(doc_id, Lock.ERASE) as (session, scope, note):
-            return await writing.promote_note(session, self.runtime, scope, note, target, home)
+            return await service.promote_note(session, self.runtime, scope, note, target, home)
 
     async def search(
         self, text: str, limit: int, session_id: str | None
@@ -117,7 +117,7 @@ class AgentMemory:
     async def prelude(self, max_tokens: int) -> results.ContextBlock:
         async with self.runtime.db.read() as session:
             ids = [scope.id for scope in await self.datasets(session)]
-            found = await reading.prelude(session, ids, schemas.PreludeQuery(max_tokens=max_tokens))
+            found = await queries.prelude(session, ids, schemas.PreludeQuery(max_tokens=max_tokens))
         return results.ContextBlock(context=found.context, token_count=found.token_count)
 
     async def request_state(self, note_id: UUID) -> results.RequestState:

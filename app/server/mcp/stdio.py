@@ -11,9 +11,9 @@ from pathlib import Path
 from app.config.settings import Settings
 from app.kit.errors import Unavailable
 from app.runtime import Caller, open_runtime
+from app.server.fallback_worker import work_unless_served
 from app.server.mcp.memory import AgentMemory
 from app.server.mcp.tools import Call, create_mcp_server
-from app.server.standing_in import work_unless_served
 from app.tenancy.audit.service import local_actor
 from app.tenancy.projects.service import project_named
 

@@ -18,7 +18,7 @@ from app.database.models import Note
 from app.kit import clock
 from app.kit.errors import MemshelfError, first_problem
 from app.kit.schemas import DateOrInstant, SaidAt
-from app.memory.notes import writing
+from app.memory.notes import service
 from app.memory.notes.lifecycle import erase_notes
 from app.memory.notes.schemas import NoteCreate, NoteUpdate, ScopeName
 from app.server.mcp import results
@@ -127,7 +127,7 @@ def _add_writing_tools(server: MCPServer[Any], opened: Opened) -> None:
             memory.note(doc_id, Lock.ERASE) as (session, scope, note),
         ):
             body = NoteUpdate(category=category, title=topic, content=content)
-            await writing.update_note(session, memory.runtime, scope, note, body)
+            await service.update_note(session, memory.runtime, scope, note, body)
         return results.Updated(**_labels(note), message="Memory updated")
 
     @server.tool(annotations=_hints())

@@ -6,7 +6,7 @@ from app.kit.errors import Unauthorized
 from app.kit.schemas import Id
 from app.runtime.access import ADMIN_ONLY, Acting, AuditDetails, SignedIn
 from app.runtime.dependencies import App, Reading, Writing
-from app.tenancy.accounts import cookies, keys, logins, schemas, users
+from app.tenancy.accounts import cookies, keys, logins, operators, schemas
 
 _sign_in = APIRouter(prefix="/auth", tags=["Sign-in"])
 _users = APIRouter(prefix="/dashboard/users", tags=["Users"], dependencies=ADMIN_ONLY)
@@ -20,7 +20,7 @@ async def log_in(body: schemas.Credentials, actor: Acting, runtime: App) -> sche
     """The token works for seven days on `/auth` and `/dashboard`."""
     token, user_id = await logins.log_in(runtime.db, actor, body)
     async with runtime.db.read() as session:
-        return schemas.LoginReply(token=token, user=await users.read_user(session, user_id))
+        return schemas.LoginReply(token=token, user=await operators.read_user(session, user_id))
 
 
 @_sign_in.post("/browser")
@@ -43,7 +43,7 @@ async def get_browser_login(request: Request, runtime: App) -> schemas.BrowserLo
     except Unauthorized:
         return schemas.BrowserLogin()
     async with runtime.db.read() as session:
-        user = await users.read_user(session, operator.user_id)
+        user = await operators.read_user(session, operator.user_id)
     return schemas.BrowserLogin(user=user, csrf_token=cookies.csrf_token(token))
 
 
@@ -63,19 +63,19 @@ async def change_password(
     body: schemas.PasswordChange, operator: SignedIn, actor: Acting, runtime: App
 ) -> None:
     """Ends your other logins."""
-    await users.change_password(runtime.db, operator, actor, body)
+    await operators.change_password(runtime.db, operator, actor, body)
 
 
 @_users.get("")
 async def list_users(session: Reading) -> schemas.UserList:
-    return schemas.UserList(users=await users.list_users(session))
+    return schemas.UserList(users=await operators.list_users(session))
 
 
 @_users.post("", status_code=201)
 async def create_user(
     body: schemas.UserCreate, session: Writing, audit: AuditDetails
 ) -> schemas.UserReply:
-    return _noted(await users.create_user(session, body), audit)
+    return _noted(await operators.create_user(session, body), audit)
 
 
 @_users.patch("/{userId}")
@@ -83,7 +83,7 @@ async def set_user_access(
     user_id: UserId, body: schemas.Access, session: Writing, audit: AuditDetails
 ) -> schemas.UserReply:
     """It holds from the user's next request."""
-    return _noted(await users.set_access(session, user_id, body), audit)
+    return _noted(await operators.set_access(session, user_id, body), audit)
 
 
 def _noted(user: schemas.UserRead, audit: AuditDetails) -> schemas.UserReply:
@@ -97,7 +97,9 @@ async def delete_user(
     user_id: UserId, operator: SignedIn, session: Writing, audit: AuditDetails
 ) -> None:
     """The API keys that they made stay valid."""
-    audit["username"] = (await users.delete_user(session, user_id, by=operator.user_id)).username
+    audit["username"] = (
+        await operators.delete_user(session, user_id, by=operator.user_id)
+    ).username
 
 
 @_keys.get("")

@@ -10,7 +10,7 @@ from sqlalchemy import delete, func, insert, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import AuditEntry, Dataset
-from app.kit.cursors import decode_cursor, paginate
+from app.database.paging import decode_cursor, paginate
 from app.runtime import Actor
 from app.tenancy.audit.schemas import AuditFilter, AuditPage, AuditRead
 from app.text.cleaning import clean_text

@@ -12,7 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app.database.engine import Database, is_in
 from app.database.models import Claim, Entity, Episode, Fact, FactVersion, Message, Note, Thread
 from app.kit import clock
-from app.memory.messages.rows import of_thread
+from app.memory.messages.conditions import of_thread
 from app.runtime import Caller
 from app.tenancy.datasets.service import find_dataset
 from app.transfer.exporting import schemas

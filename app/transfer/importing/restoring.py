@@ -26,12 +26,12 @@ from app.database.models import (
 from app.jobs import queue
 from app.kit import clock
 from app.memory.episodes.service import read_again
-from app.memory.facts.reconcile import FactWriter
+from app.memory.facts.writer import FactWriter
 from app.memory.indexing.jobs import INDEX_DERIVED, INDEX_MESSAGES, INDEX_NOTES
 from app.memory.indexing.texts import fact_text, message_columns
-from app.memory.notes.writing import search_columns
+from app.memory.notes.service import search_columns
 from app.runtime import Runtime
-from app.search.sources import MESSAGES, NOTES, next_revision
+from app.search.specs import MESSAGES, NOTES, next_revision
 from app.tenancy.datasets.service import Scope
 from app.text.terms import term_hashes
 from app.transfer.exporting import schemas as exported

@@ -15,7 +15,7 @@ from app.tenancy.datasets.service import Scope, ensure_dataset
 from app.tenancy.projects.service import get_project
 from app.tenancy.projects.settings import NoteSettings, effective_settings
 from app.transfer.exporting.schemas import ExportedFact, ExportedMessage, ExportedNote, ThreadHead
-from app.transfer.importing.reading import Source
+from app.transfer.importing.formats import Source
 from app.transfer.importing.records import (
     FactRecord,
     MessageRecord,

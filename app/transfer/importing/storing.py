@@ -13,11 +13,11 @@ from app.database.models import Claim, Message, Thread
 from app.database.models.base import DatasetRow
 from app.kit import clock
 from app.kit.errors import Conflict
-from app.memory.facts.editing import manual_claim
-from app.memory.facts.reconcile import FactWriter
+from app.memory.facts.service import manual_claim
+from app.memory.facts.writer import FactWriter
 from app.memory.indexing.jobs import index_if_needed
 from app.memory.messages.storing import store
-from app.memory.notes.writing import save_notes
+from app.memory.notes.service import save_notes
 from app.runtime import Runtime
 from app.tenancy.datasets.service import Lock, Scope, dataset_by_id
 from app.text.cleaning import clean_text

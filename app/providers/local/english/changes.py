@@ -8,15 +8,15 @@ from spacy.tokens import Token
 from app.providers.local.english import lexicon
 from app.providers.local.english.clauses import Clause
 from app.providers.local.english.findings import Finding, third_person, value_type
-from app.providers.local.english.habits import (
+from app.providers.local.english.objects import next_word
+from app.providers.local.english.phrases import Phrase, child, children, lemma, relation
+from app.providers.local.english.states import (
     ROLES,
     activity_of,
     read_habit,
     read_pursuit,
     read_roles,
 )
-from app.providers.local.english.objects import next_word
-from app.providers.local.english.phrases import Phrase, child, children, lemma, relation
 from app.text.lexicon import OCCUPATIONS
 
 _WORK_NOUNS = ("job", "role", "position", "internship", "work")

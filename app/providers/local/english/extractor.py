@@ -10,14 +10,14 @@ from spacy.tokens import Doc, Token
 from spacy.util import compile_infix_regex
 
 from app.providers.local.english import lexicon
-from app.providers.local.english.being import read_attribute, read_being
 from app.providers.local.english.clauses import Clause, clauses
-from app.providers.local.english.doing import read_doing
+from app.providers.local.english.copula import read_attribute, read_being
 from app.providers.local.english.events import read_appointment
 from app.providers.local.english.findings import Finding
 from app.providers.local.english.people import WRITER, Cast, Person, relative
 from app.providers.local.english.phrases import Phrase, child, lemma
 from app.providers.local.english.segments import Segment, segments
+from app.providers.local.english.verbs import read_doing
 from app.providers.protocols import Proposal, Turn
 from app.text.mood import is_asserted
 from app.text.own_words import own_words

@@ -10,7 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app.database.models import Message, Thread
 from app.kit.schemas import INT32_MAX
 from app.memory.episodes.windows import total_tokens
-from app.memory.messages import rows, schemas
+from app.memory.messages import conditions, schemas
 from app.memory.messages.tool_groups import load_groups, may_cut_before, without_broken
 from app.memory.threads.service import get_thread
 from app.runtime import Caller, Runtime
@@ -23,8 +23,8 @@ _TOKENS_PER_MESSAGE = 4
 async def list_messages(
     session: AsyncSession, thread: Thread, query: schemas.MessageFilter
 ) -> schemas.MessagePage:
-    total = await session.scalar(select(func.count()).where(rows.of_thread(thread)))
-    statement = select(Message).where(rows.of_thread(thread))
+    total = await session.scalar(select(func.count()).where(conditions.of_thread(thread)))
+    statement = select(Message).where(conditions.of_thread(thread))
     if query.after:
         statement = statement.where(Message.sequence_number > query.after)
     if query.before:
@@ -42,9 +42,13 @@ async def prepare(
 ) -> schemas.Prepared:
     async with runtime.db.snapshot() as session:
         thread, scope = await get_thread(session, caller, thread_id)
-        summary = await session.scalar(select(Message).where(rows.current_summary(thread)))
-        count = await session.scalar(select(func.count()).where(rows.active(thread))) or 0
-        newest = select(Message).where(rows.active(thread)).order_by(Message.sequence_number.desc())
+        summary = await session.scalar(select(Message).where(conditions.current_summary(thread)))
+        count = await session.scalar(select(func.count()).where(conditions.active(thread))) or 0
+        newest = (
+            select(Message)
+            .where(conditions.active(thread))
+            .order_by(Message.sequence_number.desc())
+        )
         recent = (await session.scalars(newest.limit(body.message_limit))).all()
         groups = await load_groups(session, thread, recent[-1].sequence_number if recent else 0)
     # A summary takes a number too, which is no gap that an erasure left.
@@ -93,7 +97,7 @@ def _tokens(message: Message) -> int:
 
 async def stats(session: AsyncSession, thread: Thread) -> schemas.Stats:
     columns = select(Message.tokens, Message.created_at, Message.is_summary)
-    found = (await session.execute(columns.where(rows.uncompacted(thread)))).all()
+    found = (await session.execute(columns.where(conditions.uncompacted(thread)))).all()
     usage = duration = None
     if counted := [message.tokens for message in found if message.tokens]:
         total = sum(map(total_tokens, counted))

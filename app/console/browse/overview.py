@@ -11,7 +11,7 @@ from app.database.engine import total_of
 from app.database.models import Entity, Episode, Fact, Message, Note, Thread
 from app.jobs.service import backlog
 from app.memory.facts.names import entity_name
-from app.memory.facts.reading import Viewpoint, as_facts, facts_from, holding_now, types_of
+from app.memory.facts.queries import Viewpoint, as_facts, facts_from, holding_now, types_of
 
 
 async def summary(session: AsyncSession, dataset_id: UUID) -> schemas.DatasetSummary:

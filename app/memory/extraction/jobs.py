@@ -11,10 +11,10 @@ from app.database.engine import is_in
 from app.database.models import Claim, Episode, Fact, Message
 from app.jobs.run import LeaseLost, Run
 from app.kit import clock
+from app.memory.extraction.grounding import ground
+from app.memory.extraction.matching import embed_claims, link_claims
 from app.memory.facts.attributes import meaning
-from app.memory.facts.grounding import ground
-from app.memory.facts.matching import embed_claims, link_claims
-from app.memory.facts.reconcile import FactWriter
+from app.memory.facts.writer import FactWriter
 from app.memory.indexing.jobs import index_if_needed
 from app.providers.protocols import Proposal
 from app.tenancy.projects.settings import effective_settings

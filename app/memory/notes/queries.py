@@ -9,9 +9,9 @@ from sqlalchemy import ColumnElement, func, or_, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import Note, UsageLog
+from app.database.paging import decode_cursor, paginate
 from app.kit import clock
-from app.kit.cursors import decode_cursor, paginate
-from app.memory.indexing.status import embedder_health
+from app.memory.indexing.service import embedder_health
 from app.memory.notes import schemas
 from app.memory.notes.lifecycle import PRUNE
 from app.runtime import Caller, Runtime

@@ -17,7 +17,7 @@ from app.kit import clock
 from app.memory.facts import entities
 from app.memory.facts.timeline import Span, object_of, timeline
 from app.memory.indexing.texts import fact_text
-from app.search.sources import FACTS, next_revision
+from app.search.specs import FACTS, next_revision
 from app.tenancy.datasets.service import Scope
 from app.tenancy.projects.settings import SemanticSettings
 from app.text.terms import term_hashes

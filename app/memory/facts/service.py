@@ -11,11 +11,11 @@ from app.jobs import queue
 from app.jobs.service import admit
 from app.kit import clock
 from app.kit.errors import InvalidField, NotFound
+from app.memory.extraction.jobs import REVIEW
 from app.memory.facts import names
 from app.memory.facts.attributes import meaning
-from app.memory.facts.extraction import REVIEW
-from app.memory.facts.reconcile import FactWriter
 from app.memory.facts.schemas import FactCorrection, FactCreate
+from app.memory.facts.writer import FactWriter
 from app.memory.indexing.jobs import index_if_needed
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import Lock, ensure_dataset, find_dataset

@@ -12,8 +12,8 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.engine import is_in, total_of
 from app.database.models import Claim, Entity, Fact, FactVersion, Message
+from app.database.paging import decode_cursor, paginate
 from app.kit import clock
-from app.kit.cursors import decode_cursor, paginate
 from app.kit.errors import NotFound
 from app.memory.facts import names, schemas
 from app.memory.facts.schemas import FactRead

@@ -12,7 +12,7 @@ from app.jobs import queue
 from app.jobs.run import Run
 from app.jobs.webhooks.events import episode_completed
 from app.kit import clock
-from app.memory.facts.extraction import EXTRACT, predicates_in_use, read_window
+from app.memory.extraction.jobs import EXTRACT, predicates_in_use, read_window
 from app.memory.indexing.jobs import index_if_needed
 from app.providers.local import summaries
 from app.providers.protocols import Digest, ProviderError, Turn

@@ -17,7 +17,7 @@ from app.memory.facts.entities import mentioned
 from app.memory.indexing.texts import fact_text
 from app.providers.protocols import Vector
 from app.search.corpus import Corpus, best_rows
-from app.search.sources import FACTS
+from app.search.specs import FACTS
 from app.tenancy.projects.settings import SemanticSettings
 
 _NEAREST = 10

@@ -6,7 +6,7 @@ from app.providers.local.english.changes import read_beginning, read_ending
 from app.providers.local.english.clauses import Clause
 from app.providers.local.english.events import read_event, read_plan
 from app.providers.local.english.findings import Finding
-from app.providers.local.english.habits import (
+from app.providers.local.english.states import (
     ROLES,
     is_continuing,
     read_habit,

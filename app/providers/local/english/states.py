@@ -7,8 +7,8 @@ from dataclasses import replace
 from spacy.tokens import Token
 
 from app.providers.local.english import lexicon
-from app.providers.local.english.being import read_taste
 from app.providers.local.english.clauses import Clause
+from app.providers.local.english.copula import read_taste
 from app.providers.local.english.events import read_plan
 from app.providers.local.english.findings import Finding, standing
 from app.providers.local.english.objects import objects

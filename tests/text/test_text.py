@@ -1,17 +1,13 @@
-import io
-import json
 from datetime import date
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.memory.facts.attributes import meaning
 from app.text.cleaning import clean_text, one_line
 from app.text.dates import time_phrases
 from app.text.splitting import passages
 from app.text.tokens import count_tokens
-from app.transfer.importing import json_stream
 
 ANY_TEXT = st.text(st.characters(exclude_categories=()))
 
@@ -35,17 +31,6 @@ def test_counts_of_lines_add_up_to_no_less_than_the_whole(lines):
     assert count_tokens("\n".join(lines)) <= parts
 
 
-@given(
-    st.lists(st.recursive(st.none() | st.floats(allow_nan=False) | st.text(), st.lists)),
-    st.integers(1, 9),
-)
-def test_streamed_json_equals_parsed_json_wherever_the_chunks_end(values, chunk):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_stream, "_CHUNK", chunk)
-        stream = json_stream.JsonStream(io.StringIO(json.dumps(values, indent=1)))
-        assert [stream.value() for _ in stream.items()] == values
-
-
 @pytest.mark.parametrize(
     ("text", "lean", "first"),
     [
@@ -64,19 +49,3 @@ def test_streamed_json_equals_parsed_json_wherever_the_chunks_end(values, chunk)
 def test_time_phrases(text, lean, first):
     found = time_phrases(text, date(2024, 3, 13), lean)
     assert [str(phrase.period.first) for phrase in found] == ([first] if first else [])
-
-
-@pytest.mark.parametrize(
-    ("a", "b", "same"),
-    [
-        ("the Beatles", "beatles", True),
-        ("two kids", "2 kid", True),
-        ("São Paulo", "sao paulo", True),
-        ("C++", "C#", False),
-        ("A+", "A-", False),
-        ("1.5 mg", "15 mg", False),
-        ("Andy", "Andie", False),
-    ],
-)
-def test_which_values_are_the_same(a, b, same):
-    assert (meaning("likes", a).key == meaning("likes", b).key) == same

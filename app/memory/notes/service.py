@@ -22,7 +22,7 @@ from app.memory.notes.lifecycle import SNAPSHOT, erase_notes
 from app.memory.notes.policy import check_policy
 from app.memory.notes.schemas import NoteCreate, NoteUpdate, ScopeName, ScopeRef
 from app.runtime import Runtime
-from app.search.sources import NOTES, next_revision
+from app.search.specs import NOTES, next_revision
 from app.tenancy.datasets.service import Scope
 from app.tenancy.projects.settings import effective_settings
 from app.text.terms import term_hashes
