@@ -32,7 +32,7 @@ VARIANTS = {
     "Without neighbouring turns": replace(WEIGHTS, neighbours=0),
     "Without the thread's best match": replace(WEIGHTS, thread=0),
     "Without named speakers and dates": replace(WEIGHTS, named=0),
-    "Without the lift for telling of oneself": replace(WEIGHTS, telling=0),
+    "Without the lift for self-disclosure": replace(WEIGHTS, self_disclosure=0),
 }
 
 

@@ -23,8 +23,13 @@ _MESSAGE_COLUMNS = (
 class Filler:
     """Each row is one of the given texts. Its vector is that text's, moved at random."""
 
-    def __init__(self, url: str, texts: Sequence[str], vectors: Any, space: str) -> None:
-        self._url, self._texts, self._vectors, self._space = url, texts, vectors, space
+    def __init__(self, url: str, texts: Sequence[str], vectors: Any, embedding_model: str) -> None:
+        self._url, self._texts, self._vectors, self._embedding_model = (
+            url,
+            texts,
+            vectors,
+            embedding_model,
+        )
         self._columns = [message_columns("user", text) for text in texts]
         self._random = np.random.default_rng(1)
 
@@ -88,7 +93,15 @@ class Filler:
                         self._texts[pick],
                         said,
                     ),
-                    *(said, 0, False, derived["telling"], derived["terms"], 1, self._space),
+                    *(
+                        said,
+                        0,
+                        False,
+                        derived["self_disclosure"],
+                        derived["terms"],
+                        1,
+                        self._embedding_model,
+                    ),
                 ),
-                (dataset, message, 0, header + halves[row].tobytes(), self._space),
+                (dataset, message, 0, header + halves[row].tobytes(), self._embedding_model),
             )

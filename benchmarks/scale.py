@@ -92,11 +92,13 @@ class _ExactCorpus(Corpus):
         return np.asarray(self.exact @ vector)
 
 
-async def exact_top_ten(url: str, space: str, queries: Sequence[Query]) -> list[list[UUID]]:
+async def exact_top_ten(
+    url: str, embedding_model: str, queries: Sequence[Query]
+) -> list[list[UUID]]:
     database = Database(url, pool_size=1)
     async with database.read() as session:
         dataset_id = (await session.scalars(select(Dataset.id).filter_by(name="large"))).one()
-        rows = (await session.execute(MESSAGES.rows(dataset_id, space))).all()
+        rows = (await session.execute(MESSAGES.rows(dataset_id, embedding_model))).all()
     await database.close()
     corpus = _ExactCorpus(list(MESSAGES.numbers), list(MESSAGES.labels))
     corpus.add(rows)
@@ -133,7 +135,7 @@ def run(
     longer = (total - total // 10 - 1000) // 50 - others
     sizes = {f"user {i}": 100 if i < longer else 50 for i in range(others)}
     sizes |= {"large": total // 10, "medium": 1000}
-    Filler(url, [turn["content"] for turn in turns], vectors, embedder.space).fill(sizes)
+    Filler(url, [turn["content"] for turn in turns], vectors, embedder.embedding_model).fill(sizes)
     rows.append(
         (f"Filler: {len(sizes):,} datasets, messages", f"{sum(sizes.values()):,}", None, None)
     )
@@ -169,7 +171,7 @@ def run(
     )
     asked = zip(questions, embed(embedder, questions, query=True), strict=True)
     queries = [Query(text, vector, embedder.min_similarity) for text, vector in asked]
-    exact = asyncio.run(exact_top_ten(url, embedder.space, queries))
+    exact = asyncio.run(exact_top_ten(url, embedder.embedding_model, queries))
     overlap = mean(
         len(set(map(str, a)) & set(b)) / len(a) for a, b in zip(exact, found, strict=True) if a
     )

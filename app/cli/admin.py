@@ -10,7 +10,7 @@ from app.config.settings import Settings
 from app.database.migrate import prepare_database
 from app.database.opening import open_database
 from app.kit.errors import BadRequest, SetupError
-from app.kit.terminal import console
+from app.kit.terminal import terminal
 from app.operations import backup, citus
 from app.operations.doctor import examine
 from app.tenancy.accounts import keys, operators
@@ -49,7 +49,7 @@ async def reset_password(settings: Settings, username: str | None) -> None:
             raise BadRequest(f"There is no user {username!r}. The users are: {', '.join(known)}")
         await operators.set_password(session, known[username], password)
         await record(session, local_actor(), "reset_password", details={"username": username})
-    console.print(f"The new password of {username}:")
+    terminal.print(f"The new password of {username}:")
     print(password)
 
 
@@ -67,9 +67,9 @@ async def distribute(settings: Settings) -> None:
 
 async def doctor(settings: Settings) -> None:
     failures = 0
-    async for finding in examine(settings):
-        print(f"{finding.level:5}{finding.subject:16}{finding.text}", flush=True)
-        failures += finding.level == "fail"
+    async for check in examine(settings):
+        print(f"{check.level:5}{check.subject:16}{check.text}", flush=True)
+        failures += check.level == "fail"
     if failures:
         raise SetupError(f"{failures} check(s) failed.")
 

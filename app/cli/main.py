@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from app.config.settings import Settings, load_settings
 from app.kit.errors import MemshelfError, first_problem
 from app.kit.logs import configure_logs
-from app.kit.terminal import console
+from app.kit.terminal import terminal
 
 cli = typer.Typer(
     help="Self-hosted memory for AI apps and agents. Commands work on the data directly: they "
@@ -54,7 +54,7 @@ def _run(command: Coroutine[Any, Any, None]) -> None:
     try:
         uvloop.run(guarded())
     except asyncio.CancelledError:
-        console.print("Stopped.")
+        terminal.print("Stopped.")
         raise typer.Exit(130) from None
 
 
@@ -269,8 +269,8 @@ def main() -> None:
     try:
         cli()
     except MemshelfError as error:
-        console.print(f"Error: {error}")
+        terminal.print(f"Error: {error}")
         sys.exit(1)
     except ValidationError as error:
-        console.print(f"Error: {first_problem(error)}")
+        terminal.print(f"Error: {first_problem(error)}")
         sys.exit(2)

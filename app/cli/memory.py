@@ -15,14 +15,14 @@ from app.jobs.schemas import JobFilter
 from app.jobs.service import list_jobs, wait_for_jobs
 from app.kit.errors import BadRequest, MemshelfError
 from app.kit.schemas import DatasetName
-from app.kit.terminal import console
+from app.kit.terminal import terminal
 from app.memory.episodes import service as episodes
 from app.memory.recall import service as recalling
 from app.memory.recall.schemas import RecallRequest
 from app.runtime import Caller, Runtime, open_runtime
 from app.server.fallback_worker import work_unless_served
 from app.tenancy.audit.service import local_actor, record
-from app.tenancy.datasets.service import Scope, find_dataset, readable
+from app.tenancy.datasets.service import DatasetRef, find_dataset, readable
 from app.tenancy.projects.service import project_named
 from app.transfer.exporting.service import export_dataset
 from app.transfer.importing.schemas import ImportOptions, ImportReport
@@ -39,13 +39,15 @@ async def _opened(settings: Settings, project: str | None) -> AsyncIterator[tupl
         yield runtime, caller
 
 
-async def _existing(runtime: Runtime, caller: Caller, dataset: str) -> Scope:
+async def _existing(runtime: Runtime, caller: Caller, dataset_name: str) -> DatasetRef:
     """On the command line, an unknown dataset is most likely a typing mistake."""
     async with runtime.db.read() as session:
-        if scope := await find_dataset(session, caller, _checked(dataset)):
-            return scope
+        if dataset := await find_dataset(session, caller, _checked(dataset_name)):
+            return dataset
         names = await session.scalars(select(Dataset.name).where(readable(caller)).limit(10))
-    raise BadRequest(f"There is no dataset {dataset!r}. Known: {', '.join(names) or 'none yet'}")
+    raise BadRequest(
+        f"There is no dataset {dataset_name!r}. Known: {', '.join(names) or 'none yet'}"
+    )
 
 
 def _checked(dataset: str) -> str:
@@ -59,7 +61,7 @@ def _progress() -> Progress:
         MofNCompleteColumn(),
         TimeElapsedColumn(),
     )
-    return Progress(*columns, console=console)
+    return Progress(*columns, console=terminal)
 
 
 async def import_(
@@ -98,14 +100,16 @@ async def import_(
         if report.bad_count and not options.skip_bad:
             raise BadRequest("The file has bad records. Mend it, or import with --skip-bad.")
         if wait and not options.dry_run and any(dict(report.found).values()):
-            await _see_through(runtime, caller, [dataset])
+            await _wait_for_jobs(runtime, caller, [dataset])
 
 
 def _list_bad(report: ImportReport) -> None:
     for bad in report.bad[:_BAD_SHOWN]:
-        console.print(f"{bad.position}: {bad.message}")
+        terminal.print(f"{bad.position}: {bad.message}")
     if report.bad_count > _BAD_SHOWN:
-        console.print(f"... and {report.bad_count - _BAD_SHOWN} more. --dry-run --json lists them.")
+        terminal.print(
+            f"... and {report.bad_count - _BAD_SHOWN} more. --dry-run --json lists them."
+        )
 
 
 def _summary(report: ImportReport) -> str:
@@ -123,16 +127,16 @@ def _summary(report: ImportReport) -> str:
     return "\n".join(lines + report.assumptions)
 
 
-async def _see_through(runtime: Runtime, caller: Caller, datasets: list[str]) -> None:
+async def _wait_for_jobs(runtime: Runtime, caller: Caller, datasets: list[str]) -> None:
     """Wait for the datasets' jobs, and run them here if no server does."""
     failed = 0
     async with work_unless_served(runtime, sweeping=False):
         with _progress() as progress:
             bar = progress.add_task("Indexing and extracting", total=None)
-            for dataset in datasets:
-                scope = await _existing(runtime, caller, dataset)
+            for dataset_name in datasets:
+                dataset = await _existing(runtime, caller, dataset_name)
                 most = 0
-                while (state := await wait_for_jobs(runtime.db, scope.id, 0.3)).pending:
+                while (state := await wait_for_jobs(runtime.db, dataset.id, 0.3)).pending:
                     most = max(most, state.pending)
                     progress.update(bar, completed=most - state.pending, total=most)
                 progress.update(bar, completed=most or 1, total=most or 1)
@@ -155,13 +159,13 @@ async def recall(
             await runtime.providers.reranker.load()
         reply = await recalling.recall(runtime, caller, request)
     if reply.degraded:
-        console.print(f"Degraded: {', '.join(reply.degraded)}")
+        terminal.print(f"Degraded: {', '.join(reply.degraded)}")
     if as_json:
         print(reply.model_dump_json(by_alias=True, indent=2))
     elif reply.context:
         print(reply.context)
     else:
-        console.print("Nothing that is remembered bears on that.")
+        terminal.print("Nothing that is remembered bears on that.")
 
 
 async def export(
@@ -194,4 +198,4 @@ async def reprocess(
         queued = sum([await episodes.reprocess(runtime, caller, name) for name in names])
         print(f"Queued {queued} episode(s) in {len(names)} dataset(s).", flush=True)
         if wait:
-            await _see_through(runtime, caller, names)
+            await _wait_for_jobs(runtime, caller, names)

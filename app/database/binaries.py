@@ -4,7 +4,7 @@ from pathlib import Path
 
 from app.config.settings import Settings
 from app.kit.downloads import install_once
-from app.kit.terminal import console
+from app.kit.terminal import terminal
 
 # A data folder opens only under the major version that made it.
 POSTGRES_MAJOR = 18
@@ -35,5 +35,5 @@ async def _install(folder: Path) -> None:
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     megabytes = sum(record.size or 0 for record in records) / 1e6
-    console.print(f"  {len(records)} packages, {megabytes:.0f} MB")
-    await rattler.install(records, folder, cache_dir=downloads, show_progress=console.is_terminal)
+    terminal.print(f"  {len(records)} packages, {megabytes:.0f} MB")
+    await rattler.install(records, folder, cache_dir=downloads, show_progress=terminal.is_terminal)

@@ -112,7 +112,7 @@ class Database:
         """A session in which each statement stands alone, saving BEGIN and COMMIT."""
         return self._reading()
 
-    def connection(self) -> AsyncConnection:
+    def autocommit(self) -> AsyncConnection:
         """Like `read`, without the cost of the ORM. For the hottest paths."""
         return self._autocommit.connect()
 

@@ -5,20 +5,22 @@ from fastapi import APIRouter, Path, Query
 from app.jobs import service
 from app.jobs.schemas import JobFilter, JobList, JobRead
 from app.kit.schemas import Id
-from app.runtime.dependencies import Reading, Who, Writing
+from app.runtime.dependencies import CallerDep, ReadSessionDep, WriteSessionDep
 
 router = APIRouter(prefix="/jobs", tags=["Jobs"])
 
 
 @router.get("")
-async def list_jobs(query: Annotated[JobFilter, Query()], caller: Who, session: Reading) -> JobList:
+async def list_jobs(
+    query: Annotated[JobFilter, Query()], caller: CallerDep, session: ReadSessionDep
+) -> JobList:
     """Newest first. Completed jobs are kept for a day, failed ones until they are retried."""
     return await service.list_jobs(session, caller, query)
 
 
 @router.post("/{jobId}/retry")
 async def retry_job(
-    job_id: Annotated[Id, Path(alias="jobId")], caller: Who, session: Writing
+    job_id: Annotated[Id, Path(alias="jobId")], caller: CallerDep, session: WriteSessionDep
 ) -> JobRead:
     """Gives a failed job another attempt."""
     return await service.retry_job(session, caller, job_id)

@@ -32,7 +32,7 @@ from sqlalchemy.orm import aliased
 from app.database.engine import Database
 from app.database.models import Job
 from app.database.models.jobs import UNTRIED
-from app.tenancy.datasets.service import Scope
+from app.tenancy.datasets.service import DatasetRef
 
 CHANNEL = "memshelf_jobs"
 DEFAULT_ATTEMPTS = 5
@@ -43,7 +43,7 @@ DELIVER = "webhook.deliver"
 _MAX_BACKOFF_SECONDS = 600
 # Enough that workers who look at the same moment each find one.
 _CANDIDATES = 4
-_MAX_YIELD = timedelta(minutes=2)
+_MAX_LANE_WAIT = timedelta(minutes=2)
 _KEEP_COMPLETED = timedelta(days=1)
 
 
@@ -67,7 +67,7 @@ def priority_of(kind: str) -> int:
 
 async def enqueue(
     session: AsyncSession,
-    scope: Scope,
+    dataset: DatasetRef,
     kind: str,
     *,
     thread_id: UUID | None = None,
@@ -75,17 +75,17 @@ async def enqueue(
     note_id: UUID | None = None,
     payload: dict[str, Any] | None = None,
     max_attempts: int = DEFAULT_ATTEMPTS,
-    yields_to: str | None = None,
+    wait_for_lane: str | None = None,
     own_lane: bool = False,
 ) -> None:
     """Add a job in the caller's transaction. Workers hear of it when that commits."""
     statement = insert(Job).values(
-        dataset_id=scope.id,
-        project_id=scope.project_id,
+        dataset_id=dataset.id,
+        project_id=dataset.project_id,
         kind=kind,
         lane=lane_of(kind, uuid4() if own_lane else thread_id),
         priority=priority_of(kind),
-        yields_to=yields_to and lane_of(yields_to),
+        wait_for_lane=wait_for_lane and lane_of(wait_for_lane),
         thread_id=thread_id,
         episode_id=episode_id,
         note_id=note_id,
@@ -106,13 +106,13 @@ def _ready() -> ColumnElement[bool]:
     in_line = beside.where(
         other.lane == Job.lane, or_(other.serial < Job.serial, other.status == "running")
     )
-    giving_way = beside.where(
-        other.lane == Job.yields_to,
+    lane_is_busy = beside.where(
+        other.lane == Job.wait_for_lane,
         other.last_error.is_(None),
-        Job.run_at > func.now() - _MAX_YIELD,
+        Job.run_at > func.now() - _MAX_LANE_WAIT,
     )
     # Under an OR, each stays a look at one lane. As a join, it may compare every pair of jobs.
-    return and_(has_status("pending"), Job.run_at <= func.now(), ~or_(in_line, giving_way))
+    return and_(has_status("pending"), Job.run_at <= func.now(), ~or_(in_line, lane_is_busy))
 
 
 @cache
@@ -154,7 +154,7 @@ async def claim(
     Only the look spans datasets. The lock is taken within one, as Citus requires.
     """
     for wrapped in (False, True):
-        async with database.connection() as connection:
+        async with database.autocommit() as connection:
             values = {"after": after, "except": list(except_for)}
             candidates = (await connection.execute(_candidates(wrapped, deliveries), values)).all()
         for dataset_id, job_id in candidates:

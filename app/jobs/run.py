@@ -9,7 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app.database.models import Job
 from app.jobs import queue
 from app.runtime import Meter, Runtime
-from app.tenancy.datasets.service import Lock, Scope, dataset_by_id
+from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 
 
 class LeaseLost(Exception):
@@ -20,7 +20,7 @@ class LeaseLost(Exception):
 class Run:
     runtime: Runtime
     job: Job
-    scope: Scope
+    dataset: DatasetRef
     meter: Meter
     # Logged with the attempt in the usage log.
     counts: dict[str, int]
@@ -29,7 +29,7 @@ class Run:
     async def write(self, *, finish: bool = False) -> AsyncIterator[AsyncSession]:
         """A transaction that opens only if the job is still ours. `finish` completes it too."""
         async with self.runtime.db.write() as session:
-            if await dataset_by_id(session, self.scope.id, Lock.WRITE) is None:
+            if await dataset_by_id(session, self.dataset.id, Lock.SHARED) is None:
                 raise LeaseLost
             if finish:
                 held = await queue.complete(session, self.job)

@@ -46,14 +46,14 @@ async def list_jobs(session: AsyncSession, caller: Caller, query: JobFilter) -> 
 
 
 async def retry_job(session: AsyncSession, caller: Caller, job_id: UUID) -> JobRead:
-    scope = await dataset_of(session, caller, Job, job_id, Lock.WRITE)
-    job = await session.get(Job, (scope.id, job_id), with_for_update=True)
+    dataset = await dataset_of(session, caller, Job, job_id, Lock.SHARED)
+    job = await session.get(Job, (dataset.id, job_id), with_for_update=True)
     if job is None:
         raise NotFound("Job")
     if job.status != "failed":
         raise BadRequest(f"Only a failed job can be retried; this one is {job.status}")
     await queue.run_again(session, job)
-    return _read(job, scope.name)
+    return _read(job, dataset.name)
 
 
 async def backlog(session: AsyncSession, dataset_id: UUID) -> Backlog:
@@ -93,7 +93,7 @@ async def admit(runtime: Runtime, caller: Caller) -> None:
     # Apart, so that each status is counted from its own index.
     unfinished = queue.has_status("pending") | queue.has_status("running")
     of_memory = [Job.project_id == project_id, Job.kind != queue.DELIVER]
-    async with runtime.db.connection() as connection:
+    async with runtime.db.autocommit() as connection:
         count = await connection.scalar(select(func.count()).where(*of_memory, unfinished))
     room = limit - (count or 0)
     if room <= 0:

@@ -18,14 +18,14 @@ from app.kit.errors import MemshelfError
 from app.kit.logs import fields
 from app.providers.protocols import ProviderError
 from app.runtime import Caller, Runtime, metrics
-from app.tenancy.datasets.service import Lock, Scope, dataset_by_id
+from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 
 log = logging.getLogger(__name__)
 
 _LOOK_EVERY_SECONDS = 0.1
 
 # Called in the transaction that leaves a job failed for good.
-OnFailure = Callable[[AsyncSession, Scope, Job, str], Awaitable[None]]
+OnFailure = Callable[[AsyncSession, DatasetRef, Job, str], Awaitable[None]]
 
 
 class Worker:
@@ -72,12 +72,12 @@ class Worker:
             dataset_ids = await queue.datasets_with_expired(session)
         for dataset_id in dataset_ids:
             async with database.write() as session:
-                if scope := await dataset_by_id(session, dataset_id, Lock.WRITE):
+                if dataset := await dataset_by_id(session, dataset_id, Lock.SHARED):
                     for job in await queue.reclaim_expired(session, dataset_id):
                         failed = job.status == "failed"
                         outcome = "failed" if failed else "expired"
                         reason = job.last_error if failed else None
-                        await self._stopped(session, scope, job, outcome, reason)
+                        await self._stopped(session, dataset, job, outcome, reason)
             self._wake.set()
         if not database.behind_pooler and (self._listener is None or self._listener.is_closed()):
             self._listener = await database.connect()
@@ -148,12 +148,12 @@ class Worker:
 
     async def _handle(self, job: Job) -> None:
         async with self._runtime.db.read() as session:
-            scope = await dataset_by_id(session, job.dataset_id)
-        if scope is None:
+            dataset = await dataset_by_id(session, job.dataset_id)
+        if dataset is None:
             return
-        meter = self._runtime.meter(Caller(job.project_id, "worker"), scope.id, job.kind)
+        meter = self._runtime.meter(Caller(job.project_id, "worker"), dataset.id, job.kind)
         with meter.span() as counts, suppress(LeaseLost):
-            await self._handlers[job.kind].run(Run(self._runtime, job, scope, meter, counts))
+            await self._handlers[job.kind].run(Run(self._runtime, job, dataset, meter, counts))
 
     async def _keep_lease(self, job: Job) -> None:
         seconds = self._runtime.settings.job_lease_seconds
@@ -172,7 +172,7 @@ class Worker:
             wait = error.retry_after
         if job.deferrals >= queue.MAX_DEFERRALS:
             wait = None
-        scope = await dataset_by_id(session, job.dataset_id, Lock.WRITE)
+        dataset = await dataset_by_id(session, job.dataset_id, Lock.SHARED)
         seconds = queue.backoff(job, retry_seconds) if wait is None else wait
         if wait is None:
             held = await queue.fail(session, job, reason, seconds)
@@ -180,8 +180,8 @@ class Worker:
         else:
             held = await queue.defer(session, job, reason, wait)
             outcome = "deferred"
-        if held and scope:
-            await self._stopped(session, scope, job, outcome, reason if wait is None else None)
+        if held and dataset:
+            await self._stopped(session, dataset, job, outcome, reason if wait is None else None)
             # A provider's own words may quote the prompt, so the log gets only the code.
             trace = None if isinstance(error, MemshelfError) or is_outage(error) else error
             details = fields(outcome=outcome, code=code_of(reason))
@@ -189,13 +189,13 @@ class Worker:
         return seconds
 
     async def _stopped(
-        self, session: AsyncSession, scope: Scope, job: Job, outcome: str, reason: str | None
+        self, session: AsyncSession, dataset: DatasetRef, job: Job, outcome: str, reason: str | None
     ) -> None:
         metrics.JOB_ATTEMPTS.labels(job.kind, outcome).inc()
         if (handler := self._handlers.get(job.kind)) and handler.stopped:
             await handler.stopped(session, job, reason)
         if outcome == "failed" and reason:
-            await self._on_failure(session, scope, job, code_of(reason))
+            await self._on_failure(session, dataset, job, code_of(reason))
 
 
 def code_of(reason: str) -> str:

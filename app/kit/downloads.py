@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from app.kit.errors import SetupError
-from app.kit.terminal import console
+from app.kit.terminal import terminal
 
 
 @asynccontextmanager
@@ -39,7 +39,7 @@ async def install_once(
         async with exclusive_lock(folder.parent / f"{folder.name}.lock"):
             if done.exists():
                 return
-            console.print(f"Downloading {what} to {folder} (first start only)")
+            terminal.print(f"Downloading {what} to {folder} (first start only)")
             shutil.rmtree(folder, ignore_errors=True)
             await install(folder)
             done.touch()

@@ -2,4 +2,4 @@
 
 from rich.console import Console
 
-console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+terminal = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)

@@ -23,30 +23,26 @@ _BUSY_SHARE = 0.8
 
 
 @dataclass(frozen=True)
-class Finding:
+class Check:
     level: Literal["ok", "warn", "fail"]
     subject: str
     text: str
 
 
-def _check(subject: str, state: str, warning: str | None) -> Finding:
-    return (
-        Finding("warn", subject, f"{state}. {warning}")
-        if warning
-        else Finding("ok", subject, state)
-    )
+def _warn_if(subject: str, state: str, warning: str | None) -> Check:
+    return Check("warn", subject, f"{state}. {warning}") if warning else Check("ok", subject, state)
 
 
-async def examine(settings: Settings) -> AsyncIterator[Finding]:
+async def examine(settings: Settings) -> AsyncIterator[Check]:
     for subject, part in (("Postgres", _database), ("Models", _providers)):
         try:
-            async for finding in part(settings):
-                yield finding
+            async for check in part(settings):
+                yield check
         except MemshelfError as error:
-            yield Finding("fail", subject, str(error))
+            yield Check("fail", subject, str(error))
 
 
-async def _database(settings: Settings) -> AsyncIterator[Finding]:
+async def _database(settings: Settings) -> AsyncIterator[Check]:
     async with open_database(settings) as database, database.read() as session:
         place = f"embedded, in {settings.data_dir}"
         if settings.database_url:
@@ -54,42 +50,42 @@ async def _database(settings: Settings) -> AsyncIterator[Finding]:
         else:
             free = shutil.disk_usage(settings.data_dir).free
             low = "Postgres stops when it is full." if free < _LOW_DISK_BYTES else None
-            yield _check("Disk", f"{free / 2**30:.1f} GB free", low)
-        async for finding in _postgres(session, place):
-            yield finding
+            yield _warn_if("Disk", f"{free / 2**30:.1f} GB free", low)
+        async for check in _postgres(session, place):
+            yield check
         connection = await session.connection()
-        yield Finding("ok", "pgvector", (await connection.run_sync(migrate.usable_pgvector))[0])
+        yield Check("ok", "pgvector", (await connection.run_sync(migrate.usable_pgvector))[0])
         known, current = (
             migrate.known_revisions(),
             await connection.run_sync(migrate.current_revision),
         )
         if current == known[0]:
-            yield Finding("ok", "Schema", f"revision {current}")
-            async for finding in _work(session):
-                yield finding
+            yield Check("ok", "Schema", f"revision {current}")
+            async for check in _work(session):
+                yield check
         elif current is None or current in known:
             level: Literal["warn", "fail"] = "warn" if settings.migrate_on_start else "fail"
             state = f"revision {current} of {known[0]}" if current else "not created yet"
-            yield Finding(level, "Schema", f"{state}. Run: memshelf migrate")
+            yield Check(level, "Schema", f"{state}. Run: memshelf migrate")
         else:
-            yield Finding("fail", "Schema", f"revision {current} needs a newer Memshelf")
+            yield Check("fail", "Schema", f"revision {current} needs a newer Memshelf")
 
 
-async def _postgres(session: AsyncSession, place: str) -> AsyncIterator[Finding]:
+async def _postgres(session: AsyncSession, place: str) -> AsyncIterator[Check]:
     rows = await session.execute(text("SELECT name, setting FROM pg_settings"))
     setting = {row.name: row.setting for row in rows}
-    yield Finding("ok", "Postgres", f"{setting['server_version']}, {place}")
+    yield Check("ok", "Postgres", f"{setting['server_version']}, {place}")
     if setting["server_encoding"] != "UTF8":
-        yield Finding("fail", "Encoding", "Create the database with ENCODING 'UTF8'")
+        yield Check("fail", "Encoding", "Create the database with ENCODING 'UTF8'")
     if off := [name for name in ("fsync", "synchronous_commit") if setting[name] == "off"]:
-        yield _check("Durability", f"{off[0]} is off", "A crash can lose acknowledged writes.")
+        yield _warn_if("Durability", f"{off[0]} is off", "A crash can lose acknowledged writes.")
     clients = text("SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend'")
     used, most = await session.scalar(clients), int(setting["max_connections"])
     busy = "Lower MEMSHELF_POOL_SIZE, or use PgBouncer." if used > _BUSY_SHARE * most else None
-    yield _check("Connections", f"{used} of {most}", busy)
+    yield _warn_if("Connections", f"{used} of {most}", busy)
 
 
-async def _work(session: AsyncSession) -> AsyncIterator[Finding]:
+async def _work(session: AsyncSession) -> AsyncIterator[Check]:
     processes, backlog = await live_processes(session), await backlog_by_kind(session, None)
     waiting = sum(kind.pending + kind.running for kind in backlog)
     oldest = backlog_age(backlog)
@@ -97,30 +93,30 @@ async def _work(session: AsyncSession) -> AsyncIterator[Finding]:
     working = sum(process.workers > 0 for process in processes)
     state = f"{len(processes)} running, {working} taking jobs"
     if (waiting or processes) and not working:
-        yield Finding("fail", "Processes", f"{state}. Start `memshelf serve` or `memshelf worker`.")
+        yield Check("fail", "Processes", f"{state}. Start `memshelf serve` or `memshelf worker`.")
     else:
         mixed = len({process.embedding_model for process in processes}) > 1
         advice = "Their embedders differ, so each undoes the others' work." if mixed else None
-        yield _check("Processes", state, advice)
+        yield _warn_if("Processes", state, advice)
     late = "See the dashboard's Jobs page, or add workers." if oldest > _OLD_SECONDS else None
-    yield _check("Backlog", f"{waiting} unfinished, the oldest {oldest:.0f} s old", late)
+    yield _warn_if("Backlog", f"{waiting} unfinished, the oldest {oldest:.0f} s old", late)
     advice = "The dashboard's Jobs page says why, and retries them." if failed else None
-    yield _check("Failed jobs", str(failed), advice)
+    yield _warn_if("Failed jobs", str(failed), advice)
 
 
-async def _providers(settings: Settings) -> AsyncIterator[Finding]:
+async def _providers(settings: Settings) -> AsyncIterator[Check]:
     """Each model is really called, with a few words."""
     async with open_providers(settings) as providers:
         if embedder := providers.embedder:
             try:
                 size = len((await embedder.embed(["Hello"], query=True)).vectors[0])
-                yield Finding("ok", "Embedder", f"{embedder.model}, {size} dimensions")
+                yield Check("ok", "Embedder", f"{embedder.model}, {size} dimensions")
             except MemshelfError as error:
-                yield Finding("fail", "Embedder", f"{embedder.model}: {error}")
+                yield Check("fail", "Embedder", f"{embedder.model}: {error}")
         else:
-            yield Finding("ok", "Embedder", "none, so search is by words")
+            yield Check("ok", "Embedder", "none, so search is by words")
         if model := providers.language_model:
             reply = await model.complete(Prompt("Reply with one word.", [("user", "Hello")]))
             if reply.failure:
                 raise reply.failure
-        yield Finding("ok", "Language model", model.model if model else "none (local extractor)")
+        yield Check("ok", "Language model", model.model if model else "none (local extractor)")

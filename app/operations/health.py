@@ -13,7 +13,7 @@ from app.kit.errors import Unauthorized
 from app.kit.schemas import Output
 from app.operations.presence import live_processes
 from app.runtime import Runtime
-from app.runtime.dependencies import App
+from app.runtime.dependencies import RuntimeDep
 
 router = APIRouter(tags=["Health"])
 
@@ -34,7 +34,7 @@ class Probe(Output):
 
 
 @router.get("/health", responses={503: {"model": Health}})
-async def health(runtime: App, response: Response) -> Health:
+async def health(runtime: RuntimeDep, response: Response) -> Health:
     state: State = "ok" if await runtime.db.is_up() else "error"
     response.status_code = 200 if state == "ok" else 503
     return Health(status=state, services=Services(postgres=state))
@@ -47,7 +47,7 @@ async def liveness() -> Probe:
 
 
 @router.get("/health/ready", responses={503: {"model": Probe}})
-async def readiness(runtime: App, response: Response) -> Probe:
+async def readiness(runtime: RuntimeDep, response: Response) -> Probe:
     """503 while the database cannot be reached, and from the moment of SIGTERM."""
     if runtime.draining.is_set():
         response.status_code = 503
@@ -56,7 +56,7 @@ async def readiness(runtime: App, response: Response) -> Probe:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-async def metrics(request: Request, runtime: App) -> PlainTextResponse:
+async def metrics(request: Request, runtime: RuntimeDep) -> PlainTextResponse:
     """In Prometheus's format. If MEMSHELF_METRICS_TOKEN is set, it is needed as a bearer token."""
     if token := runtime.settings.metrics_token:
         given = request.headers.get("authorization", "").encode()

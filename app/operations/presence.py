@@ -31,18 +31,18 @@ class Presence:
                 pid=os.getpid(),
                 version=version("memshelf"),
                 workers=runtime.settings.workers,
-                embedding_model=runtime.providers.space,
+                embedding_model=runtime.providers.embedding_model,
                 seen_at=func.now(),
             )
             .on_conflict_do_update(index_elements=[Process.id], set_={"seen_at": func.now()})
         )
 
     async def beat(self) -> None:
-        async with self._database.connection() as connection:
+        async with self._database.autocommit() as connection:
             await connection.execute(self._beat)
 
     async def leave(self) -> None:
-        async with self._database.connection() as connection:
+        async with self._database.autocommit() as connection:
             await connection.execute(delete(Process).filter_by(id=self._id))
 
 

@@ -10,8 +10,8 @@ from app.jobs.schemas import KindBacklog
 from app.jobs.service import backlog_by_kind
 from app.kit.schemas import Output, Timestamp
 from app.operations.presence import live_processes
-from app.runtime.access import SignedIn
-from app.runtime.dependencies import App, Reading
+from app.runtime.access import OperatorDep
+from app.runtime.dependencies import ReadSessionDep, RuntimeDep
 
 router = APIRouter(tags=["Operations"])
 
@@ -42,7 +42,7 @@ class Status(Output):
 
 
 @router.get("/dashboard/status")
-async def get_status(operator: SignedIn, session: Reading, runtime: App) -> Status:
+async def get_status(operator: OperatorDep, session: ReadSessionDep, runtime: RuntimeDep) -> Status:
     installation = None
     if operator.is_admin:
         size = func.pg_database_size(func.current_database())

@@ -86,7 +86,7 @@ class GeminiEmbedder(_Gemini):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings, settings.gemini_embed_model)
         self.dimensions: int | None = settings.gemini_embed_dim
-        self.space = f"gemini:{self.model}:{settings.gemini_embed_dim}"
+        self.embedding_model = f"gemini:{self.model}:{settings.gemini_embed_dim}"
 
     async def embed(self, texts: Sequence[str], *, query: bool) -> Embeddings:
         config = types.EmbedContentConfig(output_dimensionality=self._settings.gemini_embed_dim)

@@ -78,7 +78,7 @@ class CompatibleEmbedder(_Compatible):
             settings.llm_timeout_ms,
         )
         self._requested = self.dimensions = settings.embed_dim
-        self.space = f"openai:{self.model}:{self._requested or 'native'}"
+        self.embedding_model = f"openai:{self.model}:{self._requested or 'native'}"
 
     async def embed(self, texts: Sequence[str], *, query: bool) -> Embeddings:
         with _translated_errors():

@@ -41,7 +41,7 @@ class Embedder(Protocol):
     service: str
     model: str
     # Names the vector space. It changes whenever vectors would stop being comparable.
-    space: str
+    embedding_model: str
     # None until a reply has shown it.
     dimensions: int | None
     batch_size: int

@@ -20,8 +20,8 @@ class Providers:
     local_analyst: LocalAnalyst | None
 
     @property
-    def space(self) -> str | None:
-        return self.embedder.space if self.embedder else None
+    def embedding_model(self) -> str | None:
+        return self.embedder.embedding_model if self.embedder else None
 
 
 @asynccontextmanager

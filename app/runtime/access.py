@@ -6,7 +6,7 @@ from uuid import UUID
 
 from fastapi import Depends, Request
 
-from app.runtime import Actor, Operator
+from app.runtime import Actor, SignedInOperator
 from app.runtime.dependencies import ProjectId
 
 _Endpoint = TypeVar("_Endpoint", bound=Callable[..., Any])
@@ -35,8 +35,8 @@ def is_audited(request: Request) -> bool:
     return request.scope.get("endpoint") in _SENSITIVE
 
 
-async def _operator(request: Request) -> Operator:
-    operator: Operator = request.state.operator
+async def _operator(request: Request) -> SignedInOperator:
+    operator: SignedInOperator = request.state.operator
     return operator
 
 
@@ -50,21 +50,21 @@ async def _details(request: Request) -> dict[str, Any]:
     return details
 
 
-SignedIn = Annotated[Operator, Depends(_operator)]
-Acting = Annotated[Actor, Depends(_actor)]
+OperatorDep = Annotated[SignedInOperator, Depends(_operator)]
+ActorDep = Annotated[Actor, Depends(_actor)]
 # What an endpoint puts here goes into its entry in the audit log.
 AuditDetails = Annotated[dict[str, Any], Depends(_details)]
 
 
-async def _admin(operator: SignedIn) -> None:
+async def _admin(operator: OperatorDep) -> None:
     operator.must_be_admin()
 
 
-async def _viewed(operator: SignedIn, project_id: ProjectId) -> UUID:
+async def _viewed(operator: OperatorDep, project_id: ProjectId) -> UUID:
     return operator.caller(project_id).project_id
 
 
-async def _managed(operator: SignedIn, project_id: ProjectId) -> UUID:
+async def _managed(operator: OperatorDep, project_id: ProjectId) -> UUID:
     operator.caller(project_id).must_write()
     return project_id
 

@@ -12,7 +12,7 @@ class Caller:
     """Every read and write is scoped by `project_id`, and by `dataset` if there is one."""
 
     project_id: UUID
-    source: Literal["api", "dashboard", "worker"]
+    channel: Literal["api", "dashboard", "worker"]
     api_key_id: UUID | None = None
     read_only: bool = False
     dataset: str | None = None
@@ -28,7 +28,7 @@ class Caller:
 
 
 @dataclass(frozen=True)
-class Operator:
+class SignedInOperator:
     """Someone who is signed in."""
 
     user_id: UUID

@@ -41,13 +41,13 @@ def _unescape(value: Any) -> Any:
     return unquote(value, errors="surrogateescape")
 
 
-App = Annotated[Runtime, Depends(_runtime)]
-Who = Annotated[Caller, Depends(_caller)]
-Reading = Annotated[AsyncSession, Depends(_reading, scope="function")]
+RuntimeDep = Annotated[Runtime, Depends(_runtime)]
+CallerDep = Annotated[Caller, Depends(_caller)]
+ReadSessionDep = Annotated[AsyncSession, Depends(_reading, scope="function")]
 # The "function" scope commits before the response is sent.
-Writing = Annotated[AsyncSession, Depends(_writing, scope="function")]
+WriteSessionDep = Annotated[AsyncSession, Depends(_writing, scope="function")]
 
-DatasetPath = Annotated[DatasetName, BeforeValidator(_unescape), Path()]
+DatasetPath = Annotated[DatasetName, BeforeValidator(_unescape), Path(alias="dataset")]
 TextPath = Annotated[Text, BeforeValidator(_unescape), Path()]
 ThreadId = Annotated[Id, Path(alias="threadId")]
 ProjectId = Annotated[Id, Path(alias="projectId")]

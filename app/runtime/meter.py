@@ -92,7 +92,7 @@ class Meter:
             "project_id": self.caller.project_id,
             "dataset_id": self.dataset_id,
             "api_key_id": self.caller.api_key_id,
-            "source": self.caller.source,
+            "source": self.caller.channel,
             "operation": self.operation,
             "kind": kind,
             "stage": stage,

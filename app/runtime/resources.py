@@ -49,7 +49,7 @@ async def open_runtime(settings: Settings) -> AsyncIterator[Runtime]:
                 providers,
                 UsageWriter(database),
                 RecallWriter(database),
-                CorpusCache(database, providers.space, settings.search_cache_mb * 2**20),
+                CorpusCache(database, providers.embedding_model, settings.search_cache_mb * 2**20),
             )
             try:
                 yield runtime

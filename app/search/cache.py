@@ -12,7 +12,7 @@ from sqlalchemy import select, tuple_
 from app.database.engine import Database
 from app.database.models import Revision
 from app.search.corpus import Corpus
-from app.search.specs import Source
+from app.search.specs import CorpusSpec
 
 _T = TypeVar("_T")
 
@@ -36,48 +36,48 @@ class Searcher:
     dataset_id: UUID
     revisions: dict[str, tuple[int, int]]
 
-    async def scan(self, source: Source, score: Callable[[Corpus], _T]) -> _T:
-        latest, erased = self.revisions.get(source.counter, (0, 0))
+    async def scan(self, spec: CorpusSpec, score: Callable[[Corpus], _T]) -> _T:
+        latest, erased = self.revisions.get(spec.corpus, (0, 0))
         # Shielded: a caller that gives up must not free the corpus while a thread is using it.
-        return await asyncio.shield(self.cache.scan(self.dataset_id, source, latest, erased, score))
+        return await asyncio.shield(self.cache.scan(self.dataset_id, spec, latest, erased, score))
 
 
 class CorpusCache:
-    def __init__(self, database: Database, space: str | None, max_bytes: int) -> None:
+    def __init__(self, database: Database, embedding_model: str | None, max_bytes: int) -> None:
         self._database = database
-        self._space = space
+        self._embedding_model = embedding_model
         self._max_bytes = max_bytes
-        self._entries: OrderedDict[tuple[UUID, Source], _Entry] = OrderedDict()
+        self._entries: OrderedDict[tuple[UUID, CorpusSpec], _Entry] = OrderedDict()
         self._bytes = 0
 
     async def searcher(self, dataset_id: UUID) -> Searcher:
-        counters = select(Revision.corpus, Revision.latest, Revision.erased)
+        revisions = select(Revision.corpus, Revision.latest, Revision.erased)
         async with self._database.read() as session:
-            rows = await session.execute(counters.where(Revision.dataset_id == dataset_id))
+            rows = await session.execute(revisions.where(Revision.dataset_id == dataset_id))
         return Searcher(self, dataset_id, {name: (latest, erased) for name, latest, erased in rows})
 
     async def scan(
         self,
         dataset_id: UUID,
-        source: Source,
+        spec: CorpusSpec,
         latest: int,
         erased: int,
         score: Callable[[Corpus], _T],
     ) -> _T:
-        key = (dataset_id, source)
+        key = (dataset_id, spec)
         if key not in self._entries:
-            self._entries[key] = _Entry(_empty(source))
+            self._entries[key] = _Entry(_empty(spec))
         self._entries.move_to_end(key)
         entry = self._entries[key]
         async with entry.lock:
             if entry.corpus.revision < latest:
                 outdated = entry.corpus.revision < erased
-                if outdated and source.drops_in_place and len(entry.corpus) > _INLINE_ROWS:
-                    await self._drop_erased(entry.corpus, dataset_id, source)
+                if outdated and spec.drops_in_place and len(entry.corpus) > _INLINE_ROWS:
+                    await self._drop_erased(entry.corpus, dataset_id, spec)
                     outdated = False
                 if outdated or entry.corpus.mostly_dead:
-                    entry.corpus = _empty(source)
-                await self._catch_up(entry.corpus, dataset_id, source)
+                    entry.corpus = _empty(spec)
+                await self._catch_up(entry.corpus, dataset_id, spec)
                 entry.corpus.revision = latest
             if self._entries.get(key) is entry:
                 self._account(entry, dataset_id)
@@ -85,14 +85,14 @@ class CorpusCache:
                 return await asyncio.to_thread(score, entry.corpus)
             return score(entry.corpus)
 
-    async def _drop_erased(self, corpus: Corpus, dataset_id: UUID, source: Source) -> None:
-        present = select(source.table.id).where(source.table.dataset_id == dataset_id)
-        async with self._database.connection() as connection:
+    async def _drop_erased(self, corpus: Corpus, dataset_id: UUID, spec: CorpusSpec) -> None:
+        present = select(spec.table.id).where(spec.table.dataset_id == dataset_id)
+        async with self._database.autocommit() as connection:
             corpus.keep_only((await connection.scalars(present)).all())
 
-    async def _catch_up(self, corpus: Corpus, dataset_id: UUID, source: Source) -> None:
-        table = source.table
-        changed = source.rows(dataset_id, self._space).limit(_PAGE)
+    async def _catch_up(self, corpus: Corpus, dataset_id: UUID, spec: CorpusSpec) -> None:
+        table = spec.table
+        changed = spec.rows(dataset_id, self._embedding_model).limit(_PAGE)
         page = changed.where(table.revision > corpus.revision)
         while True:
             async with self._database.read() as session:
@@ -113,5 +113,5 @@ class CorpusCache:
                     break
 
 
-def _empty(source: Source) -> Corpus:
-    return Corpus(list(source.numbers), list(source.labels))
+def _empty(spec: CorpusSpec) -> Corpus:
+    return Corpus(list(spec.numbers), list(spec.labels))

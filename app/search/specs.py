@@ -17,10 +17,10 @@ PASSAGES: dict[Any, type[Passage]] = {Message: MessagePassage, Note: NotePassage
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class CorpusSpec:
     table: type[Message] | type[Note] | type[Fact] | type[Entity]
     # The `Revision` that counts this table's changes.
-    counter: str
+    corpus: str
     # Gives the row's vectors in the named space, as bytes.
     vectors: Callable[[str | None], Any]
     numbers: Mapping[str, Any]
@@ -29,9 +29,9 @@ class Source:
     # Whether erased rows can just be marked dead, because no label of theirs sways a search.
     drops_in_place: bool = False
 
-    def rows(self, dataset_id: UUID, space: str | None) -> Select[*tuple[Any, ...]]:
+    def rows(self, dataset_id: UUID, embedding_model: str | None) -> Select[*tuple[Any, ...]]:
         table = self.table
-        named = {"vectors": self.vectors(space), **self.numbers, **self.labels}
+        named = {"vectors": self.vectors(embedding_model), **self.numbers, **self.labels}
         columns = [column.label(name) for name, column in named.items()]
         return (
             select(table.id, table.revision, table.terms, *columns)
@@ -41,13 +41,11 @@ class Source:
 
 
 async def next_revision(
-    session: AsyncSession, dataset_id: UUID, source: Source, *, erasing: bool = False
+    session: AsyncSession, dataset_id: UUID, spec: CorpusSpec, *, erasing: bool = False
 ) -> int:
     """The number to stamp changed rows with. Other writers of the table wait until commit."""
     following = Revision.latest + 1
-    first = insert(Revision).values(
-        dataset_id=dataset_id, corpus=source.counter, latest=1, erased=0
-    )
+    first = insert(Revision).values(dataset_id=dataset_id, corpus=spec.corpus, latest=1, erased=0)
     statement = first.on_conflict_do_update(
         index_elements=[Revision.dataset_id, Revision.corpus],
         set_={"latest": following, "erased": following if erasing else Revision.erased},
@@ -61,7 +59,7 @@ def _seconds(column: Any) -> Any:
 
 def _own_vector(table: type[Fact] | type[Entity]) -> Callable[[str | None], Any]:
     sent = func.halfvec_send(table.embedding, type_=LargeBinary)
-    return lambda space: case((table.embedding_model == (space or ""), sent))
+    return lambda embedding_model: case((table.embedding_model == (embedding_model or ""), sent))
 
 
 def _passage_vectors(table: type[Message] | type[Note]) -> Callable[[str | None], Any]:
@@ -70,10 +68,12 @@ def _passage_vectors(table: type[Message] | type[Note]) -> Callable[[str | None]
     joined = select(
         func.string_agg(func.halfvec_send(passage.embedding), in_order, type_=LargeBinary)
     ).where(passage.dataset_id == table.dataset_id, passage.owner_id == table.id)
-    return lambda space: joined.where(passage.embedding_model == (space or "")).scalar_subquery()
+    return lambda embedding_model: joined.where(
+        passage.embedding_model == (embedding_model or "")
+    ).scalar_subquery()
 
 
-MESSAGES = Source(
+MESSAGES = CorpusSpec(
     Message,
     "messages",
     _passage_vectors(Message),
@@ -81,7 +81,7 @@ MESSAGES = Source(
         "sequence": Message.sequence_number,
         "said": _seconds(Message.created_at),
         "offset": Message.utc_offset,
-        "telling": Message.telling,
+        "self_disclosure": Message.self_disclosure,
         "asks": cast(func.strpos(func.right(Message.content, 200), "?") > 0, Integer),
         "received": _seconds(Message.received_at),
     },
@@ -92,7 +92,7 @@ MESSAGES = Source(
     },
     condition=~Message.is_summary,
 )
-FACTS = Source(
+FACTS = CorpusSpec(
     Fact,
     "facts",
     _own_vector(Fact),
@@ -101,18 +101,18 @@ FACTS = Source(
         "valid_until": func.coalesce(_seconds(Fact.valid_until), math.inf),
         "retracted": cast(Fact.retracted_at.is_not(None), Integer),
         "confidence": Fact.confidence,
-        "standing": Fact.standing,
+        "profile_rank": Fact.profile_rank,
     },
     labels={"subject": Fact.subject, "entity": case((Fact.object_is_entity, Fact.object))},
 )
-ENTITIES = Source(
+ENTITIES = CorpusSpec(
     Entity,
     "facts",
     _own_vector(Entity),
     numbers={},
     labels={"name": Entity.name, "canonical": func.coalesce(Entity.alias_of, Entity.name)},
 )
-NOTES = Source(
+NOTES = CorpusSpec(
     Note,
     "notes",
     _passage_vectors(Note),

@@ -13,8 +13,8 @@ from fastapi import Query, Request
 from app.kit.errors import Unauthorized
 from app.kit.schemas import Id
 from app.runtime import Caller, Runtime
-from app.runtime.access import SignedIn, writes
-from app.runtime.dependencies import App, ProjectId
+from app.runtime.access import OperatorDep, writes
+from app.runtime.dependencies import ProjectId, RuntimeDep
 from app.tenancy.accounts import cookies
 from app.tenancy.accounts.keys import authenticate_key
 from app.tenancy.accounts.logins import authenticate_login
@@ -63,7 +63,7 @@ async def within_reach(request: Request) -> None:
 
 
 async def project_in_path(
-    request: Request, operator: SignedIn, runtime: App, project_id: ProjectId
+    request: Request, operator: OperatorDep, runtime: RuntimeDep, project_id: ProjectId
 ) -> None:
     caller = operator.caller(project_id)
     async with runtime.db.read() as session:
@@ -74,8 +74,8 @@ async def project_in_path(
 
 async def project_in_query(
     request: Request,
-    operator: SignedIn,
-    runtime: App,
+    operator: OperatorDep,
+    runtime: RuntimeDep,
     project_id: Annotated[Id, Query(alias="projectId")],
 ) -> None:
     await project_in_path(request, operator, runtime, project_id)

@@ -12,7 +12,7 @@ from app.kit.errors import SetupError
 
 async def test_migrations_match_the_models_even_when_run_together(database):
     await asyncio.gather(*(prepare_database(database, migrate=True) for _ in range(3)))
-    async with database.connection() as connection:
+    async with database.autocommit() as connection:
         differences = await connection.run_sync(
             lambda sync: compare_metadata(MigrationContext.configure(sync), Base.metadata)
         )

@@ -24,7 +24,7 @@ def packed(folder, **changed):
 
 
 async def revision_of(database):
-    async with database.connection() as connection:
+    async with database.autocommit() as connection:
         return await connection.run_sync(current_revision)
 
 

@@ -59,7 +59,7 @@ async def graph(
     if query.focus:
         name = entity_name(query.focus)
         linking = linking.where(or_(Fact.subject == name, Fact.object == name))
-    best = linking.order_by(Fact.standing.desc(), Fact.valid_at.desc(), Fact.id)
+    best = linking.order_by(Fact.profile_rank.desc(), Fact.valid_at.desc(), Fact.id)
     links = as_facts((await session.execute(best.limit(query.limit))).all())
     names = sorted({name for link in links for name in (link.subject, link.object)})
     types = await types_of(session, dataset_id, names)

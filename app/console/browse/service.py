@@ -83,18 +83,18 @@ def _thread_row(caller: Caller, thread: Thread, dataset: str, messages: int) -> 
 async def thread_messages(
     session: AsyncSession, caller: Caller, thread_id: UUID
 ) -> schemas.ThreadMessages:
-    thread, scope = await get_thread(session, caller, thread_id)
+    thread, dataset = await get_thread(session, caller, thread_id)
     in_order = select(Message).where(of_thread(thread)).order_by(Message.sequence_number)
     messages = [schemas.BrowsedMessage.of(message) for message in await session.scalars(in_order)]
     return schemas.ThreadMessages(
-        thread=_thread_row(caller, thread, scope.name, len(messages)), messages=messages
+        thread=_thread_row(caller, thread, dataset.name, len(messages)), messages=messages
     )
 
 
 async def thread_episodes(
     session: AsyncSession, caller: Caller, thread_id: UUID
 ) -> Sequence[EpisodeRead]:
-    _, scope = await get_thread(session, caller, thread_id)
-    own = select(Episode).filter_by(dataset_id=scope.id, thread_id=thread_id)
+    _, dataset = await get_thread(session, caller, thread_id)
+    own = select(Episode).filter_by(dataset_id=dataset.id, thread_id=thread_id)
     episodes = await session.scalars(own.order_by(Episode.start_sequence.desc()))
-    return [as_read(episode, scope) for episode in episodes]
+    return [as_read(episode, dataset) for episode in episodes]

@@ -22,7 +22,7 @@ async def chat(
     runtime: Runtime, caller: Caller, thread_id: UUID, body: schemas.ChatRequest
 ) -> schemas.ChatReply:
     async with runtime.db.read() as session:
-        _, scope = await get_thread(session, caller, thread_id)
+        _, dataset = await get_thread(session, caller, thread_id)
     model = runtime.providers.language_model
     if model is None:
         raise BadRequest(
@@ -34,7 +34,7 @@ async def chat(
     [asked] = await append(runtime, caller, thread_id, [question])
     window = await prepare(runtime, caller, thread_id, Prepare(message_limit=body.message_limit))
     request = RecallRequest(
-        dataset=scope.name, query=body.content[:2000], include=["episodes", "synthesis", "raw"]
+        dataset=dataset.name, query=body.content[:2000], include=["episodes", "synthesis", "raw"]
     )
     try:
         recalled = await recall(runtime, caller, request)
@@ -56,7 +56,7 @@ async def chat(
     ]
     prompt = prompts.chat(body.system_prompt, memory, [turn for turn in turns if turn[1]])
     started = time.perf_counter()
-    reply = await runtime.meter(caller, scope.id, "chat").complete(prompt, "chat")
+    reply = await runtime.meter(caller, dataset.id, "chat").complete(prompt, "chat")
     answer = MessageCreate(
         role="assistant",
         content=reply.text,

@@ -1,6 +1,6 @@
 """The tables. Every memory row has its dataset in its primary key and its foreign keys."""
 
-from app.database.models.accounts import ApiKey, Login, Membership, PasswordGuesses, User
+from app.database.models.accounts import ApiKey, Login, Membership, Operator, PasswordGuesses
 from app.database.models.base import Base
 from app.database.models.episodes import Episode
 from app.database.models.facts import Claim, Entity, Fact, FactVersion
@@ -29,6 +29,7 @@ __all__ = [
     "MessagePassage",
     "Note",
     "NotePassage",
+    "Operator",
     "PasswordGuesses",
     "Process",
     "Project",
@@ -36,6 +37,5 @@ __all__ = [
     "Revision",
     "Thread",
     "UsageLog",
-    "User",
     "Webhook",
 ]

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from app.database.models.base import Base, SharedRow
 
 
-class User(SharedRow):
+class Operator(SharedRow):
     __tablename__ = "users"
 
     username: Mapped[str] = mapped_column(unique=True)

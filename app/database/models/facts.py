@@ -81,7 +81,7 @@ class Fact(Statement, Searchable, Embedded):
 
     source_message_ids: Mapped[list[UUID]]
     # Its place in the profile: 2 for core attributes, 1 for other states, 0 for events.
-    standing: Mapped[int] = mapped_column(SmallInteger)
+    profile_rank: Mapped[int] = mapped_column("standing", SmallInteger)
     superseded_by: Mapped[UUID | None]
     # When it stopped being a current belief: superseded, ended or retracted.
     invalid_at: Mapped[datetime | None]

@@ -41,8 +41,8 @@ class Job(DatasetRow):
     serial: Mapped[int] = mapped_column(BigInteger, Identity())
     # Within a project the lowest goes first.
     priority: Mapped[int] = mapped_column(SmallInteger, server_default="1")
-    # A lane that goes first while it has work, though not for long.
-    yields_to: Mapped[str | None]
+    # Delay this job up to two minutes while that lane has unfinished work.
+    wait_for_lane: Mapped[str | None] = mapped_column("yields_to")
     # pending, running, completed or failed.
     status: Mapped[str] = mapped_column(default="pending")
     attempts: Mapped[int] = mapped_column(default=0)

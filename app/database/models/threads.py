@@ -59,8 +59,8 @@ class Message(DatasetRow, Searchable):
     received_at: Mapped[datetime] = mapped_column(default=clock.now)
     is_summary: Mapped[bool] = mapped_column(default=False)
     compacted_at: Mapped[datetime | None]
-    # How much the user tells of themselves in it, from 0 to 3.
-    telling: Mapped[int] = mapped_column(SmallInteger, default=0)
+    # 1 for first person, plus 2 for a date. Boosts ranking.
+    self_disclosure: Mapped[int] = mapped_column("telling", SmallInteger, default=0)
     # The model that this message's passages were embedded with.
     embedding_model: Mapped[str | None]
 

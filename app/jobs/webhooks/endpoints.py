@@ -6,7 +6,7 @@ from fastapi import APIRouter, Path
 from app.jobs.webhooks import schemas, service
 from app.kit.schemas import Id
 from app.runtime.access import AuditDetails, ManagedProject
-from app.runtime.dependencies import App, Reading, Writing
+from app.runtime.dependencies import ReadSessionDep, RuntimeDep, WriteSessionDep
 
 router = APIRouter(prefix="/dashboard/projects/{projectId}/webhooks", tags=["Webhooks"])
 
@@ -14,7 +14,7 @@ WebhookId = Annotated[Id, Path(alias="webhookId")]
 
 
 @router.get("")
-async def list_webhooks(project_id: ManagedProject, session: Reading) -> schemas.WebhookList:
+async def list_webhooks(project_id: ManagedProject, session: ReadSessionDep) -> schemas.WebhookList:
     return schemas.WebhookList(webhooks=await service.list_webhooks(session, project_id))
 
 
@@ -22,8 +22,8 @@ async def list_webhooks(project_id: ManagedProject, session: Reading) -> schemas
 async def create_webhook(
     project_id: ManagedProject,
     body: schemas.WebhookCreate,
-    session: Writing,
-    runtime: App,
+    session: WriteSessionDep,
+    runtime: RuntimeDep,
     audit: AuditDetails,
 ) -> schemas.WebhookCreated:
     webhook = await service.create_webhook(session, runtime, project_id, body)
@@ -33,7 +33,7 @@ async def create_webhook(
 
 @router.delete("/{webhookId}", status_code=204)
 async def delete_webhook(
-    project_id: ManagedProject, webhook_id: WebhookId, session: Writing
+    project_id: ManagedProject, webhook_id: WebhookId, session: WriteSessionDep
 ) -> None:
     """Events that have not been sent to it yet are dropped."""
     await session.delete(await service.get_webhook(session, project_id, webhook_id))
@@ -41,7 +41,7 @@ async def delete_webhook(
 
 @router.post("/{webhookId}/ping")
 async def ping_webhook(
-    project_id: ManagedProject, webhook_id: WebhookId, runtime: App
+    project_id: ManagedProject, webhook_id: WebhookId, runtime: RuntimeDep
 ) -> schemas.WebhookRead:
     """Sends a `ping` event now, once. `lastError` says how it went."""
     return schemas.WebhookRead.model_validate(await service.ping(runtime, project_id, webhook_id))

@@ -12,42 +12,44 @@ from app.database.models import Episode, Job, Webhook
 from app.jobs import queue
 from app.jobs.webhooks.schemas import Event
 from app.kit import clock
-from app.tenancy.datasets.service import Scope
+from app.tenancy.datasets.service import DatasetRef
 
 # With the default waits, the last is made about 80 minutes after the first.
 _ATTEMPTS = 13
 _IDS_PER_EVENT = 1000
 
 
-async def _emit(session: AsyncSession, scope: Scope, event: Event, **data: Any) -> None:
+async def _emit(session: AsyncSession, dataset: DatasetRef, event: Event, **data: Any) -> None:
     listening = select(Webhook.id).where(
-        Webhook.project_id == scope.project_id, Webhook.events.contains([event])
+        Webhook.project_id == dataset.project_id, Webhook.events.contains([event])
     )
     for webhook_id in (await session.scalars(listening)).all():
         body = {
             "type": event,
             "timestamp": clock.iso(clock.now()),
-            "data": {"projectId": scope.project_id, "dataset": scope.name} | data,
+            "data": {"projectId": dataset.project_id, "dataset": dataset.name} | data,
         }
         payload = to_jsonable_python({"webhookId": webhook_id, "body": body})
         await queue.enqueue(
-            session, scope, queue.DELIVER, payload=payload, max_attempts=_ATTEMPTS, own_lane=True
+            session, dataset, queue.DELIVER, payload=payload, max_attempts=_ATTEMPTS, own_lane=True
         )
 
 
-async def episode_completed(session: AsyncSession, scope: Scope, episode: Episode) -> None:
+async def episode_completed(session: AsyncSession, dataset: DatasetRef, episode: Episode) -> None:
     await _emit(
-        session, scope, "episode.completed", episodeId=episode.id, threadId=episode.thread_id
+        session, dataset, "episode.completed", episodeId=episode.id, threadId=episode.thread_id
     )
 
 
-async def facts_changed(session: AsyncSession, scope: Scope, fact_ids: Sequence[UUID]) -> None:
+async def facts_changed(
+    session: AsyncSession, dataset: DatasetRef, fact_ids: Sequence[UUID]
+) -> None:
     for start in range(0, len(fact_ids), _IDS_PER_EVENT):
         await _emit(
-            session, scope, "facts.changed", factIds=fact_ids[start : start + _IDS_PER_EVENT]
+            session, dataset, "facts.changed", factIds=fact_ids[start : start + _IDS_PER_EVENT]
         )
 
 
-async def job_failed(session: AsyncSession, scope: Scope, job: Job, code: str) -> None:
+async def job_failed(session: AsyncSession, dataset: DatasetRef, job: Job, code: str) -> None:
     if job.kind != queue.DELIVER:  # or one dead receiver would keep the queue busy for ever
-        await _emit(session, scope, "job.failed", jobId=job.id, kind=job.kind, code=code)
+        await _emit(session, dataset, "job.failed", jobId=job.id, kind=job.kind, code=code)

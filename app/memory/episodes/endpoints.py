@@ -7,7 +7,13 @@ from app.kit.schemas import Id
 from app.memory.episodes import schemas, service
 from app.memory.episodes.search import rank_episodes
 from app.runtime.access import audited
-from app.runtime.dependencies import App, DatasetPath, Reading, Who, Writing
+from app.runtime.dependencies import (
+    CallerDep,
+    DatasetPath,
+    ReadSessionDep,
+    RuntimeDep,
+    WriteSessionDep,
+)
 from app.tenancy.datasets.service import find_dataset
 from app.tenancy.projects.settings import EpisodicSettings
 
@@ -18,36 +24,36 @@ EpisodeId = Annotated[Id, Path(alias="episodeId")]
 
 @router.get("/episodic/datasets/{dataset}/episodes")
 async def list_episodes(
-    dataset: DatasetPath,
+    dataset_name: DatasetPath,
     query: Annotated[schemas.EpisodeFilter, Query()],
-    caller: Who,
-    session: Reading,
+    caller: CallerDep,
+    session: ReadSessionDep,
 ) -> schemas.EpisodePage:
     """Latest ending first. `total` ignores `before`."""
-    if scope := await find_dataset(session, caller, dataset):
-        return await service.list_episodes(session, scope, query)
+    if dataset := await find_dataset(session, caller, dataset_name):
+        return await service.list_episodes(session, dataset, query)
     return schemas.EpisodePage(episodes=[], total=0, has_more=False)
 
 
 @router.get("/episodic/datasets/{dataset}/episodes/search")
 async def search_episodes(
-    dataset: DatasetPath,
+    dataset_name: DatasetPath,
     query: Annotated[schemas.EpisodeSearch, Query()],
-    caller: Who,
-    runtime: App,
+    caller: CallerDep,
+    runtime: RuntimeDep,
 ) -> schemas.EpisodeMatches:
     """By meaning, or by words while the embedder is off or failing."""
     async with runtime.db.read() as session:
-        scope = await find_dataset(session, caller, dataset)
-    if scope is None:
+        dataset = await find_dataset(session, caller, dataset_name)
+    if dataset is None:
         return schemas.EpisodeMatches(episodes=[])
-    asked = await runtime.meter(caller, scope.id, "episode.search").query(query.q)
+    asked = await runtime.meter(caller, dataset.id, "episode.search").query(query.q)
     async with runtime.db.read() as session:
         episodes = await rank_episodes(
             session,
-            scope,
+            dataset,
             asked,
-            space=runtime.providers.space,
+            embedding_model=runtime.providers.embedding_model,
             weights=EpisodicSettings(),
             candidates=3 * query.limit,
             limit=query.limit,
@@ -56,15 +62,17 @@ async def search_episodes(
 
 
 @router.get("/episodic/episodes/{episodeId}")
-async def get_episode(episode_id: EpisodeId, caller: Who, session: Reading) -> schemas.EpisodeReply:
-    episode, scope = await service.get_episode(session, caller, episode_id)
-    return schemas.EpisodeReply(episode=service.as_read(episode, scope))
+async def get_episode(
+    episode_id: EpisodeId, caller: CallerDep, session: ReadSessionDep
+) -> schemas.EpisodeReply:
+    episode, dataset = await service.get_episode(session, caller, episode_id)
+    return schemas.EpisodeReply(episode=service.as_read(episode, dataset))
 
 
 @router.delete("/episodic/episodes/{episodeId}")
 @audited
 async def delete_episode(
-    episode_id: EpisodeId, caller: Who, session: Writing
+    episode_id: EpisodeId, caller: CallerDep, session: WriteSessionDep
 ) -> schemas.EpisodeDeleted:
     """Archives it. Its facts stay."""
     await service.archive_episode(session, caller, episode_id)
@@ -73,7 +81,7 @@ async def delete_episode(
 
 @router.post("/episodic/episodes/{episodeId}/retry")
 async def retry_episode(
-    episode_id: EpisodeId, caller: Who, session: Writing, runtime: App
+    episode_id: EpisodeId, caller: CallerDep, session: WriteSessionDep, runtime: RuntimeDep
 ) -> schemas.EpisodeRetried:
     await service.retry_episode(session, runtime, caller, episode_id)
     return schemas.EpisodeRetried(episode_id=episode_id)
@@ -81,16 +89,16 @@ async def retry_episode(
 
 @router.post("/recall/datasets/{dataset}/flush", tags=["Datasets"])
 async def flush_dataset(
-    dataset: DatasetPath, body: schemas.Flush, caller: Who, runtime: App
+    dataset_name: DatasetPath, body: schemas.Flush, caller: CallerDep, runtime: RuntimeDep
 ) -> Backlog:
     """Closes open windows and waits for the dataset's jobs. `pending` is 0 unless time ran out."""
-    return await service.flush(runtime, caller, dataset, body.timeout_ms / 1000)
+    return await service.flush(runtime, caller, dataset_name, body.timeout_ms / 1000)
 
 
 @router.post("/recall/datasets/{dataset}/reprocess", status_code=202, tags=["Datasets"])
 @audited
 async def reprocess_dataset(
-    dataset: DatasetPath, caller: Who, runtime: App
+    dataset_name: DatasetPath, caller: CallerDep, runtime: RuntimeDep
 ) -> schemas.Reprocessing:
     """Extracts again with the current provider. Manual facts, edits and deletions survive."""
-    return schemas.Reprocessing(episodes=await service.reprocess(runtime, caller, dataset))
+    return schemas.Reprocessing(episodes=await service.reprocess(runtime, caller, dataset_name))

@@ -31,14 +31,14 @@ def as_turn(message: Message) -> Turn:
 
 
 async def summarise(run: Run) -> None:
-    semantic = effective_settings(run.runtime, run.scope.project_settings).semantic
+    semantic = effective_settings(run.runtime, run.dataset.project_settings).semantic
     async with run.write() as session:
         episode, messages = await read_window(session, run)
         episode.retry_count += episode.progress == "failed"
         episode.progress, episode.processing_started_at = "processing", clock.now()
         previous = await _previous_summary(session, episode)
         wants_facts = semantic.enabled and episode.extracted_at is None
-        predicates = await predicates_in_use(session, run.scope.id) if wants_facts else None
+        predicates = await predicates_in_use(session, run.dataset.id) if wants_facts else None
 
     turns = [as_turn(message) for message in messages]
     if episode.archived_by and not wants_facts:
@@ -48,30 +48,32 @@ async def summarise(run: Run) -> None:
         digest = await run.meter.analyst.digest(turns, previous=previous, predicates=predicates)
     summary = digest.summary[:_MAX_SUMMARY_CHARS] or None
     vector = None
-    if summary and run.runtime.providers.space:
+    if summary and run.runtime.providers.embedding_model:
         # The summary is paid for. If this fails, an index job makes up for it.
         with suppress(ProviderError):
             vector = (await run.meter.embed([summary], "episodes"))[0].tolist()
 
     async with run.write(finish=True) as session:
-        episode = await session.get_one(Episode, (run.scope.id, episode.id), with_for_update=True)
+        episode = await session.get_one(Episode, (run.dataset.id, episode.id), with_for_update=True)
         episode.summary = summary
         episode.key_learnings = [
             learning[:_MAX_LEARNING_CHARS] for learning in digest.key_learnings[:_MAX_LEARNINGS]
         ]
         episode.embedding = vector
-        episode.embedding_model = run.runtime.providers.space if vector else None
+        episode.embedding_model = run.runtime.providers.embedding_model if vector else None
         episode.progress, episode.error = "completed", None
         episode.processing_completed_at = clock.now()
         await _archive_outdated(session, episode)
-        await episode_completed(session, run.scope, episode)
-        await index_if_needed(session, run.runtime, run.scope, [episode] if summary else [])
+        await episode_completed(session, run.dataset, episode)
+        await index_if_needed(session, run.runtime, run.dataset, [episode] if summary else [])
         if wants_facts:
             proposals = [proposal.model_dump(mode="json") for proposal in digest.proposals]
             payload = {"proposals": proposals, "malformed": digest.malformed}
             # No thread is named, so a dataset's extractions share a lane and each is judged
             # against all before it.
-            await queue.enqueue(session, run.scope, EXTRACT, episode_id=episode.id, payload=payload)
+            await queue.enqueue(
+                session, run.dataset, EXTRACT, episode_id=episode.id, payload=payload
+            )
 
 
 async def summary_stopped(session: AsyncSession, job: Job, reason: str | None) -> None:

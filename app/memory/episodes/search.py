@@ -10,7 +10,7 @@ from app.kit import clock
 from app.memory.episodes.schemas import ScoredEpisode
 from app.memory.episodes.service import as_read, of_status
 from app.search.query import Query
-from app.tenancy.datasets.service import Scope
+from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import EpisodicSettings
 from app.text.terms import terms
 
@@ -20,28 +20,31 @@ _WORD_CANDIDATES = 500
 
 async def rank_episodes(
     session: AsyncSession,
-    scope: Scope,
+    dataset: DatasetRef,
     query: Query,
     *,
-    space: str | None,
+    embedding_model: str | None,
     weights: EpisodicSettings,
     candidates: int,
     limit: int,
     where: Sequence[ColumnElement[bool]] = (),
 ) -> list[ScoredEpisode]:
     """With no query, the newest, each scored 1."""
-    completed = select(Episode).where(of_status(scope, "completed"), *where)
+    completed = select(Episode).where(of_status(dataset, "completed"), *where)
     newest = completed.order_by(Episode.ended_at.desc())
     if not query.text:
         return [
-            _scored(episode, scope, 1) for episode in await session.scalars(newest.limit(limit))
+            _scored(episode, dataset, 1) for episode in await session.scalars(newest.limit(limit))
         ]
     if query.vector is None:
         episodes = await session.scalars(newest.limit(_WORD_CANDIDATES))
         found = [(episode, share) for episode in episodes if (share := _word_share(query, episode))]
     else:
         cosine = case(
-            (Episode.embedding_model == space, -Episode.embedding.max_inner_product(query.vector))
+            (
+                Episode.embedding_model == embedding_model,
+                -Episode.embedding.max_inner_product(query.vector),
+            )
         )
         nearest = completed.add_columns(cosine).order_by(cosine.desc().nulls_last())
         found = [
@@ -53,7 +56,7 @@ async def rank_episodes(
     for episode, similarity in found:
         days = max(0.0, (now - episode.ended_at).total_seconds() / 86400)
         score = similarity * weights.similarity_weight + weights.recency_weight / (1 + days)
-        scored.append(_scored(episode, scope, score))
+        scored.append(_scored(episode, dataset, score))
     return sorted(scored, key=lambda episode: -episode.relevance_score)[:limit]
 
 
@@ -63,5 +66,5 @@ def _word_share(query: Query, episode: Episode) -> float:
     return len(wanted.intersection(held)) / max(1, len(wanted))
 
 
-def _scored(episode: Episode, scope: Scope, score: float) -> ScoredEpisode:
-    return ScoredEpisode(**dict(as_read(episode, scope)), relevance_score=score)
+def _scored(episode: Episode, dataset: DatasetRef, score: float) -> ScoredEpisode:
+    return ScoredEpisode(**dict(as_read(episode, dataset)), relevance_score=score)

@@ -14,30 +14,32 @@ from app.memory.episodes import windows
 from app.memory.episodes.schemas import EpisodeFilter, EpisodePage, EpisodeRead
 from app.memory.extraction.jobs import EXTRACT_NOTE
 from app.runtime import Caller, Runtime
-from app.tenancy.datasets.service import Lock, Scope, dataset_of, find_dataset
+from app.tenancy.datasets.service import DatasetRef, Lock, dataset_of, find_dataset
 from app.tenancy.projects.settings import EpisodicSettings, effective_settings
 
 STATUS = case((Episode.archived_by.is_not(None), "archived"), else_=Episode.progress)
 
 
-def as_read(episode: Episode, scope: Scope) -> EpisodeRead:
+def as_read(episode: Episode, dataset: DatasetRef) -> EpisodeRead:
     return EpisodeRead(
         **vars(episode),
         episode_id=episode.id,
-        dataset=scope.name,
-        project_id=scope.project_id,
+        dataset=dataset.name,
+        project_id=dataset.project_id,
         status="archived" if episode.archived_by else episode.progress,
         metadata=episode.meta,
     )
 
 
-def of_status(scope: Scope, status: str) -> ColumnElement[bool]:
-    own = Episode.dataset_id == scope.id
+def of_status(dataset: DatasetRef, status: str) -> ColumnElement[bool]:
+    own = Episode.dataset_id == dataset.id
     return own if status == "all" else own & STATUS.in_([status])
 
 
-async def list_episodes(session: AsyncSession, scope: Scope, query: EpisodeFilter) -> EpisodePage:
-    matching = of_status(scope, query.status)
+async def list_episodes(
+    session: AsyncSession, dataset: DatasetRef, query: EpisodeFilter
+) -> EpisodePage:
+    matching = of_status(dataset, query.status)
     if query.thread_id:
         matching &= Episode.thread_id == query.thread_id
     total = await session.scalar(select(func.count()).where(matching))
@@ -47,28 +49,28 @@ async def list_episodes(session: AsyncSession, scope: Scope, query: EpisodeFilte
     order = (Episode.ended_at, Episode.end_sequence, Episode.id)
     if query.cursor:
         ended_at, last_id = decode_cursor(query.cursor)
-        last = await session.get(Episode, (scope.id, last_id))
+        last = await session.get(Episode, (dataset.id, last_id))
         statement = statement.where(
             tuple_(*order) < (ended_at, last.end_sequence if last else INT32_MAX, last_id)
         )
     newest = statement.order_by(*(column.desc() for column in order))
     rows = (await session.scalars(newest.limit(query.limit + 1))).all()
     page, cursor = paginate(rows, query.limit, lambda episode: (episode.ended_at, episode.id))
-    episodes = [as_read(episode, scope) for episode in page]
+    episodes = [as_read(episode, dataset) for episode in page]
     return EpisodePage(episodes=episodes, total=total, has_more=bool(cursor), next_cursor=cursor)
 
 
 async def get_episode(
     session: AsyncSession, caller: Caller, episode_id: UUID, lock: Lock | None = None
-) -> tuple[Episode, Scope]:
-    scope = await dataset_of(session, caller, Episode, episode_id, lock)
-    if episode := await session.get(Episode, (scope.id, episode_id), with_for_update=bool(lock)):
-        return episode, scope
+) -> tuple[Episode, DatasetRef]:
+    dataset = await dataset_of(session, caller, Episode, episode_id, lock)
+    if episode := await session.get(Episode, (dataset.id, episode_id), with_for_update=bool(lock)):
+        return episode, dataset
     raise NotFound("Episode")
 
 
 async def archive_episode(session: AsyncSession, caller: Caller, episode_id: UUID) -> None:
-    episode, _ = await get_episode(session, caller, episode_id, Lock.WRITE)
+    episode, _ = await get_episode(session, caller, episode_id, Lock.SHARED)
     if episode.archived_by:
         raise BadRequest("Episode is already archived")
     episode.archived_by = "user"
@@ -77,18 +79,18 @@ async def archive_episode(session: AsyncSession, caller: Caller, episode_id: UUI
 async def retry_episode(
     session: AsyncSession, runtime: Runtime, caller: Caller, episode_id: UUID
 ) -> None:
-    scope = await dataset_of(session, caller, Episode, episode_id, Lock.WRITE)
+    dataset = await dataset_of(session, caller, Episode, episode_id, Lock.SHARED)
     # The job is locked before its episode, as a worker does it.
-    of_episode = [Job.dataset_id == scope.id, Job.episode_id == episode_id]
+    of_episode = [Job.dataset_id == dataset.id, Job.episode_id == episode_id]
     job = await session.scalar(
         select(Job)
         .where(*of_episode, Job.kind == windows.SUMMARISE, Job.status.in_(["pending", "failed"]))
         .with_for_update()
     )
-    episode, _ = await get_episode(session, caller, episode_id, Lock.WRITE)
+    episode, _ = await get_episode(session, caller, episode_id, Lock.SHARED)
     if job is None or episode.archived_by or episode.progress != "failed":
         raise BadRequest("Only a failed episode can be retried")
-    if episode.retry_count >= (await _settings(session, runtime, scope, episode)).max_retries:
+    if episode.retry_count >= (await _settings(session, runtime, dataset, episode)).max_retries:
         raise BadRequest("Episode has no retries left; retry its job under /v1/jobs instead")
     episode.progress, episode.error = "pending", None
     episode.retry_count += 1
@@ -96,56 +98,59 @@ async def retry_episode(
 
 
 async def _settings(
-    session: AsyncSession, runtime: Runtime, scope: Scope, episode: Episode
+    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, episode: Episode
 ) -> EpisodicSettings:
-    thread = await session.get_one(Thread, (scope.id, episode.thread_id))
-    return effective_settings(runtime, scope.project_settings, thread.episodic_settings).episodic
+    thread = await session.get_one(Thread, (dataset.id, episode.thread_id))
+    return effective_settings(runtime, dataset.project_settings, thread.episodic_settings).episodic
 
 
 async def read_again(
-    session: AsyncSession, runtime: Runtime, scope: Scope, episode: Episode
+    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, episode: Episode
 ) -> None:
     """Drop the episode's jobs, so that none in flight can finish, and queue it afresh."""
     await session.execute(
-        delete(Job).where(Job.dataset_id == scope.id, Job.episode_id == episode.id)
+        delete(Job).where(Job.dataset_id == dataset.id, Job.episode_id == episode.id)
     )
     episode.progress, episode.error, episode.retry_count = "pending", None, 0
-    settings = await _settings(session, runtime, scope, episode)
-    await windows.queue_summary(session, runtime, scope, episode, settings)
+    settings = await _settings(session, runtime, dataset, episode)
+    await windows.queue_summary(session, runtime, dataset, episode, settings)
 
 
-async def reprocess(runtime: Runtime, caller: Caller, dataset: str) -> int:
+async def reprocess(runtime: Runtime, caller: Caller, dataset_name: str) -> int:
     """Summarise and extract again. The facts stay until each window's new ones replace them."""
     await admit(runtime, caller)
     async with runtime.db.write() as session:
-        scope = await find_dataset(session, caller, dataset, Lock.ERASE)
-        if scope is None:
+        dataset = await find_dataset(session, caller, dataset_name, Lock.EXCLUSIVE)
+        if dataset is None:
             return 0
         episodes = (
             await session.scalars(
                 select(Episode)
-                .where(Episode.dataset_id == scope.id)
+                .where(Episode.dataset_id == dataset.id)
                 .order_by(Episode.created_at, Episode.start_sequence)
             )
         ).all()
         for episode in episodes:
             episode.extracted_at = None
-            await read_again(session, runtime, scope, episode)
+            await read_again(session, runtime, dataset, episode)
         for note_id in await session.scalars(
-            select(Note.id).filter_by(dataset_id=scope.id, extract_facts=True, copy_of=None)
+            select(Note.id).filter_by(dataset_id=dataset.id, extract_facts=True, copy_of=None)
         ):
-            await queue.enqueue(session, scope, EXTRACT_NOTE, note_id=note_id)
+            await queue.enqueue(session, dataset, EXTRACT_NOTE, note_id=note_id)
         # Messages that came while episodes were off are taken in too.
-        uncovered = [Thread.dataset_id == scope.id, Thread.covered_sequence < Thread.last_sequence]
+        uncovered = [
+            Thread.dataset_id == dataset.id,
+            Thread.covered_sequence < Thread.last_sequence,
+        ]
         await session.execute(update(Thread).where(*uncovered).values(uncovered_since=func.now()))
-    await windows.open_all(runtime, scope.id)
+    await windows.open_all(runtime, dataset.id)
     return len(episodes)
 
 
-async def flush(runtime: Runtime, caller: Caller, dataset: str, seconds: float) -> Backlog:
+async def flush(runtime: Runtime, caller: Caller, dataset_name: str, seconds: float) -> Backlog:
     async with runtime.db.read() as session:
-        scope = await find_dataset(session, caller, dataset)
-    if scope is None:
+        dataset = await find_dataset(session, caller, dataset_name)
+    if dataset is None:
         return Backlog(pending=0, failed=0)
-    await windows.open_all(runtime, scope.id)
-    return await wait_for_jobs(runtime.db, scope.id, seconds)
+    await windows.open_all(runtime, dataset.id)
+    return await wait_for_jobs(runtime.db, dataset.id, seconds)

@@ -13,7 +13,7 @@ from app.jobs import queue
 from app.kit import clock
 from app.memory.indexing.jobs import INDEX_MESSAGES
 from app.runtime import Runtime
-from app.tenancy.datasets.service import Lock, Scope, dataset_by_id
+from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 from app.tenancy.projects.settings import EpisodicSettings, effective_settings
 
 SUMMARISE = "episode.summarise"
@@ -27,16 +27,16 @@ _THREADS_PER_TICK = 200
 
 
 async def open_episodes(
-    session: AsyncSession, runtime: Runtime, scope: Scope, thread_id: UUID
+    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, thread_id: UUID
 ) -> bool:
     """Cover the thread's uncovered messages. False if there are none or episodes are off."""
     thread = await session.get(
-        Thread, (scope.id, thread_id), with_for_update={"key_share": True}, populate_existing=True
+        Thread, (dataset.id, thread_id), with_for_update={"key_share": True}, populate_existing=True
     )
     if thread is None:
         return False
     settings = effective_settings(
-        runtime, scope.project_settings, thread.episodic_settings
+        runtime, dataset.project_settings, thread.episodic_settings
     ).episodic
     thread.episode_due_at = thread.uncovered_since = None
     if not settings.enabled:
@@ -45,7 +45,7 @@ async def open_episodes(
     uncovered = await session.execute(
         select(Message.sequence_number, Message.created_at, Message.tokens, size)
         .where(
-            Message.dataset_id == scope.id,
+            Message.dataset_id == dataset.id,
             Message.thread_id == thread_id,
             Message.sequence_number > thread.covered_sequence,
             ~Message.is_summary,
@@ -55,7 +55,7 @@ async def open_episodes(
     opened = False
     for window in split(uncovered.all(), settings.max_messages, runtime.settings.window_chars):
         episode = Episode(
-            dataset_id=scope.id,
+            dataset_id=dataset.id,
             thread_id=thread_id,
             start_sequence=thread.covered_sequence + 1,
             end_sequence=window[-1].sequence_number,
@@ -64,7 +64,7 @@ async def open_episodes(
         thread.covered_sequence = episode.end_sequence
         session.add(episode)
         await session.flush()
-        await queue_summary(session, runtime, scope, episode, settings)
+        await queue_summary(session, runtime, dataset, episode, settings)
         opened = True
     return opened
 
@@ -72,19 +72,19 @@ async def open_episodes(
 async def queue_summary(
     session: AsyncSession,
     runtime: Runtime,
-    scope: Scope,
+    dataset: DatasetRef,
     episode: Episode,
     settings: EpisodicSettings,
 ) -> None:
     await queue.enqueue(
         session,
-        scope,
+        dataset,
         SUMMARISE,
         thread_id=episode.thread_id,
         episode_id=episode.id,
         max_attempts=1 + settings.max_retries,
         # Local models compete for the processor, and being searchable comes first.
-        yields_to=INDEX_MESSAGES if runtime.providers.local_analyst else None,
+        wait_for_lane=INDEX_MESSAGES if runtime.providers.local_analyst else None,
     )
 
 
@@ -144,7 +144,7 @@ async def _open_where(runtime: Runtime, condition: ColumnElement[bool]) -> None:
             threads = (await session.execute(batch)).all()
         for dataset_id, thread_id in threads:
             async with runtime.db.write() as session:
-                if scope := await dataset_by_id(session, dataset_id, Lock.WRITE):
-                    await open_episodes(session, runtime, scope, thread_id)
+                if dataset := await dataset_by_id(session, dataset_id, Lock.SHARED):
+                    await open_episodes(session, runtime, dataset, thread_id)
         if len(threads) < _THREADS_PER_TICK:
             return

@@ -6,7 +6,7 @@ from app.kit.errors import InvalidField
 from app.kit.schemas import Id
 from app.memory.erasure import schemas, service
 from app.runtime.access import AuditDetails, audited
-from app.runtime.dependencies import App, DatasetPath, ThreadId, Who, Writing
+from app.runtime.dependencies import CallerDep, DatasetPath, RuntimeDep, ThreadId, WriteSessionDep
 
 router = APIRouter()
 
@@ -14,11 +14,11 @@ router = APIRouter()
 @router.delete("/memory/recall/datasets/{dataset}", tags=["Datasets"])
 @audited
 async def erase_dataset(
-    dataset: DatasetPath, caller: Who, session: Writing
+    dataset_name: DatasetPath, caller: CallerDep, session: WriteSessionDep
 ) -> schemas.DatasetErased:
     """Destroys everything in the dataset. It cannot be undone."""
-    deleted = await service.erase_dataset(session, caller, dataset)
-    return schemas.DatasetErased(dataset=dataset, deleted=deleted)
+    deleted = await service.erase_dataset(session, caller, dataset_name)
+    return schemas.DatasetErased(dataset=dataset_name, deleted=deleted)
 
 
 @router.delete("/memory/recall/datasets/", include_in_schema=False)
@@ -30,7 +30,11 @@ async def refuse_to_erase_everything() -> None:
 @router.delete("/threads/{threadId}", tags=["Threads"])
 @audited
 async def erase_thread(
-    thread_id: ThreadId, caller: Who, session: Writing, runtime: App, audit: AuditDetails
+    thread_id: ThreadId,
+    caller: CallerDep,
+    session: WriteSessionDep,
+    runtime: RuntimeDep,
+    audit: AuditDetails,
 ) -> schemas.ThreadErased:
     """Destroys the thread, its messages and episodes, and the facts that only it supports."""
     audit["dataset"] = (await service.erase_thread(session, runtime, caller, thread_id)).name
@@ -42,12 +46,12 @@ async def erase_thread(
 async def erase_message(
     thread_id: ThreadId,
     message_id: Annotated[Id, Path(alias="messageId")],
-    caller: Who,
-    session: Writing,
-    runtime: App,
+    caller: CallerDep,
+    session: WriteSessionDep,
+    runtime: RuntimeDep,
     audit: AuditDetails,
 ) -> schemas.MessageErased:
     """Destroys it and what only it supports. Summaries that drew on it are written again."""
-    scope = await service.erase_message(session, runtime, caller, thread_id, message_id)
-    audit["dataset"] = scope.name
+    dataset = await service.erase_message(session, runtime, caller, thread_id, message_id)
+    audit["dataset"] = dataset.name
     return schemas.MessageErased(message_id=message_id)

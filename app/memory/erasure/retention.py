@@ -13,7 +13,7 @@ from app.memory.erasure.service import erase_messages
 from app.memory.facts.erasing import erase_claims
 from app.memory.notes.lifecycle import erase_notes
 from app.runtime import Runtime
-from app.tenancy.datasets.service import Lock, Scope, dataset_by_id
+from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 from app.tenancy.projects.settings import effective_settings
 
 
@@ -60,16 +60,16 @@ async def _expire_project(runtime: Runtime, project_id: UUID, cutoff: datetime) 
         dataset_ids = (await session.scalars(datasets)).all()
     for dataset_id in dataset_ids:
         async with runtime.db.write() as session:
-            if scope := await dataset_by_id(session, dataset_id, Lock.ERASE):
-                await _expire_dataset(session, runtime, scope, cutoff)
+            if dataset := await dataset_by_id(session, dataset_id, Lock.EXCLUSIVE):
+                await _expire_dataset(session, runtime, dataset, cutoff)
 
 
 async def _expire_dataset(
-    session: AsyncSession, runtime: Runtime, scope: Scope, cutoff: datetime
+    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, cutoff: datetime
 ) -> None:
-    await erase_messages(session, runtime, scope, _old_messages(cutoff))
-    await erase_notes(session, runtime, scope, _expirable(cutoff))
-    await erase_claims(session, runtime, scope, _old_claims(cutoff))
-    has_messages = exists().where(Message.dataset_id == scope.id, Message.thread_id == Thread.id)
-    idle = [Thread.dataset_id == scope.id, Thread.last_activity_at < cutoff, ~has_messages]
+    await erase_messages(session, runtime, dataset, _old_messages(cutoff))
+    await erase_notes(session, runtime, dataset, _expirable(cutoff))
+    await erase_claims(session, runtime, dataset, _old_claims(cutoff))
+    has_messages = exists().where(Message.dataset_id == dataset.id, Message.thread_id == Thread.id)
+    idle = [Thread.dataset_id == dataset.id, Thread.last_activity_at < cutoff, ~has_messages]
     await session.execute(delete(Thread).where(*idle))

@@ -26,78 +26,80 @@ from app.memory.messages.compaction import COMPACT
 from app.memory.threads.service import get_thread
 from app.runtime import Caller, Runtime
 from app.search.specs import MESSAGES, next_revision
-from app.tenancy.datasets.service import Lock, Scope, find_dataset
+from app.tenancy.datasets.service import DatasetRef, Lock, find_dataset
 
 _UNSYNCED = {"synchronize_session": False}
 
 
 async def erase_dataset(session: AsyncSession, caller: Caller, name: str) -> ErasedCounts:
-    scope = await find_dataset(session, caller, name, Lock.ERASE)
-    if scope is None:
+    dataset = await find_dataset(session, caller, name, Lock.EXCLUSIVE)
+    if dataset is None:
         return ErasedCounts()
     counts = {
         table.__tablename__: await session.scalar(
-            select(func.count()).where(table.dataset_id == scope.id)
+            select(func.count()).where(table.dataset_id == dataset.id)
         )
         for table in (Thread, Episode, Fact, Entity, Note)
     }
-    await session.execute(delete(Dataset).where(Dataset.id == scope.id))
+    await session.execute(delete(Dataset).where(Dataset.id == dataset.id))
     return ErasedCounts(**counts | {"notes": counts["notes"] or None})
 
 
 async def erase_thread(
     session: AsyncSession, runtime: Runtime, caller: Caller, thread_id: UUID
-) -> Scope:
-    thread, scope = await get_thread(session, caller, thread_id, Lock.ERASE)
-    await _erase_rows(session, runtime, scope, conditions.of_thread(thread))
+) -> DatasetRef:
+    thread, dataset = await get_thread(session, caller, thread_id, Lock.EXCLUSIVE)
+    await _erase_rows(session, runtime, dataset, conditions.of_thread(thread))
     await session.delete(thread)
-    return scope
+    return dataset
 
 
 async def erase_message(
     session: AsyncSession, runtime: Runtime, caller: Caller, thread_id: UUID, message_id: UUID
-) -> Scope:
-    thread, scope = await get_thread(session, caller, thread_id, Lock.ERASE)
+) -> DatasetRef:
+    thread, dataset = await get_thread(session, caller, thread_id, Lock.EXCLUSIVE)
     chosen = conditions.of_thread(thread) & (Message.id == message_id)
-    if not await erase_messages(session, runtime, scope, chosen):
+    if not await erase_messages(session, runtime, dataset, chosen):
         raise NotFound("Message")
-    return scope
+    return dataset
 
 
 async def erase_messages(
-    session: AsyncSession, runtime: Runtime, scope: Scope, which: ColumnElement[bool]
+    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, which: ColumnElement[bool]
 ) -> bool:
     """Erase some of a dataset's messages, and mend their threads. False if none matched."""
-    chosen = (Message.dataset_id == scope.id) & which
+    chosen = (Message.dataset_id == dataset.id) & which
     places = select(Message.thread_id, Message.sequence_number, Message.is_summary, Message.meta)
     by_thread = defaultdict(list)
     for place in await session.execute(places.where(chosen)):
         by_thread[place.thread_id].append(place)
     if by_thread:
-        await _erase_rows(session, runtime, scope, chosen)
+        await _erase_rows(session, runtime, dataset, chosen)
     for thread_id, found in by_thread.items():
-        thread = await session.get_one(Thread, (scope.id, thread_id))
+        thread = await session.get_one(Thread, (dataset.id, thread_id))
         first = min(_covers(m.meta) if m.is_summary else m.sequence_number for m in found)
-        await _undo_compaction(session, scope, thread, first)
+        await _undo_compaction(session, dataset, thread, first)
         if said := [message.sequence_number for message in found if not message.is_summary]:
-            await _redo_episodes(session, runtime, scope, thread, min(said))
+            await _redo_episodes(session, runtime, dataset, thread, min(said))
     return bool(by_thread)
 
 
 async def _erase_rows(
-    session: AsyncSession, runtime: Runtime, scope: Scope, chosen: ColumnElement[bool]
+    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, chosen: ColumnElement[bool]
 ) -> None:
     message_ids = (await session.scalars(select(Message.id).where(chosen))).all()
-    await erase_claims(session, runtime, scope, is_in(Claim.message_id, message_ids), message_ids)
+    await erase_claims(session, runtime, dataset, is_in(Claim.message_id, message_ids), message_ids)
     await session.execute(delete(Message).where(chosen), execution_options=_UNSYNCED)
-    await next_revision(session, scope.id, MESSAGES, erasing=True)
+    await next_revision(session, dataset.id, MESSAGES, erasing=True)
 
 
 def _covers(summary_metadata: Any) -> int:
     return int(summary_metadata["compactedRange"]["toSeq"])
 
 
-async def _undo_compaction(session: AsyncSession, scope: Scope, thread: Thread, first: int) -> None:
+async def _undo_compaction(
+    session: AsyncSession, dataset: DatasetRef, thread: Thread, first: int
+) -> None:
     """Go back to the last summary that was written without the message numbered `first`."""
     if first > thread.last_compacted_sequence:
         return
@@ -114,26 +116,26 @@ async def _undo_compaction(session: AsyncSession, scope: Scope, thread: Thread, 
     restored = conditions.of_thread(thread) & or_(later, Message.id == (kept and kept.id))
     await session.execute(update(Message).where(restored).values(compacted_at=None))
     if thread.auto_compact_threshold:
-        await queue.enqueue(session, scope, COMPACT, thread_id=thread.id)
+        await queue.enqueue(session, dataset, COMPACT, thread_id=thread.id)
 
 
 async def _redo_episodes(
-    session: AsyncSession, runtime: Runtime, scope: Scope, thread: Thread, first: int
+    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, thread: Thread, first: int
 ) -> None:
     """Summaries roll forward, so every episode from the erased message on is written again."""
-    in_thread = select(Episode).filter_by(dataset_id=scope.id, thread_id=thread.id)
+    in_thread = select(Episode).filter_by(dataset_id=dataset.id, thread_id=thread.id)
     affected = in_thread.where(Episode.end_sequence >= first).order_by(Episode.start_sequence)
     for episode in (await session.scalars(affected)).all():
         if messages := await window_messages(session, episode):
             cleared = dict.fromkeys(("summary", "key_learnings", "embedding", "embedding_model"))
             for name, value in (measures(messages) | cleared).items():
                 setattr(episode, name, value)
-            own = select(Claim).filter_by(dataset_id=scope.id, episode_id=episode.id)
+            own = select(Claim).filter_by(dataset_id=dataset.id, episode_id=episode.id)
             if orphans := unsupported((await session.scalars(own)).all(), messages):
                 await erase_claims(
-                    session, runtime, scope, is_in(Claim.id, [c.id for c in orphans])
+                    session, runtime, dataset, is_in(Claim.id, [c.id for c in orphans])
                 )
-            await read_again(session, runtime, scope, episode)
+            await read_again(session, runtime, dataset, episode)
         else:
             await session.delete(episode)
     latest = await session.scalar(in_thread.order_by(Episode.start_sequence.desc()).limit(1))

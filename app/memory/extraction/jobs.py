@@ -28,7 +28,7 @@ _PREDICATES_SHOWN = 60
 
 async def read_window(session: AsyncSession, run: Run) -> tuple[Episode, Sequence[Message]]:
     """The job's episode and its messages."""
-    episode = await session.get(Episode, (run.scope.id, run.job.episode_id))
+    episode = await session.get(Episode, (run.dataset.id, run.job.episode_id))
     if episode is None:
         raise LeaseLost
     return episode, await window_messages(session, episode)
@@ -52,7 +52,7 @@ async def predicates_in_use(session: AsyncSession, dataset_id: UUID) -> list[str
     """Shown to the model, so that it words one attribute the same way each time."""
     recent = (
         select(Fact.predicate)
-        .where(Fact.dataset_id == dataset_id, Fact.invalid_at.is_(None), Fact.standing > 0)
+        .where(Fact.dataset_id == dataset_id, Fact.invalid_at.is_(None), Fact.profile_rank > 0)
         .order_by(Fact.valid_at.desc())
         .limit(500)
     )
@@ -69,16 +69,16 @@ async def extract(run: Run) -> None:
     rejected += Counter(incomplete=payload["malformed"])
     run.counts.update(proposed=len(proposals), rejected=rejected.total())
     embedded = await embed_claims(run, claims)
-    settings = effective_settings(run.runtime, run.scope.project_settings)
+    settings = effective_settings(run.runtime, run.dataset.project_settings)
     await link_claims(run, claims, embedded, settings.semantic)
 
     async with run.write(finish=True) as session:
-        writer = await FactWriter.begin(session, run.scope, embedded=embedded)
+        writer = await FactWriter.begin(session, run.dataset, embedded=embedded)
         claims = await not_withdrawn(session, claims, messages)
         for claim in claims:
             claim.episode_id = episode.id
         await replace_claims(writer, claims, Claim.episode_id == episode.id)
-        await index_if_needed(session, run.runtime, run.scope, writer.changed)
+        await index_if_needed(session, run.runtime, run.dataset, writer.changed)
         session.add(episode)
         episode.extracted_at = clock.now()
         episode.meta = {"claims": len(claims), "rejected": dict(rejected)}
@@ -98,14 +98,12 @@ async def not_withdrawn(
     own = is_in(Claim.message_id, [message.id for message in messages])
     known = select(Claim).where(Claim.dataset_id == claims[0].dataset_id)
     withdrawn = (await session.scalars(known.where(Claim.withdrawn.is_not(None)))).all()
-    standing = set(
-        map(_identity, await session.scalars(known.where(own, Claim.withdrawn.is_(None))))
-    )
+    active = set(map(_identity, await session.scalars(known.where(own, Claim.withdrawn.is_(None)))))
     received = {message.id: message.received_at for message in messages}
 
     def revives(claim: Claim, old: Claim) -> bool:
         new_sense, old_sense = (meaning(c.predicate, c.object) for c in (claim, old))
-        if claim.kind == "end" or claim.subject != old.subject or _identity(claim) in standing:
+        if claim.kind == "end" or claim.subject != old.subject or _identity(claim) in active:
             return False
         if claim.message_id == (old.message_id or old.note_id):
             # Another extractor may word the same thing differently.
@@ -123,8 +121,8 @@ async def replace_claims(
     writer: FactWriter, claims: list[Claim], of_source: ColumnElement[bool]
 ) -> None:
     """Put claims in place of an earlier extraction's, which pass their facts on to them."""
-    standing = select(Claim).where(Claim.dataset_id == writer.scope.id, Claim.withdrawn.is_(None))
-    earlier = (await writer.session.scalars(standing.where(of_source))).all()
+    active = select(Claim).where(Claim.dataset_id == writer.dataset.id, Claim.withdrawn.is_(None))
+    earlier = (await writer.session.scalars(active.where(of_source))).all()
     facts = {_identity(claim): claim.fact_id for claim in earlier}
     for claim in claims:
         claim.fact_id = facts.get(_identity(claim))
@@ -139,19 +137,19 @@ async def replace_claims(
 
 async def review(run: Run) -> None:
     """Give a claim from the API the checks that need a model, which its request did not await."""
-    key = (run.scope.id, UUID((run.job.payload or {})["claimId"]))
+    key = (run.dataset.id, UUID((run.job.payload or {})["claimId"]))
     async with run.runtime.db.read() as session:
         draft = await session.get(Claim, key)
     claims = [draft] if draft and not draft.withdrawn else []
     embedded = await embed_claims(run, claims)
-    settings = effective_settings(run.runtime, run.scope.project_settings)
+    settings = effective_settings(run.runtime, run.dataset.project_settings)
     await link_claims(run, claims, embedded, settings.semantic)
 
     async with run.write(finish=True) as session:
-        writer = await FactWriter.begin(session, run.scope, embedded=embedded)
+        writer = await FactWriter.begin(session, run.dataset, embedded=embedded)
         claim = await session.get(Claim, key)
         if draft and claim and not claim.withdrawn:
             writer.touch([claim, draft])
             claim.slot, claim.restates, claim.rivals = draft.slot, draft.restates, draft.rivals
             await writer.finish()
-        await index_if_needed(session, run.runtime, run.scope, writer.changed)
+        await index_if_needed(session, run.runtime, run.dataset, writer.changed)

@@ -28,12 +28,12 @@ async def embed_claims(run: Run, claims: Sequence[Claim]) -> dict[str, dict[str,
     """Embedding columns for the text of each claim and for each name in it."""
     texts = [text for claim in claims for text in (fact_text(claim), *mentioned(claim))]
     texts = list(dict.fromkeys(texts))
-    space = run.runtime.providers.space
-    if not texts or space is None:
+    embedding_model = run.runtime.providers.embedding_model
+    if not texts or embedding_model is None:
         return {}
     vectors = await run.meter.embed(texts, "claims")
     return {
-        text: {"embedding": vector, "embedding_model": space}
+        text: {"embedding": vector, "embedding_model": embedding_model}
         for text, vector in zip(texts, vectors, strict=True)
     }
 
@@ -56,12 +56,14 @@ async def link_claims(
         others = [other for other in similar if other.subject == claim.subject]
         others.sort(key=lambda other: -similar[other])
         same_slot = [other for other in others if other.slot == claim.slot]
-        if twin := next((o for o in same_slot if _sense(o).key == _sense(claim).key), None):
-            claim.restates, claim.rivals = twin.restates, list(twin.rivals)
+        if duplicate := next((o for o in same_slot if _sense(o).key == _sense(claim).key), None):
+            claim.restates, claim.rivals = duplicate.restates, list(duplicate.rivals)
             continue
         close = [other for other in others if similar[other] >= settings.fact_dedup_threshold]
-        if twin := next((o for o in close if _may_restate(claim, o) and _nested(claim, o)), None):
-            _merge(claim, twin)
+        if duplicate := next(
+            (o for o in close if _may_restate(claim, o) and _nested(claim, o)), None
+        ):
+            _merge(claim, duplicate)
         elif claim.confidence >= settings.retrieval_min_confidence:
             band = [other for other in others if similar[other] >= settings.contradiction_band_min]
             asked = [other for other in band if _may_restate(claim, other)]
@@ -95,7 +97,7 @@ async def _stored_candidates(
 
     if not claims:
         return [], {}
-    searcher = await run.runtime.corpora.searcher(run.scope.id)
+    searcher = await run.runtime.corpora.searcher(run.dataset.id)
     nearness = await searcher.scan(FACTS, nearest)
     judged = run.runtime.providers.language_model is not None
     undecided = {claim.slot for claim in claims if judged and not _sense(claim).known}
@@ -103,7 +105,7 @@ async def _stored_candidates(
         stored = await session.scalars(
             select(Claim)
             .where(
-                Claim.dataset_id == run.scope.id,
+                Claim.dataset_id == run.dataset.id,
                 is_in(Claim.subject, {claim.subject for claim in claims}),
                 or_(is_in(Claim.slot, undecided), is_in(Claim.fact_id, {f for _, f in nearness})),
                 Claim.fact_id.is_not(None),
@@ -146,5 +148,5 @@ def _may_exclude(a: Claim, b: Claim) -> bool:
     return a.slot == b.slot and undecided and a.kind == b.kind == "state"
 
 
-def _merge(claim: Claim, twin: Claim) -> None:
-    claim.slot, claim.restates = twin.slot, twin.restates or _sense(twin).key
+def _merge(claim: Claim, duplicate: Claim) -> None:
+    claim.slot, claim.restates = duplicate.slot, duplicate.restates or _sense(duplicate).key

@@ -61,15 +61,15 @@ async def delete_fact(runtime: Runtime, caller: Caller, dataset: str, fact_id: U
             raise NotFound("Fact")
         await _withdraw(writer, fact, "deleted")
         await writer.finish()
-        await index_if_needed(session, runtime, writer.scope, writer.changed)
+        await index_if_needed(session, runtime, writer.dataset, writer.changed)
 
 
 async def _open_fact(
-    session: AsyncSession, caller: Caller, dataset: str, fact_id: UUID
+    session: AsyncSession, caller: Caller, dataset_name: str, fact_id: UUID
 ) -> tuple[FactWriter, Fact]:
-    if scope := await find_dataset(session, caller, dataset, Lock.WRITE):
-        writer = await FactWriter.begin(session, scope)
-        fact = await session.get(Fact, (scope.id, fact_id))
+    if dataset := await find_dataset(session, caller, dataset_name, Lock.SHARED):
+        writer = await FactWriter.begin(session, dataset)
+        fact = await session.get(Fact, (dataset.id, fact_id))
         if fact and fact.retracted_at is None:
             return writer, fact
     raise NotFound("Fact")
@@ -91,7 +91,7 @@ def manual_claim(writer: FactWriter, body: FactCreate, *, holds_at: datetime | N
     sense = meaning(body.predicate, value)
     is_over = body.valid_until is not None and body.valid_until <= now
     return Claim(
-        dataset_id=writer.scope.id,
+        dataset_id=writer.dataset.id,
         id=uuid4(),
         subject=body.subject,
         subject_type="THING",
@@ -121,6 +121,6 @@ async def _state(
     claim = manual_claim(writer, body, holds_at=holds_at)
     await writer.add([claim])
     await writer.finish()
-    await queue.enqueue(writer.session, writer.scope, REVIEW, payload={"claimId": str(claim.id)})
-    await index_if_needed(writer.session, runtime, writer.scope, writer.changed)
-    return await writer.session.get_one(Fact, (writer.scope.id, claim.fact_id))
+    await queue.enqueue(writer.session, writer.dataset, REVIEW, payload={"claimId": str(claim.id)})
+    await index_if_needed(writer.session, runtime, writer.dataset, writer.changed)
+    return await writer.session.get_one(Fact, (writer.dataset.id, claim.fact_id))

@@ -18,7 +18,7 @@ from app.memory.facts import entities
 from app.memory.facts.timeline import Span, object_of, timeline
 from app.memory.indexing.texts import fact_text
 from app.search.specs import FACTS, next_revision
-from app.tenancy.datasets.service import Scope
+from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import SemanticSettings
 from app.text.terms import term_hashes
 
@@ -28,7 +28,7 @@ class FactWriter:
     """Collects changes to claims, then brings the facts that they touch up to date."""
 
     session: AsyncSession
-    scope: Scope
+    dataset: DatasetRef
     revision: int
     # Embedding columns by text, for facts and entities whose vectors are already known.
     embedded: Mapping[str, dict[str, Any]]
@@ -44,13 +44,13 @@ class FactWriter:
     async def begin(
         cls,
         session: AsyncSession,
-        scope: Scope,
+        dataset: DatasetRef,
         *,
         embedded: Mapping[str, dict[str, Any]] | None = None,
     ) -> Self:
         """Waits until no other transaction is changing this dataset's facts."""
-        revision = await next_revision(session, scope.id, FACTS)
-        return cls(session, scope, revision, embedded or {})
+        revision = await next_revision(session, dataset.id, FACTS)
+        return cls(session, dataset, revision, embedded or {})
 
     def touch(self, statements: Iterable[Claim | Fact]) -> None:
         self._touched.update((statement.subject, statement.slot) for statement in statements)
@@ -62,15 +62,15 @@ class FactWriter:
 
     async def forget_unmentioned(self) -> None:
         """After claims were removed: drop the entities that only they named."""
-        self.revision = await next_revision(self.session, self.scope.id, FACTS, erasing=True)
-        self._renamed |= await entities.prune_unmentioned(self.session, self.scope.id)
+        self.revision = await next_revision(self.session, self.dataset.id, FACTS, erasing=True)
+        self._renamed |= await entities.prune_unmentioned(self.session, self.dataset.id)
 
     async def finish(self) -> None:
         if not self._touched:
             return
-        semantic = SemanticSettings(**self.scope.project_settings.get("semantic", {}))
+        semantic = SemanticSettings(**self.dataset.project_settings.get("semantic", {}))
         aliases, renamed = await entities.refresh_aliases(
-            self.session, self.scope.id, self.revision, semantic.entity_resolution_threshold
+            self.session, self.dataset.id, self.revision, semantic.entity_resolution_threshold
         )
         renamed |= self._renamed
         claims = await self._load(Claim, aliases, everything=renamed)
@@ -81,10 +81,10 @@ class FactWriter:
         spans = [span for slot in by_slot.values() for span in timeline(slot, aliases)]
         await self._store(spans, facts, aliases)
         changed = [*self.erased, *dict.fromkeys(fact.id for fact in self.changed)]
-        await facts_changed(self.session, self.scope, changed)
+        await facts_changed(self.session, self.dataset, changed)
 
     async def _load(self, table: Any, aliases: Mapping[str, str], *, everything: bool) -> list[Any]:
-        statement = select(table).where(table.dataset_id == self.scope.id)
+        statement = select(table).where(table.dataset_id == self.dataset.id)
         if not everything:
             subjects = {aliases.get(subject, subject) for subject, _ in self._touched}
             subjects.update([alias for alias, name in aliases.items() if name in subjects])
@@ -121,7 +121,7 @@ class FactWriter:
                 values |= {"valid_at": span.start, "valid_until": span.claims[0].valid_until}
                 values |= {"invalid_at": since, "retracted_at": since}
             if fact is None:
-                fact = Fact(dataset_id=self.scope.id, id=ids[span], created_at=now)
+                fact = Fact(dataset_id=self.dataset.id, id=ids[span], created_at=now)
                 self.session.add(fact)
             self._assign(fact, values)
             for claim in span.claims:
@@ -134,7 +134,7 @@ class FactWriter:
         await self._replace_versions(outdated, now)
         self.session.add_all(
             FactVersion(
-                dataset_id=self.scope.id,
+                dataset_id=self.dataset.id,
                 fact_id=ids[span],
                 valid_at=span.start,
                 valid_until=span.end,
@@ -164,7 +164,7 @@ class FactWriter:
             await self.session.execute(
                 update(FactVersion)
                 .where(
-                    FactVersion.dataset_id == self.scope.id,
+                    FactVersion.dataset_id == self.dataset.id,
                     is_in(FactVersion.fact_id, fact_ids),
                     FactVersion.replaced_at.is_(None),
                 )
@@ -184,7 +184,7 @@ def _wording(span: Span, aliases: Mapping[str, str]) -> dict[str, Any]:
         "object": object_of(first, aliases),
         "object_is_entity": first.object_is_entity,
         "slot": first.slot,
-        "standing": 0 if passing else 1 + span.meaning.core,
+        "profile_rank": 0 if passing else 1 + span.meaning.core,
         "confidence": max(claim.confidence for claim in span.claims),
         "utc_offset": first.utc_offset,
         "source_quote": sourced.source_quote,

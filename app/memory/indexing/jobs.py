@@ -29,8 +29,8 @@ from app.jobs import queue
 from app.jobs.run import Run
 from app.memory.indexing.texts import fact_text, passages_of
 from app.runtime import Runtime
-from app.search.specs import FACTS, MESSAGES, NOTES, PASSAGES, Source, next_revision
-from app.tenancy.datasets.service import Scope
+from app.search.specs import FACTS, MESSAGES, NOTES, PASSAGES, CorpusSpec, next_revision
+from app.tenancy.datasets.service import DatasetRef
 
 INDEX_MESSAGES = "messages.index"
 INDEX_NOTES = "notes.index"
@@ -56,18 +56,20 @@ def embeddable(table: Any) -> ColumnElement[bool]:
     return condition
 
 
-def lacks_vector(table: Any, space: str) -> ColumnElement[bool]:
+def lacks_vector(table: Any, embedding_model: str) -> ColumnElement[bool]:
     # As ranges, which the index on the column can answer; "is distinct from" would scan.
     model = table.embedding_model
-    return and_(embeddable(table), or_(model.is_(None), model < space, model > space))
+    return and_(
+        embeddable(table), or_(model.is_(None), model < embedding_model, model > embedding_model)
+    )
 
 
 async def index_if_needed(
-    session: AsyncSession, runtime: Runtime, scope: Scope, rows: Iterable[Fact | Episode]
+    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, rows: Iterable[Fact | Episode]
 ) -> None:
-    space = runtime.providers.space
-    if space and any(row.embedding_model != space for row in rows):
-        await queue.enqueue(session, scope, INDEX_DERIVED)
+    embedding_model = runtime.providers.embedding_model
+    if embedding_model and any(row.embedding_model != embedding_model for row in rows):
+        await queue.enqueue(session, dataset, INDEX_DERIVED)
 
 
 async def index_texts(run: Run) -> None:
@@ -87,12 +89,12 @@ async def index_texts(run: Run) -> None:
 async def _finish(run: Run, more: bool) -> None:
     async with run.write(finish=True) as session:
         if more:
-            await queue.enqueue(session, run.scope, run.job.kind)
+            await queue.enqueue(session, run.dataset, run.job.kind)
         else:
             await queue.drop_failed(session, run.job)
 
 
-async def _embed_passages(run: Run, source: Source, rows: Sequence[Message | Note]) -> None:
+async def _embed_passages(run: Run, source: CorpusSpec, rows: Sequence[Message | Note]) -> None:
     embedder = run.runtime.providers.embedder
     assert embedder
     table, passage = source.table, PASSAGES[source.table]
@@ -102,27 +104,27 @@ async def _embed_passages(run: Run, source: Source, rows: Sequence[Message | Not
         for position, text in enumerate(passages_of(row, embedder.passage_chars))
     ]
     vectors: Any = (
-        await run.meter.embed([text for *_, text in pieces], source.counter) if pieces else []
+        await run.meter.embed([text for *_, text in pieces], source.corpus) if pieces else []
     )
     async with run.write() as session:
-        in_dataset = {"dataset_id": run.scope.id, "embedding_model": embedder.space}
-        revision = await next_revision(session, run.scope.id, source)
+        in_dataset = {"dataset_id": run.dataset.id, "embedding_model": embedder.embedding_model}
+        revision = await next_revision(session, run.dataset.id, source)
         # While the model was working, a row may have been erased, or edited and stamped anew.
         marked = await session.scalars(
             update(table)
             .where(
-                table.dataset_id == run.scope.id,
+                table.dataset_id == run.dataset.id,
                 is_in(table.id, [row.id for row in rows]),
                 table.revision <= max(row.revision for row in rows),
             )
-            .values(embedding_model=embedder.space, revision=revision)
+            .values(embedding_model=embedder.embedding_model, revision=revision)
             .returning(table.id),
             execution_options={"synchronize_session": False},
         )
         current = set(marked)
         await session.execute(
             delete(passage).where(
-                passage.dataset_id == run.scope.id, is_in(passage.owner_id, current)
+                passage.dataset_id == run.dataset.id, is_in(passage.owner_id, current)
             ),
             execution_options={"synchronize_session": False},
         )
@@ -149,13 +151,13 @@ async def index_derived(run: Run) -> None:
         embedded = await run.meter.embed(list(texts.values()), table.__tablename__)
         vectors = dict(zip(texts, embedded, strict=True))
         async with run.write() as session:
-            revision = await next_revision(session, run.scope.id, FACTS)
-            again = select(table).where(table.dataset_id == run.scope.id, is_in(table.id, texts))
+            revision = await next_revision(session, run.dataset.id, FACTS)
+            again = select(table).where(table.dataset_id == run.dataset.id, is_in(table.id, texts))
             for row in await session.scalars(again):
                 if text_of(row) == texts[row.id]:  # else it changed, and has a new job
                     row.embedding, row.embedding_model = (
                         vectors[row.id],
-                        run.runtime.providers.space,
+                        run.runtime.providers.embedding_model,
                     )
                     if table is not Episode:
                         row.revision = revision
@@ -163,9 +165,11 @@ async def index_derived(run: Run) -> None:
 
 
 async def _waiting(run: Run, table: Any) -> Sequence[Any]:
-    space = run.runtime.providers.space
-    if space is None:
+    embedding_model = run.runtime.providers.embedding_model
+    if embedding_model is None:
         return []
-    statement = select(table).where(table.dataset_id == run.scope.id, lacks_vector(table, space))
+    statement = select(table).where(
+        table.dataset_id == run.dataset.id, lacks_vector(table, embedding_model)
+    )
     async with run.runtime.db.read() as session:
         return (await session.scalars(statement.limit(_ROWS_PER_ROUND))).all()

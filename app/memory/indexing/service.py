@@ -92,7 +92,7 @@ async def embedding_status(
 ) -> EmbeddingStatus:
     total = embedded = 0
     for table in _TABLES:
-        current = table.embedding_model == (runtime.providers.space or "")
+        current = table.embedding_model == (runtime.providers.embedding_model or "")
         counts = select(func.count(), func.count().filter(current)).select_from(table)
         rows = await session.execute(
             counts.join(Dataset).where(readable(caller), embeddable(table))
@@ -105,12 +105,14 @@ async def embedding_status(
 
 async def queue_missing_vectors(runtime: Runtime, caller: Caller | None = None) -> int:
     """Queue a job for each dataset that has rows to embed and no job for them yet."""
-    space = runtime.providers.space
-    if space is None:
+    embedding_model = runtime.providers.embedding_model
+    if embedding_model is None:
         return 0
     queued = 0
     for table, kind in _TABLES.items():
-        lacking = exists().where(table.dataset_id == Dataset.id, lacks_vector(table, space))
+        lacking = exists().where(
+            table.dataset_id == Dataset.id, lacks_vector(table, embedding_model)
+        )
         coming = exists().where(Job.dataset_id == Dataset.id, Job.kind == kind, queue.unfinished())
         datasets = select(Dataset.id).where(
             lacking, ~coming, readable(caller) if caller else true()
@@ -119,7 +121,7 @@ async def queue_missing_vectors(runtime: Runtime, caller: Caller | None = None) 
             dataset_ids = (await session.scalars(datasets)).all()
         for dataset_id in dataset_ids:
             async with runtime.db.write() as session:
-                if scope := await dataset_by_id(session, dataset_id, Lock.WRITE):
-                    await queue.enqueue(session, scope, kind)
+                if dataset := await dataset_by_id(session, dataset_id, Lock.SHARED):
+                    await queue.enqueue(session, dataset, kind)
                     queued += 1
     return queued

@@ -32,7 +32,10 @@ def message_columns(role: str, content: str) -> dict[str, Any]:
     text = without_recalled(content)
     opening = text[:1000] if role == "user" else ""
     dated = bool(time_phrases(opening, date(2000, 1, 1))) if opening else False
-    return {"terms": term_hashes(text), "telling": bool(_FIRST_PERSON.search(opening)) + 2 * dated}
+    return {
+        "terms": term_hashes(text),
+        "self_disclosure": bool(_FIRST_PERSON.search(opening)) + 2 * dated,
+    }
 
 
 def note_heading(note: Note) -> str:

@@ -37,18 +37,20 @@ async def compact(
 ) -> Compacted | None:
     """None if there was nothing to compact, or another compaction got there first."""
     async with runtime.db.read() as session:
-        scope = await dataset_of(session, caller, Thread, thread_id)
-    meter = runtime.meter(caller, scope.id, COMPACT)
-    draft = await _draft(runtime, meter, (scope.id, thread_id), automatic=automatic)
+        dataset = await dataset_of(session, caller, Thread, thread_id)
+    meter = runtime.meter(caller, dataset.id, COMPACT)
+    draft = await _draft(runtime, meter, (dataset.id, thread_id), automatic=automatic)
     if draft and draft.failure:
         raise draft.failure
     async with runtime.db.write() as session:
-        await dataset_by_id(session, scope.id, Lock.WRITE)
+        await dataset_by_id(session, dataset.id, Lock.SHARED)
         return await _store(session, draft) if draft else None
 
 
 async def compact_job(run: Run) -> None:
-    draft = await _draft(run.runtime, run.meter, (run.scope.id, run.job.thread_id), automatic=True)
+    draft = await _draft(
+        run.runtime, run.meter, (run.dataset.id, run.job.thread_id), automatic=True
+    )
     failure = draft and draft.failure
     # What was done before a failure is kept, so that the next attempt goes on from there.
     async with run.write(finish=not failure) as session:

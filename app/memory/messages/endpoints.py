@@ -5,7 +5,7 @@ from fastapi import APIRouter, Query
 from app.memory.messages import compaction, queries, schemas, service
 from app.memory.threads.service import get_thread
 from app.runtime.access import only_reads
-from app.runtime.dependencies import App, IdempotencyKey, Reading, ThreadId, Who
+from app.runtime.dependencies import CallerDep, IdempotencyKey, ReadSessionDep, RuntimeDep, ThreadId
 
 router = APIRouter(prefix="/memory/working/threads/{threadId}", tags=["Messages"])
 
@@ -14,8 +14,8 @@ router = APIRouter(prefix="/memory/working/threads/{threadId}", tags=["Messages"
 async def add_message(
     thread_id: ThreadId,
     body: schemas.MessageCreate,
-    caller: Who,
-    runtime: App,
+    caller: CallerDep,
+    runtime: RuntimeDep,
     key: IdempotencyKey = None,
 ) -> schemas.Appended:
     """It can be found by its words at once, and by its meaning moments later."""
@@ -26,8 +26,8 @@ async def add_message(
 async def add_messages(
     thread_id: ThreadId,
     body: schemas.MessageBatch,
-    caller: Who,
-    runtime: App,
+    caller: CallerDep,
+    runtime: RuntimeDep,
     key: IdempotencyKey = None,
 ) -> schemas.BatchAppended:
     """All are stored, in order, or none."""
@@ -39,8 +39,8 @@ async def add_messages(
 async def list_messages(
     thread_id: ThreadId,
     query: Annotated[schemas.MessageFilter, Query()],
-    caller: Who,
-    session: Reading,
+    caller: CallerDep,
+    session: ReadSessionDep,
 ) -> schemas.MessagePage:
     """Compacted messages and summaries are included. `total` ignores `before`."""
     thread, _ = await get_thread(session, caller, thread_id)
@@ -50,7 +50,7 @@ async def list_messages(
 @router.post("/prepare")
 @only_reads
 async def prepare(
-    thread_id: ThreadId, body: schemas.Prepare, caller: Who, runtime: App
+    thread_id: ThreadId, body: schemas.Prepare, caller: CallerDep, runtime: RuntimeDep
 ) -> schemas.Prepared:
     """The summary, if any, then the latest messages. Tool calls stay with their results."""
     return await queries.prepare(runtime, caller, thread_id, body)
@@ -58,7 +58,7 @@ async def prepare(
 
 @router.post("/compact")
 async def compact(
-    thread_id: ThreadId, caller: Who, runtime: App
+    thread_id: ThreadId, caller: CallerDep, runtime: RuntimeDep
 ) -> schemas.Compacted | schemas.NotCompacted:
     """Folds the active messages into the summary. They stay stored and searchable."""
     done = await compaction.compact(runtime, caller, thread_id, automatic=False)
@@ -66,7 +66,9 @@ async def compact(
 
 
 @router.get("/stats")
-async def get_stats(thread_id: ThreadId, caller: Who, session: Reading) -> schemas.Stats:
+async def get_stats(
+    thread_id: ThreadId, caller: CallerDep, session: ReadSessionDep
+) -> schemas.Stats:
     """Covers what is not compacted."""
     thread, _ = await get_thread(session, caller, thread_id)
     return await queries.stats(session, thread)

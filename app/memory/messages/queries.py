@@ -41,7 +41,7 @@ async def prepare(
     runtime: Runtime, caller: Caller, thread_id: UUID, body: schemas.Prepare
 ) -> schemas.Prepared:
     async with runtime.db.snapshot() as session:
-        thread, scope = await get_thread(session, caller, thread_id)
+        thread, dataset = await get_thread(session, caller, thread_id)
         summary = await session.scalar(select(Message).where(conditions.current_summary(thread)))
         count = await session.scalar(select(func.count()).where(conditions.active(thread))) or 0
         newest = (
@@ -77,7 +77,7 @@ async def prepare(
     )
     return schemas.Prepared(
         thread_id=thread.id,
-        dataset=scope.name,
+        dataset=dataset.name,
         messages=[
             schemas.PromptMessage(**vars(message) | {"content": schemas.sent_content(message)})
             for message in reversed(window)

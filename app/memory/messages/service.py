@@ -20,7 +20,7 @@ from app.memory.messages.schemas import Appended, MessageCreate
 from app.memory.messages.storing import store
 from app.memory.threads.service import get_thread
 from app.runtime import Caller, Runtime
-from app.tenancy.datasets.service import Lock, Scope, dataset_by_id, dataset_of
+from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id, dataset_of
 
 log = logging.getLogger(__name__)
 
@@ -38,26 +38,26 @@ async def append(
     await admit(runtime, caller)
     new = {uuid4(): body for body in bodies}
     if key is None:
-        async with runtime.db.connection() as connection:  # one statement, which commits itself
-            scope = await dataset_of(connection, caller, Thread, thread_id)
-            replies, crowded = await store(connection, runtime, scope, thread_id, new)
+        async with runtime.db.autocommit() as connection:  # one statement, which commits itself
+            dataset = await dataset_of(connection, caller, Thread, thread_id)
+            replies, crowded = await store(connection, runtime, dataset, thread_id, new)
     else:
         request = "".join(body.model_dump_json() for body in bodies)
         request_hash = hashlib.sha256(request.encode()).hexdigest()
         async with runtime.db.write() as session:
-            _, scope = await get_thread(session, caller, thread_id, Lock.WRITE)
-            if earlier := await session.get(IdempotencyKey, (scope.id, thread_id, key)):
+            _, dataset = await get_thread(session, caller, thread_id, Lock.SHARED)
+            if earlier := await session.get(IdempotencyKey, (dataset.id, thread_id, key)):
                 if earlier.request_hash != request_hash:
                     raise Conflict("This Idempotency-Key was used for a different request")
                 return [Appended.model_validate(reply) for reply in earlier.replies]
-            replies, crowded = await store(session, runtime, scope, thread_id, new)
-            place = {"dataset_id": scope.id, "thread_id": thread_id, "key": key}
+            replies, crowded = await store(session, runtime, dataset, thread_id, new)
+            place = {"dataset_id": dataset.id, "thread_id": thread_id, "key": key}
             session.add(
                 IdempotencyKey(**place, request_hash=request_hash, replies=_as_json(replies))
             )
     if crowded:
         try:
-            await _auto_compact(runtime, caller, scope, replies, key)
+            await _auto_compact(runtime, caller, dataset, replies, key)
         except Exception as error:  # the append stands whatever happens here
             log.warning("Compaction is left for the next append: %s", type(error).__name__)
     return replies
@@ -68,21 +68,21 @@ def _as_json(replies: list[Appended]) -> list[dict[str, Any]]:
 
 
 async def _auto_compact(
-    runtime: Runtime, caller: Caller, scope: Scope, replies: list[Appended], key: str | None
+    runtime: Runtime, caller: Caller, dataset: DatasetRef, replies: list[Appended], key: str | None
 ) -> None:
     """An extractive summary is quick enough to wait for; a language model's is left to a job."""
     thread_id = replies[-1].thread_id
     if runtime.providers.language_model:
         async with runtime.db.write() as session:
-            await dataset_by_id(session, scope.id, Lock.WRITE)
-            await queue.enqueue(session, scope, COMPACT, thread_id=thread_id)
+            await dataset_by_id(session, dataset.id, Lock.SHARED)
+            await queue.enqueue(session, dataset, COMPACT, thread_id=thread_id)
         return
     replies[-1].compacted = bool(await compact(runtime, caller, thread_id, automatic=True))
     if key and replies[-1].compacted:
         async with runtime.db.write() as session:
             await session.execute(
                 update(IdempotencyKey)
-                .filter_by(dataset_id=scope.id, thread_id=thread_id, key=key)
+                .filter_by(dataset_id=dataset.id, thread_id=thread_id, key=key)
                 .values(replies=_as_json(replies))
             )
 

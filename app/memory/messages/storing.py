@@ -18,7 +18,7 @@ from app.memory.indexing.texts import message_columns
 from app.memory.messages.schemas import Appended, MessageCreate, text_of
 from app.runtime import Runtime
 from app.search.specs import MESSAGES
-from app.tenancy.datasets.service import Scope
+from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import effective_settings
 
 # Each step reads the one before it, which takes the locks in the order that all writers use:
@@ -46,7 +46,7 @@ _STORE = text(f"""
         RETURNING dataset_id, id, last_sequence, last_compacted_sequence, auto_compact_threshold
     ), revision AS (
         INSERT INTO revisions (dataset_id, corpus, latest, erased)
-        SELECT dataset_id, '{MESSAGES.counter}', 1, 0 FROM thread
+        SELECT dataset_id, '{MESSAGES.corpus}', 1, 0 FROM thread
         ON CONFLICT (dataset_id, corpus) DO UPDATE SET latest = revisions.latest + 1
         RETURNING latest
     ), stored AS (
@@ -78,7 +78,7 @@ _STORE = text(f"""
 async def store(
     executor: Executor,
     runtime: Runtime,
-    scope: Scope,
+    dataset: DatasetRef,
     thread_id: UUID,
     bodies: dict[UUID, MessageCreate],
 ) -> tuple[list[Appended], bool]:
@@ -94,13 +94,15 @@ async def store(
         for place, (message_id, body) in enumerate(bodies.items(), 1)
     ]
     values = {
-        "dataset": scope.id,
+        "dataset": dataset.id,
         "thread": thread_id,
         "count": len(rows),
         "now": now,
-        "episodic": effective_settings(runtime, scope.project_settings).episodic.model_dump_json(),
+        "episodic": effective_settings(
+            runtime, dataset.project_settings
+        ).episodic.model_dump_json(),
         "rows": json.dumps(rows, ensure_ascii=False, default=str),
-        "indexing": runtime.providers.space is not None,
+        "indexing": runtime.providers.embedding_model is not None,
         "lane": queue.lane_of(INDEX_MESSAGES),
     }
     thread = (await executor.execute(_STORE, values)).first()

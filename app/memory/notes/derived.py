@@ -14,37 +14,46 @@ from app.memory.facts.erasing import erase_claims
 from app.memory.facts.writer import FactWriter
 from app.memory.indexing.jobs import index_if_needed
 from app.runtime import Runtime
-from app.tenancy.datasets.service import Scope
+from app.tenancy.datasets.service import DatasetRef
 
 NARRATE = "note.narrate"
 
 
-async def read_for_facts(session: AsyncSession, scope: Scope, note: Note) -> None:
+async def read_for_facts(session: AsyncSession, dataset: DatasetRef, note: Note) -> None:
     note.extract_facts = True
-    await queue.enqueue(session, scope, EXTRACT_NOTE, note_id=note.id)
+    await queue.enqueue(session, dataset, EXTRACT_NOTE, note_id=note.id)
 
 
-async def after_edit(session: AsyncSession, runtime: Runtime, scope: Scope, note: Note) -> None:
+async def after_edit(
+    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, note: Note
+) -> None:
     """What the note still states keeps its fact, or stays deleted. The rest is erased."""
     if note.extract_facts:
         text = func.lower(literal(note.content, Text))
         quoted = func.strpos(text, func.lower(Claim.source_quote)) > 0
         named = Claim.withdrawn.is_not(None) & (func.strpos(text, func.lower(Claim.object)) > 0)
-        await erase_claims(session, runtime, scope, (Claim.note_id == note.id) & ~(quoted | named))
-        await read_for_facts(session, scope, note)
-    await narrate_again(session, scope, [note.id])
+        await erase_claims(
+            session, runtime, dataset, (Claim.note_id == note.id) & ~(quoted | named)
+        )
+        await read_for_facts(session, dataset, note)
+    await narrate_again(session, dataset, [note.id])
 
 
 async def hand_over(
-    session: AsyncSession, runtime: Runtime, scope: Scope, note: Note, home: Scope, heir: Note
+    session: AsyncSession,
+    runtime: Runtime,
+    dataset: DatasetRef,
+    note: Note,
+    home: DatasetRef,
+    heir: Note,
 ) -> None:
     """For a note that is about to be erased, because `heir` in `home` takes its place."""
-    own = (Claim.dataset_id == scope.id) & (Claim.note_id == note.id)
-    if home.id == scope.id:
+    own = (Claim.dataset_id == dataset.id) & (Claim.note_id == note.id)
+    if home.id == dataset.id:
         await session.execute(update(Claim).where(own).values(note_id=heir.id))
         await session.execute(
             update(Note)
-            .where(Note.dataset_id == scope.id, Note.drawn_from.contains([note.id]))
+            .where(Note.dataset_id == dataset.id, Note.drawn_from.contains([note.id]))
             .values(drawn_from=func.array_replace(Note.drawn_from, note.id, heir.id))
         )
     else:
@@ -55,7 +64,7 @@ async def hand_over(
 
 
 async def _copy_claims(
-    session: AsyncSession, runtime: Runtime, claims: Sequence[Claim], home: Scope, heir: Note
+    session: AsyncSession, runtime: Runtime, claims: Sequence[Claim], home: DatasetRef, heir: Note
 ) -> None:
     if not claims:
         return
@@ -69,10 +78,10 @@ async def _copy_claims(
 
 
 async def narrate_again(
-    session: AsyncSession, scope: Scope, note_ids: list[UUID], *, erasing: bool = False
+    session: AsyncSession, dataset: DatasetRef, note_ids: list[UUID], *, erasing: bool = False
 ) -> list[UUID]:
     """Queue the narratives that drew on these notes to be written anew, and return their ids."""
-    drawing = select(Note).where(Note.dataset_id == scope.id, Note.drawn_from.overlap(note_ids))
+    drawing = select(Note).where(Note.dataset_id == dataset.id, Note.drawn_from.overlap(note_ids))
     narratives = (await session.scalars(drawing)).all()
     gone = set(note_ids if erasing else ())
     for told in narratives:
@@ -84,5 +93,5 @@ async def narrate_again(
                 "sources": sources,
                 "pinned": told.pinned,
             }
-            await queue.enqueue(session, scope, NARRATE, payload=payload)
+            await queue.enqueue(session, dataset, NARRATE, payload=payload)
     return [told.id for told in narratives]

@@ -15,8 +15,14 @@ from app.memory.notes import derived, jobs, lifecycle, queries, schemas, search,
 from app.memory.notes.schemas import NoteRead, NoteReply
 from app.runtime import Caller
 from app.runtime.access import audited, only_reads
-from app.runtime.dependencies import App, DatasetPath, Reading, Who, Writing
-from app.tenancy.datasets.service import Lock, Scope, ensure_dataset, find_dataset
+from app.runtime.dependencies import (
+    CallerDep,
+    DatasetPath,
+    ReadSessionDep,
+    RuntimeDep,
+    WriteSessionDep,
+)
+from app.tenancy.datasets.service import DatasetRef, Lock, ensure_dataset, find_dataset
 
 router = APIRouter(prefix="/memory/notes/datasets/{dataset}", tags=["Notes"])
 
@@ -24,100 +30,104 @@ NoteId = Annotated[Id, Path(alias="noteId")]
 
 
 async def _note(
-    session: AsyncSession, caller: Caller, dataset: str, note_id: UUID, lock: Lock | None
-) -> tuple[Scope, Note]:
-    scope = await find_dataset(session, caller, dataset, lock)
-    if scope and (note := await service.find_note(session, scope, note_id)):
-        return scope, note
+    session: AsyncSession, caller: Caller, dataset_name: str, note_id: UUID, lock: Lock | None
+) -> tuple[DatasetRef, Note]:
+    dataset = await find_dataset(session, caller, dataset_name, lock)
+    if dataset and (note := await service.find_note(session, dataset, note_id)):
+        return dataset, note
     raise NotFound("Note")
 
 
 @router.post("/notes", status_code=201, responses={200: {"model": schemas.NoteSaved}})
 async def save_note(
-    dataset: DatasetPath,
+    dataset_name: DatasetPath,
     body: schemas.NoteCreate,
-    caller: Who,
-    session: Writing,
-    runtime: App,
+    caller: CallerDep,
+    session: WriteSessionDep,
+    runtime: RuntimeDep,
     response: Response,
 ) -> schemas.NoteSaved:
     """The same content in the same scope is one note: saving it again gives 200."""
     await admit(runtime, caller)
-    scope = await ensure_dataset(session, caller, dataset)
-    [(note, created)] = await service.save_notes(session, runtime, scope, [body])
+    dataset = await ensure_dataset(session, caller, dataset_name)
+    [(note, created)] = await service.save_notes(session, runtime, dataset, [body])
     response.status_code = 201 if created else 200
     return schemas.NoteSaved(note=NoteRead.of(note), created=created)
 
 
 @router.get("/notes")
 async def list_notes(
-    dataset: DatasetPath,
+    dataset_name: DatasetPath,
     query: Annotated[schemas.NoteFilter, Query()],
-    caller: Who,
-    session: Reading,
+    caller: CallerDep,
+    session: ReadSessionDep,
 ) -> schemas.NotePage:
     """Newest first."""
-    scope = await find_dataset(session, caller, dataset)
-    return await queries.list_notes(session, scope.id if scope else None, query)
+    dataset = await find_dataset(session, caller, dataset_name)
+    return await queries.list_notes(session, dataset.id if dataset else None, query)
 
 
 @router.get("/notes/{noteId}")
 async def get_note(
-    dataset: DatasetPath, note_id: NoteId, caller: Who, session: Reading
+    dataset_name: DatasetPath, note_id: NoteId, caller: CallerDep, session: ReadSessionDep
 ) -> NoteReply:
-    _, note = await _note(session, caller, dataset, note_id, None)
+    _, note = await _note(session, caller, dataset_name, note_id, None)
     return NoteReply(note=NoteRead.of(note))
 
 
 @router.patch("/notes/{noteId}")
 async def update_note(
-    dataset: DatasetPath,
+    dataset_name: DatasetPath,
     note_id: NoteId,
     body: schemas.NoteUpdate,
-    caller: Who,
-    session: Writing,
-    runtime: App,
+    caller: CallerDep,
+    session: WriteSessionDep,
+    runtime: RuntimeDep,
 ) -> NoteReply:
     """Edits or pins it."""
-    scope, note = await _note(session, caller, dataset, note_id, Lock.ERASE)
+    dataset, note = await _note(session, caller, dataset_name, note_id, Lock.EXCLUSIVE)
     return NoteReply(
-        note=NoteRead.of(await service.update_note(session, runtime, scope, note, body))
+        note=NoteRead.of(await service.update_note(session, runtime, dataset, note, body))
     )
 
 
 @router.delete("/notes/{noteId}")
 @audited
 async def delete_note(
-    dataset: DatasetPath, note_id: NoteId, caller: Who, session: Writing, runtime: App
+    dataset_name: DatasetPath,
+    note_id: NoteId,
+    caller: CallerDep,
+    session: WriteSessionDep,
+    runtime: RuntimeDep,
 ) -> schemas.NoteDeleted:
     """Erases it, with its facts. A narrative that drew on it is written again without it."""
-    scope, note = await _note(session, caller, dataset, note_id, Lock.ERASE)
-    await lifecycle.erase_notes(session, runtime, scope, Note.id == note.id)
+    dataset, note = await _note(session, caller, dataset_name, note_id, Lock.EXCLUSIVE)
+    await lifecycle.erase_notes(session, runtime, dataset, Note.id == note.id)
     return schemas.NoteDeleted(note_id=note_id)
 
 
 @router.post("/notes/{noteId}/promote")
 async def promote_note(
-    dataset: DatasetPath,
+    dataset_name: DatasetPath,
     note_id: NoteId,
     body: schemas.ScopeRef,
-    caller: Who,
-    session: Writing,
-    runtime: App,
+    caller: CallerDep,
+    session: WriteSessionDep,
+    runtime: RuntimeDep,
 ) -> NoteReply:
     """Moves it to a wider scope. If that scope has the same content, the two become one."""
-    scope, note = await _note(session, caller, dataset, note_id, Lock.ERASE)
+    dataset, note = await _note(session, caller, dataset_name, note_id, Lock.EXCLUSIVE)
     return NoteReply(
-        note=NoteRead.of(await service.promote_note(session, runtime, scope, note, body))
+        note=NoteRead.of(await service.promote_note(session, runtime, dataset, note, body))
     )
 
 
 @router.post("/notes/{noteId}/verify")
 async def verify_note(
-    dataset: DatasetPath, note_id: NoteId, caller: Who, session: Writing
+    dataset_name: DatasetPath, note_id: NoteId, caller: CallerDep, session: WriteSessionDep
 ) -> NoteReply:
     """Records that it was found to be still true."""
-    _, note = await _note(session, caller, dataset, note_id, Lock.WRITE)
+    _, note = await _note(session, caller, dataset_name, note_id, Lock.SHARED)
     note.last_verified_at = clock.now()
     return NoteReply(note=NoteRead.of(note))
 
@@ -125,71 +135,85 @@ async def verify_note(
 @router.post("/search")
 @only_reads
 async def search_notes(
-    dataset: DatasetPath, body: schemas.NoteSearch, caller: Who, runtime: App
+    dataset_name: DatasetPath, body: schemas.NoteSearch, caller: CallerDep, runtime: RuntimeDep
 ) -> schemas.NoteMatches:
     """Over the union of the given scopes, best first."""
     async with runtime.db.read() as session:
-        scope = await find_dataset(session, caller, dataset)
-    if scope is None:
+        dataset = await find_dataset(session, caller, dataset_name)
+    if dataset is None:
         return schemas.NoteMatches(notes=[])
-    query = await runtime.meter(caller, scope.id, "notes.search").query(body.query)
-    notes = await search.search_notes(runtime, [scope], query, body)
+    query = await runtime.meter(caller, dataset.id, "notes.search").query(body.query)
+    notes = await search.search_notes(runtime, [dataset], query, body)
     return schemas.NoteMatches(notes=notes, degraded=["embedding"] if query.degraded else [])
 
 
 @router.get("/prelude")
 async def get_prelude(
-    dataset: DatasetPath,
+    dataset_name: DatasetPath,
     query: Annotated[schemas.PreludeQuery, Query()],
-    caller: Who,
-    session: Reading,
+    caller: CallerDep,
+    session: ReadSessionDep,
 ) -> schemas.Prelude:
     """The `long_term` notes, as a block for an agent to load when it starts."""
-    scope = await find_dataset(session, caller, dataset)
-    return await queries.prelude(session, [scope.id] if scope else [], query)
+    dataset = await find_dataset(session, caller, dataset_name)
+    return await queries.prelude(session, [dataset.id] if dataset else [], query)
 
 
 @router.post("/prune")
 @only_reads
 @audited
 async def prune_notes(
-    dataset: DatasetPath, body: schemas.Prune, caller: Who, session: Writing, runtime: App
+    dataset_name: DatasetPath,
+    body: schemas.Prune,
+    caller: CallerDep,
+    session: WriteSessionDep,
+    runtime: RuntimeDep,
 ) -> schemas.Pruned:
     """Drops notes that have gone unused, unless they are pinned or `long_term`.
 
     A read-only caller may ask for a dry run.
     """
-    if scope := await find_dataset(session, caller, dataset, None if body.dry_run else Lock.ERASE):
-        return await lifecycle.prune(session, runtime, caller, scope, body)
+    if dataset := await find_dataset(
+        session, caller, dataset_name, None if body.dry_run else Lock.EXCLUSIVE
+    ):
+        return await lifecycle.prune(session, runtime, caller, dataset, body)
     return schemas.Pruned(dry_run=body.dry_run, count=0, notes=[])
 
 
 @router.post("/narratives", status_code=202)
 async def narrate_turn(
-    dataset: DatasetPath, body: schemas.Narrate, caller: Who, session: Writing, runtime: App
+    dataset_name: DatasetPath,
+    body: schemas.Narrate,
+    caller: CallerDep,
+    session: WriteSessionDep,
+    runtime: RuntimeDep,
 ) -> schemas.Queued:
     """Queues one narrative note, to be written from the raw notes of a turn, over any before."""
     await admit(runtime, caller)
-    scope = await find_dataset(session, caller, dataset, Lock.WRITE)
+    dataset = await find_dataset(session, caller, dataset_name, Lock.SHARED)
     raw = select(Note.id).where(
-        Note.dataset_id == (scope.id if scope else None), jobs.raw_notes_of(body)
+        Note.dataset_id == (dataset.id if dataset else None), jobs.raw_notes_of(body)
     )
-    if scope is None or await session.scalar(raw.limit(1)) is None:
+    if dataset is None or await session.scalar(raw.limit(1)) is None:
         raise InvalidField("turnId", "no raw note in this scope has it")
-    await queue.enqueue(session, scope, derived.NARRATE, payload=body.model_dump())
+    await queue.enqueue(session, dataset, derived.NARRATE, payload=body.model_dump())
     return schemas.Queued()
 
 
 @router.post("/snapshots", status_code=201)
-async def take_snapshot(dataset: DatasetPath, caller: Who, session: Writing) -> schemas.Snapshot:
+async def take_snapshot(
+    dataset_name: DatasetPath, caller: CallerDep, session: WriteSessionDep
+) -> schemas.Snapshot:
     """Reads with this watermark see the notes as they are now, less any that get erased."""
-    scope = await ensure_dataset(session, caller, dataset)
-    return schemas.Snapshot(watermark=await lifecycle.take_snapshot(session, scope))
+    dataset = await ensure_dataset(session, caller, dataset_name)
+    return schemas.Snapshot(watermark=await lifecycle.take_snapshot(session, dataset))
 
 
 @router.get("/health")
-async def get_notes_health(dataset: DatasetPath, caller: Who, runtime: App) -> schemas.NotesHealth:
+async def get_notes_health(
+    dataset_name: DatasetPath, caller: CallerDep, runtime: RuntimeDep
+) -> schemas.NotesHealth:
     await runtime.usage.flush()
     async with runtime.db.read() as session:
-        scope = await find_dataset(session, caller, dataset)
-        return await queries.health(session, runtime, caller, scope.id if scope else None)
+        dataset = await find_dataset(session, caller, dataset_name)
+        return await queries.health(session, runtime, caller, dataset.id if dataset else None)

@@ -49,11 +49,11 @@ def _as_message(note: Note, number: int = 1) -> Message:
 
 
 async def extract_from_note(run: Run) -> None:
-    settings = effective_settings(run.runtime, run.scope.project_settings).semantic
-    key = (run.scope.id, run.job.note_id)
+    settings = effective_settings(run.runtime, run.dataset.project_settings).semantic
+    key = (run.dataset.id, run.job.note_id)
     async with run.runtime.db.read() as session:
         note = await session.get(Note, key)
-        predicates = await predicates_in_use(session, run.scope.id)
+        predicates = await predicates_in_use(session, run.dataset.id)
     if note is None:
         raise LeaseLost
     if not settings.enabled:
@@ -69,19 +69,19 @@ async def extract_from_note(run: Run) -> None:
     async with run.write(finish=True) as session:
         if (await session.get_one(Note, key)).content != note.content:
             raise Conflict("edited: the note changed while it was being read")
-        writer = await FactWriter.begin(session, run.scope, embedded=embedded)
+        writer = await FactWriter.begin(session, run.dataset, embedded=embedded)
         claims = await not_withdrawn(session, claims, messages)
         for claim in claims:
             claim.message_id, claim.note_id = None, note.id
         await replace_claims(writer, claims, Claim.note_id == note.id)
-        await index_if_needed(session, run.runtime, run.scope, writer.changed)
+        await index_if_needed(session, run.runtime, run.dataset, writer.changed)
 
 
 async def narrate(run: Run) -> None:
     """A turn has one narrative, so a second one is written over the first."""
     payload = run.job.payload or {}
     turn = Narrate.model_validate(payload)
-    here = select(Note).where(Note.dataset_id == run.scope.id)
+    here = select(Note).where(Note.dataset_id == run.dataset.id)
     earlier = here.where(_of_turn(turn), func.cardinality(Note.drawn_from) > 0).limit(1)
     sources = raw_notes_of(turn)
     if "narrativeId" in payload:  # it may have been promoted away from its turn's notes
@@ -92,7 +92,7 @@ async def narrate(run: Run) -> None:
             sources |= is_in(Note.id, told.drawn_from)
         notes = (await session.scalars(here.where(sources).order_by(Note.number))).all()
     kind, text = await _narrative(run, notes) if notes else ("raw", "")
-    policy = effective_settings(run.runtime, run.scope.project_settings).notes
+    policy = effective_settings(run.runtime, run.dataset.project_settings).notes
     async with run.write(finish=True) as session:
         ids = [note.id for note in notes]
         now = await session.scalars(here.where(is_in(Note.id, ids)).order_by(Note.number))
@@ -110,9 +110,9 @@ async def narrate(run: Run) -> None:
         if told := await session.scalar(earlier):
             check_policy(body, policy)
             changes = body.model_dump(include=set(written)) | {"drawn_from": ids}
-            await rewrite_note(session, run.runtime, run.scope, told, changes)
+            await rewrite_note(session, run.runtime, run.dataset, told, changes)
         else:
-            await save_notes(session, run.runtime, run.scope, [body], drawn_from=ids)
+            await save_notes(session, run.runtime, run.dataset, [body], drawn_from=ids)
 
 
 async def _narrative(run: Run, notes: Sequence[Note]) -> tuple[Kind, str]:

@@ -14,7 +14,7 @@ from app.memory.notes.derived import narrate_again
 from app.memory.notes.schemas import NoteRead, Prune, Pruned
 from app.runtime import Caller, Runtime
 from app.search.specs import NOTES, next_revision
-from app.tenancy.datasets.service import Lock, Scope, dataset_by_id
+from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 from app.tenancy.projects.settings import effective_settings
 
 PRUNE = "notes.prune"
@@ -28,23 +28,23 @@ _LISTED = 200
 async def erase_notes(
     session: AsyncSession,
     runtime: Runtime,
-    scope: Scope,
+    dataset: DatasetRef,
     which: ColumnElement[bool],
     *,
     narratives: bool = True,
 ) -> None:
     """Erase notes with their facts, their copies in snapshots and the narratives made of them."""
-    ids = list(await session.scalars(select(Note.id).where(Note.dataset_id == scope.id, which)))
+    ids = list(await session.scalars(select(Note.id).where(Note.dataset_id == dataset.id, which)))
     if not ids:
         return
     if narratives:
-        ids += await narrate_again(session, scope, ids, erasing=True)
-    await erase_claims(session, runtime, scope, is_in(Claim.note_id, ids))
+        ids += await narrate_again(session, dataset, ids, erasing=True)
+    await erase_claims(session, runtime, dataset, is_in(Claim.note_id, ids))
     await session.execute(
-        delete(Note).where(Note.dataset_id == scope.id, is_in(Note.id, ids)),
+        delete(Note).where(Note.dataset_id == dataset.id, is_in(Note.id, ids)),
         execution_options={"synchronize_session": False},
     )
-    await next_revision(session, scope.id, NOTES, erasing=True)
+    await next_revision(session, dataset.id, NOTES, erasing=True)
 
 
 def _stale(days: int) -> ColumnElement[bool]:
@@ -56,21 +56,21 @@ def _stale(days: int) -> ColumnElement[bool]:
 
 
 async def prune(
-    session: AsyncSession, runtime: Runtime, caller: Caller, scope: Scope, body: Prune
+    session: AsyncSession, runtime: Runtime, caller: Caller, dataset: DatasetRef, body: Prune
 ) -> Pruned:
-    settings = effective_settings(runtime, scope.project_settings).notes
+    settings = effective_settings(runtime, dataset.project_settings).notes
     days = body.older_than_days or settings.prune_after_days
     if days is None:
         raise InvalidField("olderThanDays", "give it, or set notes.pruneAfterDays for the project")
-    stale = (Note.dataset_id == scope.id) & _stale(days)
+    stale = (Note.dataset_id == dataset.id) & _stale(days)
     count = await session.scalar(select(func.count()).where(stale)) or 0
     first = await session.scalars(
         select(Note).where(stale).order_by(Note.created_at).limit(_LISTED)
     )
     reply = Pruned(dry_run=body.dry_run, count=count, notes=[NoteRead.of(note) for note in first])
     if count and not body.dry_run:
-        with runtime.meter(caller, scope.id, PRUNE).span() as counts:
-            await erase_notes(session, runtime, scope, stale, narratives=False)
+        with runtime.meter(caller, dataset.id, PRUNE).span() as counts:
+            await erase_notes(session, runtime, dataset, stale, narratives=False)
             counts["pruned"] = count
     return reply
 
@@ -84,15 +84,17 @@ async def sweep_notes(runtime: Runtime) -> None:
         dataset_ids = (await session.scalars(holding.distinct())).all()
     for dataset_id in dataset_ids:
         async with runtime.db.write() as session:
-            if scope := await dataset_by_id(session, dataset_id, Lock.ERASE):
-                await erase_notes(session, runtime, scope, outlived, narratives=False)
-                if effective_settings(runtime, scope.project_settings).notes.prune_after_days:
+            if dataset := await dataset_by_id(session, dataset_id, Lock.EXCLUSIVE):
+                await erase_notes(session, runtime, dataset, outlived, narratives=False)
+                if effective_settings(runtime, dataset.project_settings).notes.prune_after_days:
                     await prune(
-                        session, runtime, Caller(scope.project_id, "worker"), scope, Prune()
+                        session, runtime, Caller(dataset.project_id, "worker"), dataset, Prune()
                     )
 
 
-async def take_snapshot(session: AsyncSession, scope: Scope) -> int:
-    watermark = await next_revision(session, scope.id, NOTES)
-    await session.merge(Revision(dataset_id=scope.id, corpus=SNAPSHOT, latest=watermark, erased=0))
+async def take_snapshot(session: AsyncSession, dataset: DatasetRef) -> int:
+    watermark = await next_revision(session, dataset.id, NOTES)
+    await session.merge(
+        Revision(dataset_id=dataset.id, corpus=SNAPSHOT, latest=watermark, erased=0)
+    )
     return watermark

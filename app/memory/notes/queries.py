@@ -79,7 +79,7 @@ async def health(
             Note.kind,
             Note.scope,
             count,
-            count.filter(Note.embedding_model == (runtime.providers.space or "")),
+            count.filter(Note.embedding_model == (runtime.providers.embedding_model or "")),
             count.filter(Note.received_at >= since),
             count.filter(Note.promoted_at >= since),
         )

@@ -17,7 +17,7 @@ from app.search.cache import Searcher
 from app.search.corpus import Corpus, Mask, best_rows
 from app.search.query import WORDS_WEIGHT, Hit, Query, hits
 from app.search.specs import NOTES
-from app.tenancy.datasets.service import Scope
+from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import NoteSettings, effective_settings
 from app.text.terms import term_hashes
 
@@ -97,7 +97,7 @@ async def find_notes(
             ),
         )
 
-    if NOTES.counter not in searcher.revisions:
+    if NOTES.corpus not in searcher.revisions:
         return FoundNotes()
     found = await searcher.scan(NOTES, rank)
     chosen = select(Note).where(
@@ -128,20 +128,20 @@ async def mark_recalled(runtime: Runtime, notes: Sequence[Note]) -> None:
 
 async def search_notes(
     runtime: Runtime,
-    datasets: Sequence[Scope],
+    datasets: Sequence[DatasetRef],
     query: Query,
     body: NoteSearch,
     sessions: Collection[str] | None = None,
 ) -> list[ScoredNote]:
     """The best over several datasets. Each notes the search for the inspector."""
     results = []
-    for scope in datasets:
-        searcher = await runtime.corpora.searcher(scope.id)
+    for dataset in datasets:
+        searcher = await runtime.corpora.searcher(dataset.id)
         found = await find_notes(
             runtime,
             searcher,
             query,
-            effective_settings(runtime, scope.project_settings).notes,
+            effective_settings(runtime, dataset.project_settings).notes,
             count=body.limit,
             allowed=lambda c: in_scopes(
                 c, body.scopes, sessions=sessions, watermark=body.watermark

@@ -23,7 +23,7 @@ from app.memory.notes.policy import check_policy
 from app.memory.notes.schemas import NoteCreate, NoteUpdate, ScopeName, ScopeRef
 from app.runtime import Runtime
 from app.search.specs import NOTES, next_revision
-from app.tenancy.datasets.service import Scope
+from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import effective_settings
 from app.text.terms import term_hashes
 
@@ -47,20 +47,20 @@ def search_columns(note: Note) -> dict[str, Any]:
 async def save_notes(
     session: AsyncSession,
     runtime: Runtime,
-    scope: Scope,
+    dataset: DatasetRef,
     bodies: Sequence[NoteCreate],
     drawn_from: Sequence[UUID] = (),
 ) -> list[tuple[Note, bool]]:
     """Each distinct note, and whether it is new. One that is known is only marked as seen."""
-    policy = effective_settings(runtime, scope.project_settings).notes
+    policy = effective_settings(runtime, dataset.project_settings).notes
     now = clock.now()
-    revision = await next_revision(session, scope.id, NOTES)
+    revision = await next_revision(session, dataset.id, NOTES)
     rows: dict[object, dict[str, Any]] = {}
     extracting = set()
     for body in bodies:
         check_policy(body, policy)
         row = body.model_dump(exclude={"metadata", "extract_facts"}) | {
-            "dataset_id": scope.id,
+            "dataset_id": dataset.id,
             "id": uuid4(),
             "scope_id": body.scope_id or "",
             "meta": body.metadata,
@@ -88,25 +88,25 @@ async def save_notes(
             statement.returning(Note), list(rows.values()), execution_options={"render_nulls": True}
         )
     ).all()
-    await _queue_index(session, runtime, scope)
+    await _queue_index(session, runtime, dataset)
     for note in notes:
         if not note.extract_facts and tuple(getattr(note, c.key) for c in _IDENTITY) in extracting:
-            await derived.read_for_facts(session, scope, note)
+            await derived.read_for_facts(session, dataset, note)
     return [(note, note.born == revision) for note in notes]
 
 
-async def find_note(session: AsyncSession, scope: Scope, key: UUID | int) -> Note | None:
+async def find_note(session: AsyncSession, dataset: DatasetRef, key: UUID | int) -> Note | None:
     """By its id, or by its number."""
     wanted = Note.id == key if isinstance(key, UUID) else Note.number == key
-    current = select(Note).where(Note.dataset_id == scope.id, Note.copy_of.is_(None))
+    current = select(Note).where(Note.dataset_id == dataset.id, Note.copy_of.is_(None))
     return await session.scalar(current.where(wanted))
 
 
 async def update_note(
-    session: AsyncSession, runtime: Runtime, scope: Scope, note: Note, body: NoteUpdate
+    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, note: Note, body: NoteUpdate
 ) -> Note:
     """Like `promote_note`, it needs the dataset locked for erasure."""
-    check_policy(body, effective_settings(runtime, scope.project_settings).notes)
+    check_policy(body, effective_settings(runtime, dataset.project_settings).notes)
     changes = body.model_dump(exclude_none=True)
     note.pinned = changes.pop("pinned", note.pinned)
     if not changes:
@@ -114,44 +114,48 @@ async def update_note(
     edited = changes.get("content", note.content) != note.content
     if "metadata" in changes:
         changes["meta"] = changes.pop("metadata")
-    await rewrite_note(session, runtime, scope, note, changes)
+    await rewrite_note(session, runtime, dataset, note, changes)
     if edited:
-        await derived.after_edit(session, runtime, scope, note)
+        await derived.after_edit(session, runtime, dataset, note)
     return note
 
 
 async def rewrite_note(
-    session: AsyncSession, runtime: Runtime, scope: Scope, note: Note, changes: dict[str, Any]
+    session: AsyncSession,
+    runtime: Runtime,
+    dataset: DatasetRef,
+    note: Note,
+    changes: dict[str, Any],
 ) -> None:
-    await _begin_change(session, runtime, scope, note)
+    await _begin_change(session, runtime, dataset, note)
     with session.no_autoflush:
         for name, value in changes.items():
             setattr(note, name, value)
         for name, value in search_columns(note).items():
             setattr(note, name, value)
         note.embedding_model = None
-        if twin := await _twin(session, note, scope, note.scope, note.scope_id):
-            raise Conflict(f"Note {twin.number} in this scope already has that content")
+        if duplicate := await _find_duplicate(session, note, dataset, note.scope, note.scope_id):
+            raise Conflict(f"Note {duplicate.number} in this scope already has that content")
 
 
 async def promote_note(
     session: AsyncSession,
     runtime: Runtime,
-    scope: Scope,
+    dataset: DatasetRef,
     note: Note,
     target: ScopeRef,
-    home: Scope | None = None,
+    home: DatasetRef | None = None,
 ) -> Note:
     """Move a note to a wider scope. `home` is the dataset for that scope, if it is another."""
     if _BY_WIDTH.index(target.scope) <= _BY_WIDTH.index(note.scope):
         raise InvalidField("scope", f"must be wider than {note.scope}: promotion is one-way")
-    home = home or scope
-    moved = await _twin(session, note, home, target.scope, target.scope_id or "")
+    home = home or dataset
+    moved = await _find_duplicate(session, note, home, target.scope, target.scope_id or "")
     if moved:
         moved.pinned |= note.pinned
         moved.recall_count += note.recall_count
-    elif home.id == scope.id:
-        await _begin_change(session, runtime, scope, note)
+    elif home.id == dataset.id:
+        await _begin_change(session, runtime, dataset, note)
         moved = note
     else:
         revision = await next_revision(session, home.id, NOTES)
@@ -165,14 +169,14 @@ async def promote_note(
     if moved is not note:
         session.add(moved)
         await session.flush()
-        await derived.hand_over(session, runtime, scope, note, home, moved)
-        await erase_notes(session, runtime, scope, Note.id == note.id)
+        await derived.hand_over(session, runtime, dataset, note, home, moved)
+        await erase_notes(session, runtime, dataset, Note.id == note.id)
     await session.flush()
     return moved
 
 
-async def _twin(
-    session: AsyncSession, note: Note, dataset: Scope, scope: str, scope_id: str
+async def _find_duplicate(
+    session: AsyncSession, note: Note, dataset: DatasetRef, scope: str, scope_id: str
 ) -> Note | None:
     same = select(Note).filter_by(
         dataset_id=dataset.id, scope=scope, scope_id=scope_id, content_hash=note.content_hash
@@ -180,15 +184,17 @@ async def _twin(
     return await session.scalar(same.where(Note.copy_of.is_(None), Note.id != note.id))
 
 
-async def _begin_change(session: AsyncSession, runtime: Runtime, scope: Scope, note: Note) -> None:
-    revision = await next_revision(session, scope.id, NOTES)
-    snapshot = await session.get(Revision, (scope.id, SNAPSHOT))
+async def _begin_change(
+    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, note: Note
+) -> None:
+    revision = await next_revision(session, dataset.id, NOTES)
+    snapshot = await session.get(Revision, (dataset.id, SNAPSHOT))
     if snapshot and snapshot.latest >= note.born:
         left = {"revision": revision, "retired": revision, "updated_at": clock.now()}
         session.add(await _copy(session, note, id=uuid4(), copy_of=note.id, **left))
     note.revision = note.born = revision
     note.updated_at = clock.now()
-    await _queue_index(session, runtime, scope)
+    await _queue_index(session, runtime, dataset)
 
 
 async def _copy(session: AsyncSession, note: Note, **changes: Any) -> Note:
@@ -196,6 +202,6 @@ async def _copy(session: AsyncSession, note: Note, **changes: Any) -> Note:
     return Note(**columns_of(note) | {"embedding_model": None} | changes)
 
 
-async def _queue_index(session: AsyncSession, runtime: Runtime, scope: Scope) -> None:
-    if runtime.providers.space:
-        await queue.enqueue(session, scope, INDEX_NOTES)
+async def _queue_index(session: AsyncSession, runtime: Runtime, dataset: DatasetRef) -> None:
+    if runtime.providers.embedding_model:
+        await queue.enqueue(session, dataset, INDEX_NOTES)

@@ -36,7 +36,7 @@ def rank_facts(
     newest = facts.column("valid_at")
     if not query.text:
         # The profile: who they are before what they once did. It is listed newest first.
-        rows = best_rows(facts.column("standing"), allowed, count, ties=newest)
+        rows = best_rows(facts.column("profile_rank"), allowed, count, ties=newest)
         ones = np.ones(len(facts), np.float32)
         return hits(facts, rows[np.argsort(-newest[rows], kind="stable")], ones, {"profile": ones})
     wanted = set(term_hashes(query.text, query=True))

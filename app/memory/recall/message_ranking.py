@@ -35,7 +35,7 @@ class Weights:
     # A speaker or a date that the query names is close to a filter, yet may be misremembered.
     named: float = 2.0
     # Questions are mostly about what users told of themselves, and less about small talk.
-    telling: float = 0.3
+    self_disclosure: float = 0.3
 
 
 WEIGHTS = Weights()
@@ -88,7 +88,7 @@ def rank_messages(
         "thread": weights.thread * best[layout.thread_of],
         "speaker": np.float32(weights.named) * by_speaker,
         "date": np.float32(weights.named) * in_period,
-        "telling": weights.telling * layout.telling,
+        "telling": weights.self_disclosure * layout.self_disclosure,
     }
     total: Any = sum(signals.values())
     # Standard scores always have a best row, so relatedness is judged on the raw measures.
@@ -145,7 +145,7 @@ class _Layout:
             np.append(self.asks, False)[self.before], np.float32(5 / 3), np.float32(1)
         )
         self.brevity = (_SHORT_TERMS / np.maximum(corpus.lengths, _SHORT_TERMS)).astype(np.float32)
-        self.telling = corpus.column("telling").astype(np.float32)
+        self.self_disclosure = corpus.column("self_disclosure").astype(np.float32)
         self.local_time = corpus.column("said") + corpus.column("offset") * 60
         self.order = corpus.column("said") + sequence * 1e-6
 

@@ -25,7 +25,7 @@ from app.search.cache import Searcher
 from app.search.corpus import Corpus
 from app.search.query import Hit, Query
 from app.search.specs import ENTITIES, FACTS, MESSAGES
-from app.tenancy.datasets.service import Scope
+from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import NoteSettings, SemanticSettings
 
 # With `explain`, this many that just missed the limit are shown as well.
@@ -43,7 +43,7 @@ class Retrieval:
 
     runtime: Runtime
     meter: Meter
-    scope: Scope
+    dataset: DatasetRef
     request: RecallRequest
     settings: SemanticSettings
     degraded: list[str] = field(default_factory=list)
@@ -65,14 +65,14 @@ class Retrieval:
 
     async def start(self) -> None:
         text = (self.request.query or "").strip()
-        self.searcher = await self.runtime.corpora.searcher(self.scope.id)
+        self.searcher = await self.runtime.corpora.searcher(self.dataset.id)
         speakers = await self.searcher.scan(MESSAGES, lambda corpus: named_speakers(corpus, text))
         with self.stage("embedding"):
             self.query = replace(await self.meter.query(without_names(text, speakers)), text=text)
         if self.query.degraded:
             self.degraded.append("embedding")
         async with self.runtime.db.read() as session:
-            self.threads = await filters.chosen_threads(session, self.scope.id, self.request)
+            self.threads = await filters.chosen_threads(session, self.dataset.id, self.request)
 
     async def messages(self, count: int) -> list[Any]:
         allowed = filters.message_filter(self.request, self.threads)
@@ -80,14 +80,14 @@ class Retrieval:
         depth = max(count, SHORT_LIST) if reranking else count
 
         def rank(corpus: Corpus) -> tuple[list[Hit], bool]:
-            others = set(corpus.labels("model")) - {None, self.runtime.providers.space}
+            others = set(corpus.labels("model")) - {None, self.runtime.providers.embedding_model}
             stale = bool(others) and bool((corpus.labelled("model", others) & corpus.alive).any())
             return rank_messages(corpus, self.query, allowed(corpus), depth), stale
 
         found, stale = await self.searcher.scan(MESSAGES, rank)
         if stale and self.query.vector is not None:
             self.degraded.append("reembedding")
-        statement = select(*_MESSAGE_COLUMNS).where(Message.dataset_id == self.scope.id)
+        statement = select(*_MESSAGE_COLUMNS).where(Message.dataset_id == self.dataset.id)
         rows = await self._rows(statement, Message, found)
         if reranking and len(rows) > 1:
             with self.stage("rerank"):
@@ -101,7 +101,7 @@ class Retrieval:
         floor = self.settings.retrieval_min_confidence if floor is None else floor
         async with self.runtime.db.read() as session:
             allowed = await filters.fact_filter(
-                session, self.scope.id, request, self.threads, floor
+                session, self.dataset.id, request, self.threads, floor
             )
         anchors = await self.searcher.scan(
             ENTITIES, lambda corpus: anchor_names(corpus, self.query, self.settings)
@@ -120,7 +120,7 @@ class Retrieval:
         view = Viewpoint(request.as_of, request.valid_at)
         return [
             RecalledFact(**row._asdict(), relevance_score=self.hits[row.id].score)
-            for row in await self._rows(facts_from(self.scope.id, view), Fact, found)
+            for row in await self._rows(facts_from(self.dataset.id, view), Fact, found)
         ]
 
     async def notes(self, settings: NoteSettings) -> FoundNotes:
@@ -146,7 +146,7 @@ class Retrieval:
         if not facts:
             return {}
         async with self.runtime.db.read() as session:
-            return await types_of(session, self.scope.id, map(anchor, facts))
+            return await types_of(session, self.dataset.id, map(anchor, facts))
 
     async def _rows(self, statement: Any, table: Any, found: list[Hit]) -> list[Any]:
         """Text always comes from the database, so a row erased a moment ago is not returned."""

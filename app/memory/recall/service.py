@@ -34,14 +34,14 @@ _BELOW_LIMIT = "it ranked below the limit"
 
 async def recall(runtime: Runtime, caller: Caller, request: RecallRequest) -> Recall:
     async with runtime.db.read() as session:
-        scope = await find_dataset(session, caller, request.dataset)
-    meter = runtime.meter(caller, scope.id if scope else None, "recall")
+        dataset = await find_dataset(session, caller, request.dataset)
+    meter = runtime.meter(caller, dataset.id if dataset else None, "recall")
     with meter.span() as counts:
-        if scope is None:
+        if dataset is None:
             return _empty(request)
-        settings = effective_settings(runtime, scope.project_settings)
+        settings = effective_settings(runtime, dataset.project_settings)
         reply = await _answer(
-            Retrieval(runtime, meter, scope, request, settings.semantic), settings
+            Retrieval(runtime, meter, dataset, request, settings.semantic), settings
         )
         counts.update(facts=reply.fact_count, tokens=reply.token_count)
         return reply
@@ -81,7 +81,7 @@ async def _answer(search: Retrieval, settings: ProjectSettings) -> Recall:
         claims: Sequence[Any] = []
         if sources:
             async with search.runtime.db.read() as session:
-                claims = await load_claims(session, search.scope.id, [row.id for row in sources])
+                claims = await load_claims(session, search.dataset.id, [row.id for row in sources])
     with search.stage("facts"):
         best = {message.id for message in messages[:_SOURCE_MESSAGES]}
         sourced = [claim.fact_id for claim in claims if claim.source_id in best]
@@ -146,13 +146,13 @@ async def _episodes(search: Retrieval, settings: EpisodicSettings) -> schemas.Re
     allowed = episode_filter(search.request, search.threads)
     async with search.runtime.db.read() as session:
         total = await session.scalar(
-            select(func.count()).where(of_status(search.scope, "completed"), allowed)
+            select(func.count()).where(of_status(search.dataset, "completed"), allowed)
         )
         episodes = await rank_episodes(
             session,
-            search.scope,
+            search.dataset,
             search.query,
-            space=search.runtime.providers.space,
+            embedding_model=search.runtime.providers.embedding_model,
             weights=settings,
             candidates=max(_NEAREST_EPISODES, settings.context_episodes),
             limit=settings.context_episodes,
@@ -192,7 +192,7 @@ def _log(
     token_count: int,
 ) -> None:
     # An app's query is usually its user's latest message, which is not ours to copy unasked.
-    keep = settings.retention.keep_queries or search.meter.caller.source == "dashboard"
+    keep = settings.retention.keep_queries or search.meter.caller.channel == "dashboard"
     keep |= "notes" in search.request.include
     search.runtime.recalls.add(
         search.searcher,

@@ -20,7 +20,7 @@ from app.memory.threads.schemas import (
     ThreadSettings,
 )
 from app.runtime import Caller, Runtime
-from app.tenancy.datasets.service import Lock, Scope, dataset_of, ensure_dataset, readable
+from app.tenancy.datasets.service import DatasetRef, Lock, dataset_of, ensure_dataset, readable
 from app.tenancy.projects.service import get_project
 from app.tenancy.projects.settings import as_patch, effective_settings
 
@@ -43,18 +43,18 @@ def as_read(
 
 async def get_thread(
     session: AsyncSession, caller: Caller, thread_id: UUID, lock: Lock | None = None
-) -> tuple[Thread, Scope]:
+) -> tuple[Thread, DatasetRef]:
     """With a lock on the dataset, the thread is locked too."""
-    scope = await dataset_of(session, caller, Thread, thread_id, lock)
+    dataset = await dataset_of(session, caller, Thread, thread_id, lock)
     options = {"key_share": True} if lock else None
-    if thread := await session.get(Thread, (scope.id, thread_id), with_for_update=options):
-        return thread, scope
+    if thread := await session.get(Thread, (dataset.id, thread_id), with_for_update=options):
+        return thread, dataset
     raise NotFound("Thread")
 
 
 async def create_thread(
     session: AsyncSession, caller: Caller, body: ThreadCreate, idempotency_key: str | None
-) -> tuple[Thread, Scope]:
+) -> tuple[Thread, DatasetRef]:
     thread_id = uuid4()
     body.dataset = body.dataset or caller.dataset
     if idempotency_key:
@@ -63,20 +63,20 @@ async def create_thread(
         await advisory_lock(session, str(thread_id))
         with suppress(NotFound):
             return await get_thread(session, caller, thread_id)
-    scope = await ensure_dataset(session, caller, body.dataset)
+    dataset = await ensure_dataset(session, caller, body.dataset)
     soon = clock.now() + NEW_THREAD_WAIT
-    waiting = select(Thread.id).where(Thread.dataset_id == scope.id, Thread.episode_due_at > soon)
+    waiting = select(Thread.id).where(Thread.dataset_id == dataset.id, Thread.episode_due_at > soon)
     await session.execute(
         update(Thread)
         .where(
-            Thread.dataset_id == scope.id,
+            Thread.dataset_id == dataset.id,
             Thread.id.in_(waiting.with_for_update(key_share=True, skip_locked=True)),
         )
         .values(episode_due_at=soon),
         execution_options={"synchronize_session": False},
     )
     thread = Thread(
-        dataset_id=scope.id,
+        dataset_id=dataset.id,
         id=thread_id,
         tags=body.tags,
         meta=body.metadata,
@@ -86,19 +86,19 @@ async def create_thread(
     )
     session.add(thread)
     await session.flush()
-    return thread, scope
+    return thread, dataset
 
 
 async def update_metadata(
     session: AsyncSession, caller: Caller, thread_id: UUID, metadata: dict[str, Any]
-) -> tuple[Thread, Scope]:
-    thread, scope = await get_thread(session, caller, thread_id, Lock.WRITE)
+) -> tuple[Thread, DatasetRef]:
+    thread, dataset = await get_thread(session, caller, thread_id, Lock.SHARED)
     try:
         thread.meta = within_metadata_limit((thread.meta or {}) | metadata)
     except ValueError as error:
         raise InvalidField("metadata", f"with what is stored, it {error}") from None
     thread.updated_at = clock.now()
-    return thread, scope
+    return thread, dataset
 
 
 async def list_threads(

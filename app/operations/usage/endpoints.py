@@ -3,10 +3,10 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 
 from app.operations.usage import schemas, service
-from app.runtime.dependencies import App, Reading, Who
+from app.runtime.dependencies import CallerDep, ReadSessionDep, RuntimeDep
 
 
-async def _write_waiting_rows(runtime: App) -> None:
+async def _write_waiting_rows(runtime: RuntimeDep) -> None:
     await runtime.usage.flush()
 
 
@@ -15,7 +15,7 @@ router = APIRouter(prefix="/usage", tags=["Usage"], dependencies=[Depends(_write
 
 @router.get("")
 async def get_usage(
-    query: Annotated[schemas.ReportQuery, Query()], caller: Who, session: Reading
+    query: Annotated[schemas.ReportQuery, Query()], caller: CallerDep, session: ReadSessionDep
 ) -> schemas.UsageReport:
     """Calls, tokens, cost and latency, and how much is stored."""
     return await service.report(session, caller, query)
@@ -23,7 +23,7 @@ async def get_usage(
 
 @router.get("/logs")
 async def list_usage_logs(
-    query: Annotated[schemas.LogQuery, Query()], caller: Who, session: Reading
+    query: Annotated[schemas.LogQuery, Query()], caller: CallerDep, session: ReadSessionDep
 ) -> schemas.LogPage:
     """Newest first."""
     return await service.logs(session, caller, query)

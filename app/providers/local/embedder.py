@@ -33,10 +33,12 @@ class LocalEmbedder:
                 "Check the network and start again. Or set MEMSHELF_EMBED_MODEL to a folder with "
                 "tokenizer.json and onnx/model.onnx, or MEMSHELF_EMBEDDER=none to search by words."
             ) from error
-        self.space = f"local:{model}"
+        self.embedding_model = f"local:{model}"
         if Path(model).expanduser().is_dir():  # its name says nothing about what is in it
             with weights_of(folder).open("rb") as file:
-                self.space = f"local:{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
+                self.embedding_model = (
+                    f"local:{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
+                )
         pooling = folder / "1_Pooling" / "config.json"
         self._first_token_pools = pooling.exists() and bool(
             json.loads(pooling.read_text()).get("pooling_mode_cls_token")

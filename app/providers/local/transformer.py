@@ -17,7 +17,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer, Truncation
 
-from app.kit.terminal import console
+from app.kit.terminal import terminal
 
 _ONNX = "onnx/model.onnx"
 _WINDOW_TOKENS = 256
@@ -40,7 +40,7 @@ def model_folder(model: str) -> Path:
             folder = Path(cached).parents[weights.count("/")]
             if (folder / "tokenizer.json").exists():
                 return folder
-    console.print(f"Downloading {model} (first use only)")
+    terminal.print(f"Downloading {model} (first use only)")
     folder = Path(hf_hub_download(model, "tokenizer.json")).parent
     with suppress(EntryNotFoundError):
         hf_hub_download(model, "1_Pooling/config.json")

@@ -22,7 +22,7 @@ from app.memory.recall.schemas import RecallRequest
 from app.memory.recall.service import recall
 from app.runtime import Actor, Caller, Runtime
 from app.server.mcp import results
-from app.tenancy.datasets.service import Lock, Scope, ensure_dataset, find_dataset
+from app.tenancy.datasets.service import DatasetRef, Lock, ensure_dataset, find_dataset
 
 # A search waits this long for notes that were saved a moment ago to get their vectors.
 _FRESH = timedelta(seconds=2)
@@ -45,7 +45,7 @@ class AgentMemory:
     def home(self, scope: schemas.ScopeRef) -> str:
         return self.dataset if scope.scope_id else self.shared
 
-    async def datasets(self, session: AsyncSession, lock: Lock | None = None) -> list[Scope]:
+    async def datasets(self, session: AsyncSession, lock: Lock | None = None) -> list[DatasetRef]:
         # In one order, so that two agents cannot each hold what the other waits for.
         names = sorted({self.dataset, self.shared})
         return [s for name in names if (s := await find_dataset(session, self.caller, name, lock))]
@@ -53,26 +53,26 @@ class AgentMemory:
     @asynccontextmanager
     async def note(
         self, key: int | UUID, lock: Lock | None
-    ) -> AsyncIterator[tuple[AsyncSession, Scope, Note]]:
+    ) -> AsyncIterator[tuple[AsyncSession, DatasetRef, Note]]:
         async with self.runtime.db.write() as session:
-            for scope in await self.datasets(session, lock):
-                if note := await service.find_note(session, scope, key):
-                    yield session, scope, note
+            for dataset in await self.datasets(session, lock):
+                if note := await service.find_note(session, dataset, key):
+                    yield session, dataset, note
                     return
         raise NotFound(f"Memory {key}")
 
     async def save(self, body: schemas.NoteCreate) -> Note:
         await admit(self.runtime, self.caller)
         async with self.runtime.db.write() as session:
-            scope = await ensure_dataset(session, self.caller, self.home(body))
-            [(note, _)] = await service.save_notes(session, self.runtime, scope, [body])
+            dataset = await ensure_dataset(session, self.caller, self.home(body))
+            [(note, _)] = await service.save_notes(session, self.runtime, dataset, [body])
         return note
 
     async def promote(self, doc_id: int, target: schemas.ScopeRef) -> Note:
         async with self.runtime.db.write() as session:
             home = await ensure_dataset(session, self.caller, self.home(target))
-        async with self.note(doc_id, Lock.ERASE) as (session, scope, note):
-            return await service.promote_note(session, self.runtime, scope, note, target, home)
+        async with self.note(doc_id, Lock.EXCLUSIVE) as (session, dataset, note):
+            return await service.promote_note(session, self.runtime, dataset, note, target, home)
 
     async def search(
         self, text: str, limit: int, session_id: str | None
@@ -88,9 +88,9 @@ class AgentMemory:
         )
         return await search_notes(self.runtime, datasets, query, body, sessions=[session_id or ""])
 
-    async def _await_fresh_vectors(self, datasets: list[Scope]) -> None:
+    async def _await_fresh_vectors(self, datasets: list[DatasetRef]) -> None:
         indexing = select(Job.id).where(
-            Job.dataset_id.in_([scope.id for scope in datasets]),
+            Job.dataset_id.in_([dataset.id for dataset in datasets]),
             queue.unfinished(),
             Job.kind == INDEX_NOTES,
             Job.last_error.is_(None),
@@ -116,16 +116,16 @@ class AgentMemory:
 
     async def prelude(self, max_tokens: int) -> results.ContextBlock:
         async with self.runtime.db.read() as session:
-            ids = [scope.id for scope in await self.datasets(session)]
+            ids = [dataset.id for dataset in await self.datasets(session)]
             found = await queries.prelude(session, ids, schemas.PreludeQuery(max_tokens=max_tokens))
         return results.ContextBlock(context=found.context, token_count=found.token_count)
 
     async def request_state(self, note_id: UUID) -> results.RequestState:
-        async with self.note(note_id, None) as (session, scope, note):
-            unindexed = note.embedding_model != self.runtime.providers.space
+        async with self.note(note_id, None) as (session, dataset, note):
+            unindexed = note.embedding_model != self.runtime.providers.embedding_model
             own = (Job.note_id == note.id) | ((Job.kind == INDEX_NOTES) & unindexed)
             open_jobs = select(Job).where(
-                Job.dataset_id == scope.id, Job.status != "completed", own
+                Job.dataset_id == dataset.id, Job.status != "completed", own
             )
             job = await session.scalar(open_jobs.order_by(Job.serial.desc()).limit(1))
         states = {"pending": "queued", "running": "processing", "failed": "failed"}

@@ -124,16 +124,16 @@ def _add_writing_tools(server: MCPServer[Any], opened: Opened) -> None:
             raise ToolError("Give at least one of category, topic and content.")
         async with (
             opened(call) as memory,
-            memory.note(doc_id, Lock.ERASE) as (session, scope, note),
+            memory.note(doc_id, Lock.EXCLUSIVE) as (session, dataset, note),
         ):
             body = NoteUpdate(category=category, title=topic, content=content)
-            await service.update_note(session, memory.runtime, scope, note, body)
+            await service.update_note(session, memory.runtime, dataset, note, body)
         return results.Updated(**_labels(note), message="Memory updated")
 
     @server.tool(annotations=_hints())
     async def verify_memory(doc_id: DocId, call: Call) -> results.Changed:
         """Record that a memory was checked and is still true."""
-        async with opened(call) as memory, memory.note(doc_id, Lock.WRITE) as (_, _, note):
+        async with opened(call) as memory, memory.note(doc_id, Lock.SHARED) as (_, _, note):
             note.last_verified_at = clock.now()
         return results.Changed(doc_id=doc_id, message="Memory verified")
 
@@ -142,10 +142,10 @@ def _add_writing_tools(server: MCPServer[Any], opened: Opened) -> None:
         """Erase a memory for good, with any facts that came from it."""
         async with (
             opened(call) as memory,
-            memory.note(doc_id, Lock.ERASE) as (session, scope, note),
+            memory.note(doc_id, Lock.EXCLUSIVE) as (session, dataset, note),
         ):
-            await erase_notes(session, memory.runtime, scope, Note.id == note.id)
-            place: dict[str, Any] = {"project_id": scope.project_id, "dataset": scope.name}
+            await erase_notes(session, memory.runtime, dataset, Note.id == note.id)
+            place: dict[str, Any] = {"project_id": dataset.project_id, "dataset": dataset.name}
             await record(session, memory.actor, "delete_memory", **place, details={"docId": doc_id})
         return results.Done(message=f"Memory {doc_id} deleted")
 
@@ -159,7 +159,7 @@ def _add_writing_tools(server: MCPServer[Any], opened: Opened) -> None:
     @server.tool(annotations=_hints())
     async def pin_memory(doc_id: DocId, call: Call, pinned: bool = True) -> results.Changed:
         """Keep a memory from being pruned, or with pinned=false let it be."""
-        async with opened(call) as memory, memory.note(doc_id, Lock.WRITE) as (_, _, note):
+        async with opened(call) as memory, memory.note(doc_id, Lock.SHARED) as (_, _, note):
             note.pinned = pinned
         return results.Changed(
             doc_id=doc_id, message="Memory pinned" if pinned else "Memory unpinned"

@@ -4,8 +4,8 @@ from fastapi import APIRouter, Path, Query, Request, Response
 
 from app.kit.errors import Unauthorized
 from app.kit.schemas import Id
-from app.runtime.access import ADMIN_ONLY, Acting, AuditDetails, SignedIn
-from app.runtime.dependencies import App, Reading, Writing
+from app.runtime.access import ADMIN_ONLY, ActorDep, AuditDetails, OperatorDep
+from app.runtime.dependencies import ReadSessionDep, RuntimeDep, WriteSessionDep
 from app.tenancy.accounts import cookies, keys, logins, operators, schemas
 
 _sign_in = APIRouter(prefix="/auth", tags=["Sign-in"])
@@ -16,7 +16,9 @@ UserId = Annotated[Id, Path(alias="userId")]
 
 
 @_sign_in.post("/login")
-async def log_in(body: schemas.Credentials, actor: Acting, runtime: App) -> schemas.LoginReply:
+async def log_in(
+    body: schemas.Credentials, actor: ActorDep, runtime: RuntimeDep
+) -> schemas.LoginReply:
     """The token works for seven days on `/auth` and `/dashboard`."""
     token, user_id = await logins.log_in(runtime.db, actor, body)
     async with runtime.db.read() as session:
@@ -25,7 +27,11 @@ async def log_in(body: schemas.Credentials, actor: Acting, runtime: App) -> sche
 
 @_sign_in.post("/browser")
 async def log_in_browser(
-    body: schemas.Credentials, request: Request, response: Response, actor: Acting, runtime: App
+    body: schemas.Credentials,
+    request: Request,
+    response: Response,
+    actor: ActorDep,
+    runtime: RuntimeDep,
 ) -> schemas.BrowserLogin:
     """Puts the token in a cookie instead. It needs an `X-CSRF-Token` header, of any value."""
     cookies.check_csrf(request, None)
@@ -35,7 +41,7 @@ async def log_in_browser(
 
 
 @_sign_in.get("/browser")
-async def get_browser_login(request: Request, runtime: App) -> schemas.BrowserLogin:
+async def get_browser_login(request: Request, runtime: RuntimeDep) -> schemas.BrowserLogin:
     """Whose cookie the browser holds."""
     token = request.cookies.get(cookies.COOKIE, "")
     try:
@@ -48,39 +54,39 @@ async def get_browser_login(request: Request, runtime: App) -> schemas.BrowserLo
 
 
 @_sign_in.post("/logout", status_code=204)
-async def log_out(operator: SignedIn, session: Writing, response: Response) -> None:
+async def log_out(operator: OperatorDep, session: WriteSessionDep, response: Response) -> None:
     await logins.log_out(session, operator.login_id)
     response.delete_cookie(cookies.COOKIE)
 
 
 @_sign_in.get("/me")
-async def who_am_i(operator: SignedIn, actor: Acting) -> schemas.MeReply:
+async def who_am_i(operator: OperatorDep, actor: ActorDep) -> schemas.MeReply:
     return schemas.MeReply(user=schemas.Me(user_id=operator.user_id, username=actor.name))
 
 
 @_sign_in.post("/password", status_code=204)
 async def change_password(
-    body: schemas.PasswordChange, operator: SignedIn, actor: Acting, runtime: App
+    body: schemas.PasswordChange, operator: OperatorDep, actor: ActorDep, runtime: RuntimeDep
 ) -> None:
     """Ends your other logins."""
     await operators.change_password(runtime.db, operator, actor, body)
 
 
 @_users.get("")
-async def list_users(session: Reading) -> schemas.UserList:
+async def list_users(session: ReadSessionDep) -> schemas.UserList:
     return schemas.UserList(users=await operators.list_users(session))
 
 
 @_users.post("", status_code=201)
 async def create_user(
-    body: schemas.UserCreate, session: Writing, audit: AuditDetails
+    body: schemas.UserCreate, session: WriteSessionDep, audit: AuditDetails
 ) -> schemas.UserReply:
     return _noted(await operators.create_user(session, body), audit)
 
 
 @_users.patch("/{userId}")
 async def set_user_access(
-    user_id: UserId, body: schemas.Access, session: Writing, audit: AuditDetails
+    user_id: UserId, body: schemas.Access, session: WriteSessionDep, audit: AuditDetails
 ) -> schemas.UserReply:
     """It holds from the user's next request."""
     return _noted(await operators.set_access(session, user_id, body), audit)
@@ -94,7 +100,7 @@ def _noted(user: schemas.UserRead, audit: AuditDetails) -> schemas.UserReply:
 
 @_users.delete("/{userId}", status_code=204)
 async def delete_user(
-    user_id: UserId, operator: SignedIn, session: Writing, audit: AuditDetails
+    user_id: UserId, operator: OperatorDep, session: WriteSessionDep, audit: AuditDetails
 ) -> None:
     """The API keys that they made stay valid."""
     audit["username"] = (
@@ -104,7 +110,7 @@ async def delete_user(
 
 @_keys.get("")
 async def list_api_keys(
-    query: Annotated[schemas.ApiKeyFilter, Query()], operator: SignedIn, session: Reading
+    query: Annotated[schemas.ApiKeyFilter, Query()], operator: OperatorDep, session: ReadSessionDep
 ) -> schemas.ApiKeyList:
     """Of the projects that you may change. Oldest first, revoked ones included."""
     return schemas.ApiKeyList(api_keys=await keys.list_keys(session, operator, query.project_id))
@@ -112,7 +118,7 @@ async def list_api_keys(
 
 @_keys.post("", status_code=201)
 async def create_api_key(
-    body: schemas.ApiKeyCreate, operator: SignedIn, session: Writing, audit: AuditDetails
+    body: schemas.ApiKeyCreate, operator: OperatorDep, session: WriteSessionDep, audit: AuditDetails
 ) -> schemas.ApiKeyCreated:
     if body.project_id:
         operator.caller(body.project_id).must_write()
@@ -127,8 +133,8 @@ async def create_api_key(
 @_keys.delete("/{keyId}", status_code=204)
 async def revoke_api_key(
     key_id: Annotated[Id, Path(alias="keyId")],
-    operator: SignedIn,
-    session: Writing,
+    operator: OperatorDep,
+    session: WriteSessionDep,
     audit: AuditDetails,
 ) -> None:
     key = await keys.revoke_key(session, operator, key_id)

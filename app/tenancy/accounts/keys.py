@@ -11,7 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from app.database.models import ApiKey
 from app.kit import clock
 from app.kit.errors import NotFound, TooManyRequests, Unauthorized
-from app.runtime import Operator, Runtime
+from app.runtime import Runtime, SignedInOperator
 from app.tenancy.accounts.schemas import ApiKeyCreate, ApiKeyCreated
 from app.tenancy.accounts.throttling import counted_once_more
 from app.tenancy.accounts.tokens import new_token, noting_use, token_hash, use_token
@@ -38,7 +38,7 @@ async def create_key(session: AsyncSession, body: ApiKeyCreate) -> ApiKeyCreated
 
 
 async def list_keys(
-    session: AsyncSession, operator: Operator, project_id: UUID | None
+    session: AsyncSession, operator: SignedInOperator, project_id: UUID | None
 ) -> Sequence[ApiKey]:
     statement = select(ApiKey).order_by(ApiKey.created_at)
     if project_id:
@@ -50,7 +50,7 @@ async def list_keys(
     return (await session.scalars(statement)).all()
 
 
-async def revoke_key(session: AsyncSession, operator: Operator, key_id: UUID) -> ApiKey:
+async def revoke_key(session: AsyncSession, operator: SignedInOperator, key_id: UUID) -> ApiKey:
     key = await session.get(ApiKey, key_id, with_for_update=True)
     if key is None or not (operator.is_admin or key.project_id in operator.roles):
         raise NotFound("API key")

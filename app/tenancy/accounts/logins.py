@@ -10,10 +10,10 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.engine import Database
-from app.database.models import Login, Membership, User
+from app.database.models import Login, Membership, Operator
 from app.kit import clock
 from app.kit.errors import Unauthorized
-from app.runtime import Actor, Operator
+from app.runtime import Actor, SignedInOperator
 from app.tenancy.accounts.passwords import verify_password
 from app.tenancy.accounts.schemas import Credentials
 from app.tenancy.accounts.throttling import count_guess, forgive_guess
@@ -29,12 +29,12 @@ _CHECKING: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
 
 async def check_password(
     database: Database, actor: Actor, username: str, password: str
-) -> User | None:
+) -> Operator | None:
     """The user, if that is their password. Wrong guesses are throttled and audited."""
     async with _CHECKING.setdefault((username, actor.address), asyncio.Lock()):
         await count_guess(database, username, actor.address)
         async with database.read() as session:
-            user = await session.scalar(select(User).where(User.username == username))
+            user = await session.scalar(select(Operator).where(Operator.username == username))
         if await verify_password(password, user.password_hash if user else None):
             await forgive_guess(database, username, actor.address)
             return user
@@ -50,7 +50,7 @@ async def log_in(database: Database, actor: Actor, credentials: Credentials) -> 
     if user := await check_password(database, actor, credentials.username, credentials.password):
         async with database.write() as session:
             # The password may have changed while it was being checked.
-            unchanged = select(User.id).filter_by(id=user.id, password_hash=user.password_hash)
+            unchanged = select(Operator.id).filter_by(id=user.id, password_hash=user.password_hash)
             if await session.scalar(unchanged.with_for_update(read=True)):
                 token = new_token("ms_sess_")
                 expiry = clock.now() + LIFETIME
@@ -61,7 +61,7 @@ async def log_in(database: Database, actor: Actor, credentials: Credentials) -> 
     raise Unauthorized("Invalid username or password")
 
 
-async def authenticate_login(database: Database, token: str) -> tuple[Operator, str]:
+async def authenticate_login(database: Database, token: str) -> tuple[SignedInOperator, str]:
     """The operator and their name. Roles are read anew, so a change holds at once."""
     login = await use_token(database, _USE, token)
     if login is None:
@@ -70,15 +70,15 @@ async def authenticate_login(database: Database, token: str) -> tuple[Operator, 
         raise Unauthorized("Session has been revoked")
     if login.expires_at <= login.now:
         raise Unauthorized("Session has expired")
-    columns = select(User.username, User.role, Membership.project_id, Membership.role)
-    async with database.connection() as connection:
-        own = columns.outerjoin(Membership).where(User.id == login.user_id)
+    columns = select(Operator.username, Operator.role, Membership.project_id, Membership.role)
+    async with database.autocommit() as connection:
+        own = columns.outerjoin(Membership).where(Operator.id == login.user_id)
         rows = (await connection.execute(own)).all()
     if not rows:
         raise Unauthorized("Invalid session")
     username, role, *_ = rows[0]
     roles = {project_id: held for _, _, project_id, held in rows if project_id}
-    return Operator(login.user_id, login.id, role == "admin", roles), username
+    return SignedInOperator(login.user_id, login.id, role == "admin", roles), username
 
 
 async def log_out(session: AsyncSession, login_id: UUID) -> None:

@@ -11,10 +11,10 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.config.settings import Settings
 from app.database.engine import Database, advisory_lock
-from app.database.models import Membership, User
+from app.database.models import Membership, Operator
 from app.kit import clock
 from app.kit.errors import BadRequest, Conflict, InvalidField, NotFound, Unauthorized
-from app.runtime import Actor, Operator
+from app.runtime import Actor, SignedInOperator
 from app.tenancy.accounts.keys import create_key
 from app.tenancy.accounts.logins import check_password, end_logins
 from app.tenancy.accounts.passwords import hash_password
@@ -38,7 +38,7 @@ def random_password() -> str:
 async def create_first_admin(session: AsyncSession, settings: Settings) -> FirstCredentials | None:
     """On a database with no users, make the admin, the default project and a key for it."""
     await advisory_lock(session, "users")
-    if await session.scalar(select(User.id).limit(1)):
+    if await session.scalar(select(Operator.id).limit(1)):
         return None
     chosen = settings.admin_password
     password = chosen.get_secret_value() if chosen else random_password()
@@ -48,7 +48,7 @@ async def create_first_admin(session: AsyncSession, settings: Settings) -> First
 
 
 async def list_users(session: AsyncSession, only: UUID | None = None) -> list[UserRead]:
-    users, memberships = select(User).order_by(User.created_at), select(Membership)
+    users, memberships = select(Operator).order_by(Operator.created_at), select(Membership)
     if only:
         users, memberships = users.filter_by(id=only), memberships.filter_by(user_id=only)
     held = defaultdict(list)
@@ -65,8 +65,8 @@ async def read_user(session: AsyncSession, user_id: UUID) -> UserRead:
     raise NotFound("User")
 
 
-async def _user(session: AsyncSession, user_id: UUID) -> User:
-    if user := await session.get(User, user_id):
+async def _user(session: AsyncSession, user_id: UUID) -> Operator:
+    if user := await session.get(Operator, user_id):
         return user
     raise NotFound("User")
 
@@ -74,7 +74,7 @@ async def _user(session: AsyncSession, user_id: UUID) -> User:
 async def create_user(session: AsyncSession, body: UserCreate) -> UserRead:
     values = {"username": body.username, "password_hash": await hash_password(body.password)}
     user_id = await session.scalar(
-        insert(User).values(values).on_conflict_do_nothing().returning(User.id)
+        insert(Operator).values(values).on_conflict_do_nothing().returning(Operator.id)
     )
     if user_id is None:
         raise Conflict("Username already taken")
@@ -101,13 +101,13 @@ async def set_access(session: AsyncSession, user_id: UUID, access: Access) -> Us
     return await read_user(session, user_id)
 
 
-async def _need_another_admin(session: AsyncSession, user: User, otherwise: str) -> None:
-    others = select(User.id).where(User.role == "admin", User.id != user.id)
+async def _need_another_admin(session: AsyncSession, user: Operator, otherwise: str) -> None:
+    others = select(Operator.id).where(Operator.role == "admin", Operator.id != user.id)
     if await session.scalar(others.limit(1)) is None:
         raise BadRequest(otherwise)
 
 
-async def delete_user(session: AsyncSession, user_id: UUID, *, by: UUID) -> User:
+async def delete_user(session: AsyncSession, user_id: UUID, *, by: UUID) -> Operator:
     if user_id == by:
         raise BadRequest("You cannot delete your own account")
     await advisory_lock(session, "users")
@@ -118,7 +118,7 @@ async def delete_user(session: AsyncSession, user_id: UUID, *, by: UUID) -> User
 
 
 async def change_password(
-    database: Database, operator: Operator, actor: Actor, body: PasswordChange
+    database: Database, operator: SignedInOperator, actor: Actor, body: PasswordChange
 ) -> None:
     if not await check_password(database, actor, actor.name or "", body.current_password):
         raise Unauthorized("Current password is incorrect", code="wrong_password")

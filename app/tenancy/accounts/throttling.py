@@ -44,7 +44,7 @@ async def count_guess(database: Database, username: str, address: str | None) ->
             index_elements=["username", "address"],
             set_=counted_once_more(PasswordGuesses, _GUESS_WINDOW),
         ).returning(PasswordGuesses.window_count, PasswordGuesses.window_start, func.now())
-        async with database.connection() as connection:
+        async with database.autocommit() as connection:
             count, start, now = (await connection.execute(counting)).one()
         if count > limit:
             wait = ((start or now) + _GUESS_WINDOW - now).total_seconds()
@@ -55,7 +55,7 @@ async def forgive_guess(database: Database, username: str, address: str | None) 
     """The password was right, so it does not count."""
     name, place = token_hash(username), token_hash(address or "")
     table = PasswordGuesses
-    async with database.connection() as connection:
+    async with database.autocommit() as connection:
         await connection.execute(delete(table).filter_by(username=name, address=place))
         for wider in (
             and_(table.username == _ANY, table.address == place),

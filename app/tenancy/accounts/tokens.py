@@ -32,5 +32,5 @@ def noting_use(table: type[Token], **more: Any) -> Executable:
 
 
 async def use_token(database: Database, statement: Executable, token: str) -> Any:
-    async with database.connection() as connection:
+    async with database.autocommit() as connection:
         return (await connection.execute(statement, {"hash": token_hash(token)})).first()

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from app.runtime.access import ADMIN_ONLY
-from app.runtime.dependencies import Reading
+from app.runtime.dependencies import ReadSessionDep
 from app.tenancy.audit import service
 from app.tenancy.audit.schemas import AuditFilter, AuditPage
 
@@ -11,6 +11,8 @@ router = APIRouter(tags=["Operations"], dependencies=ADMIN_ONLY)
 
 
 @router.get("/dashboard/audit")
-async def list_audit_entries(query: Annotated[AuditFilter, Query()], session: Reading) -> AuditPage:
+async def list_audit_entries(
+    query: Annotated[AuditFilter, Query()], session: ReadSessionDep
+) -> AuditPage:
     """Newest first."""
     return await service.list_entries(session, query)

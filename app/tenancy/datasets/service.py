@@ -27,14 +27,14 @@ _NOUNS = ("atlas", "brook", "cedar", "delta", "ember", "fjord", "grove", "heron"
 
 
 class Lock(Enum):
-    # Held by any number of writers at once.
-    WRITE = "write"
-    # Held alone.
-    ERASE = "erase"
+    # For writing. Any number of transactions hold it at once.
+    SHARED = "shared"
+    # For erasing, and for changes that no job may overlap.
+    EXCLUSIVE = "exclusive"
 
 
 @dataclass(frozen=True)
-class Scope:
+class DatasetRef:
     """A dataset that the caller may touch, with its project's settings patch."""
 
     id: UUID
@@ -66,34 +66,34 @@ def _lookup(key: Any, lock: Lock | None) -> Executable:
         )
     if lock is None:
         return statement
-    shared = lock is Lock.WRITE
+    shared = lock is Lock.SHARED
     return statement.with_for_update(of=Dataset, read=shared, key_share=shared)
 
 
-async def _scope(
+async def _find(
     executor: Executor, caller: Caller | None, key: Any, wanted: Any, lock: Lock | None
-) -> Scope | None:
+) -> DatasetRef | None:
     values = {"wanted": wanted}
     if caller:
         if lock:
             caller.must_write()
         values |= {"project_id": caller.project_id, "only": caller.dataset}
     row = (await executor.execute(_lookup(key, lock), values)).first()
-    return Scope(*row) if row else None
+    return DatasetRef(*row) if row else None
 
 
 async def find_dataset(
     executor: Executor, caller: Caller, name: str, lock: Lock | None = None
-) -> Scope | None:
+) -> DatasetRef | None:
     caller.must_reach(name)
-    return await _scope(executor, caller, "name", name, lock)
+    return await _find(executor, caller, "name", name, lock)
 
 
 async def dataset_by_id(
     executor: Executor, dataset_id: UUID, lock: Lock | None = None
-) -> Scope | None:
+) -> DatasetRef | None:
     """For background work, which acts for the dataset's own project."""
-    return await _scope(executor, None, "id", dataset_id, lock)
+    return await _find(executor, None, "id", dataset_id, lock)
 
 
 async def dataset_of(
@@ -102,27 +102,27 @@ async def dataset_of(
     table: type[DatasetRow],
     row_id: UUID,
     lock: Lock | None = None,
-) -> Scope:
+) -> DatasetRef:
     """The dataset that holds a row. A row out of the caller's reach is not found."""
-    if scope := await _scope(executor, caller, table, row_id, lock):
-        return scope
+    if dataset := await _find(executor, caller, table, row_id, lock):
+        return dataset
     raise NotFound(table.__name__)
 
 
 async def ensure_dataset(
-    session: AsyncSession, caller: Caller, name: str | None, lock: Lock = Lock.WRITE
-) -> Scope:
+    session: AsyncSession, caller: Caller, name: str | None, lock: Lock = Lock.SHARED
+) -> DatasetRef:
     """The named dataset, made if need be. Without a name, always a new one."""
     caller.must_write()
     while True:
         candidate = name or _generated_name()
-        if name and (scope := await find_dataset(session, caller, name, lock)):
-            return scope
+        if name and (dataset := await find_dataset(session, caller, name, lock)):
+            return dataset
         caller.must_reach(candidate)
         project = await get_project(session, caller.project_id, lock="use")
         new = insert(Dataset).values(project_id=project.id, name=candidate)
         if dataset_id := await session.scalar(new.on_conflict_do_nothing().returning(Dataset.id)):
-            return Scope(dataset_id, candidate, project.id, project.settings)
+            return DatasetRef(dataset_id, candidate, project.id, project.settings)
 
 
 def _generated_name() -> str:

@@ -1,7 +1,7 @@
 from fastapi import APIRouter
 
-from app.runtime.access import ADMIN_ONLY, AuditDetails, ManagedProject, SignedIn, ViewedProject
-from app.runtime.dependencies import App, ProjectId, Reading, Writing
+from app.runtime.access import ADMIN_ONLY, AuditDetails, ManagedProject, OperatorDep, ViewedProject
+from app.runtime.dependencies import ProjectId, ReadSessionDep, RuntimeDep, WriteSessionDep
 from app.tenancy.projects import service
 from app.tenancy.projects.schemas import ProjectList, ProjectReply, ProjectWrite, SettingsReply
 from app.tenancy.projects.settings import SettingsPatch, effective_settings
@@ -10,7 +10,7 @@ router = APIRouter(prefix="/dashboard/projects", tags=["Projects"])
 
 
 @router.get("")
-async def list_projects(operator: SignedIn, session: Reading) -> ProjectList:
+async def list_projects(operator: OperatorDep, session: ReadSessionDep) -> ProjectList:
     """Those that you have a role in, oldest first."""
     projects = await service.list_projects(session)
     return ProjectList(
@@ -19,7 +19,9 @@ async def list_projects(operator: SignedIn, session: Reading) -> ProjectList:
 
 
 @router.post("", status_code=201, dependencies=ADMIN_ONLY)
-async def create_project(body: ProjectWrite, session: Writing, audit: AuditDetails) -> ProjectReply:
+async def create_project(
+    body: ProjectWrite, session: WriteSessionDep, audit: AuditDetails
+) -> ProjectReply:
     project = await service.create_project(session, body)
     audit.update(projectId=project.id, name=project.name)
     return ProjectReply(project=project)
@@ -27,7 +29,7 @@ async def create_project(body: ProjectWrite, session: Writing, audit: AuditDetai
 
 @router.patch("/{projectId}")
 async def update_project(
-    project_id: ManagedProject, body: ProjectWrite, operator: SignedIn, session: Writing
+    project_id: ManagedProject, body: ProjectWrite, operator: OperatorDep, session: WriteSessionDep
 ) -> ProjectReply:
     """An omitted description is kept."""
     project = await service.update_project(session, project_id, body, by_admin=operator.is_admin)
@@ -35,13 +37,15 @@ async def update_project(
 
 
 @router.delete("/{projectId}", status_code=204, dependencies=ADMIN_ONLY)
-async def delete_project(project_id: ProjectId, session: Writing) -> None:
+async def delete_project(project_id: ProjectId, session: WriteSessionDep) -> None:
     """Also deletes the project's keys and all of its memory."""
     await service.delete_project(session, project_id)
 
 
 @router.get("/{projectId}/settings")
-async def get_settings(project_id: ViewedProject, session: Reading, runtime: App) -> SettingsReply:
+async def get_settings(
+    project_id: ViewedProject, session: ReadSessionDep, runtime: RuntimeDep
+) -> SettingsReply:
     project = await service.get_project(session, project_id)
     return SettingsReply(settings=effective_settings(runtime, project.settings))
 
@@ -50,8 +54,8 @@ async def get_settings(project_id: ViewedProject, session: Reading, runtime: App
 async def update_settings(
     project_id: ManagedProject,
     body: SettingsPatch,
-    session: Writing,
-    runtime: App,
+    session: WriteSessionDep,
+    runtime: RuntimeDep,
     audit: AuditDetails,
 ) -> SettingsReply:
     """Changes only the values given. Stored memory is not processed again."""

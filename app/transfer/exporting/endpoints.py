@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from app.runtime.access import audited
-from app.runtime.dependencies import App, DatasetPath, Who
+from app.runtime.dependencies import CallerDep, DatasetPath, RuntimeDep
 from app.transfer.exporting.schemas import Export
 from app.transfer.exporting.service import export_dataset
 
@@ -13,9 +13,11 @@ router = APIRouter(tags=["Datasets"])
 
 @router.get("/memory/recall/datasets/{dataset}/export", response_model=Export)
 @audited
-async def export(dataset: DatasetPath, caller: Who, runtime: App) -> StreamingResponse:
+async def export(
+    dataset_name: DatasetPath, caller: CallerDep, runtime: RuntimeDep
+) -> StreamingResponse:
     """Everything in the dataset, history included. The import route takes it back."""
-    chunks = export_dataset(runtime.db, caller, dataset)
+    chunks = export_dataset(runtime.db, caller, dataset_name)
     # Read ahead, so that a database that is down gives an error and not half a reply.
     first = await anext(chunks)
 

@@ -115,7 +115,7 @@ class ExportedVersion(Exported):
 
 
 class FactDetails(Origin):
-    standing: Annotated[int, Field(ge=0, le=2)]
+    profile_rank: int = Field(ge=0, le=2, alias="standing")
     retracted_at: Time | None
 
 

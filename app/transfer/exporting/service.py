@@ -25,8 +25,8 @@ async def export_dataset(database: Database, caller: Caller, name: str) -> Async
     chunk: list[str] = []
     size = 0
     async with database.long_reads, database.snapshot() as session:
-        scope = await find_dataset(session, caller, name)
-        async for piece in _pieces(session, name, scope.id if scope else None):
+        dataset = await find_dataset(session, caller, name)
+        async for piece in _pieces(session, name, dataset.id if dataset else None):
             chunk.append(piece)
             size += len(piece)
             if size >= _CHUNK_CHARS:

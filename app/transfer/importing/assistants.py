@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from app.transfer.importing.fields import MessageReader
-from app.transfer.importing.records import Passed, Problem, Record
+from app.transfer.importing.records import Problem, Record, Skipped
 
 Json = dict[str, Any]
 
@@ -23,7 +23,7 @@ def chatgpt(reader: MessageReader, position: str, item: Json) -> Iterator[Record
         current = nodes[current].get("parent")
     for key, node in nodes.items():
         if key not in branch and node.get("message"):
-            yield Passed(position, "turns on a branch that was edited away")
+            yield Skipped(position, "turns on a branch that was edited away")
     turns = (
         (f"{position}, message {key}", _chatgpt_turn(position, node["message"]))
         for key, node in reversed(branch.items())
@@ -50,7 +50,7 @@ def _chatgpt_turn(position: str, message: Json) -> Json | Record:
     # What the assistant addressed to a tool, or to itself, was never shown either.
     unseen = message.get("recipient") not in (None, "all") or message.get("channel") == "analysis"
     if metadata.get("is_visually_hidden_from_conversation") or unseen or not text:
-        return Passed(position, "hidden turns and turns without text")
+        return Skipped(position, "hidden turns and turns without text")
     return {
         "id": message.get("id"),
         "role": (message.get("author") or {}).get("role"),
@@ -83,7 +83,7 @@ def _claude_turn(position: str, message: Json) -> Json | Record:
             # Fenced, so that it is searched but not taken for the user's own words.
             text += f"\n```\n{pasted.replace('```', chr(39) * 3)}\n```"
     if not text.strip():
-        return Passed(position, "hidden turns and turns without text")
+        return Skipped(position, "hidden turns and turns without text")
     return {
         "id": message.get("uuid"),
         "role": message.get("sender"),

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request
 
 from app.kit.errors import TooLarge, Unavailable
 from app.runtime.access import audited
-from app.runtime.dependencies import App, DatasetPath, Who
+from app.runtime.dependencies import CallerDep, DatasetPath, RuntimeDep
 from app.transfer.importing.schemas import ImportOptions, ImportReport
 from app.transfer.importing.service import import_file
 
@@ -23,11 +23,11 @@ _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "bi
 )
 @audited
 async def import_dataset(
-    dataset: DatasetPath,
+    dataset_name: DatasetPath,
     options: Annotated[ImportOptions, Query()],
     request: Request,
-    caller: Who,
-    runtime: App,
+    caller: CallerDep,
+    runtime: RuntimeDep,
 ) -> ImportReport:
     """The body is an export, ours or Memory Soda's, or any file that `memshelf import` reads."""
     limit = runtime.settings.import_max_mb
@@ -44,4 +44,4 @@ async def import_dataset(
             file.flush()
         except OSError as error:
             raise Unavailable(f"The server could not keep the upload: {error.strerror}") from error
-        return await import_file(runtime, caller, dataset, Path(file.name), options)
+        return await import_file(runtime, caller, dataset_name, Path(file.name), options)

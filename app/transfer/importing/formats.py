@@ -9,7 +9,7 @@ from app.transfer.importing.fields import MessageReader
 from app.transfer.importing.files import Member, members
 from app.transfer.importing.json_layouts import read_json, read_json_lines
 from app.transfer.importing.markdown import read_notes
-from app.transfer.importing.records import Passed, Record, UnreadableFile
+from app.transfer.importing.records import Record, Skipped, UnreadableFile
 from app.transfer.importing.tables import find_header, read_table
 from app.transfer.importing.times import TimeReader
 
@@ -17,7 +17,7 @@ _HEAD_CHARS = 2**21
 
 
 @dataclass
-class Source:
+class ImportFile:
     path: Path
     name: str
     max_bytes: int
@@ -28,7 +28,7 @@ class Source:
     def records(self) -> Iterator[Record]:
         with members(self.path, self.name, self.max_bytes) as (chosen, others):
             for name in others:
-                yield Passed(name, "other files in the archive")
+                yield Skipped(name, "other files in the archive")
             for member in chosen:
                 for record in self._read(member):
                     position = f"{member.name}, {record.position}"

@@ -17,9 +17,9 @@ from app.transfer.importing.json_stream import MAX_VALUE_CHARS, JsonStream
 from app.transfer.importing.records import (
     FactRecord,
     NoteRecord,
-    Passed,
     Problem,
     Record,
+    Skipped,
     StoredRecord,
     UnreadableFile,
 )
@@ -58,7 +58,7 @@ def read_json_lines(file: IO[str], reader: MessageReader) -> Iterator[Record]:
             if not line:
                 continue
             if not started and line[0] not in '{["' and "{" not in line:
-                yield position, Passed(position, "title lines")
+                yield position, Skipped(position, "title lines")
                 continue
             started = True
             try:
@@ -99,7 +99,7 @@ def _document(stream: JsonStream, reader: MessageReader, position: str = "") -> 
                 yield (
                     _fact(reader, place, item)
                     if name == "facts"
-                    else Passed(place, f"{name}, which are worked out again")
+                    else Skipped(place, f"{name}, which are worked out again")
                 )
         else:
             head[key] = stream.value()

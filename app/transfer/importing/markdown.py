@@ -6,7 +6,7 @@ from typing import IO
 
 from app.memory.notes.schemas import NoteCreate
 from app.tenancy.projects.settings import MAX_NOTE_CHARS
-from app.transfer.importing.records import NoteRecord, Passed, Problem, Record
+from app.transfer.importing.records import NoteRecord, Problem, Record, Skipped
 from app.transfer.importing.times import TimeReader
 
 _HEADING = re.compile(r"#{1,6}\s+(.*?)[\s#]*")
@@ -22,7 +22,7 @@ def read_notes(file: IO[str], name: str, times: TimeReader) -> Iterator[Record]:
         text = "".join(lines).strip()
         if not text:
             if heading:
-                yield Passed(position, "headings with nothing under them")
+                yield Skipped(position, "headings with nothing under them")
             continue
         in_heading = _DATED.match(heading or "")
         written = in_heading[0] if in_heading else front.get("date") or front.get("created")

@@ -44,7 +44,7 @@ class Problem(Record):
 
 
 @dataclass(frozen=True)
-class Passed(Record):
+class Skipped(Record):
     """Something that is not memory, such as a title line or a hidden system turn."""
 
     reason: str

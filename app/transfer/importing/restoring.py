@@ -32,7 +32,7 @@ from app.memory.indexing.texts import fact_text, message_columns
 from app.memory.notes.service import search_columns
 from app.runtime import Runtime
 from app.search.specs import MESSAGES, NOTES, next_revision
-from app.tenancy.datasets.service import Scope
+from app.tenancy.datasets.service import DatasetRef
 from app.text.terms import term_hashes
 from app.transfer.exporting import schemas as exported
 from app.transfer.importing.records import StoredRecord, UnreadableFile
@@ -47,9 +47,9 @@ class Restorer:
     together at the end.
     """
 
-    def __init__(self, runtime: Runtime, scope: Scope, imported: Counts) -> None:
+    def __init__(self, runtime: Runtime, dataset: DatasetRef, imported: Counts) -> None:
         self._runtime = runtime
-        self._scope = scope
+        self._dataset = dataset
         self._imported = imported
         # Threads and episodes are looked up by id alone, so a copy in one project gets new ids.
         self._renamed: dict[UUID | None, UUID] = {}
@@ -85,7 +85,7 @@ class Restorer:
                 raise UnreadableFile("The sections of the export are out of order")
             else:
                 async with self._runtime.db.write() as session:
-                    await lock_dataset(session, self._scope)
+                    await lock_dataset(session, self._dataset)
                     await self._restore_texts(session, kind, rows)
 
     async def _restore_texts(self, session: AsyncSession, kind: type, pairs: list[Any]) -> None:
@@ -96,7 +96,7 @@ class Restorer:
                 self._threads.append(row["id"])
             self._imported.threads += len(await self._insert(session, Thread, rows))
         elif kind is exported.ExportedMessage:
-            revision = await next_revision(session, self._scope.id, MESSAGES)
+            revision = await next_revision(session, self._dataset.id, MESSAGES)
             for row, thread in pairs:
                 row |= {"thread_id": self._renamed[thread.id], "revision": revision}
                 row |= message_columns(row["role"], row["content"])
@@ -113,7 +113,7 @@ class Restorer:
             self._unfinished += [row["id"] for row in waiting if row["id"] in new]
             await self._queue(session, INDEX_DERIVED)
         else:
-            revision = await next_revision(session, self._scope.id, NOTES)
+            revision = await next_revision(session, self._dataset.id, NOTES)
             for row in rows:
                 row |= search_columns(Note(**row)) | {"revision": revision, "born": revision}
             self._imported.notes += len(await self._insert(session, Note, rows))
@@ -122,9 +122,9 @@ class Restorer:
     async def _restore_facts(self, kind: type, rows: list[dict[str, Any]]) -> None:
         if self._writer is None:
             session = await self._stack.enter_async_context(self._runtime.db.write())
-            await lock_dataset(session, self._scope)
-            self._writer = await FactWriter.begin(session, self._scope)
-            any_fact = select(Fact.id).where(Fact.dataset_id == self._scope.id).limit(1)
+            await lock_dataset(session, self._dataset)
+            self._writer = await FactWriter.begin(session, self._dataset)
+            any_fact = select(Fact.id).where(Fact.dataset_id == self._dataset.id).limit(1)
             self._had_facts = await session.scalar(any_fact) is not None
         session, revision = self._writer.session, self._writer.revision
         if kind is exported.ExportedEntity:
@@ -156,32 +156,32 @@ class Restorer:
         # Another message or episode in the same place of a thread is an error, not a repeat.
         key = [table.dataset_id, table.id] if table in (Message, Episode) else None
         statement = insert(table).on_conflict_do_nothing(index_elements=key).returning(table.id)
-        values = [row | {"dataset_id": self._scope.id} for row in rows]
+        values = [row | {"dataset_id": self._dataset.id} for row in rows]
         return set(
             await session.scalars(statement, values, execution_options={"render_nulls": True})
         )
 
     async def _local_id(self, session: AsyncSession, table: Any, original: UUID) -> UUID:
-        fresh = uuid5(self._scope.id, str(original))
+        fresh = uuid5(self._dataset.id, str(original))
         holders = await session.execute(
             select(table.id, table.dataset_id)
             .join(Dataset)
-            .where(table.id.in_([original, fresh]), Dataset.project_id == self._scope.project_id)
+            .where(table.id.in_([original, fresh]), Dataset.project_id == self._dataset.project_id)
         )
         taken: dict[UUID, UUID] = dict(holders.all())
-        elsewhere = taken.get(original, self._scope.id) != self._scope.id
+        elsewhere = taken.get(original, self._dataset.id) != self._dataset.id
         self._renamed[original] = fresh if elsewhere or fresh in taken else original
         return self._renamed[original]
 
     async def _queue(self, session: AsyncSession, kind: str) -> None:
-        if self._runtime.providers.space:
-            await queue.enqueue(session, self._scope, kind)
+        if self._runtime.providers.embedding_model:
+            await queue.enqueue(session, self._dataset, kind)
 
     async def _resume_work(self) -> None:
         """Pick up the work that was under way when the export was made."""
         async with self._runtime.db.write() as session:
-            await lock_dataset(session, self._scope)
-            own = (Thread.dataset_id == self._scope.id) & is_in(Thread.id, self._threads)
+            await lock_dataset(session, self._dataset)
+            own = (Thread.dataset_id == self._dataset.id) & is_in(Thread.id, self._threads)
             for table, column, counter in (
                 (Message, Message.sequence_number, Thread.last_sequence),
                 (Episode, Episode.end_sequence, Thread.covered_sequence),
@@ -194,5 +194,5 @@ class Restorer:
             uncovered = update(Thread).where(own, Thread.covered_sequence < Thread.last_sequence)
             await session.execute(uncovered.values(uncovered_since=clock.now()))
             for episode_id in self._unfinished:
-                episode = await session.get_one(Episode, (self._scope.id, episode_id))
-                await read_again(session, self._runtime, self._scope, episode)
+                episode = await session.get_one(Episode, (self._dataset.id, episode_id))
+                await read_again(session, self._runtime, self._dataset, episode)

@@ -11,18 +11,18 @@ from app.memory.episodes.windows import open_all
 from app.memory.messages.schemas import text_of
 from app.memory.notes.policy import Refused, check_policy
 from app.runtime import Caller, Runtime
-from app.tenancy.datasets.service import Scope, ensure_dataset
+from app.tenancy.datasets.service import DatasetRef, ensure_dataset
 from app.tenancy.projects.service import get_project
 from app.tenancy.projects.settings import NoteSettings, effective_settings
 from app.transfer.exporting.schemas import ExportedFact, ExportedMessage, ExportedNote, ThreadHead
-from app.transfer.importing.formats import Source
+from app.transfer.importing.formats import ImportFile
 from app.transfer.importing.records import (
     FactRecord,
     MessageRecord,
     NoteRecord,
-    Passed,
     Problem,
     Record,
+    Skipped,
     StoredRecord,
     UnreadableFile,
 )
@@ -58,7 +58,7 @@ class BadRecords(BadRequest):
 async def import_file(
     runtime: Runtime,
     caller: Caller,
-    dataset: str,
+    dataset_name: str,
     path: Path,
     options: ImportOptions,
     progress: Callable[[int, int], None] = lambda done, total: None,
@@ -70,8 +70,8 @@ async def import_file(
     policy = effective_settings(runtime, project.settings).notes
     times = TimeReader(ZoneInfo(options.timezone), options.date_order)
     max_bytes = runtime.settings.import_max_mb * 2**20
-    source = Source(path, options.filename or "the file", max_bytes, times, options.encoding)
-    report, total = await asyncio.to_thread(_check, source, policy, dataset, options)
+    upload = ImportFile(path, options.filename or "the file", max_bytes, times, options.encoding)
+    report, total = await asyncio.to_thread(_check, upload, policy, dataset_name, options)
     if report.bad_count and not (options.skip_bad or options.dry_run):
         raise BadRecords(report)
     if not total and not report.bad_count:
@@ -80,21 +80,21 @@ async def import_file(
         return report
 
     async with runtime.db.write() as session:
-        scope = await ensure_dataset(session, caller, dataset)
-    restorer = Restorer(runtime, scope, report.imported)
-    records = _screened(source, policy)
+        dataset = await ensure_dataset(session, caller, dataset_name)
+    restorer = Restorer(runtime, dataset, report.imported)
+    records = _screened(upload, policy)
     done = 0
     async with restorer.running():
         while batch := await asyncio.to_thread(_next_batch, records):
-            await _store(runtime, scope, batch, report, restorer)
+            await _store(runtime, dataset, batch, report, restorer)
             done += len(batch)
             progress(done, total)
-    await open_all(runtime, scope.id)
+    await open_all(runtime, dataset.id)
     return report
 
 
-def _screened(source: Source, policy: NoteSettings) -> Iterator[Record]:
-    for record in source.records():
+def _screened(upload: ImportFile, policy: NoteSettings) -> Iterator[Record]:
+    for record in upload.records():
         try:
             if isinstance(record, NoteRecord):
                 check_policy(record.body, policy)
@@ -104,24 +104,24 @@ def _screened(source: Source, policy: NoteSettings) -> Iterator[Record]:
 
 
 def _check(
-    source: Source, policy: NoteSettings, dataset: str, options: ImportOptions
+    upload: ImportFile, policy: NoteSettings, dataset: str, options: ImportOptions
 ) -> tuple[ImportReport, int]:
     """Count and check every record, settling the encoding and the order of dates on the way."""
     assumptions: list[str] = []
     while True:
         report = ImportReport(dataset=dataset, dry_run=options.dry_run, assumptions=assumptions)
         try:
-            total = _count(_screened(source, policy), report)
+            total = _count(_screened(upload, policy), report)
         except UnicodeError as error:
-            if source.encoding:
+            if upload.encoding:
                 raise UnreadableFile(
-                    f"The file is neither UTF-8 nor {source.encoding}. Name its encoding with "
+                    f"The file is neither UTF-8 nor {upload.encoding}. Name its encoding with "
                     "--encoding (encoding in the API), or save it as UTF-8."
                 ) from error
-            source.encoding = "cp1252"
+            upload.encoding = "cp1252"
             assumptions.append("The file is not UTF-8, so it was read as Windows-1252.")
             continue
-        times = source.times
+        times = upload.times
         if not (times.met_ambiguous and times.order is None and len(times.evidence) == 1):
             return report, total
         [times.order] = times.evidence
@@ -133,7 +133,7 @@ def _count(records: Iterator[Record], report: ImportReport) -> int:
     total = 0
     conversations = set()
     for record in records:
-        if isinstance(record, Passed):
+        if isinstance(record, Skipped):
             report.passed_over[record.reason] = report.passed_over.get(record.reason, 0) + 1
         elif isinstance(record, Problem):
             report.bad_count += 1
@@ -153,7 +153,7 @@ def _next_batch(records: Iterator[Record]) -> list[Record]:
     batch: list[Record] = []
     size = 0
     for record in records:
-        if isinstance(record, Passed | Problem):
+        if isinstance(record, Skipped | Problem):
             continue
         batch.append(record)
         size += len(
@@ -166,7 +166,7 @@ def _next_batch(records: Iterator[Record]) -> list[Record]:
 
 async def _store(
     runtime: Runtime,
-    scope: Scope,
+    dataset: DatasetRef,
     batch: list[Record],
     report: ImportReport,
     restorer: Restorer,
@@ -174,8 +174,8 @@ async def _store(
     if rows := [record for record in batch if isinstance(record, StoredRecord)]:
         await restorer.restore(rows)
     if messages := [record for record in batch if isinstance(record, MessageRecord)]:
-        await store_messages(runtime, scope, messages, report.imported)
+        await store_messages(runtime, dataset, messages, report.imported)
     if notes := [record for record in batch if isinstance(record, NoteRecord)]:
-        await store_notes(runtime, scope, notes, report.imported)
+        await store_notes(runtime, dataset, notes, report.imported)
     if facts := [record for record in batch if isinstance(record, FactRecord)]:
-        await store_facts(runtime, scope, facts, report.imported)
+        await store_facts(runtime, dataset, facts, report.imported)

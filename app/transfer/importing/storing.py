@@ -19,26 +19,26 @@ from app.memory.indexing.jobs import index_if_needed
 from app.memory.messages.storing import store
 from app.memory.notes.service import save_notes
 from app.runtime import Runtime
-from app.tenancy.datasets.service import Lock, Scope, dataset_by_id
+from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 from app.text.cleaning import clean_text
 from app.transfer.importing.records import Conversation, FactRecord, MessageRecord, NoteRecord
 from app.transfer.importing.schemas import Counts
 
 
-async def lock_dataset(session: AsyncSession, scope: Scope) -> None:
-    if await dataset_by_id(session, scope.id, Lock.WRITE) is None:
+async def lock_dataset(session: AsyncSession, dataset: DatasetRef) -> None:
+    if await dataset_by_id(session, dataset.id, Lock.SHARED) is None:
         raise Conflict("The dataset was erased during the import")
 
 
 async def present(
-    session: AsyncSession, scope: Scope, table: type[DatasetRow], ids: Sequence[UUID]
+    session: AsyncSession, dataset: DatasetRef, table: type[DatasetRow], ids: Sequence[UUID]
 ) -> set[UUID]:
-    known = select(table.id).where(table.dataset_id == scope.id, is_in(table.id, ids))
+    known = select(table.id).where(table.dataset_id == dataset.id, is_in(table.id, ids))
     return set(await session.scalars(known))
 
 
 async def store_messages(
-    runtime: Runtime, scope: Scope, records: Sequence[MessageRecord], imported: Counts
+    runtime: Runtime, dataset: DatasetRef, records: Sequence[MessageRecord], imported: Counts
 ) -> None:
     by_thread = defaultdict(list)
     for record in records:
@@ -46,22 +46,22 @@ async def store_messages(
     # One transaction for each thread, as each locks its thread and then the dataset's revision.
     for own in by_thread.values():
         async with runtime.db.write() as session:
-            await lock_dataset(session, scope)
-            thread = await _thread(session, scope, own[0])
+            await lock_dataset(session, dataset)
+            thread = await _thread(session, dataset, own[0])
             bodies = {uuid5(thread.id, record.key): record.body for record in own}
-            for known in await present(session, scope, Message, list(bodies)):
+            for known in await present(session, dataset, Message, list(bodies)):
                 del bodies[known]
             imported.threads += thread.last_sequence == 0
             imported.messages += len(bodies)
             if bodies:
-                await store(session, runtime, scope, thread.id, bodies)
+                await store(session, runtime, dataset, thread.id, bodies)
 
 
-async def _thread(session: AsyncSession, scope: Scope, first: MessageRecord) -> Thread:
+async def _thread(session: AsyncSession, dataset: DatasetRef, first: MessageRecord) -> Thread:
     conversation: Conversation = first.conversation
-    key = (scope.id, uuid5(scope.id, clean_text(conversation.key)))
+    key = (dataset.id, uuid5(dataset.id, clean_text(conversation.key)))
     new = insert(Thread).values(
-        dataset_id=scope.id,
+        dataset_id=dataset.id,
         id=key[1],
         tags=conversation.tags,
         meta=conversation.metadata,
@@ -72,23 +72,23 @@ async def _thread(session: AsyncSession, scope: Scope, first: MessageRecord) -> 
 
 
 async def store_notes(
-    runtime: Runtime, scope: Scope, records: Sequence[NoteRecord], imported: Counts
+    runtime: Runtime, dataset: DatasetRef, records: Sequence[NoteRecord], imported: Counts
 ) -> None:
     async with runtime.db.write() as session:
-        await lock_dataset(session, scope)
-        saved = await save_notes(session, runtime, scope, [record.body for record in records])
+        await lock_dataset(session, dataset)
+        saved = await save_notes(session, runtime, dataset, [record.body for record in records])
     imported.notes += sum(created for _, created in saved)
 
 
 async def store_facts(
-    runtime: Runtime, scope: Scope, records: Sequence[FactRecord], imported: Counts
+    runtime: Runtime, dataset: DatasetRef, records: Sequence[FactRecord], imported: Counts
 ) -> None:
     """One that the other service had invalidated comes in retracted, and stays so."""
     async with runtime.db.write() as session:
-        await lock_dataset(session, scope)
-        writer = await FactWriter.begin(session, scope)
-        wanted = {uuid5(scope.id, record.key): record for record in records}
-        for known in await present(session, scope, Claim, list(wanted)):
+        await lock_dataset(session, dataset)
+        writer = await FactWriter.begin(session, dataset)
+        wanted = {uuid5(dataset.id, record.key): record for record in records}
+        for known in await present(session, dataset, Claim, list(wanted)):
             del wanted[known]
         claims = []
         for claim_id, record in wanted.items():
@@ -102,5 +102,5 @@ async def store_facts(
             claims.append(claim)
         await writer.add(claims)
         await writer.finish()
-        await index_if_needed(session, runtime, scope, writer.changed)
+        await index_if_needed(session, runtime, dataset, writer.changed)
     imported.facts += len(claims)

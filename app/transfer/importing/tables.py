@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from app.transfer.importing.fields import MAX_MESSAGE_CHARS, MessageReader, named
-from app.transfer.importing.records import Passed, Problem, Record, UnreadableFile
+from app.transfer.importing.records import Problem, Record, Skipped, UnreadableFile
 
 HEADER_WITHIN_LINES = 20
 
@@ -35,7 +35,7 @@ def find_header(lines: Sequence[str]) -> Header | None:
 def read_table(file: IO[str], header: Header, reader: MessageReader) -> Iterator[Record]:
     for number in range(1, header.line + 1):
         if file.readline().strip(" \r\n,;\t") and number < header.line:
-            yield Passed(f"line {number}", "title lines")
+            yield Skipped(f"line {number}", "title lines")
     yield from reader.conversation({}, _rows(file, header))
 
 

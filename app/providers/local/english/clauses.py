@@ -172,7 +172,7 @@ def _clause(subject: Token, verb: Token, today: date) -> Clause | None:
         is_state = lemma(verb) in ("be", "have") and tense == "present"
         tense = tense if tense in ("past", "perfect") or is_state else "future"
     if tense == "future" and negated:
-        if "wo" not in helpers or when or lemma(verb) not in lexicon.STANDING_VERBS:
+        if "wo" not in helpers or when or lemma(verb) not in lexicon.STATIVE_VERBS:
             return None
         tense = "present"  # "she won't eat fish" is a refusal and no forecast
     able = bool({"can", "ca"} & set(helpers))

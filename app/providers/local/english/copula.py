@@ -8,7 +8,7 @@ from spacy.tokens import Token
 
 from app.providers.local.english import lexicon
 from app.providers.local.english.clauses import Clause
-from app.providers.local.english.findings import Finding, Kind, standing
+from app.providers.local.english.findings import Finding, Kind, lasting_state
 from app.providers.local.english.people import Person
 from app.providers.local.english.phrases import Phrase, child, children, lemma, listed, relation
 from app.text.dates import NUMBER_WORDS
@@ -23,7 +23,7 @@ _SOFTENERS = re.compile(r"^(?:(?:not|now|actually|still|definitely|probably|alwa
 _LASTING = lexicon.LASTING_ADJECTIVES | lexicon.NATIONALITIES
 
 
-def read_being(clause: Clause, person: Person) -> Iterator[Finding]:
+def read_copula(clause: Clause, person: Person) -> Iterator[Finding]:
     """What a person is: an age, a trade, a condition, an attitude, or from somewhere."""
     doc = clause.verb.doc
     rest = doc[clause.verb.i + 1 :].text.lower()
@@ -51,17 +51,17 @@ def read_being(clause: Clause, person: Person) -> Iterator[Finding]:
             if place.points_at_the_conversation:
                 continue
             if word == "from":
-                yield from standing(replace(clause, tense="present"), "be from", place)
+                yield from lasting_state(replace(clause, tense="present"), "be from", place)
             elif word == "into" and not place.is_passing:
-                yield from standing(clause, "like", place)
+                yield from lasting_state(clause, "like", place)
             elif (
                 word == "to" and clause.tense == "perfect" and place.has_name and not clause.negated
             ):
                 yield Finding("visited", place.text, "event", "PLACE")
             elif word in ("in", "at") and clause.ended and not place.determiner:
-                yield from standing(clause, "live in" if word == "in" else "work at", place)
+                yield from lasting_state(clause, "live in" if word == "in" else "work at", place)
             elif word in ("in", "on", "at") and _is_situation(word, place):
-                yield from standing(clause, f"be {word}", place)
+                yield from lasting_state(clause, f"be {word}", place)
 
 
 def _prepositions(clause: Clause) -> list[tuple[str, Token]]:
@@ -101,7 +101,7 @@ def _complement(clause: Clause, person: Person, head: Token) -> Iterator[Finding
     )
     if _is_lasting_word(head) and not value.determiner:
         if clause.tense != "past" or clause.former:
-            yield from standing(clause, "be", plain.text)
+            yield from lasting_state(clause, "be", plain.text)
     elif value.is_name and not value.determiner and head.pos_ == "PROPN":
         if person.is_writer and clause.tense == "present" and not clause.negated:
             yield Finding("is named", value.text)
@@ -113,21 +113,21 @@ def _complement(clause: Clause, person: Person, head: Token) -> Iterator[Finding
             and (workplace.is_name or lemma(head) in OCCUPATIONS)
             and not workplace.is_passing
         ):
-            yield from standing(clause, "be", plain.text)
-            yield from standing(clause, "work at", workplace)
+            yield from lasting_state(clause, "be", plain.text)
+            yield from lasting_state(clause, "work at", workplace)
         elif (town := dict(links).get("in")) is not None and clause.phrase(town).is_name:
-            yield from standing(clause, "be", plain.text)
-            yield from standing(clause, "live in", clause.phrase(town))
+            yield from lasting_state(clause, "be", plain.text)
+            yield from lasting_state(clause, "live in", clause.phrase(town))
         else:
-            yield from standing(clause, "be", value.text)
+            yield from lasting_state(clause, "be", value.text)
         for participle in children(head, "acl"):
             for word, field in (
                 clause.prepositions(participle) if participle.lower_ == "working" else []
             ):
-                yield from standing(clause, f"work {word}", clause.phrase(field))
+                yield from lasting_state(clause, f"work {word}", clause.phrase(field))
             town = dict(clause.prepositions(participle)).get("in")
             if participle.lower_ in ("based", "living") and town is not None:
-                yield from standing(clause, "live in", clause.phrase(town))
+                yield from lasting_state(clause, "live in", clause.phrase(town))
 
 
 def _is_lasting_word(word: Token) -> bool:
@@ -164,15 +164,15 @@ def _attitude(clause: Clause, attitude: str, item: Phrase) -> list[Finding]:
         return []
     if attitude == "fan of":
         return read_taste(clause, item, liking=True)
-    return standing(
+    return lasting_state(
         clause, "live in" if attitude in ("based in", "located in") else f"be {attitude}", item
     )
 
 
 def read_taste(clause: Clause, value: Phrase, *, liking: bool) -> list[Finding]:
     if clause.negated and not clause.ended:
-        return standing(replace(clause, negated=False), "dislike", value) if liking else []
-    return standing(clause, "like" if liking else "dislike", value)
+        return lasting_state(replace(clause, negated=False), "dislike", value) if liking else []
+    return lasting_state(clause, "like" if liking else "dislike", value)
 
 
 def read_attribute(clause: Clause, noun: Token, other: Token) -> Iterator[Finding]:

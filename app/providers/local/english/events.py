@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from app.providers.local.english import lexicon
 from app.providers.local.english.clauses import Clause
-from app.providers.local.english.findings import Finding, standing, value_type
+from app.providers.local.english.findings import Finding, lasting_state, value_type
 from app.providers.local.english.objects import next_word, objects
 from app.providers.local.english.phrases import Phrase, lemma
 
@@ -76,8 +76,8 @@ def read_event(clause: Clause) -> Iterator[Finding]:
             and not (weighty or value.has_name or value.determiner in ("a", "an"))
         ):
             continue
-        if verb in _OCCUPYING or (verb in lexicon.STANDING_VERBS | {"do"} and _lasted(clause)):
-            yield from standing(replace(clause, tense="past"), verb + joint, value)
+        if verb in _OCCUPYING or (verb in lexicon.STATIVE_VERBS | {"do"} and _lasted(clause)):
+            yield from lasting_state(replace(clause, tense="past"), verb + joint, value)
         elif verb == "bear" and not any(char.isdigit() for char in value.text):
             yield Finding("was born in", value.text, "state", "PLACE")
         elif (

@@ -11,13 +11,13 @@ from spacy.util import compile_infix_regex
 
 from app.providers.local.english import lexicon
 from app.providers.local.english.clauses import Clause, clauses
-from app.providers.local.english.copula import read_attribute, read_being
+from app.providers.local.english.copula import read_attribute, read_copula
 from app.providers.local.english.events import read_appointment
 from app.providers.local.english.findings import Finding
 from app.providers.local.english.people import WRITER, Cast, Person, relative
 from app.providers.local.english.phrases import Phrase, child, lemma
 from app.providers.local.english.segments import Segment, segments
-from app.providers.local.english.verbs import read_doing
+from app.providers.local.english.verbs import read_verb
 from app.providers.protocols import Proposal, Turn
 from app.text.mood import is_asserted
 from app.text.own_words import own_words
@@ -153,7 +153,7 @@ class Extractor:
 
 def _findings(clause: Clause, cast: Cast) -> Iterator[tuple[Person, Finding]]:
     if person := cast.subject(clause.subject):
-        findings = read_being(clause, person) if clause.lemma == "be" else read_doing(clause)
+        findings = read_copula(clause, person) if clause.lemma == "be" else read_verb(clause)
         yield from ((person, finding) for finding in findings)
     elif _owner(clause.subject, cast) == WRITER:
         yield from ((WRITER, finding) for finding in read_appointment(clause))

@@ -52,7 +52,7 @@ def value_type(verb_phrase: str, value: Phrase) -> str | None:
     )
 
 
-def standing(
+def lasting_state(
     clause: Clause, verb_phrase: str, value: Phrase | str, *, sure: bool = True
 ) -> list[Finding]:
     """A lasting state, given in its plain form, as the clause's tense and polarity make it."""

@@ -48,7 +48,7 @@ FONDNESS = word_set("thing love obsession jam weakness")
 LIKING = word_set("like love enjoy adore")
 DISLIKING = word_set("hate dislike detest loathe despise")
 # The present tense of these tells of a standing fact, whatever the object.
-STANDING_VERBS = word_set("""
+STATIVE_VERBS = word_set("""
     live work own drive ride speak play study teach use eat drink smoke wear rent coach volunteer
     collect practise practice attend belong bank earn commute manage support subscribe prefer
     suffer specialise specialize sing breed reside weigh

@@ -10,7 +10,7 @@ from app.providers.local.english import lexicon
 from app.providers.local.english.clauses import Clause
 from app.providers.local.english.copula import read_taste
 from app.providers.local.english.events import read_plan
-from app.providers.local.english.findings import Finding, standing
+from app.providers.local.english.findings import Finding, lasting_state
 from app.providers.local.english.objects import objects
 from app.providers.local.english.phrases import Phrase, child, lemma, listed, relation
 
@@ -107,7 +107,7 @@ def read_roles(clause: Clause) -> list[Finding]:
                 and lemma(head) not in lexicon.UNDERTAKINGS
             ):
                 continue
-            findings += standing(clause, f"{clause.lemma} {word}", value)
+            findings += lasting_state(clause, f"{clause.lemma} {word}", value)
     return findings
 
 
@@ -130,7 +130,7 @@ def is_continuing(clause: Clause) -> bool:
     if clause.tense != "perfect":
         return False
     words = {token.lower_ for token in clause.verb.subtree}
-    lasting = clause.lemma in lexicon.STANDING_VERBS | lexicon.ACTIVITIES | lexicon.PURSUITS | {
+    lasting = clause.lemma in lexicon.STATIVE_VERBS | lexicon.ACTIVITIES | lexicon.PURSUITS | {
         "have"
     }
     return lasting and (
@@ -150,12 +150,12 @@ def read_habit(clause: Clause, *, known_only: bool = False) -> Iterator[Finding]
                 state = (
                     "live in" if verb in ("base", "locate") else f"be {clause.verb.lower_} {word}"
                 )
-                yield from standing(clause, state, clause.phrase(target))
+                yield from lasting_state(clause, state, clause.phrase(target))
                 return
         if clause.verb.lower_ in lexicon.LASTING_ADJECTIVES:
-            yield from standing(clause, "be", clause.verb.lower_)
+            yield from lasting_state(clause, "be", clause.verb.lower_)
         return
-    known = verb in lexicon.STANDING_VERBS | lexicon.ACTIVITIES | lexicon.PURSUITS
+    known = verb in lexicon.STATIVE_VERBS | lexicon.ACTIVITIES | lexicon.PURSUITS
     if (known_only and not known) or (clause.able and verb not in lexicon.ABILITIES):
         return
     if clause.particle and verb == "work" and clause.direct_object is not None:
@@ -164,11 +164,11 @@ def read_habit(clause: Clause, *, known_only: bool = False) -> Iterator[Finding]
     found = list(objects(clause))
     bare = not found or clause.negated or clause.ended or found[0][1].is_passing
     if bare and not clause.part("dobj", "xcomp") and (activity := activity_of(clause.verb)):
-        yield from standing(clause, "do", activity)
+        yield from lasting_state(clause, "do", activity)
         return
     for joint, value in found:
         if _is_lasting(clause, verb, value, known=known):
-            yield from standing(clause, verb + joint, value, sure=known or verb == "have")
+            yield from lasting_state(clause, verb + joint, value, sure=known or verb == "have")
 
 
 def _is_lasting(clause: Clause, verb: str, value: Phrase, *, known: bool) -> bool:
@@ -236,4 +236,4 @@ def read_pursuit(clause: Clause) -> Iterator[Finding]:
         elif clause.lemma in lexicon.PURSUITS or (
             undertaking and clause.lemma not in ("read", "look", "think")
         ):
-            yield from standing(clause, f"be {clause.verb.lower_}{joint}", value)
+            yield from lasting_state(clause, f"be {clause.verb.lower_}{joint}", value)

@@ -16,7 +16,7 @@ from app.providers.local.english.states import (
 )
 
 
-def read_doing(clause: Clause) -> Iterator[Finding]:
+def read_verb(clause: Clause) -> Iterator[Finding]:
     for reader in (read_liking, read_beginning, read_ending):
         if (findings := reader(clause)) is not None:
             yield from findings
