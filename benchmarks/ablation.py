@@ -16,12 +16,11 @@ from typing import Any
 from pgvector import HalfVector
 
 from app.database.models import Message
-from app.memory.indexing.texts import message_columns, passages_of
 from app.memory.recall.message_ranking import WEIGHTS, named_speakers, rank_messages, without_names
+from app.memory.sources.messages import MESSAGES, message_columns
 from app.providers.local.embedder import LocalEmbedder
 from app.search.corpus import Corpus
 from app.search.query import Query
-from app.search.specs import MESSAGES
 from benchmarks.baselines import embed, load_embedder
 from benchmarks.conversations import Sample, read_samples, turn_id
 from benchmarks.results import table
@@ -38,7 +37,9 @@ VARIANTS = {
 
 def corpus_of(sample: Sample, embedder: LocalEmbedder) -> Corpus:
     texts = [
-        passages_of(Message(name=turn.get("name"), content=turn["content"]), embedder.passage_chars)
+        MESSAGES.passages_of(
+            Message(name=turn.get("name"), content=turn["content"]), embedder.passage_chars
+        )
         for turn in sample.turns
     ]
     vectors = iter(embed(embedder, [text for passages in texts for text in passages]))
@@ -63,7 +64,7 @@ def corpus_of(sample: Sample, embedder: LocalEmbedder) -> Corpus:
             rows.append(
                 SimpleNamespace(id=turn_id(turn), vectors=next(blobs), **columns, **place, **about)
             )
-    corpus = Corpus(list(MESSAGES.numbers), list(MESSAGES.labels))
+    corpus = Corpus(list(MESSAGES.corpus.numbers), list(MESSAGES.corpus.labels))
     corpus.add(rows)
     return corpus
 

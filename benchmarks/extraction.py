@@ -19,8 +19,8 @@ from uuid import uuid4
 
 from app.config.settings import load_settings
 from app.database.models import Claim, Message
-from app.memory.episodes.jobs import as_turn
 from app.memory.extraction.grounding import ground
+from app.memory.extraction.utterances import Utterance
 from app.providers.local.analyst import parser_folder
 from app.providers.local.english.extractor import Extractor
 from app.text.dates import NUMBER_WORDS
@@ -62,7 +62,8 @@ def claims_of(extractor: Extractor, text: str, name: str | None = None) -> list[
         created_at=SAID_AT,
         utc_offset=0,
     )
-    return ground(extractor.propose([as_turn(message)]), [message])[0]
+    utterance = Utterance.of(message)
+    return ground(extractor.propose([utterance.as_turn()]), [utterance])[0]
 
 
 def _stems(text: str) -> set[str]:

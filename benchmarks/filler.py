@@ -10,7 +10,7 @@ from uuid import UUID, uuid4
 import asyncpg
 import numpy as np
 
-from app.memory.indexing.texts import message_columns
+from app.memory.sources.messages import message_columns
 
 _PER_THREAD = 50
 _START = datetime(2024, 1, 1, tzinfo=UTC)

@@ -22,9 +22,9 @@ from sqlalchemy import select
 from app.database.engine import Database
 from app.database.models import Dataset
 from app.memory.recall.message_ranking import rank_messages
+from app.memory.sources.messages import MESSAGES
 from app.search.corpus import Corpus, Scores
 from app.search.query import Query
-from app.search.specs import MESSAGES
 from benchmarks.baselines import embed, load_embedder
 from benchmarks.conversations import Sample, read_samples, spoken
 from benchmarks.database import database_url
@@ -98,9 +98,9 @@ async def exact_top_ten(
     database = Database(url, pool_size=1)
     async with database.read() as session:
         dataset_id = (await session.scalars(select(Dataset.id).filter_by(name="large"))).one()
-        rows = (await session.execute(MESSAGES.rows(dataset_id, embedding_model))).all()
+        rows = (await session.execute(MESSAGES.corpus.rows(dataset_id, embedding_model))).all()
     await database.close()
-    corpus = _ExactCorpus(list(MESSAGES.numbers), list(MESSAGES.labels))
+    corpus = _ExactCorpus(list(MESSAGES.corpus.numbers), list(MESSAGES.corpus.labels))
     corpus.add(rows)
     corpus.exact = np.array([np.frombuffer(row.vectors, ">f2")[2:] for row in rows], np.float32)
     return [[hit.id for hit in rank_messages(corpus, query, corpus.alive, 10)] for query in queries]

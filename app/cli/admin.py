@@ -4,11 +4,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from sqlalchemy.ext.asyncio import AsyncSession
-
 from app.config.settings import Settings
 from app.database.migrate import prepare_database
 from app.database.opening import open_database
+from app.database.sessions import WriteSession
 from app.kit.errors import BadRequest, SetupError
 from app.kit.terminal import terminal
 from app.operations import backup, citus
@@ -20,7 +19,7 @@ from app.tenancy.projects.service import project_named
 
 
 @asynccontextmanager
-async def _transaction(settings: Settings) -> AsyncIterator[AsyncSession]:
+async def _transaction(settings: Settings) -> AsyncIterator[WriteSession]:
     async with open_database(settings) as database:
         await prepare_database(database, migrate=settings.migrate_on_start)
         async with database.write() as session:
@@ -42,7 +41,7 @@ async def reset_password(settings: Settings, username: str | None) -> None:
     username = username or settings.admin_username
     password = operators.random_password()
     async with _transaction(settings) as session:
-        known = {user.username: user.id for user in await operators.list_users(session)}
+        known = {user.username: user.id for user in await operators.list_operators(session)}
         if not known:
             raise BadRequest("There are no users yet. The first `memshelf serve` makes the admin.")
         if username not in known:

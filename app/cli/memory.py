@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from app.config.settings import Settings
 from app.database.models import Dataset
+from app.database.models.enums import JobStatus
 from app.jobs.schemas import JobFilter
 from app.jobs.service import list_jobs, wait_for_jobs
 from app.kit.errors import BadRequest, MemshelfError
@@ -143,7 +144,9 @@ async def _wait_for_jobs(runtime: Runtime, caller: Caller, datasets: list[str]) 
                 failed += state.failed
     if failed:
         async with runtime.db.read() as session:
-            [job] = (await list_jobs(session, caller, JobFilter(status="failed", limit=1))).jobs
+            [job] = (
+                await list_jobs(session, caller, JobFilter(status=JobStatus.FAILED, limit=1))
+            ).jobs
         raise MemshelfError(
             f"{failed} background job(s) failed, the last with {job.last_error}. The messages are "
             "stored and can be searched. Once that is put right, run: memshelf reprocess"

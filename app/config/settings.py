@@ -1,6 +1,7 @@
 """Settings, read from the environment and from `.env` in the working folder."""
 
 import os
+from collections.abc import Collection
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,6 +13,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
+from app.config.providers import EMBEDDERS, LANGUAGE_MODELS
 from app.kit.errors import SetupError
 
 
@@ -41,6 +43,15 @@ def _postgres_url(value: SecretStr) -> SecretStr:
     except (ArgumentError, ValueError):
         pass
     raise ValueError("must look like postgresql://user:password@host:5432/database")
+
+
+def _one_of(providers: Collection[str]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name != "auto" and name not in providers:
+            raise ValueError(f"must be auto, or one of {', '.join(providers)}")
+        return name
+
+    return AfterValidator(check)
 
 
 def _default_cache_dir() -> Path:
@@ -101,7 +112,7 @@ class Settings(BaseSettings):
     job_lease_seconds: float = Field(15, ge=1, le=3600)
     job_retry_seconds: float = Field(5, gt=0, le=3600)
 
-    llm: Literal["auto", "local", "gemini", "openai"] = "auto"
+    llm: Annotated[str, _one_of(LANGUAGE_MODELS)] = "auto"
     llm_model: str | None = None
     llm_base_url: HttpUrl = "https://api.openai.com/v1"
     llm_api_key: SecretStr | None = None
@@ -111,7 +122,7 @@ class Settings(BaseSettings):
     window_chars: int = Field(24_000, ge=500)
     parser_dir: Folder | None = None
 
-    embedder: Literal["auto", "local", "gemini", "openai", "none"] = "auto"
+    embedder: Annotated[str, _one_of(EMBEDDERS)] = "auto"
     embed_model: str | None = None
     embed_base_url: HttpUrl = "https://api.openai.com/v1"
     embed_api_key: SecretStr | None = None
@@ -167,15 +178,13 @@ def load_settings(**overrides: Any) -> Settings:
 
 def _mismatches(settings: Settings) -> list[str]:
     problems = []
-    for variable, choice, model_variable, model in (
-        ("MEMSHELF_LLM", settings.llm, "MEMSHELF_LLM_MODEL", settings.llm_model),
-        ("MEMSHELF_EMBEDDER", settings.embedder, "MEMSHELF_EMBED_MODEL", settings.embed_model),
+    for variable, choice, options in (
+        ("MEMSHELF_LLM", settings.llm, LANGUAGE_MODELS),
+        ("MEMSHELF_EMBEDDER", settings.embedder, EMBEDDERS),
     ):
-        if choice == "gemini" and not settings.gemini_api_key:
-            problems.append(f"{variable}: gemini needs GEMINI_API_KEY")
-        if choice == "openai" and not model:
-            problems.append(f"{variable}: openai needs {model_variable}")
-    if settings.llm_model and settings.llm != "openai":
+        if choice in options and (missing := options[choice].missing(settings)):
+            problems.append(f"{variable}: {choice} needs {missing}")
+    if settings.llm_model and settings.llm in ("auto", "local", "gemini"):
         problems.append("MEMSHELF_LLM_MODEL: needs MEMSHELF_LLM=openai (Gemini uses GEMINI_MODEL)")
     if settings.postgres_bin and not (settings.postgres_bin / "initdb").exists():
         problems.append(f"MEMSHELF_POSTGRES_BIN: there is no initdb in {settings.postgres_bin}")

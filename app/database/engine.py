@@ -1,14 +1,12 @@
-"""The connection pool, and the two kinds of session."""
+"""The connection pool, and how an outage is noticed."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from typing import Any
+from contextlib import AbstractAsyncContextManager
 from weakref import WeakSet
 
 import asyncpg
-from sqlalchemy import ColumnElement, Select, any_, event, func, literal, select
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy import event, select
+from sqlalchemy.engine import AdaptedConnection
 from sqlalchemy.exc import DBAPIError, DisconnectionError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import (
@@ -17,6 +15,8 @@ from sqlalchemy.ext.asyncio import (
     async_sessionmaker,
     create_async_engine,
 )
+
+from app.database.sessions import ReadOnlyGuard, ReadSession
 
 _CONNECT_SECONDS = 3
 _POOL_WAIT_SECONDS = 10
@@ -28,8 +28,6 @@ _KEEPALIVE = {
     "tcp_keepalives_interval": "5",
     "tcp_keepalives_count": "3",
 }
-
-Executor = AsyncSession | AsyncConnection
 
 
 class Database:
@@ -50,26 +48,28 @@ class Database:
         event.listen(self.engine.sync_engine, "checkout", _replace_if_closed)
         self._writing = async_sessionmaker(self.engine, expire_on_commit=False)
         self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
-        self._reading = async_sessionmaker(self._autocommit, expire_on_commit=False)
-        self._open: WeakSet[Any] = WeakSet()
-        self._pinger: Any = None
+        self._reading = async_sessionmaker(self._autocommit, sync_session_class=ReadOnlyGuard)
+        one_moment = self.engine.execution_options(isolation_level="REPEATABLE READ")
+        self._snapshots = async_sessionmaker(one_moment, sync_session_class=ReadOnlyGuard)
+        self._open: WeakSet[asyncpg.Connection] = WeakSet()
+        self._pinger: asyncpg.Connection | None = None
         self._unanswered = 0
 
     def _choose_driver_options(
-        self, _dialect: Any, _record: Any, _arguments: Any, options: dict[str, Any]
+        self, _dialect: object, _record: object, _arguments: object, options: dict[str, object]
     ) -> None:
         options["async_creator_fn"] = self.connect
         if self.behind_pooler:
             # The next transaction may run on another server connection, so nothing is named.
             options.update(prepared_statement_cache_size=0, prepared_statement_name_func=str)
 
-    async def connect(self) -> Any:
+    async def connect(self) -> asyncpg.Connection:
         """A driver connection outside the pool."""
         if self._unanswered > 1:
             raise ConnectionError("Postgres is not answering")
         return await self._connect()
 
-    async def _connect(self) -> Any:
+    async def _connect(self) -> asyncpg.Connection:
         try:
             connection = await asyncpg.connect(
                 self.url,
@@ -108,20 +108,17 @@ class Database:
         """A transaction that commits when the block ends without an error."""
         return self._writing.begin()
 
-    def read(self) -> AsyncSession:
+    def read(self) -> AbstractAsyncContextManager[ReadSession]:
         """A session in which each statement stands alone, saving BEGIN and COMMIT."""
         return self._reading()
 
     def autocommit(self) -> AsyncConnection:
-        """Like `read`, without the cost of the ORM. For the hottest paths."""
+        """For a statement that commits itself, and for hot paths that skip the ORM."""
         return self._autocommit.connect()
 
-    @asynccontextmanager
-    async def snapshot(self) -> AsyncIterator[AsyncSession]:
+    def snapshot(self) -> AbstractAsyncContextManager[ReadSession]:
         """A session whose statements all see the same moment."""
-        async with self._writing() as session:
-            await session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
-            yield session
+        return self._snapshots()
 
     async def is_up(self) -> bool:
         try:
@@ -156,7 +153,7 @@ async def is_behind_pooler(url: str) -> bool:
         connection.terminate()
 
 
-def _replace_if_closed(connection: Any, *_: Any) -> None:
+def _replace_if_closed(connection: AdaptedConnection, *_: object) -> None:
     """After a restart of Postgres, no request should fail on a connection from before it."""
     if connection.driver_connection.is_closed():
         raise DisconnectionError
@@ -178,18 +175,3 @@ def is_outage(error: BaseException) -> bool:
         | asyncpg.OperatorInterventionError
         | asyncpg.TooManyConnectionsError,
     )
-
-
-async def advisory_lock(session: AsyncSession, name: str) -> None:
-    """Wait for a lock that is held until the transaction ends."""
-    await session.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"memshelf:{name}"))))
-
-
-def is_in(column: Any, values: Iterable[Any]) -> ColumnElement[bool]:
-    """Like `in_`, but as one array: the same prepared statement for any number of values."""
-    condition: ColumnElement[bool] = column == any_(literal(list(values), ARRAY(column.type)))
-    return condition
-
-
-async def total_of(session: AsyncSession, statement: Select[*tuple[Any, ...]]) -> int | None:
-    return await session.scalar(select(func.count()).select_from(statement.subquery()))

@@ -9,7 +9,8 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError
 
-from app.database.engine import Database, advisory_lock
+from app.database.engine import Database
+from app.database.statements import advisory_lock
 from app.kit.errors import SetupError
 
 _MIN_PGVECTOR = (0, 7)  # the first with halfvec

@@ -4,7 +4,6 @@ import random
 from collections.abc import Collection
 from datetime import timedelta
 from functools import cache
-from typing import Any
 from uuid import UUID, uuid4
 
 from sqlalchemy import (
@@ -26,19 +25,20 @@ from sqlalchemy import (
     update,
 )
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.ext.asyncio import AsyncSession
 from sqlalchemy.orm import aliased
 
 from app.database.engine import Database
 from app.database.models import Job
+from app.database.models.base import Json
+from app.database.models.enums import JobStatus
 from app.database.models.jobs import UNTRIED
+from app.database.sessions import ReadSession, WriteSession
+from app.jobs.kinds import JobKind
 from app.tenancy.datasets.service import DatasetRef
 
 CHANNEL = "memshelf_jobs"
 DEFAULT_ATTEMPTS = 5
 MAX_DEFERRALS = 100
-# The one kind of job that is not about memory, so nothing that waits for memory waits for it.
-DELIVER = "webhook.deliver"
 
 _MAX_BACKOFF_SECONDS = 600
 # Enough that workers who look at the same moment each find one.
@@ -47,35 +47,35 @@ _MAX_LANE_WAIT = timedelta(minutes=2)
 _KEEP_COMPLETED = timedelta(days=1)
 
 
-def has_status(*statuses: str, job: type[Job] = Job) -> ColumnElement[bool]:
+def has_status(*statuses: JobStatus, job: type[Job] = Job) -> ColumnElement[bool]:
     # Written out, so that Postgres can match a partial index even in a prepared statement.
     return job.status.in_([literal_column(f"'{status}'") for status in statuses])
 
 
 def unfinished(job: type[Job] = Job) -> ColumnElement[bool]:
-    return has_status("pending", "running", job=job)
+    return has_status(JobStatus.PENDING, JobStatus.RUNNING, job=job)
 
 
-def lane_of(kind: str, owner: UUID | None = None) -> str:
+def lane_of(kind: JobKind, owner: UUID | None = None) -> str:
     return f"{kind}:{owner or ''}"
 
 
-def priority_of(kind: str) -> int:
+def priority_of(kind: JobKind) -> int:
     """A new message gets its vector ahead of a long import's summaries."""
     return 0 if kind.endswith(".index") else 1
 
 
 async def enqueue(
-    session: AsyncSession,
+    session: WriteSession,
     dataset: DatasetRef,
-    kind: str,
+    kind: JobKind,
     *,
     thread_id: UUID | None = None,
     episode_id: UUID | None = None,
     note_id: UUID | None = None,
-    payload: dict[str, Any] | None = None,
+    payload: Json | None = None,
     max_attempts: int = DEFAULT_ATTEMPTS,
-    wait_for_lane: str | None = None,
+    wait_for_lane: JobKind | None = None,
     own_lane: bool = False,
 ) -> None:
     """Add a job in the caller's transaction. Workers hear of it when that commits."""
@@ -104,7 +104,7 @@ def _ready() -> ColumnElement[bool]:
     other = aliased(Job)
     beside = exists().where(other.dataset_id == Job.dataset_id, unfinished(other))
     in_line = beside.where(
-        other.lane == Job.lane, or_(other.serial < Job.serial, other.status == "running")
+        other.lane == Job.lane, or_(other.serial < Job.serial, other.status == JobStatus.RUNNING)
     )
     lane_is_busy = beside.where(
         other.lane == Job.wait_for_lane,
@@ -112,7 +112,9 @@ def _ready() -> ColumnElement[bool]:
         Job.run_at > func.now() - _MAX_LANE_WAIT,
     )
     # Under an OR, each stays a look at one lane. As a join, it may compare every pair of jobs.
-    return and_(has_status("pending"), Job.run_at <= func.now(), ~or_(in_line, lane_is_busy))
+    return and_(
+        has_status(JobStatus.PENDING), Job.run_at <= func.now(), ~or_(in_line, lane_is_busy)
+    )
 
 
 @cache
@@ -120,7 +122,9 @@ def _candidates(wrapped: bool, deliveries: bool) -> Select[UUID, UUID]:
     """In the order of an index, so that a long backlog is not read to find its head."""
     after = bindparam("after", type_=Uuid)
     running = aliased(Job)
-    taken = select(running.dataset_id, running.lane).where(has_status("running", job=running))
+    taken = select(running.dataset_id, running.lane).where(
+        has_status(JobStatus.RUNNING, job=running)
+    )
     return (
         select(Job.dataset_id, Job.id)
         .where(
@@ -128,7 +132,7 @@ def _candidates(wrapped: bool, deliveries: bool) -> Select[UUID, UUID]:
             Job.project_id != all_(bindparam("except", type_=ARRAY(Uuid))),
             tuple_(Job.dataset_id, Job.lane).not_in(taken),
             _ready(),
-            true() if deliveries else Job.kind != DELIVER,
+            true() if deliveries else Job.kind != JobKind.DELIVER,
         )
         .order_by(Job.project_id, Job.priority, Job.serial)
         .limit(literal_column(str(_CANDIDATES)))
@@ -164,12 +168,12 @@ async def claim(
     return None
 
 
-async def _lease(session: AsyncSession, dataset_id: UUID, job_id: UUID, seconds: float) -> Job:
+async def _lease(session: WriteSession, dataset_id: UUID, job_id: UUID, seconds: float) -> Job:
     leased = await session.scalars(
         update(Job)
         .filter_by(dataset_id=dataset_id, id=job_id)
         .values(
-            status="running",
+            status=JobStatus.RUNNING,
             attempts=Job.attempts + 1,
             lease=uuid4(),
             lease_expires_at=func.now() + timedelta(seconds=seconds),
@@ -181,7 +185,7 @@ async def _lease(session: AsyncSession, dataset_id: UUID, job_id: UUID, seconds:
     return leased.one()
 
 
-async def _update_held(session: AsyncSession, job: Job, **values: Any) -> bool:
+async def _update_held(session: WriteSession, job: Job, **values: object) -> bool:
     """Change a job if this worker still holds it. False means its result must not be kept."""
     held = and_(Job.dataset_id == job.dataset_id, Job.id == job.id, Job.lease == job.lease)
     return (
@@ -189,28 +193,30 @@ async def _update_held(session: AsyncSession, job: Job, **values: Any) -> bool:
     )
 
 
-async def renew(session: AsyncSession, job: Job, lease_seconds: float) -> bool:
+async def renew(session: WriteSession, job: Job, lease_seconds: float) -> bool:
     expiry = func.now() + timedelta(seconds=lease_seconds)
     return await _update_held(session, job, lease_expires_at=expiry)
 
 
-async def complete(session: AsyncSession, job: Job) -> bool:
+async def complete(session: WriteSession, job: Job) -> bool:
     done = {"finished_at": func.now(), "payload": None, "last_error": None}
-    return await _update_held(session, job, status="completed", lease=None, **done)
+    return await _update_held(session, job, status=JobStatus.COMPLETED, lease=None, **done)
 
 
-async def release(session: AsyncSession, job: Job) -> bool:
+async def release(session: WriteSession, job: Job) -> bool:
     """Hand a job back untried, because the worker is stopping."""
-    return await _update_held(session, job, status="pending", lease=None, attempts=job.attempts - 1)
+    return await _update_held(
+        session, job, status=JobStatus.PENDING, lease=None, attempts=job.attempts - 1
+    )
 
 
-async def defer(session: AsyncSession, job: Job, error: str, seconds: float) -> bool:
+async def defer(session: WriteSession, job: Job, error: str, seconds: float) -> bool:
     """Wait as long as the provider asked, without spending an attempt."""
     wait = {"run_at": func.now() + timedelta(seconds=seconds), "deferrals": job.deferrals + 1}
     return await _update_held(
         session,
         job,
-        status="pending",
+        status=JobStatus.PENDING,
         lease=None,
         attempts=job.attempts - 1,
         last_error=error,
@@ -223,50 +229,50 @@ def backoff(job: Job, first_seconds: float) -> float:
     return seconds * random.uniform(1, 1.2)
 
 
-async def fail(session: AsyncSession, job: Job, error: str, seconds: float) -> bool:
+async def fail(session: WriteSession, job: Job, error: str, seconds: float) -> bool:
     """Try again after a wait or, after the last attempt, leave the job failed."""
     if job.attempts >= job.max_attempts:
-        outcome: dict[str, Any] = {"status": "failed", "finished_at": func.now()}
+        outcome: dict[str, object] = {"status": JobStatus.FAILED, "finished_at": func.now()}
     else:
-        outcome = {"status": "pending", "run_at": func.now() + timedelta(seconds=seconds)}
+        outcome = {"status": JobStatus.PENDING, "run_at": func.now() + timedelta(seconds=seconds)}
     return await _update_held(session, job, lease=None, last_error=error, **outcome)
 
 
 def _expired() -> ColumnElement[bool]:
-    return has_status("running") & (Job.lease_expires_at < func.now())
+    return has_status(JobStatus.RUNNING) & (Job.lease_expires_at < func.now())
 
 
-async def datasets_with_expired(session: AsyncSession) -> list[UUID]:
+async def datasets_with_expired(session: ReadSession) -> list[UUID]:
     return list(await session.scalars(select(Job.dataset_id).where(_expired()).distinct()))
 
 
-async def reclaim_expired(session: AsyncSession, dataset_id: UUID) -> list[Job]:
+async def reclaim_expired(session: WriteSession, dataset_id: UUID) -> list[Job]:
     """Free the jobs of workers that died. One that keeps killing workers ends as failed."""
     expired = select(Job).where(Job.dataset_id == dataset_id, _expired())
     jobs = list(await session.scalars(expired.with_for_update(skip_locked=True)))
     for job in jobs:
         spent = job.attempts > job.max_attempts
-        job.status = "failed" if spent else "pending"
+        job.status = JobStatus.FAILED if spent else JobStatus.PENDING
         job.finished_at = job.lease_expires_at if spent else None
         job.lease, job.last_error = None, "lease_expired: its worker stopped before finishing"
     return jobs
 
 
-async def run_again(session: AsyncSession, job: Job) -> None:
+async def run_again(session: WriteSession, job: Job) -> None:
     """Make a waiting or failed job due now, with at least one attempt left."""
-    job.status = "pending"
+    job.status = JobStatus.PENDING
     job.max_attempts = max(job.max_attempts, job.attempts + 1)
     job.finished_at = None
     job.deferrals = 0
     job.run_at = (await session.execute(select(func.now(), func.pg_notify(CHANNEL, "")))).one()[0]
 
 
-async def drop_failed(session: AsyncSession, job: Job) -> None:
+async def drop_failed(session: WriteSession, job: Job) -> None:
     """For a job that has done all the work of its kind, that of failed ones too."""
-    same = [Job.project_id == job.project_id, Job.kind == job.kind, has_status("failed")]
+    same = [Job.project_id == job.project_id, Job.kind == job.kind, has_status(JobStatus.FAILED)]
     await session.execute(delete(Job).where(Job.dataset_id == job.dataset_id, *same))
 
 
-async def prune_completed(session: AsyncSession) -> None:
+async def prune_completed(session: WriteSession) -> None:
     old = Job.finished_at < func.now() - _KEEP_COMPLETED
-    await session.execute(delete(Job).where(Job.status == "completed", old))
+    await session.execute(delete(Job).where(Job.status == JobStatus.COMPLETED, old))

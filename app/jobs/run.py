@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from sqlalchemy.ext.asyncio import AsyncSession
-
 from app.database.models import Job
+from app.database.sessions import WriteSession
 from app.jobs import queue
 from app.runtime import Meter, Runtime
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
+from app.tenancy.projects.settings import ProjectSettings, effective_settings
 
 
 class LeaseLost(Exception):
@@ -25,8 +25,12 @@ class Run:
     # Logged with the attempt in the usage log.
     counts: dict[str, int]
 
+    @property
+    def settings(self) -> ProjectSettings:
+        return effective_settings(self.runtime, self.dataset.project_settings)
+
     @asynccontextmanager
-    async def write(self, *, finish: bool = False) -> AsyncIterator[AsyncSession]:
+    async def write(self, *, finish: bool = False) -> AsyncIterator[WriteSession]:
         """A transaction that opens only if the job is still ours. `finish` completes it too."""
         async with self.runtime.db.write() as session:
             if await dataset_by_id(session, self.dataset.id, Lock.SHARED) is None:
@@ -44,4 +48,4 @@ class Run:
 class Handler:
     run: Callable[[Run], Awaitable[None]]
     # Told the reason when an attempt fails, or None when it is only put off.
-    stopped: Callable[[AsyncSession, Job, str | None], Awaitable[None]] | None = None
+    stopped: Callable[[WriteSession, Job, str | None], Awaitable[None]] | None = None

@@ -1,11 +1,9 @@
-from typing import Literal
 from uuid import UUID
 
 from pydantic import Field
 
+from app.database.models.enums import JobStatus
 from app.kit.schemas import DatasetName, Output, Params, Text, Timestamp
-
-JobStatus = Literal["pending", "running", "completed", "failed"]
 
 
 class JobFilter(Params):

@@ -4,13 +4,15 @@ import asyncio
 import time
 from uuid import UUID
 
-from sqlalchemy import func, or_, select, tuple_
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy import func, or_, select
 
 from app.database.engine import Database
 from app.database.models import Dataset, Job
-from app.database.paging import decode_cursor, paginate
+from app.database.models.enums import JobStatus
+from app.database.paging import page_of
+from app.database.sessions import ReadSession, WriteSession
 from app.jobs import queue
+from app.jobs.kinds import JobKind
 from app.jobs.schemas import Backlog, JobFilter, JobList, JobRead, KindBacklog
 from app.kit.errors import BadRequest, NotFound, TooManyRequests
 from app.runtime import Caller, Runtime
@@ -22,15 +24,27 @@ _AMPLE_ROOM = 1000
 
 
 def _read(job: Job, dataset: str) -> JobRead:
-    return JobRead(**vars(job), job_id=job.id, dataset=dataset)
+    return JobRead(
+        job_id=job.id,
+        kind=job.kind,
+        dataset=dataset,
+        thread_id=job.thread_id,
+        episode_id=job.episode_id,
+        status=job.status,
+        attempts=job.attempts,
+        max_attempts=job.max_attempts,
+        last_error=job.last_error,
+        run_at=job.run_at,
+        created_at=job.created_at,
+        finished_at=job.finished_at,
+    )
 
 
-async def list_jobs(session: AsyncSession, caller: Caller, query: JobFilter) -> JobList:
+async def list_jobs(session: ReadSession, caller: Caller, query: JobFilter) -> JobList:
     statement = (
         select(Job, Dataset.name)
         .join(Dataset)
         .where(readable(caller), Job.project_id == caller.project_id)
-        .order_by(Job.created_at.desc(), Job.id.desc())
     )
     if query.dataset:
         statement = statement.where(Dataset.name == query.dataset)
@@ -38,36 +52,35 @@ async def list_jobs(session: AsyncSession, caller: Caller, query: JobFilter) -> 
         statement = statement.where(Job.status == query.status)
     if query.kind:
         statement = statement.where(Job.kind == query.kind)
-    if query.cursor:
-        statement = statement.where(tuple_(Job.created_at, Job.id) < decode_cursor(query.cursor))
-    rows = (await session.execute(statement.limit(query.limit + 1))).all()
-    page, cursor = paginate(rows, query.limit, lambda row: (row[0].created_at, row[0].id))
+    page, cursor = await page_of(
+        session, statement, Job.created_at, Job.id, cursor=query.cursor, limit=query.limit
+    )
     return JobList(jobs=[_read(*row) for row in page], next_cursor=cursor)
 
 
-async def retry_job(session: AsyncSession, caller: Caller, job_id: UUID) -> JobRead:
+async def retry_job(session: WriteSession, caller: Caller, job_id: UUID) -> JobRead:
     dataset = await dataset_of(session, caller, Job, job_id, Lock.SHARED)
     job = await session.get(Job, (dataset.id, job_id), with_for_update=True)
     if job is None:
         raise NotFound("Job")
-    if job.status != "failed":
+    if job.status != JobStatus.FAILED:
         raise BadRequest(f"Only a failed job can be retried; this one is {job.status}")
     await queue.run_again(session, job)
     return _read(job, dataset.name)
 
 
-async def backlog(session: AsyncSession, dataset_id: UUID) -> Backlog:
+async def backlog(session: ReadSession, dataset_id: UUID) -> Backlog:
     counts = select(
-        func.count().filter(queue.unfinished()), func.count().filter(Job.status == "failed")
+        func.count().filter(queue.unfinished()), func.count().filter(Job.status == JobStatus.FAILED)
     )
-    of_memory = [Job.dataset_id == dataset_id, Job.kind != queue.DELIVER]
+    of_memory = [Job.dataset_id == dataset_id, Job.kind != JobKind.DELIVER]
     pending, failed = (await session.execute(counts.where(*of_memory))).one()
     return Backlog(pending=pending, failed=failed)
 
 
-async def backlog_by_kind(session: AsyncSession, project_id: UUID | None) -> list[KindBacklog]:
+async def backlog_by_kind(session: ReadSession, project_id: UUID | None) -> list[KindBacklog]:
     """Of one project, or of all."""
-    statuses = ("pending", "running", "failed")
+    statuses = (JobStatus.PENDING, JobStatus.RUNNING, JobStatus.FAILED)
     oldest = func.min(Job.created_at).filter(queue.unfinished())
     statement = select(
         Job.kind,
@@ -82,7 +95,7 @@ async def backlog_by_kind(session: AsyncSession, project_id: UUID | None) -> lis
 
 def backlog_age(kinds: list[KindBacklog]) -> float:
     """In seconds. Webhooks are left out, as their wait is the receiver's doing."""
-    return max((kind.oldest_seconds for kind in kinds if kind.kind != queue.DELIVER), default=0)
+    return max((kind.oldest_seconds for kind in kinds if kind.kind != JobKind.DELIVER), default=0)
 
 
 async def admit(runtime: Runtime, caller: Caller) -> None:
@@ -91,8 +104,8 @@ async def admit(runtime: Runtime, caller: Caller) -> None:
     if project_id in runtime.has_room:
         return
     # Apart, so that each status is counted from its own index.
-    unfinished = queue.has_status("pending") | queue.has_status("running")
-    of_memory = [Job.project_id == project_id, Job.kind != queue.DELIVER]
+    unfinished = queue.has_status(JobStatus.PENDING) | queue.has_status(JobStatus.RUNNING)
+    of_memory = [Job.project_id == project_id, Job.kind != JobKind.DELIVER]
     async with runtime.db.autocommit() as connection:
         count = await connection.scalar(select(func.count()).where(*of_memory, unfinished))
     room = limit - (count or 0)

@@ -4,15 +4,17 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import Any
 from uuid import UUID
 
-from sqlalchemy.ext.asyncio import AsyncSession
+import asyncpg
 from structlog.contextvars import bind_contextvars
 
 from app.database.engine import is_outage
 from app.database.models import Job
+from app.database.models.enums import JobStatus
+from app.database.sessions import WriteSession
 from app.jobs import queue
+from app.jobs.kinds import JobKind
 from app.jobs.run import Handler, LeaseLost, Run
 from app.kit.errors import MemshelfError
 from app.kit.logs import fields
@@ -25,19 +27,19 @@ log = logging.getLogger(__name__)
 _LOOK_EVERY_SECONDS = 0.1
 
 # Called in the transaction that leaves a job failed for good.
-OnFailure = Callable[[AsyncSession, DatasetRef, Job, str], Awaitable[None]]
+OnFailure = Callable[[WriteSession, DatasetRef, Job, str], Awaitable[None]]
 
 
 class Worker:
     def __init__(
-        self, runtime: Runtime, handlers: Mapping[str, Handler], on_failure: OnFailure
+        self, runtime: Runtime, handlers: Mapping[JobKind, Handler], on_failure: OnFailure
     ) -> None:
         self._runtime = runtime
-        self._handlers = handlers
+        self._handlers = {kind.value: handler for kind, handler in handlers.items()}
         self._on_failure = on_failure
         self._wake = asyncio.Event()
         self._running: dict[asyncio.Task[None], Job] = {}
-        self._listener: Any = None
+        self._listener: asyncpg.Connection | None = None
         self._next_look = 0.0
         self._last_project = UUID(int=0)
         self._stopping = False
@@ -74,7 +76,7 @@ class Worker:
             async with database.write() as session:
                 if dataset := await dataset_by_id(session, dataset_id, Lock.SHARED):
                     for job in await queue.reclaim_expired(session, dataset_id):
-                        failed = job.status == "failed"
+                        failed = job.status is JobStatus.FAILED
                         outcome = "failed" if failed else "expired"
                         reason = job.last_error if failed else None
                         await self._stopped(session, dataset, job, outcome, reason)
@@ -105,12 +107,12 @@ class Worker:
                     log.error("Could not claim a job", exc_info=error)
 
     async def _claim(self) -> Job | None:
-        """One place more is kept for projects that have none, so slow jobs cannot fill them all.
+        """An extra concurrency slot serves projects with none, so slow jobs cannot take them all.
 
-        Webhooks have as many places again, so that a receiver that hangs holds up no memory.
+        Webhooks have as many slots again, so that a receiver that hangs holds up no memory.
         """
         settings = self._runtime.settings
-        busy = [job.project_id for job in self._running.values() if job.kind != queue.DELIVER]
+        busy = [job.project_id for job in self._running.values() if job.kind != JobKind.DELIVER]
         if len(busy) > settings.workers:
             return None
         return await queue.claim(
@@ -163,7 +165,7 @@ class Worker:
                 async with self._runtime.db.write() as session:
                     await queue.renew(session, job, seconds)
 
-    async def _record_failure(self, session: AsyncSession, job: Job, error: Exception) -> float:
+    async def _record_failure(self, session: WriteSession, job: Job, error: Exception) -> float:
         """Returns the seconds until the job is due again."""
         reason = _describe(error)
         retry_seconds = self._runtime.settings.job_retry_seconds
@@ -189,7 +191,7 @@ class Worker:
         return seconds
 
     async def _stopped(
-        self, session: AsyncSession, dataset: DatasetRef, job: Job, outcome: str, reason: str | None
+        self, session: WriteSession, dataset: DatasetRef, job: Job, outcome: str, reason: str | None
     ) -> None:
         metrics.JOB_ATTEMPTS.labels(job.kind, outcome).inc()
         if (handler := self._handlers.get(job.kind)) and handler.stopped:

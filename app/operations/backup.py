@@ -11,17 +11,18 @@ from collections.abc import AsyncIterator
 from datetime import datetime
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import IO, Any, Literal
+from typing import IO, Literal
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import asyncpg
 from pydantic import BaseModel, ValidationError
 from sqlalchemy import Connection, MetaData, exists, select, text
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database import migrate
-from app.database.engine import Database, advisory_lock
+from app.database.engine import Database
 from app.database.models import Base, Process, Project
+from app.database.sessions import WriteSession
+from app.database.statements import advisory_lock
 from app.kit import clock
 from app.kit.errors import BadRequest
 from app.operations.presence import live_processes
@@ -55,7 +56,7 @@ def _our_tables(connection: Connection) -> MetaData:
     return found
 
 
-async def _driver(session: AsyncSession) -> Any:
+async def _driver(session: WriteSession) -> asyncpg.Connection:
     return (await (await session.connection()).get_raw_connection()).driver_connection
 
 
@@ -67,7 +68,7 @@ async def back_up(database: Database, path: Path) -> Manifest:
         with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
             try:
                 with ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-                    async with database.snapshot() as session:
+                    async with database.write() as session:
                         manifest = await _write(session, archive)
                 draft.flush()
                 os.fsync(draft.fileno())
@@ -79,8 +80,8 @@ async def back_up(database: Database, path: Path) -> Manifest:
     return manifest
 
 
-async def _write(session: AsyncSession, archive: ZipFile) -> Manifest:
-    connection = await session.connection()
+async def _write(session: WriteSession, archive: ZipFile) -> Manifest:
+    connection = await session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
     revision = await connection.run_sync(migrate.current_revision)
     if revision not in migrate.known_revisions():
         raise BadRequest(
@@ -143,7 +144,7 @@ async def restore(database: Database, path: Path, *, replace: bool) -> Manifest:
     return manifest
 
 
-async def _clear(session: AsyncSession, replace: bool) -> None:
+async def _clear(session: WriteSession, replace: bool) -> None:
     await advisory_lock(session, "migrate")
     await session.execute(text("SET LOCAL statement_timeout = 0"))
     connection = await session.connection()
@@ -162,7 +163,7 @@ async def _clear(session: AsyncSession, replace: bool) -> None:
     await session.execute(text("DELETE FROM alembic_version"))
 
 
-async def _load(session: AsyncSession, archive: ZipFile, manifest: Manifest) -> None:
+async def _load(session: WriteSession, archive: ZipFile, manifest: Manifest) -> None:
     await (await session.connection()).run_sync(migrate.upgrade, manifest.revision)
     driver = await _driver(session)
     for table in manifest.tables:

@@ -7,10 +7,10 @@ every node, as a reference table. The rest stays on the coordinator.
 from collections.abc import Iterator
 
 from sqlalchemy import BigInteger, Connection, Index, MetaData, Table, UniqueConstraint, text
-from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.database.engine import advisory_lock
 from app.database.models import Base
+from app.database.sessions import WriteSession
+from app.database.statements import advisory_lock
 from app.kit.errors import SetupError
 
 KEY = "dataset_id"
@@ -73,7 +73,7 @@ def statements() -> list[str]:
     ]
 
 
-async def distribute(session: AsyncSession) -> bool:
+async def distribute(session: WriteSession) -> bool:
     """In one transaction. False if it had been done before."""
     await advisory_lock(session, "migrate")
     if not await session.scalar(text("SELECT to_regclass('pg_dist_partition') IS NOT NULL")):

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sqlalchemy import text
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession
 
 from app.config.settings import Settings
 from app.database import migrate
 from app.database.opening import open_database
+from app.database.sessions import ReadSession
 from app.jobs.service import backlog_age, backlog_by_kind
 from app.kit.errors import MemshelfError
 from app.operations.presence import live_processes
@@ -43,7 +44,7 @@ async def examine(settings: Settings) -> AsyncIterator[Check]:
 
 
 async def _database(settings: Settings) -> AsyncIterator[Check]:
-    async with open_database(settings) as database, database.read() as session:
+    async with open_database(settings) as database, database.autocommit() as connection:
         place = f"embedded, in {settings.data_dir}"
         if settings.database_url:
             place = "through a pooler" if database.behind_pooler else "at DATABASE_URL"
@@ -51,9 +52,8 @@ async def _database(settings: Settings) -> AsyncIterator[Check]:
             free = shutil.disk_usage(settings.data_dir).free
             low = "Postgres stops when it is full." if free < _LOW_DISK_BYTES else None
             yield _warn_if("Disk", f"{free / 2**30:.1f} GB free", low)
-        async for check in _postgres(session, place):
+        async for check in _postgres(connection, place):
             yield check
-        connection = await session.connection()
         yield Check("ok", "pgvector", (await connection.run_sync(migrate.usable_pgvector))[0])
         known, current = (
             migrate.known_revisions(),
@@ -61,7 +61,7 @@ async def _database(settings: Settings) -> AsyncIterator[Check]:
         )
         if current == known[0]:
             yield Check("ok", "Schema", f"revision {current}")
-            async for check in _work(session):
+            async for check in _work(AsyncSession(connection)):
                 yield check
         elif current is None or current in known:
             level: Literal["warn", "fail"] = "warn" if settings.migrate_on_start else "fail"
@@ -71,8 +71,8 @@ async def _database(settings: Settings) -> AsyncIterator[Check]:
             yield Check("fail", "Schema", f"revision {current} needs a newer Memshelf")
 
 
-async def _postgres(session: AsyncSession, place: str) -> AsyncIterator[Check]:
-    rows = await session.execute(text("SELECT name, setting FROM pg_settings"))
+async def _postgres(connection: AsyncConnection, place: str) -> AsyncIterator[Check]:
+    rows = await connection.execute(text("SELECT name, setting FROM pg_settings"))
     setting = {row.name: row.setting for row in rows}
     yield Check("ok", "Postgres", f"{setting['server_version']}, {place}")
     if setting["server_encoding"] != "UTF8":
@@ -80,12 +80,12 @@ async def _postgres(session: AsyncSession, place: str) -> AsyncIterator[Check]:
     if off := [name for name in ("fsync", "synchronous_commit") if setting[name] == "off"]:
         yield _warn_if("Durability", f"{off[0]} is off", "A crash can lose acknowledged writes.")
     clients = text("SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend'")
-    used, most = await session.scalar(clients), int(setting["max_connections"])
+    used, most = await connection.scalar(clients), int(setting["max_connections"])
     busy = "Lower MEMSHELF_POOL_SIZE, or use PgBouncer." if used > _BUSY_SHARE * most else None
     yield _warn_if("Connections", f"{used} of {most}", busy)
 
 
-async def _work(session: AsyncSession) -> AsyncIterator[Check]:
+async def _work(session: ReadSession) -> AsyncIterator[Check]:
     processes, backlog = await live_processes(session), await backlog_by_kind(session, None)
     waiting = sum(kind.pending + kind.running for kind in backlog)
     oldest = backlog_age(backlog)

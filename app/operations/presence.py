@@ -9,9 +9,9 @@ from uuid import uuid4
 
 from sqlalchemy import delete, func, select
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import Process
+from app.database.sessions import ReadSession, WriteSession
 from app.runtime import Runtime
 
 BEAT_SECONDS = 3
@@ -46,10 +46,10 @@ class Presence:
             await connection.execute(delete(Process).filter_by(id=self._id))
 
 
-async def live_processes(session: AsyncSession) -> Sequence[Process]:
+async def live_processes(session: ReadSession) -> Sequence[Process]:
     alive = select(Process).where(Process.seen_at > func.now() - _ALIVE)
     return (await session.scalars(alive.order_by(Process.created_at))).all()
 
 
-async def prune_processes(session: AsyncSession) -> None:
+async def prune_processes(session: WriteSession) -> None:
     await session.execute(delete(Process).where(Process.seen_at < func.now() - timedelta(hours=1)))

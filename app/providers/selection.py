@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from pkgutil import resolve_name
 
+from app.config.providers import EMBEDDERS, LANGUAGE_MODELS
 from app.config.settings import Settings
 from app.providers.local.analyst import LocalAnalyst, parser_folder
 from app.providers.local.reranker import LocalReranker
@@ -43,30 +45,10 @@ async def open_providers(settings: Settings) -> AsyncIterator[Providers]:
 
 
 def _language_model(settings: Settings) -> LanguageModel | None:
-    match settings.provider(settings.llm):
-        case "gemini":
-            from app.providers.gemini import GeminiModel
-
-            return GeminiModel(settings)
-        case "openai":
-            from app.providers.openai_compatible import CompatibleModel
-
-            return CompatibleModel(settings)
-    return None
+    factory = LANGUAGE_MODELS[settings.provider(settings.llm)].factory
+    return resolve_name(factory)(settings) if factory else None
 
 
 def _embedder(settings: Settings) -> Embedder | None:
-    match settings.provider(settings.embedder):
-        case "gemini":
-            from app.providers.gemini import GeminiEmbedder
-
-            return GeminiEmbedder(settings)
-        case "openai":
-            from app.providers.openai_compatible import CompatibleEmbedder
-
-            return CompatibleEmbedder(settings)
-        case "local":
-            from app.providers.local.embedder import DEFAULT_MODEL, LocalEmbedder
-
-            return LocalEmbedder(settings.embed_model or DEFAULT_MODEL, settings.cache_dir)
-    return None
+    factory = EMBEDDERS[settings.provider(settings.embedder)].factory
+    return resolve_name(factory)(settings) if factory else None

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 from uuid import UUID
 
+from app.database.models.enums import MembershipRole
 from app.kit.errors import Forbidden, NotFound
 
 
@@ -29,13 +30,11 @@ class Caller:
 
 @dataclass(frozen=True)
 class SignedInOperator:
-    """Someone who is signed in."""
-
     user_id: UUID
     login_id: UUID
     is_admin: bool
-    # "member" or "viewer", by project.
-    roles: dict[UUID, str]
+    # By project.
+    roles: dict[UUID, MembershipRole]
 
     def must_be_admin(self) -> None:
         if not self.is_admin:
@@ -43,10 +42,10 @@ class SignedInOperator:
 
     def caller(self, project_id: UUID) -> Caller:
         """To an operator with no role in it, a project does not exist."""
-        role = "member" if self.is_admin else self.roles.get(project_id)
+        role = MembershipRole.MEMBER if self.is_admin else self.roles.get(project_id)
         if role is None:
             raise NotFound("Project")
-        return Caller(project_id, "dashboard", read_only=role == "viewer")
+        return Caller(project_id, "dashboard", read_only=role is MembershipRole.VIEWER)
 
 
 @dataclass(frozen=True)

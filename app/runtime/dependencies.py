@@ -1,13 +1,13 @@
 """Typed parameters for endpoints."""
 
 from collections.abc import AsyncIterator
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import unquote
 
 from fastapi import Depends, Header, Path, Request
 from pydantic import BeforeValidator, StringConstraints
-from sqlalchemy.ext.asyncio import AsyncSession
 
+from app.database.sessions import ReadSession, WriteSession
 from app.kit.schemas import STORABLE, DatasetName, Id, Text
 from app.runtime import Caller, Runtime
 
@@ -26,26 +26,26 @@ async def _caller(request: Request) -> Caller | None:
     return caller
 
 
-async def _reading(request: Request) -> AsyncIterator[AsyncSession]:
+async def _reading(request: Request) -> AsyncIterator[ReadSession]:
     async with request.app.state.runtime.db.read() as session:
         yield session
 
 
-async def _writing(request: Request) -> AsyncIterator[AsyncSession]:
+async def _writing(request: Request) -> AsyncIterator[WriteSession]:
     async with request.app.state.runtime.db.write() as session:
         yield session
 
 
-def _unescape(value: Any) -> Any:
+def _unescape(value: str) -> str:
     """Routing leaves "/" and "%" escaped, so that a name may contain them."""
     return unquote(value, errors="surrogateescape")
 
 
 RuntimeDep = Annotated[Runtime, Depends(_runtime)]
 CallerDep = Annotated[Caller, Depends(_caller)]
-ReadSessionDep = Annotated[AsyncSession, Depends(_reading, scope="function")]
+ReadSessionDep = Annotated[ReadSession, Depends(_reading, scope="function")]
 # The "function" scope commits before the response is sent.
-WriteSessionDep = Annotated[AsyncSession, Depends(_writing, scope="function")]
+WriteSessionDep = Annotated[WriteSession, Depends(_writing, scope="function")]
 
 DatasetPath = Annotated[DatasetName, BeforeValidator(_unescape), Path(alias="dataset")]
 TextPath = Annotated[Text, BeforeValidator(_unescape), Path()]

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import func, insert, select
-from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.database.engine import Database, is_in
+from app.database.engine import Database
 from app.database.models import Dataset, Project, RecallLog, Revision, UsageLog
+from app.database.sessions import WriteSession
+from app.database.statements import is_in
 from app.kit import clock
 from app.search.cache import Searcher
 from app.search.query import Hit
@@ -43,14 +44,14 @@ class _Buffer(ABC):
                 log.warning("Could not write a log table yet: %s", type(error).__name__)
 
     @abstractmethod
-    async def _write(self, session: AsyncSession, rows: list[Row]) -> None: ...
+    async def _write(self, session: WriteSession, rows: list[Row]) -> None: ...
 
 
 class UsageWriter(_Buffer):
     def add(self, row: Row) -> None:
         self._waiting.append(row)
 
-    async def _write(self, session: AsyncSession, rows: list[Row]) -> None:
+    async def _write(self, session: WriteSession, rows: list[Row]) -> None:
         projects = select(Project.id).where(is_in(Project.id, {row["project_id"] for row in rows}))
         alive = set(await session.scalars(projects.with_for_update(read=True, key_share=True)))
         if kept := [row for row in rows if row["project_id"] in alive]:
@@ -79,7 +80,7 @@ class RecallWriter(_Buffer):
         }
         self._waiting.extend(row | {"scope_id": name} for name in dict.fromkeys(scope_ids or [""]))
 
-    async def _write(self, session: AsyncSession, rows: list[Row]) -> None:
+    async def _write(self, session: WriteSession, rows: list[Row]) -> None:
         """A search from before an erasure is dropped, as its query may quote what was erased."""
         datasets = select(Dataset.id).where(is_in(Dataset.id, {row["dataset_id"] for row in rows}))
         alive = await session.scalars(datasets.with_for_update(read=True, key_share=True))

@@ -37,7 +37,7 @@ class Searcher:
     revisions: dict[str, tuple[int, int]]
 
     async def scan(self, spec: CorpusSpec, score: Callable[[Corpus], _T]) -> _T:
-        latest, erased = self.revisions.get(spec.corpus, (0, 0))
+        latest, erased = self.revisions.get(spec.name, (0, 0))
         # Shielded: a caller that gives up must not free the corpus while a thread is using it.
         return await asyncio.shield(self.cache.scan(self.dataset_id, spec, latest, erased, score))
 
@@ -95,8 +95,8 @@ class CorpusCache:
         changed = spec.rows(dataset_id, self._embedding_model).limit(_PAGE)
         page = changed.where(table.revision > corpus.revision)
         while True:
-            async with self._database.read() as session:
-                rows = (await (await session.connection()).execute(page)).all()
+            async with self._database.autocommit() as connection:
+                rows = (await connection.execute(page)).all()
             if len(rows) < _PAGE:
                 return corpus.add(rows) if rows else None
             await asyncio.to_thread(corpus.add, rows)

@@ -12,6 +12,10 @@ from app.search.corpus import Corpus, Rows, Scores
 WORDS_WEIGHT = 0.4
 
 
+# The parts of each row's score, by name.
+Signals = dict[str, NDArray[np.floating]]
+
+
 @dataclass(frozen=True)
 class Query:
     text: str
@@ -34,7 +38,7 @@ class Hit:
     signals: dict[str, float]
 
 
-def hits(corpus: Corpus, rows: Rows, scores: Scores, signals: dict[str, Scores]) -> list[Hit]:
+def hits(corpus: Corpus, rows: Rows, scores: NDArray[np.floating], signals: Signals) -> list[Hit]:
     columns = np.nan_to_num(np.array([values[rows] for values in signals.values()], float))
     return [
         Hit(corpus.ids[row], round(float(scores[row]), 6), dict(zip(signals, parts, strict=True)))

@@ -10,7 +10,7 @@ from functools import partial
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from app.database.engine import is_outage
-from app.jobs.queue import DELIVER
+from app.jobs.kinds import JobKind
 from app.jobs.run import Handler
 from app.jobs.webhooks.delivery import deliver
 from app.jobs.webhooks.events import job_failed
@@ -20,8 +20,8 @@ from app.memory.episodes import windows
 from app.memory.extraction import jobs as extraction
 from app.memory.indexing import jobs as indexing
 from app.memory.messages import compaction
-from app.memory.notes.derived import NARRATE
-from app.memory.notes.jobs import extract_from_note, narrate
+from app.memory.notes.jobs import narrate
+from app.memory.sources import SOURCES
 from app.operations.presence import BEAT_SECONDS, Presence
 from app.runtime import Runtime
 from app.server.sweeps import expire, sweep
@@ -29,16 +29,15 @@ from app.server.sweeps import expire, sweep
 log = logging.getLogger(__name__)
 
 HANDLERS = {
-    indexing.INDEX_MESSAGES: Handler(indexing.index_texts),
-    indexing.INDEX_NOTES: Handler(indexing.index_texts),
-    indexing.INDEX_DERIVED: Handler(indexing.index_derived),
-    windows.SUMMARISE: Handler(episodes.summarise, episodes.summary_stopped),
-    extraction.EXTRACT: Handler(extraction.extract),
-    extraction.REVIEW: Handler(extraction.review),
-    compaction.COMPACT: Handler(compaction.compact_job),
-    extraction.EXTRACT_NOTE: Handler(extract_from_note),
-    NARRATE: Handler(narrate),
-    DELIVER: Handler(deliver),
+    **{source.index_job: Handler(partial(indexing.index_source, source)) for source in SOURCES},
+    JobKind.INDEX_DERIVED: Handler(indexing.index_derived),
+    JobKind.SUMMARISE: Handler(episodes.summarise, episodes.summary_stopped),
+    JobKind.EXTRACT: Handler(extraction.extract_from_episode),
+    JobKind.REVIEW: Handler(extraction.review),
+    JobKind.COMPACT: Handler(compaction.compact_job),
+    JobKind.EXTRACT_NOTE: Handler(extraction.extract_from_note),
+    JobKind.NARRATE: Handler(narrate),
+    JobKind.DELIVER: Handler(deliver),
 }
 
 
@@ -52,7 +51,7 @@ _POLL_SECONDS = 0.2
 async def background_work(
     runtime: Runtime, *, command: str | None = "serve", sweeping: bool = True, grace: float = 0
 ) -> AsyncIterator[None]:
-    """`command` is how the process is listed. Without one, it is only standing in for a while."""
+    """`command` is how the process is listed. A fallback worker has none, and is not listed."""
     ticks: dict[str, tuple[float, Tick]] = {
         "database": (1, runtime.db.watch),
         "logs": (2, runtime.flush_logs),

@@ -34,9 +34,8 @@ async def authenticate(runtime: Runtime, request: Request) -> None:
     state = request.state
     credential = credential_for(request.scope["path"])
     if credential == "apiKey":
-        key = await authenticate_key(runtime, _bearer(request))
-        state.caller = Caller(key.project_id, "api", key.id, key.read_only, key.dataset)
-        state.actor = replace(state.actor, type="key", id=key.id, name=key.name)
+        state.caller, name = await authenticate_key(runtime, _bearer(request))
+        state.actor = replace(state.actor, type="key", id=state.caller.api_key_id, name=name)
     elif credential == "login":
         cookie = None if "authorization" in request.headers else request.cookies.get(cookies.COOKIE)
         operator, name = await authenticate_login(runtime.db, cookie or _bearer(request))

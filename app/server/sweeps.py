@@ -3,8 +3,7 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from sqlalchemy.ext.asyncio import AsyncSession
-
+from app.database.sessions import WriteSession
 from app.jobs.queue import prune_completed
 from app.memory.episodes import windows
 from app.memory.erasure.retention import apply_retention
@@ -24,7 +23,7 @@ async def sweep(runtime: Runtime) -> None:
     await queue_missing_vectors(runtime)
     await windows.open_abandoned(runtime)
     await sweep_notes(runtime)
-    prunes: list[Callable[[AsyncSession], Awaitable[None]]] = [
+    prunes: list[Callable[[WriteSession], Awaitable[None]]] = [
         prune_completed,
         prune_keys,
         prune_logins,

@@ -1,33 +1,25 @@
 """One dataset at a glance: its counts, its entities, and how they are linked."""
 
-from typing import Any
 from uuid import UUID
 
 from sqlalchemy import func, or_, select
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.console.browse import schemas
-from app.database.engine import total_of
-from app.database.models import Entity, Episode, Fact, Message, Note, Thread
+from app.database.models import Entity, Fact
+from app.database.sessions import ReadSession
+from app.database.statements import total_of
 from app.jobs.service import backlog
 from app.memory.facts.names import entity_name
-from app.memory.facts.queries import Viewpoint, as_facts, facts_from, holding_now, types_of
+from app.memory.facts.queries import Viewpoint, as_facts, facts_from, types_of
+from app.memory.sources import tables_counted_by
 
 
-async def summary(session: AsyncSession, dataset_id: UUID) -> schemas.DatasetSummary:
-    counted: dict[Any, list[Any]] = {
-        Thread: [],
-        Message: [],
-        Episode: [],
-        Fact: [holding_now()],
-        Entity: [Entity.alias_of.is_(None)],
-        Note: [Note.copy_of.is_(None)],
-    }
+async def summary(session: ReadSession, dataset_id: UUID) -> schemas.DatasetSummary:
     counts = {
-        table.__tablename__: await session.scalar(
-            select(func.count()).where(table.dataset_id == dataset_id, *conditions)
+        table.name: await session.scalar(
+            select(func.count()).where(table.model.dataset_id == dataset_id, table.current())
         )
-        for table, conditions in counted.items()
+        for table in tables_counted_by(schemas.DatasetSummary)
     }
     span = select(
         func.min(Fact.valid_at).label("true_from"),
@@ -41,7 +33,7 @@ async def summary(session: AsyncSession, dataset_id: UUID) -> schemas.DatasetSum
 
 
 async def list_entities(
-    session: AsyncSession, dataset_id: UUID, query: schemas.EntityFilter
+    session: ReadSession, dataset_id: UUID, query: schemas.EntityFilter
 ) -> schemas.EntityRows:
     matching = select(Entity).where(Entity.dataset_id == dataset_id)
     if query.q:
@@ -51,9 +43,7 @@ async def list_entities(
     return schemas.EntityRows(entities=page.all(), total=await total_of(session, matching))
 
 
-async def graph(
-    session: AsyncSession, dataset_id: UUID, query: schemas.GraphQuery
-) -> schemas.Graph:
+async def graph(session: ReadSession, dataset_id: UUID, query: schemas.GraphQuery) -> schemas.Graph:
     """Lasting links come before passing ones, and then the newest."""
     linking = facts_from(dataset_id, Viewpoint()).where(Fact.object_is_entity)
     if query.focus:

@@ -1,30 +1,32 @@
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, func, select
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy.orm import QueryableAttribute
 
 from app.console.browse import schemas
-from app.database.engine import is_in, total_of
 from app.database.models import Dataset, Episode, Fact, Message, Thread
+from app.database.sessions import ReadSession
+from app.database.statements import is_in, total_of
 from app.memory.episodes.schemas import EpisodeRead
 from app.memory.episodes.service import as_read
-from app.memory.facts.queries import holding_now
 from app.memory.messages.conditions import of_thread
+from app.memory.sources.derived import holding_now
 from app.memory.threads.service import get_thread
 from app.runtime import Caller
 from app.tenancy.datasets.service import readable
 
 
-async def _counts(session: AsyncSession, by: Any, *where: ColumnElement[bool]) -> Counter[UUID]:
+async def _counts(
+    session: ReadSession, by: QueryableAttribute[UUID], *where: ColumnElement[bool]
+) -> Counter[UUID]:
     rows = await session.execute(select(by, func.count()).where(*where).group_by(by))
     return Counter(dict(rows.all()))
 
 
 async def list_datasets(
-    session: AsyncSession, caller: Caller, query: schemas.DatasetFilter
+    session: ReadSession, caller: Caller, query: schemas.DatasetFilter
 ) -> schemas.DatasetRows:
     activity = func.coalesce(func.max(Thread.last_activity_at), Dataset.created_at)
     matching = select(Dataset.id).where(readable(caller))
@@ -52,7 +54,7 @@ async def list_datasets(
 
 
 async def list_threads(
-    session: AsyncSession, caller: Caller, query: schemas.ThreadRowFilter
+    session: ReadSession, caller: Caller, query: schemas.ThreadRowFilter
 ) -> schemas.ThreadRows:
     matching = select(Thread, Dataset.name).join(Dataset).where(readable(caller))
     if query.dataset:
@@ -71,7 +73,10 @@ async def list_threads(
 
 def _thread_row(caller: Caller, thread: Thread, dataset: str, messages: int) -> schemas.ThreadRow:
     return schemas.ThreadRow(
-        **vars(thread),
+        tags=thread.tags,
+        created_at=thread.created_at,
+        updated_at=thread.updated_at,
+        last_activity_at=thread.last_activity_at,
         thread_id=thread.id,
         dataset=dataset,
         project_id=caller.project_id,
@@ -81,7 +86,7 @@ def _thread_row(caller: Caller, thread: Thread, dataset: str, messages: int) -> 
 
 
 async def thread_messages(
-    session: AsyncSession, caller: Caller, thread_id: UUID
+    session: ReadSession, caller: Caller, thread_id: UUID
 ) -> schemas.ThreadMessages:
     thread, dataset = await get_thread(session, caller, thread_id)
     in_order = select(Message).where(of_thread(thread)).order_by(Message.sequence_number)
@@ -92,7 +97,7 @@ async def thread_messages(
 
 
 async def thread_episodes(
-    session: AsyncSession, caller: Caller, thread_id: UUID
+    session: ReadSession, caller: Caller, thread_id: UUID
 ) -> Sequence[EpisodeRead]:
     _, dataset = await get_thread(session, caller, thread_id)
     own = select(Episode).filter_by(dataset_id=dataset.id, thread_id=thread_id)

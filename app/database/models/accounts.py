@@ -5,16 +5,18 @@ from sqlalchemy import ForeignKey, false, func
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.database.models.base import Base, SharedRow
+from app.database.models.enums import MembershipRole, OperatorRole
 
 
 class Operator(SharedRow):
+    """Someone who signs in to the dashboard. The API and the table call them users."""
+
     __tablename__ = "users"
 
     username: Mapped[str] = mapped_column(unique=True)
     password_hash: Mapped[str]
     updated_at: Mapped[datetime] = mapped_column(server_default=func.clock_timestamp())
-    # "admin", or "limited" to the projects that they have a membership of.
-    role: Mapped[str] = mapped_column(server_default="admin")
+    role: Mapped[OperatorRole] = mapped_column(server_default="admin")
 
 
 class Membership(Base):
@@ -26,8 +28,7 @@ class Membership(Base):
     project_id: Mapped[UUID] = mapped_column(
         ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True, index=True
     )
-    # "member" or "viewer".
-    role: Mapped[str]
+    role: Mapped[MembershipRole]
 
 
 class Counted:

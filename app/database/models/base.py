@@ -1,4 +1,5 @@
 from datetime import datetime
+from enum import StrEnum
 from typing import Any, ClassVar
 from uuid import UUID, uuid4
 
@@ -6,20 +7,41 @@ from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import (
     BigInteger,
     DateTime,
+    Dialect,
     ForeignKey,
     ForeignKeyConstraint,
     Integer,
     MetaData,
+    SmallInteger,
     Text,
+    TypeDecorator,
     Uuid,
     func,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+import app.database.models.enums as enums
 from app.kit import clock
 
 Json = dict[str, Any]
+
+
+class _EnumText(TypeDecorator[StrEnum]):
+    """A text column that is read as an enum. A new member needs no migration."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, members: type[StrEnum]) -> None:
+        super().__init__()
+        self.members = members
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> StrEnum | None:
+        return None if value is None else self.members(value)
+
+
+_ENUMS = [each for each in StrEnum.__subclasses__() if each.__module__ == enums.__name__]
 
 
 class Base(DeclarativeBase):
@@ -31,7 +53,8 @@ class Base(DeclarativeBase):
             "ix": "ix_%(table_name)s_%(column_0_N_name)s",
         }
     )
-    type_annotation_map: ClassVar[dict[Any, Any]] = {
+    type_annotation_map: ClassVar[dict[object, object]] = {
+        **{members: _EnumText(members) for members in _ENUMS},
         str: Text,
         datetime: DateTime(timezone=True),
         Json: JSONB(none_as_null=True),
@@ -63,8 +86,10 @@ class DatasetRow(Base):
     created_at: Mapped[datetime] = mapped_column(default=clock.now)
 
 
-class Searchable:
+class Searchable(DatasetRow):
     """Hashes of the row's terms, and the `Revision` at which it last changed."""
+
+    __abstract__ = True
 
     terms: Mapped[list[int]] = mapped_column(default=list, deferred=True)
     revision: Mapped[int] = mapped_column(BigInteger)
@@ -74,6 +99,20 @@ class Embedded:
     """A vector and the model that made it. Vectors of two models are never compared."""
 
     embedding: Mapped[list[float] | None] = mapped_column(HALFVEC(), deferred=True)
+    embedding_model: Mapped[str | None]
+
+
+class SourceRow(Searchable):
+    """A text that is the truth, such as a message. Its vectors are in a table of passages."""
+
+    __abstract__ = True
+
+    content: Mapped[str]
+    # The speaker's minutes from UTC.
+    utc_offset: Mapped[int] = mapped_column(SmallInteger, default=0)
+    # `created_at` is when it was said, and this is when it reached the service.
+    received_at: Mapped[datetime] = mapped_column(default=clock.now)
+    # The model that its passages were embedded with.
     embedding_model: Mapped[str | None]
 
 
@@ -89,7 +128,7 @@ class Passage(Base):
     embedding_model: Mapped[str]
 
 
-def columns_of(row: Base) -> dict[str, Any]:
+def columns_of(row: Base) -> dict[str, object]:
     """By attribute name, for making a copy. Deferred ones must have been loaded."""
     return {name: getattr(row, name) for name in row.__mapper__.column_attrs.keys()}
 

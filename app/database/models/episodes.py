@@ -5,6 +5,7 @@ from sqlalchemy import BigInteger, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.database.models.base import DatasetRow, Embedded, Json, belongs_to
+from app.database.models.enums import ArchivedBy, EpisodeProgress
 from app.kit import clock
 
 
@@ -23,10 +24,9 @@ class Episode(DatasetRow, Embedded):
     token_count: Mapped[int | None] = mapped_column(BigInteger)
     started_at: Mapped[datetime]
     ended_at: Mapped[datetime]
-    # pending, processing, completed or failed. Archiving is apart, as it does not stop the work.
-    progress: Mapped[str] = mapped_column(default="pending")
-    # "successor" or "user".
-    archived_by: Mapped[str | None]
+    # Archiving is kept apart, as it does not stop the work.
+    progress: Mapped[EpisodeProgress] = mapped_column(default=EpisodeProgress.PENDING)
+    archived_by: Mapped[ArchivedBy | None]
     summary: Mapped[str | None]
     key_learnings: Mapped[list[str] | None]
     processing_started_at: Mapped[datetime | None]

@@ -5,6 +5,7 @@ from sqlalchemy import Index, SmallInteger, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.database.models.base import DatasetRow, Embedded, Searchable, belongs_to, refers_to
+from app.database.models.enums import ClaimKind, Withdrawal
 
 
 class Statement(DatasetRow):
@@ -48,8 +49,7 @@ class Claim(Statement):
     fact_id: Mapped[UUID | None]
     subject_type: Mapped[str]
     object_type: Mapped[str]
-    # "state", "event", or "end" (which closes a state and makes no fact itself).
-    kind: Mapped[str]
+    kind: Mapped[ClaimKind]
     # Whether valid_at was stated, rather than taken from the message's time.
     dated: Mapped[bool]
     said_at: Mapped[datetime]
@@ -60,9 +60,14 @@ class Claim(Statement):
     # Digests of the value that this one was found to restate, and of those it excludes.
     restates: Mapped[str | None]
     rivals: Mapped[list[str]] = mapped_column(default=list)
-    # "deleted" or "corrected". Such claims are kept so that the fact is not extracted again.
-    withdrawn: Mapped[str | None]
+    # A withdrawn claim is kept, so that its fact is not extracted again.
+    withdrawn: Mapped[Withdrawal | None]
     withdrawn_at: Mapped[datetime | None]
+
+    @property
+    def source_id(self) -> UUID | None:
+        """None if it was written through the API."""
+        return self.message_id or self.note_id
 
 
 class Fact(Statement, Searchable, Embedded):
@@ -101,7 +106,7 @@ class FactVersion(DatasetRow):
     replaced_at: Mapped[datetime | None]
 
 
-class Entity(DatasetRow, Searchable, Embedded):
+class Entity(Searchable, Embedded):
     __tablename__ = "entities"
     __table_args__ = (
         UniqueConstraint("dataset_id", "name"),

@@ -5,6 +5,7 @@ from sqlalchemy import BigInteger, Identity, Index, SmallInteger, func, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.database.models.base import DatasetRow, Json, belongs_to
+from app.database.models.enums import JobStatus
 
 # Of jobs that take no arguments, a lane has one untried at most: asking again adds nothing.
 UNTRIED = text("status = 'pending' AND num_nonnulls(started_at, episode_id, note_id, payload) = 0")
@@ -43,8 +44,7 @@ class Job(DatasetRow):
     priority: Mapped[int] = mapped_column(SmallInteger, server_default="1")
     # Delay this job up to two minutes while that lane has unfinished work.
     wait_for_lane: Mapped[str | None] = mapped_column("yields_to")
-    # pending, running, completed or failed.
-    status: Mapped[str] = mapped_column(default="pending")
+    status: Mapped[JobStatus] = mapped_column(default=JobStatus.PENDING)
     attempts: Mapped[int] = mapped_column(default=0)
     max_attempts: Mapped[int]
     # Waits that a provider asked for. They spend no attempt, up to a limit.

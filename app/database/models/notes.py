@@ -1,15 +1,15 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import BigInteger, Identity, Index, SmallInteger, text
+from sqlalchemy import BigInteger, Identity, Index, text
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.database.models.base import DatasetRow, Json, Passage, Searchable, belongs_to
+from app.database.models.base import Json, Passage, SourceRow, belongs_to
 
 _CURRENT = text("copy_of IS NULL")
 
 
-class Note(DatasetRow, Searchable):
+class Note(SourceRow):
     __tablename__ = "notes"
     __table_args__ = (
         belongs_to("notes", "copy_of"),
@@ -37,7 +37,6 @@ class Note(DatasetRow, Searchable):
     kind: Mapped[str]
     category: Mapped[str | None]
     title: Mapped[str | None]
-    content: Mapped[str]
     content_hash: Mapped[str]
     source: Mapped[str | None]
     tool_name: Mapped[str | None]
@@ -53,14 +52,11 @@ class Note(DatasetRow, Searchable):
     extract_facts: Mapped[bool] = mapped_column(server_default=text("false"))
     pinned: Mapped[bool]
     recall_count: Mapped[int]
-    utc_offset: Mapped[int] = mapped_column(SmallInteger)
-    received_at: Mapped[datetime]
     updated_at: Mapped[datetime]
     last_seen_at: Mapped[datetime]
     last_accessed_at: Mapped[datetime | None]
     last_verified_at: Mapped[datetime | None]
     promoted_at: Mapped[datetime | None]
-    embedding_model: Mapped[str | None]
     # A snapshot sees the rows with born <= its watermark < retired. When a note that a snapshot
     # can see is changed, a retired copy is left behind.
     born: Mapped[int] = mapped_column(BigInteger)

@@ -4,7 +4,14 @@ from uuid import UUID
 from sqlalchemy import Index, SmallInteger, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.database.models.base import Base, DatasetRow, Json, Passage, Searchable, belongs_to
+from app.database.models.base import (
+    Base,
+    DatasetRow,
+    Json,
+    Passage,
+    SourceRow,
+    belongs_to,
+)
 from app.kit import clock
 
 
@@ -31,8 +38,8 @@ class Thread(DatasetRow):
     episode_due_at: Mapped[datetime | None]
 
 
-class Message(DatasetRow, Searchable):
-    """`created_at` is when it was said, `received_at` when it reached the service."""
+class Message(SourceRow):
+    """`content` is its text. If it came as content parts, they are kept in `parts`."""
 
     __tablename__ = "messages"
     __table_args__ = (
@@ -46,8 +53,6 @@ class Message(DatasetRow, Searchable):
     sequence_number: Mapped[int]
     role: Mapped[str]
     name: Mapped[str | None]
-    # The text of the message. If it came as content parts, they are kept in `parts`.
-    content: Mapped[str]
     parts: Mapped[list[Json] | None]
     tool_calls: Mapped[list[Json] | None]
     tool_call_id: Mapped[str | None]
@@ -55,14 +60,10 @@ class Message(DatasetRow, Searchable):
     model: Mapped[str | None]
     latency_ms: Mapped[int | None]
     meta: Mapped[Json | None] = mapped_column("metadata")
-    utc_offset: Mapped[int] = mapped_column(SmallInteger, default=0)
-    received_at: Mapped[datetime] = mapped_column(default=clock.now)
     is_summary: Mapped[bool] = mapped_column(default=False)
     compacted_at: Mapped[datetime | None]
     # 1 for first person, plus 2 for a date. Boosts ranking.
     self_disclosure: Mapped[int] = mapped_column("telling", SmallInteger, default=0)
-    # The model that this message's passages were embedded with.
-    embedding_model: Mapped[str | None]
 
 
 class MessagePassage(Passage):

@@ -6,10 +6,11 @@ from uuid import UUID
 
 from pydantic_core import to_jsonable_python
 from sqlalchemy import select
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import Episode, Job, Webhook
+from app.database.sessions import WriteSession
 from app.jobs import queue
+from app.jobs.kinds import JobKind
 from app.jobs.webhooks.schemas import Event
 from app.kit import clock
 from app.tenancy.datasets.service import DatasetRef
@@ -19,7 +20,7 @@ _ATTEMPTS = 13
 _IDS_PER_EVENT = 1000
 
 
-async def _emit(session: AsyncSession, dataset: DatasetRef, event: Event, **data: Any) -> None:
+async def _emit(session: WriteSession, dataset: DatasetRef, event: Event, **data: Any) -> None:
     listening = select(Webhook.id).where(
         Webhook.project_id == dataset.project_id, Webhook.events.contains([event])
     )
@@ -31,18 +32,23 @@ async def _emit(session: AsyncSession, dataset: DatasetRef, event: Event, **data
         }
         payload = to_jsonable_python({"webhookId": webhook_id, "body": body})
         await queue.enqueue(
-            session, dataset, queue.DELIVER, payload=payload, max_attempts=_ATTEMPTS, own_lane=True
+            session,
+            dataset,
+            JobKind.DELIVER,
+            payload=payload,
+            max_attempts=_ATTEMPTS,
+            own_lane=True,
         )
 
 
-async def episode_completed(session: AsyncSession, dataset: DatasetRef, episode: Episode) -> None:
+async def episode_completed(session: WriteSession, dataset: DatasetRef, episode: Episode) -> None:
     await _emit(
         session, dataset, "episode.completed", episodeId=episode.id, threadId=episode.thread_id
     )
 
 
 async def facts_changed(
-    session: AsyncSession, dataset: DatasetRef, fact_ids: Sequence[UUID]
+    session: WriteSession, dataset: DatasetRef, fact_ids: Sequence[UUID]
 ) -> None:
     for start in range(0, len(fact_ids), _IDS_PER_EVENT):
         await _emit(
@@ -50,6 +56,6 @@ async def facts_changed(
         )
 
 
-async def job_failed(session: AsyncSession, dataset: DatasetRef, job: Job, code: str) -> None:
-    if job.kind != queue.DELIVER:  # or one dead receiver would keep the queue busy for ever
+async def job_failed(session: WriteSession, dataset: DatasetRef, job: Job, code: str) -> None:
+    if job.kind != JobKind.DELIVER:  # or one dead receiver would keep the queue busy for ever
         await _emit(session, dataset, "job.failed", jobId=job.id, kind=job.kind, code=code)

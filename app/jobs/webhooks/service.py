@@ -5,10 +5,10 @@ from uuid import UUID, uuid4
 
 import httpx2
 from sqlalchemy import select
-from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.database.engine import total_of
 from app.database.models import Webhook
+from app.database.sessions import ReadSession, WriteSession
+from app.database.statements import total_of
 from app.jobs.webhooks.addresses import checked_addresses
 from app.jobs.webhooks.delivery import SECRET_PREFIX, send
 from app.jobs.webhooks.schemas import WebhookCreate
@@ -21,13 +21,13 @@ from app.tenancy.projects.service import get_project
 _MAX_PER_PROJECT = 20
 
 
-async def list_webhooks(session: AsyncSession, project_id: UUID) -> Sequence[Webhook]:
+async def list_webhooks(session: ReadSession, project_id: UUID) -> Sequence[Webhook]:
     await get_project(session, project_id)
     own = select(Webhook).filter_by(project_id=project_id).order_by(Webhook.created_at)
     return (await session.scalars(own)).all()
 
 
-async def get_webhook(session: AsyncSession, project_id: UUID, webhook_id: UUID) -> Webhook:
+async def get_webhook(session: ReadSession, project_id: UUID, webhook_id: UUID) -> Webhook:
     found = await session.scalar(select(Webhook).filter_by(project_id=project_id, id=webhook_id))
     if found is None:
         raise NotFound("Webhook")
@@ -35,7 +35,7 @@ async def get_webhook(session: AsyncSession, project_id: UUID, webhook_id: UUID)
 
 
 async def create_webhook(
-    session: AsyncSession, runtime: Runtime, project_id: UUID, body: WebhookCreate
+    session: WriteSession, runtime: Runtime, project_id: UUID, body: WebhookCreate
 ) -> Webhook:
     try:
         await checked_addresses(httpx2.URL(body.url), runtime.settings.webhook_networks)

@@ -4,43 +4,40 @@ import asyncio
 from contextlib import suppress
 
 from sqlalchemy import exists, select, update
-from sqlalchemy.ext.asyncio import AsyncSession
 from sqlalchemy.orm import aliased
 
-from app.database.models import Episode, Job, Message
+from app.database.models import Episode, Job
+from app.database.models.enums import ArchivedBy, EpisodeProgress
+from app.database.sessions import ReadSession, WriteSession
 from app.jobs import queue
+from app.jobs.kinds import JobKind
 from app.jobs.run import Run
 from app.jobs.webhooks.events import episode_completed
 from app.kit import clock
-from app.memory.extraction.jobs import EXTRACT, predicates_in_use, read_window
-from app.memory.indexing.jobs import index_if_needed
+from app.memory.extraction.jobs import read_window
+from app.memory.extraction.service import predicates_in_use
+from app.memory.extraction.utterances import Utterance
+from app.memory.indexing.service import queue_indexing
+from app.memory.sources.derived import EPISODES
 from app.providers.local import summaries
-from app.providers.protocols import Digest, ProviderError, Turn
-from app.tenancy.projects.settings import effective_settings
-from app.text.own_words import without_recalled
+from app.providers.protocols import Digest, ProviderError
 
 _MAX_LEARNINGS = 20
 _MAX_LEARNING_CHARS = 500
 _MAX_SUMMARY_CHARS = 1500
 
 
-def as_turn(message: Message) -> Turn:
-    said_at = clock.at_offset(message.created_at, message.utc_offset)
-    text = without_recalled(message.content).strip()
-    return Turn(message.sequence_number, message.role, message.name, text, said_at)
-
-
 async def summarise(run: Run) -> None:
-    semantic = effective_settings(run.runtime, run.dataset.project_settings).semantic
+    semantic = run.settings.semantic
     async with run.write() as session:
         episode, messages = await read_window(session, run)
-        episode.retry_count += episode.progress == "failed"
-        episode.progress, episode.processing_started_at = "processing", clock.now()
+        episode.retry_count += episode.progress == EpisodeProgress.FAILED
+        episode.progress, episode.processing_started_at = EpisodeProgress.PROCESSING, clock.now()
         previous = await _previous_summary(session, episode)
         wants_facts = semantic.enabled and episode.extracted_at is None
         predicates = await predicates_in_use(session, run.dataset.id) if wants_facts else None
 
-    turns = [as_turn(message) for message in messages]
+    turns = [Utterance.of(message).as_turn() for message in messages]
     if episode.archived_by and not wants_facts:
         # An erasure cleared it. Recall no longer reads it, so it is not worth a model call.
         digest = Digest(await asyncio.to_thread(summaries.rolling_summary, turns, previous), [])
@@ -61,62 +58,65 @@ async def summarise(run: Run) -> None:
         ]
         episode.embedding = vector
         episode.embedding_model = run.runtime.providers.embedding_model if vector else None
-        episode.progress, episode.error = "completed", None
+        episode.progress, episode.error = EpisodeProgress.COMPLETED, None
         episode.processing_completed_at = clock.now()
         await _archive_outdated(session, episode)
         await episode_completed(session, run.dataset, episode)
-        await index_if_needed(session, run.runtime, run.dataset, [episode] if summary else [])
+        if summary and vector is None:
+            await queue_indexing(session, run.runtime, run.dataset, EPISODES.index_job)
         if wants_facts:
             proposals = [proposal.model_dump(mode="json") for proposal in digest.proposals]
             payload = {"proposals": proposals, "malformed": digest.malformed}
             # No thread is named, so a dataset's extractions share a lane and each is judged
             # against all before it.
             await queue.enqueue(
-                session, run.dataset, EXTRACT, episode_id=episode.id, payload=payload
+                session, run.dataset, JobKind.EXTRACT, episode_id=episode.id, payload=payload
             )
 
 
-async def summary_stopped(session: AsyncSession, job: Job, reason: str | None) -> None:
+async def summary_stopped(session: WriteSession, job: Job, reason: str | None) -> None:
     await session.execute(
         update(Episode)
         .where(Episode.dataset_id == job.dataset_id, Episode.id == job.episode_id)
-        .values(progress="failed" if reason else "pending", error=reason)
+        .values(
+            progress=EpisodeProgress.FAILED if reason else EpisodeProgress.PENDING, error=reason
+        )
     )
 
 
-async def _previous_summary(session: AsyncSession, episode: Episode) -> str | None:
+async def _previous_summary(session: ReadSession, episode: Episode) -> str | None:
     previous = await session.scalar(
         select(Episode)
         .where(
             Episode.dataset_id == episode.dataset_id,
             Episode.thread_id == episode.thread_id,
             Episode.start_sequence < episode.start_sequence,
-            Episode.progress == "completed",
+            Episode.progress == EpisodeProgress.COMPLETED,
         )
         .order_by(Episode.start_sequence.desc())
         .limit(1)
     )
     # What the user deleted is not carried forward.
-    return previous.summary if previous and previous.archived_by != "user" else None
+    return previous.summary if previous and previous.archived_by != ArchivedBy.USER else None
 
 
-async def _archive_outdated(session: AsyncSession, episode: Episode) -> None:
+async def _archive_outdated(session: WriteSession, episode: Episode) -> None:
     later = aliased(Episode)
     has_successor = exists().where(
         later.dataset_id == Episode.dataset_id,
         later.thread_id == Episode.thread_id,
         later.start_sequence > Episode.start_sequence,
-        later.progress == "completed",
+        later.progress == EpisodeProgress.COMPLETED,
     )
     await session.execute(
         update(Episode)
         .where(
             Episode.dataset_id == episode.dataset_id,
             Episode.thread_id == episode.thread_id,
-            Episode.progress == "completed",
+            Episode.progress == EpisodeProgress.COMPLETED,
             Episode.archived_by.is_(None),
             has_successor,
         )
-        .values(archived_by="successor"),
+        .values(archived_by=ArchivedBy.SUCCESSOR),
         execution_options={"synchronize_session": False},
     )

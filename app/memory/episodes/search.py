@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, case, select
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import Episode
+from app.database.sessions import ReadSession
 from app.kit import clock
 from app.memory.episodes.schemas import ScoredEpisode
 from app.memory.episodes.service import as_read, of_status
@@ -19,7 +19,7 @@ _WORD_CANDIDATES = 500
 
 
 async def rank_episodes(
-    session: AsyncSession,
+    session: ReadSession,
     dataset: DatasetRef,
     query: Query,
     *,

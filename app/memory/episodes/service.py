@@ -1,18 +1,19 @@
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, case, delete, func, select, tuple_, update
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy import ColumnElement, case, delete, func, select, update
 
 from app.database.models import Episode, Job, Note, Thread
-from app.database.paging import decode_cursor, paginate
+from app.database.models.enums import ArchivedBy, EpisodeProgress, JobStatus
+from app.database.paging import decode_cursor, page_of
+from app.database.sessions import ReadSession, WriteSession
 from app.jobs import queue
+from app.jobs.kinds import JobKind
 from app.jobs.schemas import Backlog
 from app.jobs.service import admit, wait_for_jobs
 from app.kit.errors import BadRequest, NotFound
 from app.kit.schemas import INT32_MAX
 from app.memory.episodes import windows
 from app.memory.episodes.schemas import EpisodeFilter, EpisodePage, EpisodeRead
-from app.memory.extraction.jobs import EXTRACT_NOTE
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_of, find_dataset
 from app.tenancy.projects.settings import EpisodicSettings, effective_settings
@@ -22,7 +23,19 @@ STATUS = case((Episode.archived_by.is_not(None), "archived"), else_=Episode.prog
 
 def as_read(episode: Episode, dataset: DatasetRef) -> EpisodeRead:
     return EpisodeRead(
-        **vars(episode),
+        thread_id=episode.thread_id,
+        summary=episode.summary,
+        key_learnings=episode.key_learnings,
+        message_count=episode.message_count,
+        token_count=episode.token_count,
+        started_at=episode.started_at,
+        ended_at=episode.ended_at,
+        processing_started_at=episode.processing_started_at,
+        processing_completed_at=episode.processing_completed_at,
+        error=episode.error,
+        retry_count=episode.retry_count,
+        created_at=episode.created_at,
+        updated_at=episode.updated_at,
         episode_id=episode.id,
         dataset=dataset.name,
         project_id=dataset.project_id,
@@ -37,7 +50,7 @@ def of_status(dataset: DatasetRef, status: str) -> ColumnElement[bool]:
 
 
 async def list_episodes(
-    session: AsyncSession, dataset: DatasetRef, query: EpisodeFilter
+    session: ReadSession, dataset: DatasetRef, query: EpisodeFilter
 ) -> EpisodePage:
     matching = of_status(dataset, query.status)
     if query.thread_id:
@@ -46,22 +59,23 @@ async def list_episodes(
     statement = select(Episode).where(matching)
     if query.before:
         statement = statement.where(Episode.ended_at < query.before)
-    order = (Episode.ended_at, Episode.end_sequence, Episode.id)
-    if query.cursor:
-        ended_at, last_id = decode_cursor(query.cursor)
-        last = await session.get(Episode, (dataset.id, last_id))
-        statement = statement.where(
-            tuple_(*order) < (ended_at, last.end_sequence if last else INT32_MAX, last_id)
-        )
-    newest = statement.order_by(*(column.desc() for column in order))
-    rows = (await session.scalars(newest.limit(query.limit + 1))).all()
-    page, cursor = paginate(rows, query.limit, lambda episode: (episode.ended_at, episode.id))
-    episodes = [as_read(episode, dataset) for episode in page]
+    last_id = decode_cursor(query.cursor)[1] if query.cursor else None
+    last = await session.get(Episode, (dataset.id, last_id)) if last_id else None
+    page, cursor = await page_of(
+        session,
+        statement,
+        Episode.ended_at,
+        Episode.id,
+        cursor=query.cursor,
+        limit=query.limit,
+        tie_break=(Episode.end_sequence, last.end_sequence if last else INT32_MAX),
+    )
+    episodes = [as_read(episode, dataset) for (episode,) in page]
     return EpisodePage(episodes=episodes, total=total, has_more=bool(cursor), next_cursor=cursor)
 
 
 async def get_episode(
-    session: AsyncSession, caller: Caller, episode_id: UUID, lock: Lock | None = None
+    session: ReadSession, caller: Caller, episode_id: UUID, lock: Lock | None = None
 ) -> tuple[Episode, DatasetRef]:
     dataset = await dataset_of(session, caller, Episode, episode_id, lock)
     if episode := await session.get(Episode, (dataset.id, episode_id), with_for_update=bool(lock)):
@@ -69,49 +83,53 @@ async def get_episode(
     raise NotFound("Episode")
 
 
-async def archive_episode(session: AsyncSession, caller: Caller, episode_id: UUID) -> None:
+async def archive_episode(session: WriteSession, caller: Caller, episode_id: UUID) -> None:
     episode, _ = await get_episode(session, caller, episode_id, Lock.SHARED)
     if episode.archived_by:
         raise BadRequest("Episode is already archived")
-    episode.archived_by = "user"
+    episode.archived_by = ArchivedBy.USER
 
 
 async def retry_episode(
-    session: AsyncSession, runtime: Runtime, caller: Caller, episode_id: UUID
+    session: WriteSession, runtime: Runtime, caller: Caller, episode_id: UUID
 ) -> None:
     dataset = await dataset_of(session, caller, Episode, episode_id, Lock.SHARED)
     # The job is locked before its episode, as a worker does it.
     of_episode = [Job.dataset_id == dataset.id, Job.episode_id == episode_id]
     job = await session.scalar(
         select(Job)
-        .where(*of_episode, Job.kind == windows.SUMMARISE, Job.status.in_(["pending", "failed"]))
+        .where(
+            *of_episode,
+            Job.kind == JobKind.SUMMARISE,
+            queue.has_status(JobStatus.PENDING, JobStatus.FAILED),
+        )
         .with_for_update()
     )
     episode, _ = await get_episode(session, caller, episode_id, Lock.SHARED)
-    if job is None or episode.archived_by or episode.progress != "failed":
+    if job is None or episode.archived_by or episode.progress != EpisodeProgress.FAILED:
         raise BadRequest("Only a failed episode can be retried")
     if episode.retry_count >= (await _settings(session, runtime, dataset, episode)).max_retries:
         raise BadRequest("Episode has no retries left; retry its job under /v1/jobs instead")
-    episode.progress, episode.error = "pending", None
+    episode.progress, episode.error = EpisodeProgress.PENDING, None
     episode.retry_count += 1
     await queue.run_again(session, job)
 
 
 async def _settings(
-    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, episode: Episode
+    session: ReadSession, runtime: Runtime, dataset: DatasetRef, episode: Episode
 ) -> EpisodicSettings:
     thread = await session.get_one(Thread, (dataset.id, episode.thread_id))
     return effective_settings(runtime, dataset.project_settings, thread.episodic_settings).episodic
 
 
 async def read_again(
-    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, episode: Episode
+    session: WriteSession, runtime: Runtime, dataset: DatasetRef, episode: Episode
 ) -> None:
     """Drop the episode's jobs, so that none in flight can finish, and queue it afresh."""
     await session.execute(
         delete(Job).where(Job.dataset_id == dataset.id, Job.episode_id == episode.id)
     )
-    episode.progress, episode.error, episode.retry_count = "pending", None, 0
+    episode.progress, episode.error, episode.retry_count = EpisodeProgress.PENDING, None, 0
     settings = await _settings(session, runtime, dataset, episode)
     await windows.queue_summary(session, runtime, dataset, episode, settings)
 
@@ -136,7 +154,7 @@ async def reprocess(runtime: Runtime, caller: Caller, dataset_name: str) -> int:
         for note_id in await session.scalars(
             select(Note.id).filter_by(dataset_id=dataset.id, extract_facts=True, copy_of=None)
         ):
-            await queue.enqueue(session, dataset, EXTRACT_NOTE, note_id=note_id)
+            await queue.enqueue(session, dataset, JobKind.EXTRACT_NOTE, note_id=note_id)
         # Messages that came while episodes were off are taken in too.
         uncovered = [
             Thread.dataset_id == dataset.id,

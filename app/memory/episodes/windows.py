@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Protocol, TypeVar
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, func, select
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import Episode, Message, Thread
+from app.database.models.base import Json
+from app.database.sessions import WriteSession
 from app.jobs import queue
+from app.jobs.kinds import JobKind
 from app.kit import clock
-from app.memory.indexing.jobs import INDEX_MESSAGES
 from app.runtime import Runtime
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 from app.tenancy.projects.settings import EpisodicSettings, effective_settings
-
-SUMMARISE = "episode.summarise"
 
 # A thread that never pauses gets an episode after this many intervals all the same.
 MAX_INTERVALS = 6
@@ -26,8 +25,23 @@ _ABANDONED = timedelta(hours=24)
 _THREADS_PER_TICK = 200
 
 
+class _Sized(Protocol):
+    @property
+    def size(self) -> int: ...
+
+
+class _Measurable(Protocol):
+    @property
+    def created_at(self) -> datetime: ...
+    @property
+    def tokens(self) -> Json | None: ...
+
+
+_Row = TypeVar("_Row", bound=_Sized)
+
+
 async def open_episodes(
-    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, thread_id: UUID
+    session: WriteSession, runtime: Runtime, dataset: DatasetRef, thread_id: UUID
 ) -> bool:
     """Cover the thread's uncovered messages. False if there are none or episodes are off."""
     thread = await session.get(
@@ -70,7 +84,7 @@ async def open_episodes(
 
 
 async def queue_summary(
-    session: AsyncSession,
+    session: WriteSession,
     runtime: Runtime,
     dataset: DatasetRef,
     episode: Episode,
@@ -79,18 +93,18 @@ async def queue_summary(
     await queue.enqueue(
         session,
         dataset,
-        SUMMARISE,
+        JobKind.SUMMARISE,
         thread_id=episode.thread_id,
         episode_id=episode.id,
         max_attempts=1 + settings.max_retries,
         # Local models compete for the processor, and being searchable comes first.
-        wait_for_lane=INDEX_MESSAGES if runtime.providers.local_analyst else None,
+        wait_for_lane=JobKind.INDEX_MESSAGES if runtime.providers.local_analyst else None,
     )
 
 
-def split(rows: Sequence[Any], max_count: int, max_size: int) -> Iterator[list[Any]]:
+def split(rows: Sequence[_Row], max_count: int, max_size: int) -> Iterator[list[_Row]]:
     """Consecutive runs within both limits. A row larger than `max_size` is a run of its own."""
-    window: list[Any] = []
+    window: list[_Row] = []
     size = 0
     for row in rows:
         if window and (len(window) == max_count or size + row.size > max_size):
@@ -106,7 +120,7 @@ def total_tokens(tokens: dict[str, int]) -> int:
     return tokens.get("total", tokens.get("input", 0) + tokens.get("output", 0))
 
 
-def measures(window: Sequence[Any]) -> dict[str, Any]:
+def measures(window: Sequence[_Measurable]) -> dict[str, object]:
     """The episode's columns that follow from its messages."""
     counted = [total_tokens(message.tokens) for message in window if message.tokens]
     times: list[datetime] = [message.created_at for message in window]

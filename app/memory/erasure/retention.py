@@ -4,10 +4,10 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, delete, exists, or_, select
-from sqlalchemy.ext.asyncio import AsyncSession
 from sqlalchemy.orm import aliased
 
 from app.database.models import Claim, Dataset, Message, Note, Project, Thread
+from app.database.sessions import WriteSession
 from app.kit import clock
 from app.memory.erasure.service import erase_messages
 from app.memory.facts.erasing import erase_claims
@@ -65,7 +65,7 @@ async def _expire_project(runtime: Runtime, project_id: UUID, cutoff: datetime) 
 
 
 async def _expire_dataset(
-    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, cutoff: datetime
+    session: WriteSession, runtime: Runtime, dataset: DatasetRef, cutoff: datetime
 ) -> None:
     await erase_messages(session, runtime, dataset, _old_messages(cutoff))
     await erase_notes(session, runtime, dataset, _expirable(cutoff))

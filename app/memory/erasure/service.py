@@ -5,57 +5,58 @@ can commit afterwards.
 """
 
 from collections import defaultdict
-from typing import Any
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, delete, func, or_, select, update
-from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.database.engine import is_in
-from app.database.models import Claim, Dataset, Entity, Episode, Fact, Message, Note, Thread
+from app.database.models import Claim, Dataset, Episode, Message, Thread
+from app.database.models.base import Json
+from app.database.models.enums import ArchivedBy
+from app.database.sessions import WriteSession
+from app.database.statements import is_in
 from app.jobs import queue
+from app.jobs.kinds import JobKind
 from app.kit.errors import NotFound
 from app.memory.episodes.service import read_again
 from app.memory.episodes.windows import measures
 from app.memory.erasure.schemas import ErasedCounts
 from app.memory.extraction.grounding import unsupported
 from app.memory.extraction.jobs import window_messages
-from app.memory.facts.erasing import erase_claims
+from app.memory.extraction.utterances import Utterance
+from app.memory.facts.erasing import erase_claims, erase_sources
 from app.memory.messages import conditions
-from app.memory.messages.compaction import COMPACT
+from app.memory.sources import tables_counted_by
+from app.memory.sources.messages import MESSAGES
 from app.memory.threads.service import get_thread
 from app.runtime import Caller, Runtime
-from app.search.specs import MESSAGES, next_revision
 from app.tenancy.datasets.service import DatasetRef, Lock, find_dataset
 
-_UNSYNCED = {"synchronize_session": False}
 
-
-async def erase_dataset(session: AsyncSession, caller: Caller, name: str) -> ErasedCounts:
+async def erase_dataset(session: WriteSession, caller: Caller, name: str) -> ErasedCounts:
     dataset = await find_dataset(session, caller, name, Lock.EXCLUSIVE)
     if dataset is None:
         return ErasedCounts()
     counts = {
-        table.__tablename__: await session.scalar(
-            select(func.count()).where(table.dataset_id == dataset.id)
+        table.name: await session.scalar(
+            select(func.count()).where(table.model.dataset_id == dataset.id)
         )
-        for table in (Thread, Episode, Fact, Entity, Note)
+        for table in tables_counted_by(ErasedCounts)
     }
     await session.execute(delete(Dataset).where(Dataset.id == dataset.id))
     return ErasedCounts(**counts | {"notes": counts["notes"] or None})
 
 
 async def erase_thread(
-    session: AsyncSession, runtime: Runtime, caller: Caller, thread_id: UUID
+    session: WriteSession, runtime: Runtime, caller: Caller, thread_id: UUID
 ) -> DatasetRef:
     thread, dataset = await get_thread(session, caller, thread_id, Lock.EXCLUSIVE)
-    await _erase_rows(session, runtime, dataset, conditions.of_thread(thread))
+    await erase_sources(session, runtime, dataset, MESSAGES, conditions.of_thread(thread))
     await session.delete(thread)
     return dataset
 
 
 async def erase_message(
-    session: AsyncSession, runtime: Runtime, caller: Caller, thread_id: UUID, message_id: UUID
+    session: WriteSession, runtime: Runtime, caller: Caller, thread_id: UUID, message_id: UUID
 ) -> DatasetRef:
     thread, dataset = await get_thread(session, caller, thread_id, Lock.EXCLUSIVE)
     chosen = conditions.of_thread(thread) & (Message.id == message_id)
@@ -65,7 +66,7 @@ async def erase_message(
 
 
 async def erase_messages(
-    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, which: ColumnElement[bool]
+    session: WriteSession, runtime: Runtime, dataset: DatasetRef, which: ColumnElement[bool]
 ) -> bool:
     """Erase some of a dataset's messages, and mend their threads. False if none matched."""
     chosen = (Message.dataset_id == dataset.id) & which
@@ -74,7 +75,7 @@ async def erase_messages(
     for place in await session.execute(places.where(chosen)):
         by_thread[place.thread_id].append(place)
     if by_thread:
-        await _erase_rows(session, runtime, dataset, chosen)
+        await erase_sources(session, runtime, dataset, MESSAGES, chosen)
     for thread_id, found in by_thread.items():
         thread = await session.get_one(Thread, (dataset.id, thread_id))
         first = min(_covers(m.meta) if m.is_summary else m.sequence_number for m in found)
@@ -84,21 +85,13 @@ async def erase_messages(
     return bool(by_thread)
 
 
-async def _erase_rows(
-    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, chosen: ColumnElement[bool]
-) -> None:
-    message_ids = (await session.scalars(select(Message.id).where(chosen))).all()
-    await erase_claims(session, runtime, dataset, is_in(Claim.message_id, message_ids), message_ids)
-    await session.execute(delete(Message).where(chosen), execution_options=_UNSYNCED)
-    await next_revision(session, dataset.id, MESSAGES, erasing=True)
-
-
-def _covers(summary_metadata: Any) -> int:
+def _covers(summary_metadata: Json | None) -> int:
+    assert summary_metadata
     return int(summary_metadata["compactedRange"]["toSeq"])
 
 
 async def _undo_compaction(
-    session: AsyncSession, dataset: DatasetRef, thread: Thread, first: int
+    session: WriteSession, dataset: DatasetRef, thread: Thread, first: int
 ) -> None:
     """Go back to the last summary that was written without the message numbered `first`."""
     if first > thread.last_compacted_sequence:
@@ -116,11 +109,11 @@ async def _undo_compaction(
     restored = conditions.of_thread(thread) & or_(later, Message.id == (kept and kept.id))
     await session.execute(update(Message).where(restored).values(compacted_at=None))
     if thread.auto_compact_threshold:
-        await queue.enqueue(session, dataset, COMPACT, thread_id=thread.id)
+        await queue.enqueue(session, dataset, JobKind.COMPACT, thread_id=thread.id)
 
 
 async def _redo_episodes(
-    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, thread: Thread, first: int
+    session: WriteSession, runtime: Runtime, dataset: DatasetRef, thread: Thread, first: int
 ) -> None:
     """Summaries roll forward, so every episode from the erased message on is written again."""
     in_thread = select(Episode).filter_by(dataset_id=dataset.id, thread_id=thread.id)
@@ -131,7 +124,9 @@ async def _redo_episodes(
             for name, value in (measures(messages) | cleared).items():
                 setattr(episode, name, value)
             own = select(Claim).filter_by(dataset_id=dataset.id, episode_id=episode.id)
-            if orphans := unsupported((await session.scalars(own)).all(), messages):
+            if orphans := unsupported(
+                (await session.scalars(own)).all(), [Utterance.of(m) for m in messages]
+            ):
                 await erase_claims(
                     session, runtime, dataset, is_in(Claim.id, [c.id for c in orphans])
                 )
@@ -139,5 +134,5 @@ async def _redo_episodes(
         else:
             await session.delete(episode)
     latest = await session.scalar(in_thread.order_by(Episode.start_sequence.desc()).limit(1))
-    if latest and latest.archived_by == "successor":
+    if latest and latest.archived_by == ArchivedBy.SUCCESSOR:
         latest.archived_by = None

@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta
 
-from app.database.models import Claim, Message
+from app.database.models import Claim
+from app.database.models.enums import ClaimKind
 from app.kit import clock
+from app.memory.extraction.utterances import Utterance
 from app.memory.facts import names
 from app.memory.facts.attributes import meaning
 from app.providers.protocols import Proposal
@@ -35,7 +37,7 @@ class _Rejected(Exception):
 
 
 def ground(
-    proposals: Sequence[Proposal], messages: Sequence[Message]
+    proposals: Sequence[Proposal], messages: Sequence[Utterance]
 ) -> tuple[list[Claim], Counter[str]]:
     """The claims, and how many proposals were rejected for each reason."""
     sources, said = _sources(messages)
@@ -45,7 +47,7 @@ def ground(
         try:
             message, match = _find_quote(proposal, sources)
             claim = _claim(proposal, message, match)
-            if not claim.predicate or not (claim.object or claim.kind == "end"):
+            if not claim.predicate or not (claim.object or claim.kind == ClaimKind.END):
                 raise _Rejected("incomplete")
             if claim.subject in _NOT_SUBJECTS or not _supported(proposal.subject, said):
                 raise _Rejected("subjectNotInSource")
@@ -64,22 +66,28 @@ def ground(
                 and len(match[0].split()) < 4
             )
             siblings = [
-                c for c in claims.values() if (c.message_id, c.slot) == (message.id, claim.slot)
+                c for c in claims.values() if (c.source_id, c.slot) == (claim.source_id, claim.slot)
             ]
             if joined and siblings:
                 claim.position = siblings[-1].position
-            identity = (message.id, claim.position, claim.subject, claim.predicate, claim.object)
+            identity = (
+                claim.source_id,
+                claim.position,
+                claim.subject,
+                claim.predicate,
+                claim.object,
+            )
             claims.setdefault(identity, claim)
     return list(claims.values()), rejected
 
 
-def unsupported(claims: Sequence[Claim], messages: Sequence[Message]) -> list[Claim]:
+def unsupported(claims: Sequence[Claim], messages: Sequence[Utterance]) -> list[Claim]:
     """Claims that took a name or value from a message of their window that is now gone."""
     _, said = _sources(messages)
     return [c for c in claims if not (_supported(c.subject, said) and _supported(c.object, said))]
 
 
-def _sources(messages: Sequence[Message]) -> tuple[dict[Message, str], set[str]]:
+def _sources(messages: Sequence[Utterance]) -> tuple[dict[Utterance, str], set[str]]:
     """The users' own words in each message, and the terms of them all."""
     sources = {
         message: own_words(message.content) for message in messages if message.role == "user"
@@ -88,14 +96,16 @@ def _sources(messages: Sequence[Message]) -> tuple[dict[Message, str], set[str]]
     return sources, {term for text in texts for term in _words(text)}
 
 
-def _find_quote(proposal: Proposal, sources: dict[Message, str]) -> tuple[Message, re.Match[str]]:
+def _find_quote(
+    proposal: Proposal, sources: dict[Utterance, str]
+) -> tuple[Utterance, re.Match[str]]:
     words = proposal.quote[:2000].strip(' "“”.,!…').split()
     if not words:
         raise _Rejected("quoteNotInSource")
     pattern = re.compile(re.sub("['’]", "['’]", r"\s+".join(map(re.escape, words))), re.IGNORECASE)
     reason = "quoteNotInSource"
     # The turn that the model named is only a hint.
-    for message in sorted(sources, key=lambda message: message.sequence_number != proposal.turn):
+    for message in sorted(sources, key=lambda message: message.number != proposal.turn):
         for match in pattern.finditer(sources[message]):
             if match[0] not in message.content:  # it spans something that was pasted
                 continue
@@ -141,8 +151,8 @@ def _words(text: str, *, query: bool = False) -> list[str]:
     return [_SYNONYMS.get(term, term) for term in terms(spaced, query=query)]
 
 
-def _claim(proposal: Proposal, message: Message, quote: re.Match[str]) -> Claim:
-    said_at = clock.at_offset(message.created_at, message.utc_offset)
+def _claim(proposal: Proposal, message: Utterance, quote: re.Match[str]) -> Claim:
+    said_at = message.said_at
     speaker = names.entity_name(message.name or names.USER)
     subject = _WRITER.sub(lambda _: speaker, names.entity_name(proposal.subject), count=1)
     predicate = names.predicate_name(proposal.predicate)
@@ -168,7 +178,8 @@ def _claim(proposal: Proposal, message: Message, quote: re.Match[str]) -> Claim:
     is_history |= kind in ("change", "end") and said_at - start > _NEWS
     return Claim(
         dataset_id=message.dataset_id,
-        message_id=message.id,
+        message_id=message.message_id,
+        note_id=message.note_id,
         subject=subject,
         subject_type=names.entity_type(proposal.subject_type),
         predicate=predicate,
@@ -176,16 +187,16 @@ def _claim(proposal: Proposal, message: Message, quote: re.Match[str]) -> Claim:
         object_is_entity=is_entity and bool(value),
         object_type=names.entity_type(proposal.object_type),
         slot=sense.slot,
-        kind="state" if kind == "change" else kind,
+        kind=ClaimKind.STATE if kind == "change" else ClaimKind(kind),
         confidence=min(1.0, max(0.0, proposal.confidence)),
         source_quote=quote[0][: names.MAX_QUOTE],
         dated=proposal.starts_on is not None,
         valid_at=start,
         valid_until=end if end is None else max(start, end),
-        utc_offset=message.utc_offset,
+        utc_offset=clock.offset_minutes(said_at),
         said_at=said_at,
         holds_at=start if is_history else said_at,
-        sequence_number=message.sequence_number,
+        sequence_number=message.number,
         position=quote.start(),
         rivals=[],
     )

@@ -1,32 +1,23 @@
 """The jobs that turn proposals, and facts written through the API, into stored facts."""
 
-from collections import Counter
 from collections.abc import Sequence
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, select
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy import select
 
-from app.database.engine import is_in
-from app.database.models import Claim, Episode, Fact, Message
+from app.database.models import Claim, Episode, Message, Note
+from app.database.sessions import ReadSession
 from app.jobs.run import LeaseLost, Run
 from app.kit import clock
-from app.memory.extraction.grounding import ground
-from app.memory.extraction.matching import embed_claims, link_claims
-from app.memory.facts.attributes import meaning
-from app.memory.facts.writer import FactWriter
-from app.memory.indexing.jobs import index_if_needed
+from app.kit.errors import Conflict
+from app.memory.extraction.matching import match_claims
+from app.memory.extraction.service import check_proposals, predicates_in_use, store_extraction
+from app.memory.extraction.utterances import Utterance
+from app.memory.facts.writer import write_facts
 from app.providers.protocols import Proposal
-from app.tenancy.projects.settings import effective_settings
-
-EXTRACT = "episode.extract"
-EXTRACT_NOTE = "note.extract"
-REVIEW = "claim.review"
-
-_PREDICATES_SHOWN = 60
 
 
-async def read_window(session: AsyncSession, run: Run) -> tuple[Episode, Sequence[Message]]:
+async def read_window(session: ReadSession, run: Run) -> tuple[Episode, Sequence[Message]]:
     """The job's episode and its messages."""
     episode = await session.get(Episode, (run.dataset.id, run.job.episode_id))
     if episode is None:
@@ -34,7 +25,7 @@ async def read_window(session: AsyncSession, run: Run) -> tuple[Episode, Sequenc
     return episode, await window_messages(session, episode)
 
 
-async def window_messages(session: AsyncSession, episode: Episode) -> Sequence[Message]:
+async def window_messages(session: ReadSession, episode: Episode) -> Sequence[Message]:
     messages = await session.scalars(
         select(Message)
         .where(
@@ -48,91 +39,40 @@ async def window_messages(session: AsyncSession, episode: Episode) -> Sequence[M
     return messages.all()
 
 
-async def predicates_in_use(session: AsyncSession, dataset_id: UUID) -> list[str]:
-    """Shown to the model, so that it words one attribute the same way each time."""
-    recent = (
-        select(Fact.predicate)
-        .where(Fact.dataset_id == dataset_id, Fact.invalid_at.is_(None), Fact.profile_rank > 0)
-        .order_by(Fact.valid_at.desc())
-        .limit(500)
-    )
-    return list(dict.fromkeys(await session.scalars(recent)))[:_PREDICATES_SHOWN]
-
-
-async def extract(run: Run) -> None:
-    """Replace the window's claims with those proposed, all or nothing."""
+async def extract_from_episode(run: Run) -> None:
+    """Its proposals came with its summary. They replace the window's claims, all or nothing."""
     payload = run.job.payload or {}
     async with run.runtime.db.read() as session:
         episode, messages = await read_window(session, run)
     proposals = [Proposal.model_validate(proposal) for proposal in payload["proposals"]]
-    claims, rejected = ground(proposals, messages)
-    rejected += Counter(incomplete=payload["malformed"])
-    run.counts.update(proposed=len(proposals), rejected=rejected.total())
-    embedded = await embed_claims(run, claims)
-    settings = effective_settings(run.runtime, run.dataset.project_settings)
-    await link_claims(run, claims, embedded, settings.semantic)
-
+    utterances = [Utterance.of(message) for message in messages]
+    extraction = await check_proposals(run, proposals, utterances, payload["malformed"])
     async with run.write(finish=True) as session:
-        writer = await FactWriter.begin(session, run.dataset, embedded=embedded)
-        claims = await not_withdrawn(session, claims, messages)
-        for claim in claims:
-            claim.episode_id = episode.id
-        await replace_claims(writer, claims, Claim.episode_id == episode.id)
-        await index_if_needed(session, run.runtime, run.dataset, writer.changed)
+        kept = await store_extraction(session, run, extraction, Claim.episode_id == episode.id)
         session.add(episode)
         episode.extracted_at = clock.now()
-        episode.meta = {"claims": len(claims), "rejected": dict(rejected)}
+        episode.meta = {"claims": len(kept), "rejected": dict(extraction.rejected)}
 
 
-def _identity(claim: Claim) -> tuple[object, ...]:
-    sense = meaning(claim.predicate, claim.object)
-    return claim.message_id, claim.subject, claim.slot, claim.kind, sense.key
-
-
-async def not_withdrawn(
-    session: AsyncSession, claims: list[Claim], messages: Sequence[Message]
-) -> list[Claim]:
-    """Leave out what was deleted or corrected, unless the user has said it again since."""
-    if not claims:
-        return []
-    own = is_in(Claim.message_id, [message.id for message in messages])
-    known = select(Claim).where(Claim.dataset_id == claims[0].dataset_id)
-    withdrawn = (await session.scalars(known.where(Claim.withdrawn.is_not(None)))).all()
-    active = set(map(_identity, await session.scalars(known.where(own, Claim.withdrawn.is_(None)))))
-    received = {message.id: message.received_at for message in messages}
-
-    def revives(claim: Claim, old: Claim) -> bool:
-        new_sense, old_sense = (meaning(c.predicate, c.object) for c in (claim, old))
-        if claim.kind == "end" or claim.subject != old.subject or _identity(claim) in active:
-            return False
-        if claim.message_id == (old.message_id or old.note_id):
-            # Another extractor may word the same thing differently.
-            a, b = set(new_sense.value), set(old_sense.value)
-            return a <= b or b <= a
-        assert claim.message_id
-        assert old.withdrawn_at
-        same = (claim.slot, new_sense.key) == (old.slot, old_sense.key)
-        return same and received[claim.message_id] <= old.withdrawn_at
-
-    return [claim for claim in claims if not any(revives(claim, old) for old in withdrawn)]
-
-
-async def replace_claims(
-    writer: FactWriter, claims: list[Claim], of_source: ColumnElement[bool]
-) -> None:
-    """Put claims in place of an earlier extraction's, which pass their facts on to them."""
-    active = select(Claim).where(Claim.dataset_id == writer.dataset.id, Claim.withdrawn.is_(None))
-    earlier = (await writer.session.scalars(active.where(of_source))).all()
-    facts = {_identity(claim): claim.fact_id for claim in earlier}
-    for claim in claims:
-        claim.fact_id = facts.get(_identity(claim))
-    writer.touch(earlier)
-    for claim in earlier:
-        await writer.session.delete(claim)
-    await writer.add(claims)
-    if earlier:
-        await writer.forget_unmentioned()
-    await writer.finish()
+async def extract_from_note(run: Run) -> None:
+    key = (run.dataset.id, run.job.note_id)
+    async with run.runtime.db.read() as session:
+        note = await session.get(Note, key)
+        predicates = await predicates_in_use(session, run.dataset.id)
+    if note is None:
+        raise LeaseLost
+    if not run.settings.semantic.enabled:
+        async with run.write(finish=True):
+            return
+    utterance = Utterance.of(note)
+    digest = await run.meter.analyst.digest(
+        [utterance.as_turn()], previous=None, predicates=predicates
+    )
+    extraction = await check_proposals(run, digest.proposals, [utterance])
+    async with run.write(finish=True) as session:
+        if (await session.get_one(Note, key)).content != note.content:
+            raise Conflict("edited: the note changed while it was being read")
+        await store_extraction(session, run, extraction, Claim.note_id == note.id)
 
 
 async def review(run: Run) -> None:
@@ -141,15 +81,12 @@ async def review(run: Run) -> None:
     async with run.runtime.db.read() as session:
         draft = await session.get(Claim, key)
     claims = [draft] if draft and not draft.withdrawn else []
-    embedded = await embed_claims(run, claims)
-    settings = effective_settings(run.runtime, run.dataset.project_settings)
-    await link_claims(run, claims, embedded, settings.semantic)
-
-    async with run.write(finish=True) as session:
-        writer = await FactWriter.begin(session, run.dataset, embedded=embedded)
+    embedded = await match_claims(run, claims)
+    async with (
+        run.write(finish=True) as session,
+        write_facts(session, run.runtime, run.dataset, embedded) as writer,
+    ):
         claim = await session.get(Claim, key)
         if draft and claim and not claim.withdrawn:
             writer.touch([claim, draft])
             claim.slot, claim.restates, claim.rivals = draft.slot, draft.restates, draft.rivals
-            await writer.finish()
-        await index_if_needed(session, run.runtime, run.dataset, writer.changed)

@@ -4,28 +4,34 @@ What is found is noted on the new claims. Which value wins is left to the timeli
 """
 
 from collections.abc import Sequence
-from typing import Any
+from uuid import UUID
 
 import numpy as np
 from sqlalchemy import or_, select
 
-from app.database.engine import is_in
 from app.database.models import Claim
+from app.database.models.enums import ClaimKind
+from app.database.statements import is_in
 from app.jobs.run import Run
 from app.memory.facts.attributes import Meaning, meaning, value_words
-from app.memory.facts.entities import mentioned
-from app.memory.indexing.texts import fact_text
+from app.memory.facts.entities import Embedding, mentioned
+from app.memory.sources.derived import FACT_CORPUS, fact_text
 from app.providers.protocols import Vector
 from app.search.corpus import Corpus, best_rows
-from app.search.specs import FACTS
 from app.tenancy.projects.settings import SemanticSettings
 
 _NEAREST = 10
 _MAX_PAIRS = 200
 
 
-async def embed_claims(run: Run, claims: Sequence[Claim]) -> dict[str, dict[str, Any]]:
-    """Embedding columns for the text of each claim and for each name in it."""
+async def match_claims(run: Run, claims: Sequence[Claim]) -> dict[str, Embedding]:
+    """Returns the vectors that it made: of each claim's text, and of each name in it."""
+    embedded = await _embed(run, claims)
+    await _link(run, claims, embedded, run.settings.semantic)
+    return embedded
+
+
+async def _embed(run: Run, claims: Sequence[Claim]) -> dict[str, Embedding]:
     texts = [text for claim in claims for text in (fact_text(claim), *mentioned(claim))]
     texts = list(dict.fromkeys(texts))
     embedding_model = run.runtime.providers.embedding_model
@@ -33,20 +39,20 @@ async def embed_claims(run: Run, claims: Sequence[Claim]) -> dict[str, dict[str,
         return {}
     vectors = await run.meter.embed(texts, "claims")
     return {
-        text: {"embedding": vector, "embedding_model": embedding_model}
+        text: Embedding(vector, embedding_model)
         for text, vector in zip(texts, vectors, strict=True)
     }
 
 
-async def link_claims(
+async def _link(
     run: Run,
     claims: Sequence[Claim],
-    embedded: dict[str, dict[str, Any]],
+    embedded: dict[str, Embedding],
     settings: SemanticSettings,
 ) -> None:
     """Makes at most one model call. If that fails, so does the job, and it is tried again."""
-    claims = [claim for claim in claims if claim.kind != "end"]
-    vectors = {c: embedded[fact_text(c)]["embedding"] for c in claims if fact_text(c) in embedded}
+    claims = [claim for claim in claims if claim.kind != ClaimKind.END]
+    vectors = {c: embedded[fact_text(c)].vector for c in claims if fact_text(c) in embedded}
     stored, nearness = await _stored_candidates(run, claims, vectors, settings)
     doubtful: list[tuple[Claim, Claim]] = []
     for number, claim in enumerate(claims):
@@ -82,12 +88,12 @@ async def link_claims(
 
 async def _stored_candidates(
     run: Run, claims: Sequence[Claim], vectors: dict[Claim, Vector], settings: SemanticSettings
-) -> tuple[list[Claim], dict[tuple[Claim, Any], float]]:
+) -> tuple[list[Claim], dict[tuple[Claim, UUID | None], float]]:
     """A claim of each fact that is near a new one or in an undecided slot, and the cosines."""
     floor = min(settings.contradiction_band_min, settings.fact_dedup_threshold)
 
-    def nearest(corpus: Corpus) -> dict[tuple[Claim, Any], float]:
-        found = {}
+    def nearest(corpus: Corpus) -> dict[tuple[Claim, UUID | None], float]:
+        found: dict[tuple[Claim, UUID | None], float] = {}
         for claim, vector in vectors.items():
             cosines = np.nan_to_num(corpus.similarities(vector))
             allowed = corpus.alive & (cosines >= floor) & (corpus.column("retracted") == 0)
@@ -98,7 +104,7 @@ async def _stored_candidates(
     if not claims:
         return [], {}
     searcher = await run.runtime.corpora.searcher(run.dataset.id)
-    nearness = await searcher.scan(FACTS, nearest)
+    nearness = await searcher.scan(FACT_CORPUS, nearest)
     judged = run.runtime.providers.language_model is not None
     undecided = {claim.slot for claim in claims if judged and not _sense(claim).known}
     async with run.runtime.db.read() as session:
@@ -145,7 +151,7 @@ def _nested(a: Claim, b: Claim) -> bool:
 def _may_exclude(a: Claim, b: Claim) -> bool:
     """A judge may only set two values of one attribute against each other."""
     undecided = not (_sense(a).known or _sense(b).known)
-    return a.slot == b.slot and undecided and a.kind == b.kind == "state"
+    return a.slot == b.slot and undecided and a.kind == b.kind == ClaimKind.STATE
 
 
 def _merge(claim: Claim, duplicate: Claim) -> None:

@@ -3,37 +3,45 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
 from uuid import UUID
 
 from sqlalchemy import case, delete, func, select, union, update
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.ext.asyncio import AsyncSession
 from sqlalchemy.orm import aliased
 
 from app.database.models import Claim, Entity
+from app.database.models.enums import ClaimKind
+from app.database.sessions import ReadSession, WriteSession
 from app.memory.facts.attributes import meaning
 from app.memory.facts.names import USER
+from app.providers.protocols import Vector
 from app.text.terms import fold, term_hashes
 
 _ALIAS_SLOT = meaning("is also called", "").slot
 
 
+@dataclass(frozen=True)
+class Embedding:
+    vector: Vector
+    model: str
+
+
 def mentioned(claim: Claim) -> dict[str, str]:
     """The names in a claim, with their types."""
-    if claim.kind == "end":
+    if claim.kind == ClaimKind.END:
         return {}
     subject = {claim.subject: "PERSON" if claim.subject == USER else claim.subject_type}
     return ({claim.object: claim.object_type} if claim.object_is_entity else {}) | subject
 
 
 async def record_mentions(
-    session: AsyncSession,
+    session: WriteSession,
     claims: Sequence[Claim],
     revision: int,
-    embedded: Mapping[str, dict[str, Any]],
+    embedded: Mapping[str, Embedding],
 ) -> None:
-    """`embedded` has the embedding columns for those names that have a vector."""
+    """`embedded` has the vectors that are known, by name."""
     rows = [
         {
             "dataset_id": claim.dataset_id,
@@ -42,7 +50,8 @@ async def record_mentions(
             "last_mentioned_at": claim.said_at,
             "terms": term_hashes(name),
             "revision": revision,
-            **embedded.get(name, {"embedding": None, "embedding_model": None}),
+            "embedding": embedded[name].vector if name in embedded else None,
+            "embedding_model": embedded[name].model if name in embedded else None,
         }
         for claim in claims
         for name, kind in mentioned(claim).items()
@@ -67,9 +76,9 @@ async def record_mentions(
     )
 
 
-async def prune_unmentioned(session: AsyncSession, dataset_id: UUID) -> bool:
+async def prune_unmentioned(session: WriteSession, dataset_id: UUID) -> bool:
     """Returns whether an alias was among those dropped."""
-    claims = [Claim.dataset_id == dataset_id, Claim.kind != "end"]
+    claims = [Claim.dataset_id == dataset_id, Claim.kind != ClaimKind.END]
     in_use = union(
         select(Claim.subject).where(*claims),
         select(Claim.object).where(*claims, Claim.object_is_entity),
@@ -79,7 +88,7 @@ async def prune_unmentioned(session: AsyncSession, dataset_id: UUID) -> bool:
 
 
 async def refresh_aliases(
-    session: AsyncSession, dataset_id: UUID, revision: int, threshold: float
+    session: WriteSession, dataset_id: UUID, revision: int, threshold: float
 ) -> tuple[dict[str, str], bool]:
     """Each alias with the name that it stands for, and whether that differs from before."""
     stored = select(Entity.name, Entity.alias_of).where(Entity.dataset_id == dataset_id)
@@ -90,7 +99,7 @@ async def refresh_aliases(
             Claim.slot == _ALIAS_SLOT,
             Claim.subject != USER,
             Claim.object_is_entity,
-            Claim.kind == "state",
+            Claim.kind == ClaimKind.STATE,
             Claim.withdrawn.is_(None),
         )
     )
@@ -124,7 +133,7 @@ def _respellings(known: list[str]) -> list[tuple[str, str]]:
 
 
 async def _close_in_meaning(
-    session: AsyncSession, dataset_id: UUID, pairs: list[tuple[str, str]], threshold: float
+    session: ReadSession, dataset_id: UUID, pairs: list[tuple[str, str]], threshold: float
 ) -> list[tuple[str, str]]:
     if not pairs:
         return []

@@ -7,16 +7,17 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Row, Select, and_, func, literal, or_, select, tuple_
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy import Row, and_, func, literal, or_, select
 
-from app.database.engine import is_in, total_of
 from app.database.models import Claim, Entity, Fact, FactVersion, Message
-from app.database.paging import decode_cursor, paginate
+from app.database.paging import page_of
+from app.database.sessions import ReadSession
+from app.database.statements import AnySelect, is_in, total_of
 from app.kit import clock
 from app.kit.errors import NotFound
 from app.memory.facts import names, schemas
 from app.memory.facts.schemas import FactRead
+from app.memory.sources.derived import covers
 from app.text.terms import term_hashes
 
 _COLUMNS = [Fact.id, *(getattr(Fact, name) for name in list(FactRead.model_fields)[1:])]
@@ -34,12 +35,12 @@ class Viewpoint:
         return self.valid_at or self.as_of or clock.now()
 
 
-def all_facts(dataset_id: UUID) -> Select[*tuple[Any, ...]]:
+def all_facts(dataset_id: UUID) -> AnySelect:
     return select(*_COLUMNS).where(Fact.dataset_id == dataset_id)
 
 
-def facts_from(dataset_id: UUID, view: Viewpoint) -> Select[*tuple[Any, ...]]:
-    span: Any = Fact
+def facts_from(dataset_id: UUID, view: Viewpoint) -> AnySelect:
+    span: type[Fact | FactVersion] = Fact
     statement = all_facts(dataset_id).where(Fact.retracted_at.is_(None))
     if view.as_of:
         span = FactVersion
@@ -52,15 +53,7 @@ def facts_from(dataset_id: UUID, view: Viewpoint) -> Select[*tuple[Any, ...]]:
         )
         statement = select(*columns).join_from(Fact, span, believed)
         statement = statement.where(Fact.dataset_id == dataset_id)
-    return statement.where(_covers(span, view.moment))
-
-
-def holding_now() -> ColumnElement[bool]:
-    return Fact.retracted_at.is_(None) & _covers(Fact, clock.now())
-
-
-def _covers(span: Any, moment: datetime) -> ColumnElement[bool]:
-    return and_(span.valid_at <= moment, or_(span.valid_until.is_(None), span.valid_until > moment))
+    return statement.where(covers(span, view.moment))
 
 
 def as_facts(rows: Sequence[Row[*tuple[Any, ...]]]) -> list[FactRead]:
@@ -68,7 +61,7 @@ def as_facts(rows: Sequence[Row[*tuple[Any, ...]]]) -> list[FactRead]:
 
 
 async def list_facts(
-    session: AsyncSession, dataset_id: UUID, query: schemas.FactFilter
+    session: ReadSession, dataset_id: UUID, query: schemas.FactFilter
 ) -> schemas.FactPage:
     if query.include_invalidated and not (query.as_of or query.valid_at):
         statement = all_facts(dataset_id)
@@ -82,16 +75,13 @@ async def list_facts(
         statement = statement.where(Fact.id.in_(select(Claim.fact_id).where(*told)))
     total = await total_of(session, statement)
     start = statement.selected_columns.valid_at
-    if query.cursor:
-        statement = statement.where(tuple_(start, Fact.id) < decode_cursor(query.cursor))
-    rows = await session.execute(
-        statement.order_by(start.desc(), Fact.id.desc()).limit(query.limit + 1)
+    page, cursor = await page_of(
+        session, statement, start, Fact.id, cursor=query.cursor, limit=query.limit
     )
-    page, cursor = paginate(as_facts(rows.all()), query.limit, lambda f: (f.valid_at, f.fact_id))
-    return schemas.FactPage(facts=page, total=total, next_cursor=cursor)
+    return schemas.FactPage(facts=as_facts(page), total=total, next_cursor=cursor)
 
 
-async def list_entities(session: AsyncSession, dataset_id: UUID) -> list[schemas.EntityRead]:
+async def list_entities(session: ReadSession, dataset_id: UUID) -> list[schemas.EntityRead]:
     rows = await session.scalars(
         select(Entity)
         .where(Entity.dataset_id == dataset_id)
@@ -114,7 +104,7 @@ async def list_entities(session: AsyncSession, dataset_id: UUID) -> list[schemas
 
 
 async def types_of(
-    session: AsyncSession, dataset_id: UUID, entity_names: Iterable[str]
+    session: ReadSession, dataset_id: UUID, entity_names: Iterable[str]
 ) -> dict[str, str]:
     types = select(Entity.name, Entity.type).where(
         Entity.dataset_id == dataset_id, is_in(Entity.name, entity_names)
@@ -122,10 +112,10 @@ async def types_of(
     return dict((await session.execute(types)).all())
 
 
-async def facts_about(session: AsyncSession, dataset_id: UUID, name: str) -> list[FactRead]:
+async def facts_about(session: ReadSession, dataset_id: UUID, name: str) -> list[FactRead]:
     name = names.entity_name(name)
     alias = select(Entity.alias_of).where(Entity.dataset_id == dataset_id, Entity.name == name)
-    name = await session.scalar(alias) or name
+    name = (await session.scalars(alias)).first() or name
     rows = await session.execute(
         facts_from(dataset_id, Viewpoint())
         .where(or_(Fact.subject == name, func.lower(Fact.object) == name))
@@ -135,7 +125,7 @@ async def facts_about(session: AsyncSession, dataset_id: UUID, name: str) -> lis
 
 
 async def fact_history(
-    session: AsyncSession, dataset_id: UUID, fact_id: UUID
+    session: ReadSession, dataset_id: UUID, fact_id: UUID
 ) -> schemas.FactHistory:
     chain: dict[UUID, FactRead] = {}
     linked = Fact.id == fact_id

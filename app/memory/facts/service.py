@@ -1,36 +1,42 @@
 """Writing, correcting and deleting facts by hand. Each is a change to claims."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from datetime import datetime
 from uuid import UUID, uuid4
 
 from sqlalchemy import select
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import Claim, Fact
+from app.database.models.enums import ClaimKind, Withdrawal
+from app.database.sessions import WriteSession
 from app.jobs import queue
+from app.jobs.kinds import JobKind
 from app.jobs.service import admit
 from app.kit import clock
 from app.kit.errors import InvalidField, NotFound
-from app.memory.extraction.jobs import REVIEW
 from app.memory.facts import names
 from app.memory.facts.attributes import meaning
 from app.memory.facts.schemas import FactCorrection, FactCreate
-from app.memory.facts.writer import FactWriter
-from app.memory.indexing.jobs import index_if_needed
+from app.memory.facts.writer import FactWriter, write_facts
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import Lock, ensure_dataset, find_dataset
 
 
-async def create_fact(runtime: Runtime, caller: Caller, dataset: str, body: FactCreate) -> Fact:
+async def create_fact(
+    runtime: Runtime, caller: Caller, dataset_name: str, body: FactCreate
+) -> Fact:
     """The fact that the statement became or, if it was already known, joined."""
     await admit(runtime, caller)
     async with runtime.db.write() as session:
-        writer = await FactWriter.begin(session, await ensure_dataset(session, caller, dataset))
-        return await _state(runtime, writer, body, holds_at=None)
+        dataset = await ensure_dataset(session, caller, dataset_name)
+        async with write_facts(session, runtime, dataset) as writer:
+            claim = await _state(writer, body, holds_at=None)
+        return await session.get_one(Fact, (dataset.id, claim.fact_id))
 
 
 async def correct_fact(
-    runtime: Runtime, caller: Caller, dataset: str, fact_id: UUID, body: FactCorrection
+    runtime: Runtime, caller: Caller, dataset_name: str, fact_id: UUID, body: FactCorrection
 ) -> Fact:
     """The old fact is retracted as never true, and a new one takes its place in time."""
     changes = body.model_dump(exclude_none=True)
@@ -39,43 +45,47 @@ async def correct_fact(
     if not changes:
         raise InvalidField("object", "give at least one field to correct")
     async with runtime.db.write() as session:
-        writer, old = await _open_fact(session, caller, dataset, fact_id)
-        claims = await _withdraw(writer, old, "corrected")
-        stated = {name: getattr(old, name) for name in FactCreate.model_fields}
-        # An end that a later fact caused will follow again from that fact.
-        stated["valid_until"] = max(filter(None, (c.valid_until for c in claims)), default=None)
-        stated.update({"confidence": 1.0} | changes)
-        corrected = FactCreate.model_construct(**stated)
-        if corrected.valid_until and corrected.valid_until < (corrected.valid_at or old.valid_at):
-            raise InvalidField("validUntil", "must not be earlier than validAt")
-        holds_at = None if "valid_at" in changes else max(claim.holds_at for claim in claims)
-        new = await _state(runtime, writer, corrected, holds_at=holds_at)
-        old.superseded_by = new.id
-        return new
+        async with _editing(session, runtime, caller, dataset_name, fact_id) as (writer, old):
+            claims = await _withdraw(writer, old, Withdrawal.CORRECTED)
+            stated = {name: getattr(old, name) for name in FactCreate.model_fields}
+            # An end that a later fact caused will follow again from that fact.
+            stated["valid_until"] = max(filter(None, (c.valid_until for c in claims)), default=None)
+            stated.update({"confidence": 1.0} | changes)
+            corrected = FactCreate.model_construct(**stated)
+            start = corrected.valid_at or old.valid_at
+            if corrected.valid_until and corrected.valid_until < start:
+                raise InvalidField("validUntil", "must not be earlier than validAt")
+            holds_at = None if "valid_at" in changes else max(claim.holds_at for claim in claims)
+            claim = await _state(writer, corrected, holds_at=holds_at)
+        old.superseded_by = claim.fact_id
+        return await session.get_one(Fact, (old.dataset_id, claim.fact_id))
 
 
-async def delete_fact(runtime: Runtime, caller: Caller, dataset: str, fact_id: UUID) -> None:
-    async with runtime.db.write() as session:
-        writer, fact = await _open_fact(session, caller, dataset, fact_id)
+async def delete_fact(runtime: Runtime, caller: Caller, dataset_name: str, fact_id: UUID) -> None:
+    async with (
+        runtime.db.write() as session,
+        _editing(session, runtime, caller, dataset_name, fact_id) as (writer, fact),
+    ):
         if fact.invalid_at:
             raise NotFound("Fact")
-        await _withdraw(writer, fact, "deleted")
-        await writer.finish()
-        await index_if_needed(session, runtime, writer.dataset, writer.changed)
+        await _withdraw(writer, fact, Withdrawal.DELETED)
 
 
-async def _open_fact(
-    session: AsyncSession, caller: Caller, dataset_name: str, fact_id: UUID
-) -> tuple[FactWriter, Fact]:
-    if dataset := await find_dataset(session, caller, dataset_name, Lock.SHARED):
-        writer = await FactWriter.begin(session, dataset)
+@asynccontextmanager
+async def _editing(
+    session: WriteSession, runtime: Runtime, caller: Caller, dataset_name: str, fact_id: UUID
+) -> AsyncIterator[tuple[FactWriter, Fact]]:
+    dataset = await find_dataset(session, caller, dataset_name, Lock.SHARED)
+    if dataset is None:
+        raise NotFound("Fact")
+    async with write_facts(session, runtime, dataset) as writer:
         fact = await session.get(Fact, (dataset.id, fact_id))
-        if fact and fact.retracted_at is None:
-            return writer, fact
-    raise NotFound("Fact")
+        if fact is None or fact.retracted_at:
+            raise NotFound("Fact")
+        yield writer, fact
 
 
-async def _withdraw(writer: FactWriter, fact: Fact, reason: str) -> list[Claim]:
+async def _withdraw(writer: FactWriter, fact: Fact, reason: Withdrawal) -> list[Claim]:
     of_fact = select(Claim).where(Claim.dataset_id == fact.dataset_id, Claim.fact_id == fact.id)
     claims = list(await writer.session.scalars(of_fact))
     for claim in claims:
@@ -100,7 +110,7 @@ def manual_claim(writer: FactWriter, body: FactCreate, *, holds_at: datetime | N
         object_is_entity=body.object_is_entity,
         object_type="THING",
         slot=sense.slot,
-        kind="state",
+        kind=ClaimKind.STATE,
         confidence=body.confidence,
         dated=body.valid_at is not None,
         valid_at=start,
@@ -115,12 +125,9 @@ def manual_claim(writer: FactWriter, body: FactCreate, *, holds_at: datetime | N
     )
 
 
-async def _state(
-    runtime: Runtime, writer: FactWriter, body: FactCreate, *, holds_at: datetime | None
-) -> Fact:
+async def _state(writer: FactWriter, body: FactCreate, *, holds_at: datetime | None) -> Claim:
     claim = manual_claim(writer, body, holds_at=holds_at)
     await writer.add([claim])
-    await writer.finish()
-    await queue.enqueue(writer.session, writer.dataset, REVIEW, payload={"claimId": str(claim.id)})
-    await index_if_needed(writer.session, runtime, writer.dataset, writer.changed)
-    return await writer.session.get_one(Fact, (writer.dataset.id, claim.fact_id))
+    payload = {"claimId": str(claim.id)}
+    await queue.enqueue(writer.session, writer.dataset, JobKind.REVIEW, payload=payload)
+    return claim

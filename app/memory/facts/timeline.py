@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from app.database.models import Claim
+from app.database.models.enums import ClaimKind, Withdrawal
 from app.memory.facts.attributes import Meaning, meaning
 
 
@@ -45,7 +46,7 @@ def timeline(claims: Iterable[Claim], aliases: Mapping[str, str]) -> list[Span]:
     filed: dict[object, list[Span]] = defaultdict(list)
     for claim in sorted(claims, key=_order):
         sense = meaning(claim.predicate, object_of(claim, aliases))
-        if claim.kind == "end" or sense.ends:
+        if claim.kind == ClaimKind.END or sense.ends:
             for span in spans:
                 if _is_ended_by(span, claim, sense):
                     span.close(claim.valid_at, None)
@@ -85,7 +86,7 @@ def _is_ended_by(span: Span, claim: Claim, sense: Meaning) -> bool:
     """An ending with no value, as in "I quit my job", ends whatever the slot held."""
     return (
         span.runs_past(claim.holds_at)
-        and span.claims[0].kind == "state"
+        and span.claims[0].kind == ClaimKind.STATE
         and span.meaning.negative == sense.negative
         and sense.names(span.meaning)
     )
@@ -103,14 +104,19 @@ def _restates(claim: Claim, key: str, span: Span) -> bool:
     if (key != span.key and not same_place) or not span.runs_past(claim.holds_at):
         return False
     # The same event on another day is another event.
-    dated = [earlier for earlier in span.claims if earlier.dated and earlier.kind == "event"]
+    dated = [
+        earlier for earlier in span.claims if earlier.dated and earlier.kind == ClaimKind.EVENT
+    ]
     another_day = dated and abs((claim.valid_at - dated[0].valid_at).days) >= 1
-    return not (claim.kind == "event" and claim.dated and another_day)
+    return not (claim.kind == ClaimKind.EVENT and claim.dated and another_day)
 
 
 def _excludes(new: Span, old: Span) -> bool:
     # A corrected claim was never true. A deleted one was, and what it replaced stays replaced.
-    if "corrected" in (new.claims[0].withdrawn, old.claims[0].withdrawn) or new.key == old.key:
+    if (
+        Withdrawal.CORRECTED in (new.claims[0].withdrawn, old.claims[0].withdrawn)
+        or new.key == old.key
+    ):
         return False
     if _said_together(new, old):
         return False

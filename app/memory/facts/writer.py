@@ -1,37 +1,44 @@
 """The one place where facts are written: it makes them follow from the claims."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Self
+from typing import TypeVar
 from uuid import UUID, uuid4
 
 from sqlalchemy import select, update
-from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.database.engine import is_in
 from app.database.models import Claim, Fact, FactVersion
+from app.database.models.enums import ClaimKind
+from app.database.sessions import WriteSession
+from app.database.statements import is_in
 from app.jobs.webhooks.events import facts_changed
 from app.kit import clock
 from app.memory.facts import entities
+from app.memory.facts.entities import Embedding
 from app.memory.facts.timeline import Span, object_of, timeline
-from app.memory.indexing.texts import fact_text
-from app.search.specs import FACTS, next_revision
+from app.memory.indexing.service import queue_indexing
+from app.memory.sources.derived import FACT_CORPUS, FACTS, fact_text
+from app.runtime import Runtime
+from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import SemanticSettings
 from app.text.terms import term_hashes
 
+_Statement = TypeVar("_Statement", Claim, Fact)
+
 
 @dataclass
 class FactWriter:
-    """Collects changes to claims, then brings the facts that they touch up to date."""
+    """Collects changes to claims. `write_facts` makes one."""
 
-    session: AsyncSession
+    session: WriteSession
     dataset: DatasetRef
     revision: int
-    # Embedding columns by text, for facts and entities whose vectors are already known.
-    embedded: Mapping[str, dict[str, Any]]
+    # By text, for facts and entities whose vectors are already known.
+    embedded: Mapping[str, Embedding]
     # The facts that were made or changed.
     changed: list[Fact] = field(default_factory=list)
     erased: list[UUID] = field(default_factory=list)
@@ -39,18 +46,6 @@ class FactWriter:
     invalid_since: dict[UUID, datetime] = field(default_factory=dict)
     _touched: set[tuple[str, str]] = field(default_factory=set)
     _renamed: bool = False
-
-    @classmethod
-    async def begin(
-        cls,
-        session: AsyncSession,
-        dataset: DatasetRef,
-        *,
-        embedded: Mapping[str, dict[str, Any]] | None = None,
-    ) -> Self:
-        """Waits until no other transaction is changing this dataset's facts."""
-        revision = await next_revision(session, dataset.id, FACTS)
-        return cls(session, dataset, revision, embedded or {})
 
     def touch(self, statements: Iterable[Claim | Fact]) -> None:
         self._touched.update((statement.subject, statement.slot) for statement in statements)
@@ -62,10 +57,12 @@ class FactWriter:
 
     async def forget_unmentioned(self) -> None:
         """After claims were removed: drop the entities that only they named."""
-        self.revision = await next_revision(self.session, self.dataset.id, FACTS, erasing=True)
+        self.revision = await next_revision(
+            self.session, self.dataset.id, FACT_CORPUS, erasing=True
+        )
         self._renamed |= await entities.prune_unmentioned(self.session, self.dataset.id)
 
-    async def finish(self) -> None:
+    async def _finish(self) -> None:
         if not self._touched:
             return
         semantic = SemanticSettings(**self.dataset.project_settings.get("semantic", {}))
@@ -83,7 +80,9 @@ class FactWriter:
         changed = [*self.erased, *dict.fromkeys(fact.id for fact in self.changed)]
         await facts_changed(self.session, self.dataset, changed)
 
-    async def _load(self, table: Any, aliases: Mapping[str, str], *, everything: bool) -> list[Any]:
+    async def _load(
+        self, table: type[_Statement], aliases: Mapping[str, str], *, everything: bool
+    ) -> list[_Statement]:
         statement = select(table).where(table.dataset_id == self.dataset.id)
         if not everything:
             subjects = {aliases.get(subject, subject) for subject, _ in self._touched}
@@ -144,7 +143,7 @@ class FactWriter:
         )
         await self.session.flush()
 
-    def _assign(self, fact: Fact, values: dict[str, Any]) -> None:
+    def _assign(self, fact: Fact, values: dict[str, object]) -> None:
         if all(getattr(fact, name) == value for name, value in values.items()):
             return
         text_before = fact.subject and fact_text(fact)
@@ -153,10 +152,10 @@ class FactWriter:
         fact.revision = self.revision
         self.changed.append(fact)
         if (text := fact_text(fact)) != text_before:
-            columns = self.embedded.get(text, {})
+            known = self.embedded.get(text)
             fact.terms = term_hashes(text)
-            fact.embedding = columns.get("embedding")
-            fact.embedding_model = columns.get("embedding_model")
+            fact.embedding = known.vector.tolist() if known else None
+            fact.embedding_model = known.model if known else None
 
     async def _replace_versions(self, fact_ids: Collection[UUID], now: datetime) -> None:
         await self.session.flush()
@@ -173,11 +172,30 @@ class FactWriter:
             )
 
 
-def _wording(span: Span, aliases: Mapping[str, str]) -> dict[str, Any]:
+@asynccontextmanager
+async def write_facts(
+    session: WriteSession,
+    runtime: Runtime,
+    dataset: DatasetRef,
+    embedded: Mapping[str, Embedding] | None = None,
+) -> AsyncIterator[FactWriter]:
+    """Waits until no other transaction is changing this dataset's facts.
+
+    When the block ends, the facts are brought up to date, announced, and queued for indexing.
+    """
+    revision = await next_revision(session, dataset.id, FACT_CORPUS)
+    writer = FactWriter(session, dataset, revision, embedded or {})
+    yield writer
+    await writer._finish()
+    if any(fact.embedding_model != runtime.providers.embedding_model for fact in writer.changed):
+        await queue_indexing(session, runtime, dataset, FACTS.index_job)
+
+
+def _wording(span: Span, aliases: Mapping[str, str]) -> dict[str, object]:
     first = span.claims[0]
     sourced = next((claim for claim in span.claims if claim.message_id), first)
     sources = dict.fromkeys(claim.message_id for claim in span.claims if claim.message_id)
-    passing = first.kind == "event" or first.predicate.startswith(("plans", "used to"))
+    passing = first.kind == ClaimKind.EVENT or first.predicate.startswith(("plans", "used to"))
     return {
         "subject": aliases.get(first.subject, first.subject),
         "predicate": first.predicate,

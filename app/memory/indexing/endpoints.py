@@ -1,6 +1,7 @@
 from fastapi import APIRouter
 
-from app.memory.indexing.service import EmbeddingStatus, embedding_status, queue_missing_vectors
+from app.memory.indexing.schemas import EmbeddingStatus
+from app.memory.indexing.service import embedding_status, queue_missing_vectors
 from app.runtime.dependencies import CallerDep, ReadSessionDep, RuntimeDep
 
 router = APIRouter(prefix="/embeddings", tags=["Jobs"])

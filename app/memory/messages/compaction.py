@@ -4,22 +4,21 @@ from dataclasses import dataclass, replace
 from uuid import UUID
 
 from sqlalchemy import func, select, update
-from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.database.engine import is_in
 from app.database.models import Message, Thread
+from app.database.sessions import WriteSession
+from app.database.statements import is_in
+from app.jobs.kinds import JobKind
 from app.jobs.run import Run
 from app.kit import clock
-from app.memory.episodes.jobs import as_turn
 from app.memory.episodes.windows import split
+from app.memory.extraction.utterances import Utterance
 from app.memory.messages import conditions
 from app.memory.messages.schemas import Compacted
 from app.memory.messages.tool_groups import load_groups, may_cut_before
 from app.providers.protocols import ProviderError
 from app.runtime import Caller, Meter, Runtime
 from app.tenancy.datasets.service import Lock, dataset_by_id, dataset_of
-
-COMPACT = "thread.compact"
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ async def compact(
     """None if there was nothing to compact, or another compaction got there first."""
     async with runtime.db.read() as session:
         dataset = await dataset_of(session, caller, Thread, thread_id)
-    meter = runtime.meter(caller, dataset.id, COMPACT)
+    meter = runtime.meter(caller, dataset.id, JobKind.COMPACT)
     draft = await _draft(runtime, meter, (dataset.id, thread_id), automatic=automatic)
     if draft and draft.failure:
         raise draft.failure
@@ -80,7 +79,7 @@ async def _draft(
     while sources and not may_cut_before(sources[-1].sequence_number + 1, groups):
         sources.pop()
     summary = previous.content if previous else None
-    turns = [as_turn(message) for message in sources]
+    turns = [Utterance.of(message).as_turn() for message in sources]
     draft, done = None, 0
     try:
         for part in split(turns, len(turns), runtime.settings.window_chars):
@@ -97,7 +96,7 @@ async def _draft(
     return draft
 
 
-async def _store(session: AsyncSession, draft: _Draft) -> Compacted | None:
+async def _store(session: WriteSession, draft: _Draft) -> Compacted | None:
     key = (draft.thread.dataset_id, draft.thread.id)
     thread = await session.get(Thread, key, with_for_update={"key_share": True})
     if thread is None or thread.last_compacted_sequence != draft.thread.last_compacted_sequence:

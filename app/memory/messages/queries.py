@@ -5,9 +5,9 @@ import math
 from uuid import UUID
 
 from sqlalchemy import func, select
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import Message, Thread
+from app.database.sessions import ReadSession
 from app.kit.schemas import INT32_MAX
 from app.memory.episodes.windows import total_tokens
 from app.memory.messages import conditions, schemas
@@ -21,7 +21,7 @@ _TOKENS_PER_MESSAGE = 4
 
 
 async def list_messages(
-    session: AsyncSession, thread: Thread, query: schemas.MessageFilter
+    session: ReadSession, thread: Thread, query: schemas.MessageFilter
 ) -> schemas.MessagePage:
     total = await session.scalar(select(func.count()).where(conditions.of_thread(thread)))
     statement = select(Message).where(conditions.of_thread(thread))
@@ -79,7 +79,13 @@ async def prepare(
         thread_id=thread.id,
         dataset=dataset.name,
         messages=[
-            schemas.PromptMessage(**vars(message) | {"content": schemas.sent_content(message)})
+            schemas.PromptMessage(
+                content=schemas.sent_content(message),
+                role=message.role,
+                name=message.name,
+                tool_calls=message.tool_calls,
+                tool_call_id=message.tool_call_id,
+            )
             for message in reversed(window)
         ],
         message_count=count,
@@ -95,7 +101,7 @@ def _tokens(message: Message) -> int:
     return _TOKENS_PER_MESSAGE + count_tokens(message.content) + count_tokens(calls)
 
 
-async def stats(session: AsyncSession, thread: Thread) -> schemas.Stats:
+async def stats(session: ReadSession, thread: Thread) -> schemas.Stats:
     columns = select(Message.tokens, Message.created_at, Message.is_summary)
     found = (await session.execute(columns.where(conditions.uncompacted(thread)))).all()
     usage = duration = None

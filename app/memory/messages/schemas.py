@@ -1,8 +1,9 @@
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 from uuid import UUID
 
 from pydantic import (
     AliasChoices,
+    BaseModel,
     Field,
     PlainValidator,
     StringConstraints,
@@ -11,6 +12,7 @@ from pydantic import (
 )
 
 from app.database.models import Message
+from app.database.models.base import Json
 from app.kit.schemas import (
     CLEAN,
     INT32_MAX,
@@ -30,11 +32,11 @@ from app.text.cleaning import clean_json
 MAX_BATCH = 1000
 
 Role = Literal["user", "assistant", "system", "tool"]
-Content = str | list[dict[str, Any]] | None
+Content = str | list[Json] | None
 Label = Annotated[str, StringConstraints(min_length=1, max_length=256), CLEAN]
 
 
-def _content(value: Any) -> Any:
+def _content(value: object) -> object:
     if isinstance(value, list):
         for part in value:
             if not isinstance(part, dict) or not isinstance(part.get("type"), str):
@@ -58,7 +60,15 @@ class Tokens(Input):
     total: Count | None = None
 
 
-class MessageCreate(Input):
+class MessageDetails(BaseModel):
+    """Fields that are kept as sent. One that is added here, with a column of its name, is
+    accepted, stored, listed, exported and restored."""
+
+    model: Text | None = None
+    latency_ms: Count | None = None
+
+
+class MessageCreate(Input, MessageDetails):
     role: Role
     tool_calls: list[JsonObject] | None = Field(
         None,
@@ -79,13 +89,13 @@ class MessageCreate(Input):
         None, description='When it was said. The offset is kept, for reading "today".'
     )
     tokens: Tokens | None = None
-    model: Text | None = None
-    latency_ms: Count | None = None
     metadata: Metadata | None = None
 
     @field_validator("tool_calls")
     @classmethod
-    def _only_assistants_call(cls, calls: Any, info: ValidationInfo) -> Any:
+    def _only_assistants_call(
+        cls, calls: list[Json] | None, info: ValidationInfo
+    ) -> list[Json] | None:
         if calls and info.data.get("role", "assistant") != "assistant":
             raise ValueError("only an assistant message can have tool calls")
         return calls or None
@@ -133,26 +143,38 @@ def sent_content(message: Message) -> Content:
     return message.parts or message.content or None
 
 
-class MessageRead(Output):
+class MessageRead(Output, MessageDetails):
     message_id: UUID
     thread_id: UUID
     role: Role
     name: str | None
     content: Content
-    tool_calls: list[dict[str, Any]] | None
+    tool_calls: list[Json] | None
     tool_call_id: str | None
     sequence_number: int
     tokens: dict[str, int] | None
-    model: str | None
-    latency_ms: int | None
-    metadata: dict[str, Any] | None
+    metadata: Json | None
     compacted_at: Timestamp | None
     created_at: Timestamp
 
     @classmethod
     def of(cls, message: Message) -> Self:
-        renamed = {"message_id": message.id, "metadata": message.meta}
-        return cls(**vars(message) | renamed | {"content": sent_content(message)})
+        details = {name: getattr(message, name) for name in MessageDetails.model_fields}
+        return cls(
+            message_id=message.id,
+            content=sent_content(message),
+            metadata=message.meta,
+            thread_id=message.thread_id,
+            role=message.role,
+            name=message.name,
+            tool_calls=message.tool_calls,
+            tool_call_id=message.tool_call_id,
+            sequence_number=message.sequence_number,
+            tokens=message.tokens,
+            compacted_at=message.compacted_at,
+            created_at=message.created_at,
+            **details,
+        )
 
 
 class MessagePage(Output):
@@ -165,7 +187,7 @@ class PromptMessage(Output):
     role: Role
     content: Content
     name: str | None = omitted_when_null("Only if the message has one.")
-    tool_calls: list[dict[str, Any]] | None = omitted_when_null("Only if the message has any.")
+    tool_calls: list[Json] | None = omitted_when_null("Only if the message has any.")
     tool_call_id: str | None = omitted_when_null("Only if the message has one.")
 
 

@@ -4,18 +4,20 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any
 from uuid import UUID, uuid4
 
+from pydantic_core import to_json
 from sqlalchemy import delete, update
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import IdempotencyKey, Thread
+from app.database.models.base import Json
+from app.database.sessions import WriteSession
 from app.jobs import queue
+from app.jobs.kinds import JobKind
 from app.jobs.service import admit
 from app.kit import clock
 from app.kit.errors import Conflict
-from app.memory.messages.compaction import COMPACT, compact
+from app.memory.messages.compaction import compact
 from app.memory.messages.schemas import Appended, MessageCreate
 from app.memory.messages.storing import store
 from app.memory.threads.service import get_thread
@@ -25,6 +27,10 @@ from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id, datase
 log = logging.getLogger(__name__)
 
 _KEEP_KEYS = timedelta(days=7)
+_ALWAYS_HASHED = (
+    *("role", "tool_calls", "tool_call_id", "content", "name", "created_at"),
+    *("tokens", "model", "latency_ms", "metadata"),
+)
 
 
 async def append(
@@ -40,22 +46,21 @@ async def append(
     if key is None:
         async with runtime.db.autocommit() as connection:  # one statement, which commits itself
             dataset = await dataset_of(connection, caller, Thread, thread_id)
-            replies, crowded = await store(connection, runtime, dataset, thread_id, new)
+            replies, compaction_due = await store(connection, runtime, dataset, thread_id, new)
     else:
-        request = "".join(body.model_dump_json() for body in bodies)
-        request_hash = hashlib.sha256(request.encode()).hexdigest()
+        request_hash = _request_hash(bodies)
         async with runtime.db.write() as session:
             _, dataset = await get_thread(session, caller, thread_id, Lock.SHARED)
             if earlier := await session.get(IdempotencyKey, (dataset.id, thread_id, key)):
                 if earlier.request_hash != request_hash:
                     raise Conflict("This Idempotency-Key was used for a different request")
                 return [Appended.model_validate(reply) for reply in earlier.replies]
-            replies, crowded = await store(session, runtime, dataset, thread_id, new)
+            replies, compaction_due = await store(session, runtime, dataset, thread_id, new)
             place = {"dataset_id": dataset.id, "thread_id": thread_id, "key": key}
             session.add(
                 IdempotencyKey(**place, request_hash=request_hash, replies=_as_json(replies))
             )
-    if crowded:
+    if compaction_due:
         try:
             await _auto_compact(runtime, caller, dataset, replies, key)
         except Exception as error:  # the append stands whatever happens here
@@ -63,7 +68,18 @@ async def append(
     return replies
 
 
-def _as_json(replies: list[Appended]) -> list[dict[str, Any]]:
+def _request_hash(bodies: Sequence[MessageCreate]) -> str:
+    """Stored hashes must match after an upgrade, so later fields count only when they are given."""
+    dumped = (body.model_dump(mode="json") for body in bodies)
+    ordered = (
+        {name: fields[name] for name in _ALWAYS_HASHED}
+        | {name: value for name, value in fields.items() if value is not None}
+        for fields in dumped
+    )
+    return hashlib.sha256(b"".join(map(to_json, ordered))).hexdigest()
+
+
+def _as_json(replies: list[Appended]) -> list[Json]:
     return [reply.model_dump(mode="json") for reply in replies]
 
 
@@ -75,7 +91,7 @@ async def _auto_compact(
     if runtime.providers.language_model:
         async with runtime.db.write() as session:
             await dataset_by_id(session, dataset.id, Lock.SHARED)
-            await queue.enqueue(session, dataset, COMPACT, thread_id=thread_id)
+            await queue.enqueue(session, dataset, JobKind.COMPACT, thread_id=thread_id)
         return
     replies[-1].compacted = bool(await compact(runtime, caller, thread_id, automatic=True))
     if key and replies[-1].compacted:
@@ -87,6 +103,6 @@ async def _auto_compact(
             )
 
 
-async def prune_keys(session: AsyncSession) -> None:
+async def prune_keys(session: WriteSession) -> None:
     old = IdempotencyKey.created_at < clock.now() - _KEEP_KEYS
     await session.execute(delete(IdempotencyKey).where(old))

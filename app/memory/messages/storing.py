@@ -2,24 +2,38 @@
 
 import json
 from datetime import UTC
-from typing import Any
 from uuid import UUID
 
 from sqlalchemy import text
+from sqlalchemy.ext.asyncio import AsyncConnection
 
-from app.database.engine import Executor
+from app.database.models import Message
+from app.database.models.base import Json
+from app.database.models.enums import JobStatus
 from app.database.models.jobs import UNTRIED
+from app.database.sessions import WriteSession
 from app.jobs import queue
+from app.jobs.kinds import JobKind
 from app.kit import clock
 from app.kit.errors import NotFound
 from app.memory.episodes.windows import MAX_INTERVALS
-from app.memory.indexing.jobs import INDEX_MESSAGES
-from app.memory.indexing.texts import message_columns
 from app.memory.messages.schemas import Appended, MessageCreate, text_of
+from app.memory.sources.messages import MESSAGES, message_columns
 from app.runtime import Runtime
-from app.search.specs import MESSAGES
 from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import effective_settings
+
+# Each column's name by its attribute's.
+_COLUMNS = {key: column.name for key, column in Message.__mapper__.columns.items()}
+# A column comes from the JSON row `m`, unless the statement itself sets it.
+_VALUES = {name: f"m.{name}" for name in _COLUMNS.values()} | {
+    "dataset_id": "thread.dataset_id",
+    "thread_id": "thread.id",
+    "sequence_number": "last_sequence - :count + m.sequence_number",
+    "revision": "latest",
+    "received_at": ":now",
+    "is_summary": "false",
+}
 
 # Each step reads the one before it, which takes the locks in the order that all writers use:
 # dataset, thread, revision, job. The last two do what `next_revision` and `enqueue` do.
@@ -46,26 +60,21 @@ _STORE = text(f"""
         RETURNING dataset_id, id, last_sequence, last_compacted_sequence, auto_compact_threshold
     ), revision AS (
         INSERT INTO revisions (dataset_id, corpus, latest, erased)
-        SELECT dataset_id, '{MESSAGES.corpus}', 1, 0 FROM thread
+        SELECT dataset_id, '{MESSAGES.corpus.name}', 1, 0 FROM thread
         ON CONFLICT (dataset_id, corpus) DO UPDATE SET latest = revisions.latest + 1
         RETURNING latest
     ), stored AS (
-        INSERT INTO messages (
-            dataset_id, thread_id, sequence_number, revision, received_at, is_summary, id, role,
-            name, content, parts, tool_calls, tool_call_id, tokens, model, latency_ms, metadata,
-            created_at, utc_offset, terms, telling
-        )
-        SELECT thread.dataset_id, thread.id, last_sequence - :count + m.sequence_number, latest,
-            :now, false, m.id, role, name, content, parts, tool_calls, tool_call_id, tokens, model,
-            latency_ms, metadata, created_at, utc_offset, terms, telling
+        INSERT INTO messages ({", ".join(_VALUES)})
+        SELECT {", ".join(_VALUES.values())}
         FROM thread, revision, jsonb_populate_recordset(NULL::messages, :rows) AS m
     ), job AS (
         INSERT INTO jobs (
             dataset_id, id, project_id, kind, lane, status, attempts, max_attempts, deferrals,
             created_at, priority
         )
-        SELECT id, gen_random_uuid(), project_id, '{INDEX_MESSAGES}', :lane, 'pending', 0,
-            {queue.DEFAULT_ATTEMPTS}, 0, :now, {queue.priority_of(INDEX_MESSAGES)}
+        SELECT id, gen_random_uuid(), project_id, '{JobKind.INDEX_MESSAGES}', :lane,
+            '{JobStatus.PENDING}', 0, {queue.DEFAULT_ATTEMPTS}, 0, :now,
+            {queue.priority_of(JobKind.INDEX_MESSAGES)}
         FROM dataset, revision WHERE :indexing
         ON CONFLICT (dataset_id, lane) WHERE {UNTRIED.text} DO UPDATE SET kind = excluded.kind
         RETURNING pg_notify('{queue.CHANNEL}', '')
@@ -76,7 +85,7 @@ _STORE = text(f"""
 
 
 async def store(
-    executor: Executor,
+    executor: WriteSession | AsyncConnection,
     runtime: Runtime,
     dataset: DatasetRef,
     thread_id: UUID,
@@ -103,12 +112,12 @@ async def store(
         ).episodic.model_dump_json(),
         "rows": json.dumps(rows, ensure_ascii=False, default=str),
         "indexing": runtime.providers.embedding_model is not None,
-        "lane": queue.lane_of(INDEX_MESSAGES),
+        "lane": queue.lane_of(JobKind.INDEX_MESSAGES),
     }
     thread = (await executor.execute(_STORE, values)).first()
     if thread is None:
         raise NotFound("Thread")
-    last_sequence, crowded = thread
+    last_sequence, compaction_due = thread
     replies = [
         Appended(
             message_id=row["id"],
@@ -119,22 +128,19 @@ async def store(
         )
         for row in rows
     ]
-    return replies, bool(crowded)
+    return replies, bool(compaction_due)
 
 
-def _columns(body: MessageCreate) -> dict[str, Any]:
+def _columns(body: MessageCreate) -> Json:
+    """A field of the body goes into the column of its name."""
     content = text_of(body.content)
-    return {
-        "role": body.role,
-        "name": body.name,
+    derived = {
         "content": content,
         "parts": body.content if body.content and isinstance(body.content, list) else None,
-        "tool_calls": body.tool_calls,
-        "tool_call_id": body.tool_call_id,
         "tokens": body.tokens and body.tokens.model_dump(exclude_none=True),
-        "model": body.model,
-        "latency_ms": body.latency_ms,
-        "metadata": body.metadata,
+        "meta": body.metadata,
         "utc_offset": clock.offset_minutes(body.created_at) if body.created_at else 0,
-        **message_columns(body.role, content),
     }
+    values = dict(body) | derived | message_columns(body.role, content)
+    del values["metadata"]
+    return {_COLUMNS[name]: value for name, value in values.items()}

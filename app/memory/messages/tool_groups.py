@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from sqlalchemy import func, or_, select
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import Message, Thread
+from app.database.models.base import Json
+from app.database.sessions import ReadSession
 from app.memory.messages.conditions import active
 
 # The sequence numbers of a call and of its last result; infinite while a result is still due.
@@ -16,7 +16,7 @@ Group = tuple[int, float]
 _LONGEST_GROUP = 500
 
 
-async def load_groups(session: AsyncSession, thread: Thread, since: int = 0) -> list[Group]:
+async def load_groups(session: ReadSession, thread: Thread, since: int = 0) -> list[Group]:
     rows = await session.execute(
         select(Message.sequence_number, Message.tool_calls, Message.tool_call_id)
         .where(active(thread), or_(Message.role == "tool", Message.tool_calls.is_not(None)))
@@ -27,7 +27,9 @@ async def load_groups(session: AsyncSession, thread: Thread, since: int = 0) -> 
     return tool_groups(rows.all(), newest or 0)
 
 
-def tool_groups(rows: Sequence[Any], last_sequence: int) -> list[Group]:
+def tool_groups(
+    rows: Sequence[tuple[int, list[Json] | None, str | None]], last_sequence: int
+) -> list[Group]:
     ends: dict[int, float] = {}
     callers: dict[str, int] = {}
     unanswered: dict[int, int] = {}
@@ -37,7 +39,7 @@ def tool_groups(rows: Sequence[Any], last_sequence: int) -> list[Group]:
             callers.update((str(call.get("id")), number) for call in calls)
             ends[number], unanswered[number], latest = number, len(calls), number
         # A result that names no call answers the latest one that still lacks a result.
-        elif caller := callers.get(call_id) or (latest and unanswered[latest] > 0 and latest):
+        elif caller := callers.get(call_id or "") or (latest and unanswered[latest] > 0 and latest):
             ends[caller] = number
             unanswered[caller] -= 1
     if latest and unanswered[latest] > 0 and ends[latest] == last_sequence:

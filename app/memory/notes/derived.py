@@ -4,28 +4,25 @@ from collections.abc import Sequence
 from uuid import UUID, uuid4
 
 from sqlalchemy import Text, func, literal, select, update
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import Claim, Note
 from app.database.models.base import columns_of
+from app.database.sessions import WriteSession
 from app.jobs import queue
-from app.memory.extraction.jobs import EXTRACT_NOTE
+from app.jobs.kinds import JobKind
 from app.memory.facts.erasing import erase_claims
-from app.memory.facts.writer import FactWriter
-from app.memory.indexing.jobs import index_if_needed
+from app.memory.facts.writer import write_facts
 from app.runtime import Runtime
 from app.tenancy.datasets.service import DatasetRef
 
-NARRATE = "note.narrate"
 
-
-async def read_for_facts(session: AsyncSession, dataset: DatasetRef, note: Note) -> None:
+async def read_for_facts(session: WriteSession, dataset: DatasetRef, note: Note) -> None:
     note.extract_facts = True
-    await queue.enqueue(session, dataset, EXTRACT_NOTE, note_id=note.id)
+    await queue.enqueue(session, dataset, JobKind.EXTRACT_NOTE, note_id=note.id)
 
 
 async def after_edit(
-    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, note: Note
+    session: WriteSession, runtime: Runtime, dataset: DatasetRef, note: Note
 ) -> None:
     """What the note still states keeps its fact, or stays deleted. The rest is erased."""
     if note.extract_facts:
@@ -40,7 +37,7 @@ async def after_edit(
 
 
 async def hand_over(
-    session: AsyncSession,
+    session: WriteSession,
     runtime: Runtime,
     dataset: DatasetRef,
     note: Note,
@@ -64,21 +61,19 @@ async def hand_over(
 
 
 async def _copy_claims(
-    session: AsyncSession, runtime: Runtime, claims: Sequence[Claim], home: DatasetRef, heir: Note
+    session: WriteSession, runtime: Runtime, claims: Sequence[Claim], home: DatasetRef, heir: Note
 ) -> None:
     if not claims:
         return
-    writer = await FactWriter.begin(session, home)
-    place = {"dataset_id": home.id, "note_id": heir.id}
-    await writer.add(
-        [Claim(**columns_of(c) | place | {"id": uuid4(), "fact_id": uuid4()}) for c in claims]
-    )
-    await writer.finish()
-    await index_if_needed(session, runtime, home, writer.changed)
+    async with write_facts(session, runtime, home) as writer:
+        place = {"dataset_id": home.id, "note_id": heir.id}
+        await writer.add(
+            [Claim(**columns_of(c) | place | {"id": uuid4(), "fact_id": uuid4()}) for c in claims]
+        )
 
 
 async def narrate_again(
-    session: AsyncSession, dataset: DatasetRef, note_ids: list[UUID], *, erasing: bool = False
+    session: WriteSession, dataset: DatasetRef, note_ids: list[UUID], *, erasing: bool = False
 ) -> list[UUID]:
     """Queue the narratives that drew on these notes to be written anew, and return their ids."""
     drawing = select(Note).where(Note.dataset_id == dataset.id, Note.drawn_from.overlap(note_ids))
@@ -93,5 +88,5 @@ async def narrate_again(
                 "sources": sources,
                 "pinned": told.pinned,
             }
-            await queue.enqueue(session, dataset, NARRATE, payload=payload)
+            await queue.enqueue(session, dataset, JobKind.NARRATE, payload=payload)
     return [told.id for told in narratives]

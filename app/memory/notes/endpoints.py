@@ -3,15 +3,16 @@ from uuid import UUID
 
 from fastapi import APIRouter, Path, Query, Response
 from sqlalchemy import select
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import Note
+from app.database.sessions import ReadSession
 from app.jobs import queue
+from app.jobs.kinds import JobKind
 from app.jobs.service import admit
 from app.kit import clock
 from app.kit.errors import InvalidField, NotFound
 from app.kit.schemas import Id
-from app.memory.notes import derived, jobs, lifecycle, queries, schemas, search, service
+from app.memory.notes import jobs, lifecycle, queries, schemas, search, service
 from app.memory.notes.schemas import NoteRead, NoteReply
 from app.runtime import Caller
 from app.runtime.access import audited, only_reads
@@ -30,7 +31,7 @@ NoteId = Annotated[Id, Path(alias="noteId")]
 
 
 async def _note(
-    session: AsyncSession, caller: Caller, dataset_name: str, note_id: UUID, lock: Lock | None
+    session: ReadSession, caller: Caller, dataset_name: str, note_id: UUID, lock: Lock | None
 ) -> tuple[DatasetRef, Note]:
     dataset = await find_dataset(session, caller, dataset_name, lock)
     if dataset and (note := await service.find_note(session, dataset, note_id)):
@@ -196,7 +197,7 @@ async def narrate_turn(
     )
     if dataset is None or await session.scalar(raw.limit(1)) is None:
         raise InvalidField("turnId", "no raw note in this scope has it")
-    await queue.enqueue(session, dataset, derived.NARRATE, payload=body.model_dump())
+    await queue.enqueue(session, dataset, JobKind.NARRATE, payload=body.model_dump())
     return schemas.Queued()
 
 

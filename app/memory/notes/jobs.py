@@ -1,28 +1,23 @@
-"""Background work on notes: reading one for facts, and writing a turn's narrative."""
+"""The job that writes a turn's narrative."""
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, func, select
 
-from app.database.engine import is_in
-from app.database.models import Claim, Message, Note
-from app.jobs.run import LeaseLost, Run
+from app.database.models import Note
+from app.database.models.base import Json
+from app.database.statements import is_in
+from app.jobs.run import Run
 from app.kit.errors import Conflict
-from app.memory.episodes.jobs import as_turn
-from app.memory.extraction.grounding import ground
-from app.memory.extraction.jobs import not_withdrawn, predicates_in_use, replace_claims
-from app.memory.extraction.matching import embed_claims, link_claims
-from app.memory.facts.writer import FactWriter
-from app.memory.indexing.jobs import index_if_needed
+from app.memory.extraction.utterances import Utterance
 from app.memory.notes.policy import check_policy
 from app.memory.notes.schemas import Kind, Narrate, NoteCreate
 from app.memory.notes.service import rewrite_note, save_notes
 from app.providers.local import summaries
 from app.providers.protocols import ProviderError
-from app.tenancy.projects.settings import effective_settings
 
 
 def _of_turn(turn: Narrate) -> ColumnElement[bool]:
@@ -32,49 +27,6 @@ def _of_turn(turn: Narrate) -> ColumnElement[bool]:
 
 def raw_notes_of(turn: Narrate) -> ColumnElement[bool]:
     return _of_turn(turn) & (Note.kind == "raw")
-
-
-def _as_message(note: Note, number: int = 1) -> Message:
-    """A stand-in, never stored, that lets a note go the way of a user's message."""
-    return Message(
-        dataset_id=note.dataset_id,
-        id=note.id,
-        sequence_number=number,
-        role="user",
-        content=note.content,
-        created_at=note.created_at,
-        utc_offset=note.utc_offset,
-        received_at=note.received_at,
-    )
-
-
-async def extract_from_note(run: Run) -> None:
-    settings = effective_settings(run.runtime, run.dataset.project_settings).semantic
-    key = (run.dataset.id, run.job.note_id)
-    async with run.runtime.db.read() as session:
-        note = await session.get(Note, key)
-        predicates = await predicates_in_use(session, run.dataset.id)
-    if note is None:
-        raise LeaseLost
-    if not settings.enabled:
-        async with run.write(finish=True):
-            return
-    messages = [_as_message(note)]
-    turns = [as_turn(messages[0])]
-    digest = await run.meter.analyst.digest(turns, previous=None, predicates=predicates)
-    claims, rejected = ground(digest.proposals, messages)
-    run.counts.update(proposed=len(digest.proposals), rejected=rejected.total())
-    embedded = await embed_claims(run, claims)
-    await link_claims(run, claims, embedded, settings)
-    async with run.write(finish=True) as session:
-        if (await session.get_one(Note, key)).content != note.content:
-            raise Conflict("edited: the note changed while it was being read")
-        writer = await FactWriter.begin(session, run.dataset, embedded=embedded)
-        claims = await not_withdrawn(session, claims, messages)
-        for claim in claims:
-            claim.message_id, claim.note_id = None, note.id
-        await replace_claims(writer, claims, Claim.note_id == note.id)
-        await index_if_needed(session, run.runtime, run.dataset, writer.changed)
 
 
 async def narrate(run: Run) -> None:
@@ -92,7 +44,7 @@ async def narrate(run: Run) -> None:
             sources |= is_in(Note.id, told.drawn_from)
         notes = (await session.scalars(here.where(sources).order_by(Note.number))).all()
     kind, text = await _narrative(run, notes) if notes else ("raw", "")
-    policy = effective_settings(run.runtime, run.dataset.project_settings).notes
+    policy = run.settings.notes
     async with run.write(finish=True) as session:
         ids = [note.id for note in notes]
         now = await session.scalars(here.where(is_in(Note.id, ids)).order_by(Note.number))
@@ -100,7 +52,7 @@ async def narrate(run: Run) -> None:
             raise Conflict("edited: a note changed while its narrative was being written")
         if not text:
             return
-        written: dict[str, Any] = {
+        written: Json = {
             "kind": kind,
             "content": text[: policy.max_chars],
             "files_read": sorted({name for note in notes for name in note.files_read})[:1000],
@@ -116,10 +68,12 @@ async def narrate(run: Run) -> None:
 
 
 async def _narrative(run: Run, notes: Sequence[Note]) -> tuple[Kind, str]:
-    messages = [_as_message(note, number) for number, note in enumerate(notes, 1)]
-    for message, note in zip(messages, notes, strict=True):
-        message.name = note.tool_name or note.title or "note"
-    turns = [as_turn(message) for message in messages]
+    turns = [
+        replace(
+            Utterance.of(note).as_turn(), number=number, name=note.tool_name or note.title or "note"
+        )
+        for number, note in enumerate(notes, 1)
+    ]
     kind: Kind = "narrative_extractive"
     if run.runtime.providers.language_model:
         try:

@@ -2,18 +2,19 @@
 
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, delete, func, select
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy import ColumnElement, func, select
 
-from app.database.engine import is_in
-from app.database.models import Claim, Dataset, Note, Project, Revision
+from app.database.models import Dataset, Note, Project, Revision
+from app.database.sessions import WriteSession
+from app.database.statements import is_in
 from app.kit import clock
 from app.kit.errors import InvalidField
-from app.memory.facts.erasing import erase_claims
+from app.memory.facts.erasing import erase_sources
 from app.memory.notes.derived import narrate_again
 from app.memory.notes.schemas import NoteRead, Prune, Pruned
+from app.memory.sources.notes import NOTES
 from app.runtime import Caller, Runtime
-from app.search.specs import NOTES, next_revision
+from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 from app.tenancy.projects.settings import effective_settings
 
@@ -26,7 +27,7 @@ _LISTED = 200
 
 
 async def erase_notes(
-    session: AsyncSession,
+    session: WriteSession,
     runtime: Runtime,
     dataset: DatasetRef,
     which: ColumnElement[bool],
@@ -39,12 +40,7 @@ async def erase_notes(
         return
     if narratives:
         ids += await narrate_again(session, dataset, ids, erasing=True)
-    await erase_claims(session, runtime, dataset, is_in(Claim.note_id, ids))
-    await session.execute(
-        delete(Note).where(Note.dataset_id == dataset.id, is_in(Note.id, ids)),
-        execution_options={"synchronize_session": False},
-    )
-    await next_revision(session, dataset.id, NOTES, erasing=True)
+    await erase_sources(session, runtime, dataset, NOTES, is_in(Note.id, ids))
 
 
 def _stale(days: int) -> ColumnElement[bool]:
@@ -56,7 +52,7 @@ def _stale(days: int) -> ColumnElement[bool]:
 
 
 async def prune(
-    session: AsyncSession, runtime: Runtime, caller: Caller, dataset: DatasetRef, body: Prune
+    session: WriteSession, runtime: Runtime, caller: Caller, dataset: DatasetRef, body: Prune
 ) -> Pruned:
     settings = effective_settings(runtime, dataset.project_settings).notes
     days = body.older_than_days or settings.prune_after_days
@@ -92,8 +88,8 @@ async def sweep_notes(runtime: Runtime) -> None:
                     )
 
 
-async def take_snapshot(session: AsyncSession, dataset: DatasetRef) -> int:
-    watermark = await next_revision(session, dataset.id, NOTES)
+async def take_snapshot(session: WriteSession, dataset: DatasetRef) -> int:
+    watermark = await next_revision(session, dataset.id, NOTES.corpus)
     await session.merge(
         Revision(dataset_id=dataset.id, corpus=SNAPSHOT, latest=watermark, erased=0)
     )

@@ -5,11 +5,11 @@ from datetime import timedelta
 from typing import get_args
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, func, or_, select, tuple_
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy import ColumnElement, func, or_, select
 
 from app.database.models import Note, UsageLog
-from app.database.paging import decode_cursor, paginate
+from app.database.paging import page_of
+from app.database.sessions import ReadSession
 from app.kit import clock
 from app.memory.indexing.service import embedder_health
 from app.memory.notes import schemas
@@ -31,20 +31,20 @@ def _visible(dataset_id: UUID | None, watermark: int | None) -> ColumnElement[bo
 
 
 async def list_notes(
-    session: AsyncSession, dataset_id: UUID | None, query: schemas.NoteFilter
+    session: ReadSession, dataset_id: UUID | None, query: schemas.NoteFilter
 ) -> schemas.NotePage:
     wanted = query.model_dump(include={"scope", "scope_id", "kind", "pinned"}, exclude_none=True)
     statement = select(Note).filter_by(**wanted).where(_visible(dataset_id, query.watermark))
-    if query.cursor:
-        statement = statement.where(tuple_(Note.created_at, Note.id) < decode_cursor(query.cursor))
-    newest = statement.order_by(Note.created_at.desc(), Note.id.desc())
-    rows = (await session.scalars(newest.limit(query.limit + 1))).all()
-    page, cursor = paginate(rows, query.limit, lambda note: (note.created_at, note.id))
-    return schemas.NotePage(notes=[schemas.NoteRead.of(note) for note in page], next_cursor=cursor)
+    page, cursor = await page_of(
+        session, statement, Note.created_at, Note.id, cursor=query.cursor, limit=query.limit
+    )
+    return schemas.NotePage(
+        notes=[schemas.NoteRead.of(note) for (note,) in page], next_cursor=cursor
+    )
 
 
 async def prelude(
-    session: AsyncSession, dataset_ids: list[UUID], query: schemas.PreludeQuery
+    session: ReadSession, dataset_ids: list[UUID], query: schemas.PreludeQuery
 ) -> schemas.Prelude:
     """The long-term notes, pinned ones first and then the newest, as far as they fit."""
     lasting = or_(False, *(_visible(i, query.watermark) for i in dataset_ids)) & (
@@ -70,7 +70,7 @@ async def prelude(
 
 
 async def health(
-    session: AsyncSession, runtime: Runtime, caller: Caller, dataset_id: UUID | None
+    session: ReadSession, runtime: Runtime, caller: Caller, dataset_id: UUID | None
 ) -> schemas.NotesHealth:
     since = clock.now() - _WEEK
     count = func.count()

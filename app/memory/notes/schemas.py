@@ -1,4 +1,4 @@
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from pydantic import AfterValidator, Field, StringConstraints, ValidationInfo, field_validator
@@ -15,7 +15,7 @@ from app.kit.schemas import (
     Text,
     Timestamp,
 )
-from app.memory.indexing.service import EmbedderHealth
+from app.memory.indexing.schemas import EmbedderHealth
 
 ScopeName = Literal["session", "project", "global", "long_term"]
 Kind = Literal[
@@ -135,14 +135,30 @@ class NoteRead(Output):
     last_verified_at: Timestamp | None
 
     @classmethod
-    def of(cls, note: Note, **more: Any) -> Self:
-        renamed = {
-            "note_id": note.copy_of or note.id,
-            "doc_id": note.number,
-            "scope_id": note.scope_id or None,
-            "metadata": note.meta,
-        }
-        return cls(**vars(note) | renamed | more)
+    def of(cls, note: Note) -> "NoteRead":
+        return NoteRead(
+            note_id=note.copy_of or note.id,
+            doc_id=note.number,
+            scope_id=note.scope_id or None,
+            metadata=note.meta,
+            scope=note.scope,
+            kind=note.kind,
+            category=note.category,
+            title=note.title,
+            content=note.content,
+            source=note.source,
+            tool_name=note.tool_name,
+            files_read=note.files_read,
+            files_modified=note.files_modified,
+            turn_id=note.turn_id,
+            pinned=note.pinned,
+            recall_count=note.recall_count,
+            created_at=note.created_at,
+            updated_at=note.updated_at,
+            last_seen_at=note.last_seen_at,
+            last_accessed_at=note.last_accessed_at,
+            last_verified_at=note.last_verified_at,
+        )
 
 
 class ScoredNote(NoteRead):

@@ -2,21 +2,20 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 from uuid import UUID
 
 import numpy as np
 from sqlalchemy import select, update
 
-from app.database.engine import is_in
 from app.database.models import Note
+from app.database.statements import is_in
 from app.kit import clock
-from app.memory.notes.schemas import NoteSearch, ScopeRef, ScoredNote
+from app.memory.notes.schemas import NoteRead, NoteSearch, ScopeRef, ScoredNote
+from app.memory.sources.notes import NOTES
 from app.runtime import Runtime
 from app.search.cache import Searcher
 from app.search.corpus import Corpus, Mask, best_rows
-from app.search.query import WORDS_WEIGHT, Hit, Query, hits
-from app.search.specs import NOTES
+from app.search.query import WORDS_WEIGHT, Hit, Query, Signals, hits
 from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import NoteSettings, effective_settings
 from app.text.terms import term_hashes
@@ -38,7 +37,10 @@ class FoundNotes:
 
     def scored(self) -> list[ScoredNote]:
         scores = {hit.id: hit.score for hit in self.hits}
-        return [ScoredNote.of(note, relevance_score=scores[note.id]) for note in self.notes]
+        return [
+            ScoredNote(**dict(NoteRead.of(note)), relevance_score=scores[note.id])
+            for note in self.notes
+        ]
 
 
 def in_scopes(
@@ -76,7 +78,7 @@ async def find_notes(
     def rank(corpus: Corpus) -> FoundNotes:
         words = corpus.bm25(term_hashes(query.text, query=True), relative=True)
         cosine = query.similarities(corpus)
-        signals: dict[str, Any] = {
+        signals: Signals = {
             "meaning": np.nan_to_num(cosine),
             "words": WORDS_WEIGHT * np.minimum(words, 1),
             "weight": np.where(corpus.labelled("kind", ["raw"]), 1, np.float32(_NARRATIVE_WEIGHT)),
@@ -97,9 +99,9 @@ async def find_notes(
             ),
         )
 
-    if NOTES.corpus not in searcher.revisions:
+    if NOTES.corpus.name not in searcher.revisions:
         return FoundNotes()
-    found = await searcher.scan(NOTES, rank)
+    found = await searcher.scan(NOTES.corpus, rank)
     chosen = select(Note).where(
         Note.dataset_id == searcher.dataset_id, is_in(Note.id, [hit.id for hit in found.hits])
     )
@@ -117,12 +119,11 @@ async def mark_recalled(runtime: Runtime, notes: Sequence[Note]) -> None:
         Note.id, [n.copy_of or n.id for n in notes]
     )
     free = select(Note.id).where(chosen).with_for_update(key_share=True, skip_locked=True)
-    async with runtime.db.read() as session:
-        await session.execute(
+    async with runtime.db.autocommit() as connection:
+        await connection.execute(
             update(Note)
             .where(chosen, Note.id.in_(free))
-            .values(recall_count=Note.recall_count + 1, last_accessed_at=clock.now()),
-            execution_options={"synchronize_session": False},
+            .values(recall_count=Note.recall_count + 1, last_accessed_at=clock.now())
         )
 
 

@@ -1,51 +1,34 @@
 """Saves and changes notes. REST, MCP and the importer all come through here."""
 
-import hashlib
-import re
-from collections.abc import Sequence
-from typing import Any, get_args
+from collections.abc import Mapping, Sequence
+from typing import get_args
 from uuid import UUID, uuid4
 
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import Note, Revision
 from app.database.models.base import columns_of
-from app.jobs import queue
+from app.database.sessions import ReadSession, WriteSession
 from app.kit import clock
 from app.kit.errors import Conflict, InvalidField
-from app.memory.indexing.jobs import INDEX_NOTES
-from app.memory.indexing.texts import note_heading
+from app.memory.indexing.service import queue_indexing
 from app.memory.notes import derived
 from app.memory.notes.lifecycle import SNAPSHOT, erase_notes
 from app.memory.notes.policy import check_policy
 from app.memory.notes.schemas import NoteCreate, NoteUpdate, ScopeName, ScopeRef
+from app.memory.sources.notes import NOTES, note_columns
 from app.runtime import Runtime
-from app.search.specs import NOTES, next_revision
+from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import effective_settings
-from app.text.terms import term_hashes
 
-_INNER_SPACE = re.compile(r"(?<=\S)\s+")
 _BY_WIDTH = get_args(ScopeName)
 _IDENTITY = (Note.dataset_id, Note.scope, Note.scope_id, Note.content_hash)
 
 
-def search_columns(note: Note) -> dict[str, Any]:
-    """The columns that follow from what a note says."""
-    day = clock.at_offset(note.created_at, note.utc_offset).date() if note.dated else ""
-    # Spacing does not tell notes apart, but indentation does, as it may be code.
-    lines = (_INNER_SPACE.sub(" ", line.rstrip()) for line in note.content.strip().splitlines())
-    plain = "\n".join(filter(None, lines))
-    return {
-        "content_hash": hashlib.sha256(f"{day} {plain}".encode()).hexdigest(),
-        "terms": term_hashes(f"{note_heading(note)} {note.content}"),
-    }
-
-
 async def save_notes(
-    session: AsyncSession,
+    session: WriteSession,
     runtime: Runtime,
     dataset: DatasetRef,
     bodies: Sequence[NoteCreate],
@@ -54,8 +37,8 @@ async def save_notes(
     """Each distinct note, and whether it is new. One that is known is only marked as seen."""
     policy = effective_settings(runtime, dataset.project_settings).notes
     now = clock.now()
-    revision = await next_revision(session, dataset.id, NOTES)
-    rows: dict[object, dict[str, Any]] = {}
+    revision = await next_revision(session, dataset.id, NOTES.corpus)
+    rows: dict[object, dict[str, object]] = {}
     extracting = set()
     for body in bodies:
         check_policy(body, policy)
@@ -72,7 +55,7 @@ async def save_notes(
             "born": revision,
             **dict.fromkeys(("received_at", "updated_at", "last_seen_at"), now),
         }
-        row |= search_columns(Note(**row))
+        row |= note_columns(Note(**row))
         identity = tuple(row[column.key] for column in _IDENTITY)
         rows.setdefault(identity, row)
         if body.extract_facts:
@@ -88,14 +71,14 @@ async def save_notes(
             statement.returning(Note), list(rows.values()), execution_options={"render_nulls": True}
         )
     ).all()
-    await _queue_index(session, runtime, dataset)
+    await queue_indexing(session, runtime, dataset, NOTES.index_job)
     for note in notes:
         if not note.extract_facts and tuple(getattr(note, c.key) for c in _IDENTITY) in extracting:
             await derived.read_for_facts(session, dataset, note)
     return [(note, note.born == revision) for note in notes]
 
 
-async def find_note(session: AsyncSession, dataset: DatasetRef, key: UUID | int) -> Note | None:
+async def find_note(session: ReadSession, dataset: DatasetRef, key: UUID | int) -> Note | None:
     """By its id, or by its number."""
     wanted = Note.id == key if isinstance(key, UUID) else Note.number == key
     current = select(Note).where(Note.dataset_id == dataset.id, Note.copy_of.is_(None))
@@ -103,9 +86,9 @@ async def find_note(session: AsyncSession, dataset: DatasetRef, key: UUID | int)
 
 
 async def update_note(
-    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, note: Note, body: NoteUpdate
+    session: WriteSession, runtime: Runtime, dataset: DatasetRef, note: Note, body: NoteUpdate
 ) -> Note:
-    """Like `promote_note`, it needs the dataset locked for erasure."""
+    """Like `promote_note`, it needs the exclusive lock on the dataset."""
     check_policy(body, effective_settings(runtime, dataset.project_settings).notes)
     changes = body.model_dump(exclude_none=True)
     note.pinned = changes.pop("pinned", note.pinned)
@@ -121,17 +104,17 @@ async def update_note(
 
 
 async def rewrite_note(
-    session: AsyncSession,
+    session: WriteSession,
     runtime: Runtime,
     dataset: DatasetRef,
     note: Note,
-    changes: dict[str, Any],
+    changes: Mapping[str, object],
 ) -> None:
     await _begin_change(session, runtime, dataset, note)
     with session.no_autoflush:
         for name, value in changes.items():
             setattr(note, name, value)
-        for name, value in search_columns(note).items():
+        for name, value in note_columns(note).items():
             setattr(note, name, value)
         note.embedding_model = None
         if duplicate := await _find_duplicate(session, note, dataset, note.scope, note.scope_id):
@@ -139,7 +122,7 @@ async def rewrite_note(
 
 
 async def promote_note(
-    session: AsyncSession,
+    session: WriteSession,
     runtime: Runtime,
     dataset: DatasetRef,
     note: Note,
@@ -158,9 +141,9 @@ async def promote_note(
         await _begin_change(session, runtime, dataset, note)
         moved = note
     else:
-        revision = await next_revision(session, home.id, NOTES)
+        revision = await next_revision(session, home.id, NOTES.corpus)
         moved = await _copy(session, note, dataset_id=home.id, revision=revision, born=revision)
-        await _queue_index(session, runtime, home)
+        await queue_indexing(session, runtime, home, NOTES.index_job)
     moved.scope, moved.scope_id, moved.promoted_at = (
         target.scope,
         target.scope_id or "",
@@ -176,7 +159,7 @@ async def promote_note(
 
 
 async def _find_duplicate(
-    session: AsyncSession, note: Note, dataset: DatasetRef, scope: str, scope_id: str
+    session: ReadSession, note: Note, dataset: DatasetRef, scope: str, scope_id: str
 ) -> Note | None:
     same = select(Note).filter_by(
         dataset_id=dataset.id, scope=scope, scope_id=scope_id, content_hash=note.content_hash
@@ -185,23 +168,18 @@ async def _find_duplicate(
 
 
 async def _begin_change(
-    session: AsyncSession, runtime: Runtime, dataset: DatasetRef, note: Note
+    session: WriteSession, runtime: Runtime, dataset: DatasetRef, note: Note
 ) -> None:
-    revision = await next_revision(session, dataset.id, NOTES)
+    revision = await next_revision(session, dataset.id, NOTES.corpus)
     snapshot = await session.get(Revision, (dataset.id, SNAPSHOT))
     if snapshot and snapshot.latest >= note.born:
         left = {"revision": revision, "retired": revision, "updated_at": clock.now()}
         session.add(await _copy(session, note, id=uuid4(), copy_of=note.id, **left))
     note.revision = note.born = revision
     note.updated_at = clock.now()
-    await _queue_index(session, runtime, dataset)
+    await queue_indexing(session, runtime, dataset, NOTES.index_job)
 
 
-async def _copy(session: AsyncSession, note: Note, **changes: Any) -> Note:
+async def _copy(session: WriteSession, note: Note, **changes: object) -> Note:
     await session.refresh(note, ["terms"])
     return Note(**columns_of(note) | {"embedding_model": None} | changes)
-
-
-async def _queue_index(session: AsyncSession, runtime: Runtime, dataset: DatasetRef) -> None:
-    if runtime.providers.embedding_model:
-        await queue.enqueue(session, dataset, INDEX_NOTES)

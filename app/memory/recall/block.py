@@ -53,7 +53,7 @@ class Block:
         return facts + [
             f'{excerpt.speaker} said on {excerpt.said_at:%Y-%m-%d}: "{excerpt.text}"'
             for excerpt in self.excerpts
-            if excerpt.note is None
+            if excerpt.remark is None
         ]
 
     def entity_line(self, name: str) -> str | None:
@@ -115,5 +115,5 @@ def fact_line(fact: FactRead) -> str:
 
 
 def _excerpt_line(excerpt: Excerpt) -> str:
-    note = f"  ({excerpt.note})" if excerpt.note else ""
-    return f"- [{excerpt.said_at:%Y-%m-%d}] {excerpt.speaker}: {excerpt.text}{note}"
+    remark = f"  ({excerpt.remark})" if excerpt.remark else ""
+    return f"- [{excerpt.said_at:%Y-%m-%d}] {excerpt.speaker}: {excerpt.text}{remark}"

@@ -1,12 +1,10 @@
 """Scores every fact of a dataset against a query."""
 
-from typing import Any
-
 import numpy as np
 
 from app.memory.facts.names import USER
 from app.search.corpus import Corpus, Mask, best_rows
-from app.search.query import WORDS_WEIGHT, Hit, Query, hits
+from app.search.query import WORDS_WEIGHT, Hit, Query, Signals, hits
 from app.tenancy.projects.settings import SemanticSettings
 from app.text.terms import mentions, term_hashes
 
@@ -44,7 +42,7 @@ def rank_facts(
     bm25 = facts.bm25(wanted - set(term_hashes(USER)) or wanted, relative=True)
     cosine = query.similarities(facts)
     anchored = facts.labelled("subject", anchors) | facts.labelled("entity", anchors)
-    signals: dict[str, Any] = {
+    signals: Signals = {
         "meaning": np.nan_to_num(cosine),
         "words": WORDS_WEIGHT * np.minimum(bm25, 1),
         "anchor": np.float32(_ANCHOR) * anchored,

@@ -5,10 +5,10 @@ from datetime import datetime
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, and_, select, true
-from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.database.engine import is_in
 from app.database.models import Claim, Episode, Fact, Message, Thread
+from app.database.sessions import ReadSession
+from app.database.statements import is_in
 from app.memory.facts.queries import Viewpoint, facts_from
 from app.memory.recall.schemas import RecallRequest
 from app.search.corpus import Corpus, Mask
@@ -17,7 +17,7 @@ Filter = Callable[[Corpus], Mask]
 
 
 async def chosen_threads(
-    session: AsyncSession, dataset_id: UUID, request: RecallRequest
+    session: ReadSession, dataset_id: UUID, request: RecallRequest
 ) -> set[UUID] | None:
     """None if the request does not narrow the threads."""
     named = None if request.thread_ids is None else set(request.thread_ids)
@@ -70,7 +70,7 @@ def episode_filter(request: RecallRequest, threads: set[UUID] | None) -> ColumnE
 
 
 async def fact_filter(
-    session: AsyncSession,
+    session: ReadSession,
     dataset_id: UUID,
     request: RecallRequest,
     threads: set[UUID] | None,

@@ -1,15 +1,17 @@
 """Recent searches of a dataset: what each returned, and what it held back."""
 
-from typing import Any
 from uuid import UUID
 
 from pydantic import Field
-from sqlalchemy import delete, func, or_, select, tuple_
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy import ColumnElement, delete, func, or_, select, tuple_
 
-from app.database.engine import is_in
-from app.database.models import Dataset, Fact, Message, Note, RecallLog
+from app.database.models import Dataset, RecallLog
+from app.database.models.base import Json
+from app.database.sessions import ReadSession, WriteSession
+from app.database.statements import is_in
 from app.kit.schemas import Output, Params, Text, Timestamp
+from app.memory.sources import SEARCHABLE
+from app.search.specs import Expression
 
 KEPT_PER_SCOPE = 200
 KEPT_PER_PROJECT = 10_000
@@ -46,7 +48,7 @@ class RecentRecalls(Output):
 
 
 async def recent_recalls(
-    session: AsyncSession, dataset_id: UUID, query: RecentFilter
+    session: ReadSession, dataset_id: UUID, query: RecentFilter
 ) -> RecentRecalls:
     statement = select(RecallLog).where(RecallLog.dataset_id == dataset_id)
     if query.scope_id is not None:
@@ -56,14 +58,16 @@ async def recent_recalls(
     ).all()
     ids = {UUID(entry["id"]) for log in logs for entry in (*log.injected, *log.left_out)}
     texts: dict[str, str] = {}
-    triple = Fact.subject + " " + Fact.predicate + " " + Fact.object
-    for table, text in ((Message, Message.content), (Note, Note.content), (Fact, triple)):
+    for searchable in SEARCHABLE:
+        table, text = searchable.model, searchable.preview
+        if text is None:
+            continue
         previews = select(table.id, func.left(text, _PREVIEW_CHARS)).where(
             table.dataset_id == dataset_id, is_in(table.id, ids)
         )
         texts.update((str(row_id), preview) for row_id, preview in await session.execute(previews))
 
-    def shown(entries: list[dict[str, Any]]) -> list[Inspected]:
+    def shown(entries: list[Json]) -> list[Inspected]:
         return [Inspected(**entry, text=texts.get(entry["id"])) for entry in entries]
 
     return RecentRecalls(
@@ -81,8 +85,8 @@ async def recent_recalls(
     )
 
 
-async def prune_recalls(session: AsyncSession) -> None:
-    def rank(*partition: Any) -> Any:
+async def prune_recalls(session: WriteSession) -> None:
+    def rank(*partition: Expression) -> ColumnElement[int]:
         return func.row_number().over(partition_by=partition, order_by=RecallLog.created_at.desc())
 
     ranked = (

@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from typing import Any
+from functools import reduce
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.search.corpus import Corpus, Mask, Rows, Scores, best_rows
-from app.search.query import Hit, Query, hits
+from app.search.query import Hit, Query, Signals, hits
 from app.text.dates import Period, time_phrases
 from app.text.terms import mentions, term_hashes
 
@@ -20,6 +22,8 @@ _SHORT_TERMS = 30
 # How far above the least related cosine a close match lies.
 _CLOSE_MARGIN = 0.3
 _FIRST_FEW = 10
+
+_Score = TypeVar("_Score", float, NDArray[np.floating])
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,7 @@ def rank_messages(
     best = np.maximum.reduceat(own[layout.by_thread], layout.thread_starts)
     by_speaker = corpus.labelled("speaker", speakers if len(speakers) == 1 else [])
     in_period = _in_named_period(layout.local_time, query.text)
-    signals: dict[str, Any] = {
+    signals: Signals = {
         "words": words,
         "meaning": meaning,
         "neighbours": weights.neighbours * layout.brevity * around,
@@ -90,7 +94,7 @@ def rank_messages(
         "date": np.float32(weights.named) * in_period,
         "telling": weights.self_disclosure * layout.self_disclosure,
     }
-    total: Any = sum(signals.values())
+    total = reduce(np.add, signals.values())
     # Standard scores always have a best row, so relatedness is judged on the raw measures.
     matches = (bm25 > 0) | (cosine >= query.min_similarity)
     if matches.any() and not (cosine >= query.min_similarity + _CLOSE_MARGIN).any():
@@ -105,7 +109,7 @@ def rank_messages(
     return hits(corpus, rows, as_share(total), signals | {"bm25": bm25, "cosine": cosine})
 
 
-def as_share(total: Any) -> Any:
+def as_share(total: _Score) -> _Score:
     """A fused score, which has no bounds, as a relevance between 0 and 1."""
     return 0.5 + 0.5 * total / (abs(total) + 4)
 
@@ -115,7 +119,7 @@ def from_share(share: float) -> float:
     return 4 * signed / (1 - abs(signed))
 
 
-def _standard(scores: Scores, alive: Mask) -> Any:
+def _standard(scores: Scores, alive: Mask) -> Scores:
     """Standard deviations from the dataset's mean; 0 for a row that has no score."""
     scored = alive & ~np.isnan(scores)
     known = scores[scored]
@@ -157,7 +161,7 @@ def _layout(corpus: Corpus) -> _Layout:
     return layout
 
 
-def _in_named_period(local_time: Any, text: str) -> Mask:
+def _in_named_period(local_time: NDArray[np.float64], text: str) -> Mask:
     found = np.zeros(len(local_time), np.bool_)
     today = datetime.now(UTC).date()
     for phrase in time_phrases(text, today):

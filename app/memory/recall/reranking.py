@@ -1,11 +1,11 @@
 """Has a cross-encoder look again at the best messages, within a deadline."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 from uuid import UUID
 
+from app.database.models import Message
 from app.memory.recall.excerpts import best_passage
 from app.memory.recall.message_ranking import as_share, from_share
 from app.providers.protocols import ProviderError
@@ -19,7 +19,7 @@ _WEIGHT = 0.15
 
 
 async def rerank(
-    runtime: Runtime, query: str, rows: Sequence[Any], hits: Mapping[UUID, Hit]
+    runtime: Runtime, query: str, rows: Sequence[Message], hits: Sequence[Hit]
 ) -> dict[UUID, Hit]:
     """The two scores are added: the fused one knows the context, which the cross-encoder lacks."""
     wanted = set(terms(query, query=True))
@@ -29,9 +29,9 @@ async def rerank(
             logits = await runtime.providers.reranker.scores(query, texts)
     except TimeoutError:
         raise ProviderError("timeout", "the cross-encoder missed its deadline") from None
-    rescored = {}
+    before, rescored = {hit.id: hit for hit in hits}, {}
     for row, logit in zip(rows, logits, strict=True):
-        hit, lift = hits[row.id], _WEIGHT * (logit - min(logits))
+        hit, lift = before[row.id], _WEIGHT * (logit - min(logits))
         score = float(as_share(from_share(hit.score) + lift))
         rescored[row.id] = replace(
             hit, score=score, signals=hit.signals | {"rerank": round(lift, 4)}

@@ -1,13 +1,13 @@
 from contextlib import suppress
-from typing import Any
 from uuid import UUID, uuid4, uuid5
 
-from sqlalchemy import select, tuple_, update
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy import select, update
 
-from app.database.engine import advisory_lock
 from app.database.models import Dataset, Thread
-from app.database.paging import decode_cursor, paginate
+from app.database.models.base import Json
+from app.database.paging import page_of
+from app.database.sessions import ReadSession, WriteSession
+from app.database.statements import advisory_lock
 from app.kit import clock
 from app.kit.errors import InvalidField, NotFound
 from app.kit.schemas import within_metadata_limit
@@ -25,15 +25,17 @@ from app.tenancy.projects.service import get_project
 from app.tenancy.projects.settings import as_patch, effective_settings
 
 
-def as_read(
-    runtime: Runtime, thread: Thread, dataset: str, project_settings: dict[str, Any]
-) -> ThreadRead:
+def as_read(runtime: Runtime, thread: Thread, dataset: str, project_settings: Json) -> ThreadRead:
     episodic = effective_settings(runtime, project_settings, thread.episodic_settings).episodic
     settings = ThreadSettings(
         auto_compact_threshold=thread.auto_compact_threshold, episodic=episodic
     )
     return ThreadRead(
-        **vars(thread),
+        tags=thread.tags,
+        created_at=thread.created_at,
+        last_activity_at=thread.last_activity_at,
+        last_compacted_at=thread.last_compacted_at,
+        last_compacted_sequence=thread.last_compacted_sequence,
         thread_id=thread.id,
         dataset=dataset,
         metadata=thread.meta,
@@ -42,7 +44,7 @@ def as_read(
 
 
 async def get_thread(
-    session: AsyncSession, caller: Caller, thread_id: UUID, lock: Lock | None = None
+    session: ReadSession, caller: Caller, thread_id: UUID, lock: Lock | None = None
 ) -> tuple[Thread, DatasetRef]:
     """With a lock on the dataset, the thread is locked too."""
     dataset = await dataset_of(session, caller, Thread, thread_id, lock)
@@ -53,7 +55,7 @@ async def get_thread(
 
 
 async def create_thread(
-    session: AsyncSession, caller: Caller, body: ThreadCreate, idempotency_key: str | None
+    session: WriteSession, caller: Caller, body: ThreadCreate, idempotency_key: str | None
 ) -> tuple[Thread, DatasetRef]:
     thread_id = uuid4()
     body.dataset = body.dataset or caller.dataset
@@ -90,7 +92,7 @@ async def create_thread(
 
 
 async def update_metadata(
-    session: AsyncSession, caller: Caller, thread_id: UUID, metadata: dict[str, Any]
+    session: WriteSession, caller: Caller, thread_id: UUID, metadata: Json
 ) -> tuple[Thread, DatasetRef]:
     thread, dataset = await get_thread(session, caller, thread_id, Lock.SHARED)
     try:
@@ -102,20 +104,16 @@ async def update_metadata(
 
 
 async def list_threads(
-    session: AsyncSession, runtime: Runtime, caller: Caller, query: ThreadFilter
+    session: ReadSession, runtime: Runtime, caller: Caller, query: ThreadFilter
 ) -> ThreadList:
     statement = select(Thread, Dataset.name).join(Dataset).where(readable(caller))
     if query.dataset:
         statement = statement.where(Dataset.name == query.dataset)
     if query.tag is not None:
         statement = statement.where(Thread.tags.contains([query.tag]))
-    if query.cursor:
-        statement = statement.where(
-            tuple_(Thread.created_at, Thread.id) < decode_cursor(query.cursor)
-        )
-    newest = statement.order_by(Thread.created_at.desc(), Thread.id.desc())
-    rows = (await session.execute(newest.limit(query.limit + 1))).all()
-    page, cursor = paginate(rows, query.limit, lambda row: (row[0].created_at, row[0].id))
+    page, cursor = await page_of(
+        session, statement, Thread.created_at, Thread.id, cursor=query.cursor, limit=query.limit
+    )
     project = await get_project(session, caller.project_id)
     threads = [as_read(runtime, thread, name, project.settings) for thread, name in page]
     return ThreadList(threads=threads, next_cursor=cursor)

@@ -1,30 +1,26 @@
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
-from sqlalchemy import Select, delete, func, select
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy import delete, func, select
 
-from app.database.engine import is_in
 from app.database.models import (
     ApiKey,
     Dataset,
-    Entity,
-    Episode,
-    Fact,
-    Message,
     Project,
-    Thread,
     UsageLog,
 )
+from app.database.sessions import ReadSession, WriteSession
+from app.database.statements import AnySelect, is_in
+from app.memory.sources import tables_counted_by
 from app.operations.usage import schemas
 from app.runtime import Caller
+from app.search.specs import Expression
 
 _DEFAULT_PERIOD = timedelta(days=30)
 _TOP = 100
 _CALL = [getattr(UsageLog, name) for name in schemas.Call.model_fields]
 _COST = func.coalesce(func.sum(UsageLog.cost_usd), 0)
-_TOTALS: list[Any] = [
+_TOTALS: list[Expression] = [
     func.count().label("calls"),
     func.count(UsageLog.error).label("errors"),
     func.coalesce(func.sum(UsageLog.input_tokens), 0).label("input_tokens"),
@@ -35,13 +31,6 @@ _TOTALS: list[Any] = [
     func.percentile_cont(0.5).within_group(UsageLog.latency_ms).label("p50_latency_ms"),
     func.percentile_cont(0.95).within_group(UsageLog.latency_ms).label("p95_latency_ms"),
 ]
-_STORED_AT = {
-    Thread: Thread.created_at,
-    Message: Message.received_at,
-    Episode: Episode.created_at,
-    Fact: Fact.created_at,
-    Entity: Entity.created_at,
-}
 
 
 def _period(query: schemas.UsageFilter) -> tuple[datetime, datetime]:
@@ -50,7 +39,7 @@ def _period(query: schemas.UsageFilter) -> tuple[datetime, datetime]:
     return query.since or max(until, earliest) - _DEFAULT_PERIOD, until
 
 
-def _matching(caller: Caller, query: schemas.UsageFilter) -> Select[*tuple[Any, ...]]:
+def _matching(caller: Caller, query: schemas.UsageFilter) -> AnySelect:
     statement = (
         select()
         .outerjoin_from(UsageLog, Dataset, Dataset.id == UsageLog.dataset_id)
@@ -67,11 +56,13 @@ def _matching(caller: Caller, query: schemas.UsageFilter) -> Select[*tuple[Any, 
 
 
 async def report(
-    session: AsyncSession, caller: Caller, query: schemas.ReportQuery
+    session: ReadSession, caller: Caller, query: schemas.ReportQuery
 ) -> schemas.UsageReport:
     matching = _matching(caller, query).outerjoin(ApiKey, ApiKey.id == UsageLog.api_key_id)
 
-    async def grouped(*columns: Any, order: Any = None) -> list[dict[str, Any]]:
+    async def grouped(
+        *columns: Expression, order: Expression | None = None
+    ) -> list[dict[str, object]]:
         statement = matching.add_columns(*columns, *_TOTALS).group_by(*columns)
         if order is None:
             statement = statement.order_by(_COST.desc(), func.count().desc()).limit(_TOP)
@@ -97,46 +88,67 @@ async def report(
 
 
 async def _memory(
-    session: AsyncSession, caller: Caller, query: schemas.ReportQuery
-) -> tuple[dict[str, int], list[dict[str, Any]]]:
+    session: ReadSession, caller: Caller, query: schemas.ReportQuery
+) -> tuple[dict[str, int], list[dict[str, object]]]:
     stored: dict[str, int] = defaultdict(int)
     growth: dict[datetime, dict[str, int]] = defaultdict(dict)
-    for table, stored_at in _STORED_AT.items():
+    for table in tables_counted_by(schemas.MemoryCounts):
+        stored_at = table.stored_at
         bucket = func.date_trunc(query.bucket, stored_at, "UTC").label("bucket")
         statement = (
             select(bucket, func.count(), func.count().filter(stored_at.between(*_period(query))))
-            .join_from(table, Dataset)
+            .join_from(table.model, Dataset)
             .where(Dataset.project_id == caller.project_id)
             .group_by(bucket)
         )
         if query.dataset:
             statement = statement.where(Dataset.name == query.dataset)
         for start, count, in_period in await session.execute(statement):
-            stored[table.__tablename__] += count
+            stored[table.name] += count
             if in_period:
-                growth[start][table.__tablename__] = in_period
+                growth[start][table.name] = in_period
     return stored, [{"bucket": start, **growth[start]} for start in sorted(growth)]
 
 
-async def logs(session: AsyncSession, caller: Caller, query: schemas.LogQuery) -> schemas.LogPage:
+async def logs(session: ReadSession, caller: Caller, query: schemas.LogQuery) -> schemas.LogPage:
     statement = _matching(caller, query).add_columns(UsageLog, Dataset.name)
     if query.cursor:
         statement = statement.where(UsageLog.created_at < query.cursor)
     newest = statement.order_by(UsageLog.created_at.desc()).limit(query.limit + 1)
-    rows = [
-        schemas.LogRow(**vars(log), dataset=name) for log, name in await session.execute(newest)
-    ]
+    rows = [_as_read(log, name) for log, name in await session.execute(newest)]
     page = rows[: query.limit]
     # To the microsecond, as several rows often fall within one millisecond.
     cursor = f"{page[-1].created_at:%Y-%m-%dT%H:%M:%S.%fZ}" if len(rows) > len(page) else None
     return schemas.LogPage(logs=page, next_cursor=cursor)
 
 
-async def prune_usage(session: AsyncSession, days: int) -> None:
+async def prune_usage(session: WriteSession, days: int) -> None:
     old = UsageLog.created_at < func.now() - timedelta(days=days)
     # Naming the projects lets the index on project and time find the rows.
     await session.execute(
         delete(UsageLog).where(
             is_in(UsageLog.project_id, await session.scalars(select(Project.id))), old
         )
+    )
+
+
+def _as_read(log: UsageLog, dataset_name: str | None) -> schemas.LogRow:
+    return schemas.LogRow(
+        id=log.id,
+        source=log.source,
+        kind=log.kind,
+        operation=log.operation,
+        stage=log.stage,
+        service=log.service,
+        model=log.model,
+        api_key_id=log.api_key_id,
+        input_tokens=log.input_tokens,
+        output_tokens=log.output_tokens,
+        input_chars=log.input_chars,
+        cost_usd=log.cost_usd,
+        latency_ms=log.latency_ms,
+        error=log.error,
+        counts=log.counts,
+        created_at=log.created_at,
+        dataset=dataset_name,
     )

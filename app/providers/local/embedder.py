@@ -4,13 +4,14 @@ import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from app.config.settings import Settings
 from app.kit.errors import SetupError
 from app.providers.local.transformer import Transformer, model_folder, thread_pool, weights_of
-from app.providers.protocols import Embeddings
+from app.providers.protocols import Embeddings, Vector
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -59,9 +60,14 @@ class LocalEmbedder:
         for threads in self._threads:
             threads.shutdown(wait=False, cancel_futures=True)
 
-    def _pool(self, hidden: Any, mask: Any) -> Any:
+    def _pool(self, hidden: Vector, mask: NDArray[np.int64]) -> Vector:
         if self._first_token_pools:
             pooled = hidden[:, 0]
         else:
             pooled = np.einsum("btd,bt->bd", hidden, mask.astype(np.float32))
-        return pooled / np.linalg.norm(pooled, axis=1, keepdims=True)
+        unit: Vector = pooled / np.linalg.norm(pooled, axis=1, keepdims=True)
+        return unit
+
+
+def configured_embedder(settings: Settings) -> LocalEmbedder:
+    return LocalEmbedder(settings.embed_model or DEFAULT_MODEL, settings.cache_dir)

@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -25,7 +24,7 @@ _WINDOW_TOKENS = 256
 _TOKENS_PER_RUN = 512
 _MAX_THREADS = 4
 
-Reducer = Callable[[NDArray[Any], NDArray[Any]], NDArray[np.float32]]
+Reducer = Callable[[NDArray[np.float32], NDArray[np.int64]], NDArray[np.float32]]
 
 
 def model_folder(model: str) -> Path:

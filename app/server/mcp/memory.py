@@ -8,14 +8,15 @@ from datetime import timedelta
 from uuid import UUID
 
 from sqlalchemy import select
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import Job, Note
+from app.database.models.enums import JobStatus
+from app.database.sessions import ReadSession, WriteSession
 from app.jobs import queue
+from app.jobs.kinds import JobKind
 from app.jobs.service import admit
 from app.kit import clock
 from app.kit.errors import NotFound
-from app.memory.indexing.jobs import INDEX_NOTES
 from app.memory.notes import queries, schemas, service
 from app.memory.notes.search import search_notes
 from app.memory.recall.schemas import RecallRequest
@@ -45,7 +46,7 @@ class AgentMemory:
     def home(self, scope: schemas.ScopeRef) -> str:
         return self.dataset if scope.scope_id else self.shared
 
-    async def datasets(self, session: AsyncSession, lock: Lock | None = None) -> list[DatasetRef]:
+    async def datasets(self, session: ReadSession, lock: Lock | None = None) -> list[DatasetRef]:
         # In one order, so that two agents cannot each hold what the other waits for.
         names = sorted({self.dataset, self.shared})
         return [s for name in names if (s := await find_dataset(session, self.caller, name, lock))]
@@ -53,7 +54,7 @@ class AgentMemory:
     @asynccontextmanager
     async def note(
         self, key: int | UUID, lock: Lock | None
-    ) -> AsyncIterator[tuple[AsyncSession, DatasetRef, Note]]:
+    ) -> AsyncIterator[tuple[WriteSession, DatasetRef, Note]]:
         async with self.runtime.db.write() as session:
             for dataset in await self.datasets(session, lock):
                 if note := await service.find_note(session, dataset, key):
@@ -92,7 +93,7 @@ class AgentMemory:
         indexing = select(Job.id).where(
             Job.dataset_id.in_([dataset.id for dataset in datasets]),
             queue.unfinished(),
-            Job.kind == INDEX_NOTES,
+            Job.kind == JobKind.INDEX_NOTES,
             Job.last_error.is_(None),
         )
         since = clock.now() - _FRESH
@@ -123,12 +124,16 @@ class AgentMemory:
     async def request_state(self, note_id: UUID) -> results.RequestState:
         async with self.note(note_id, None) as (session, dataset, note):
             unindexed = note.embedding_model != self.runtime.providers.embedding_model
-            own = (Job.note_id == note.id) | ((Job.kind == INDEX_NOTES) & unindexed)
+            own = (Job.note_id == note.id) | ((Job.kind == JobKind.INDEX_NOTES) & unindexed)
             open_jobs = select(Job).where(
-                Job.dataset_id == dataset.id, Job.status != "completed", own
+                Job.dataset_id == dataset.id, Job.status != JobStatus.COMPLETED, own
             )
             job = await session.scalar(open_jobs.order_by(Job.serial.desc()).limit(1))
-        states = {"pending": "queued", "running": "processing", "failed": "failed"}
+        states = {
+            JobStatus.PENDING: "queued",
+            JobStatus.RUNNING: "processing",
+            JobStatus.FAILED: "failed",
+        }
         return results.RequestState(
             request_id=str(note_id),
             status=states[job.status] if job else "completed",

@@ -22,7 +22,7 @@ async def log_in(
     """The token works for seven days on `/auth` and `/dashboard`."""
     token, user_id = await logins.log_in(runtime.db, actor, body)
     async with runtime.db.read() as session:
-        return schemas.LoginReply(token=token, user=await operators.read_user(session, user_id))
+        return schemas.LoginReply(token=token, user=await operators.read_operator(session, user_id))
 
 
 @_sign_in.post("/browser")
@@ -49,7 +49,7 @@ async def get_browser_login(request: Request, runtime: RuntimeDep) -> schemas.Br
     except Unauthorized:
         return schemas.BrowserLogin()
     async with runtime.db.read() as session:
-        user = await operators.read_user(session, operator.user_id)
+        user = await operators.read_operator(session, operator.user_id)
     return schemas.BrowserLogin(user=user, csrf_token=cookies.csrf_token(token))
 
 
@@ -74,14 +74,14 @@ async def change_password(
 
 @_users.get("")
 async def list_users(session: ReadSessionDep) -> schemas.UserList:
-    return schemas.UserList(users=await operators.list_users(session))
+    return schemas.UserList(users=await operators.list_operators(session))
 
 
 @_users.post("", status_code=201)
 async def create_user(
     body: schemas.UserCreate, session: WriteSessionDep, audit: AuditDetails
 ) -> schemas.UserReply:
-    return _noted(await operators.create_user(session, body), audit)
+    return _noted(await operators.create_operator(session, body), audit)
 
 
 @_users.patch("/{userId}")
@@ -104,7 +104,7 @@ async def delete_user(
 ) -> None:
     """The API keys that they made stay valid."""
     audit["username"] = (
-        await operators.delete_user(session, user_id, by=operator.user_id)
+        await operators.delete_operator(session, user_id, by=operator.user_id)
     ).username
 
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any
 from uuid import UUID
 
 from sqlalchemy import select
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.models import ApiKey
+from app.database.models.enums import MembershipRole
+from app.database.sessions import ReadSession, WriteSession
 from app.kit import clock
 from app.kit.errors import NotFound, TooManyRequests, Unauthorized
-from app.runtime import Runtime, SignedInOperator
+from app.runtime import Caller, Runtime, SignedInOperator
 from app.tenancy.accounts.schemas import ApiKeyCreate, ApiKeyCreated
 from app.tenancy.accounts.throttling import counted_once_more
 from app.tenancy.accounts.tokens import new_token, noting_use, token_hash, use_token
@@ -21,7 +21,7 @@ _MINUTE = timedelta(minutes=1)
 _USE = noting_use(ApiKey, **counted_once_more(ApiKey, _MINUTE))
 
 
-async def create_key(session: AsyncSession, body: ApiKeyCreate) -> ApiKeyCreated:
+async def create_key(session: WriteSession, body: ApiKeyCreate) -> ApiKeyCreated:
     if body.project_id:
         project = await get_project(session, body.project_id, lock="use")
     else:
@@ -38,19 +38,21 @@ async def create_key(session: AsyncSession, body: ApiKeyCreate) -> ApiKeyCreated
 
 
 async def list_keys(
-    session: AsyncSession, operator: SignedInOperator, project_id: UUID | None
+    session: ReadSession, operator: SignedInOperator, project_id: UUID | None
 ) -> Sequence[ApiKey]:
     statement = select(ApiKey).order_by(ApiKey.created_at)
     if project_id:
         operator.caller(project_id).must_write()
         statement = statement.where(ApiKey.project_id == project_id)
     elif not operator.is_admin:
-        managed = [project for project, role in operator.roles.items() if role == "member"]
+        managed = [
+            project for project, role in operator.roles.items() if role is MembershipRole.MEMBER
+        ]
         statement = statement.where(ApiKey.project_id.in_(managed))
     return (await session.scalars(statement)).all()
 
 
-async def revoke_key(session: AsyncSession, operator: SignedInOperator, key_id: UUID) -> ApiKey:
+async def revoke_key(session: WriteSession, operator: SignedInOperator, key_id: UUID) -> ApiKey:
     key = await session.get(ApiKey, key_id, with_for_update=True)
     if key is None or not (operator.is_admin or key.project_id in operator.roles):
         raise NotFound("API key")
@@ -59,8 +61,8 @@ async def revoke_key(session: AsyncSession, operator: SignedInOperator, key_id: 
     return key
 
 
-async def authenticate_key(runtime: Runtime, token: str) -> Any:
-    """The key's row. One statement finds it, notes its use and counts it against its limit."""
+async def authenticate_key(runtime: Runtime, token: str) -> tuple[Caller, str]:
+    """The caller and the key's name. One statement finds, notes and counts the key's use."""
     key = await use_token(runtime.db, _USE, token)
     if key is None:
         raise Unauthorized("Invalid API key")
@@ -72,4 +74,4 @@ async def authenticate_key(runtime: Runtime, token: str) -> Any:
     if limit and key.window_count > limit:
         wait = min(_MINUTE, key.window_start + _MINUTE - key.now).total_seconds()
         raise TooManyRequests(f"This API key may make {limit} requests a minute", wait=wait)
-    return key
+    return Caller(key.project_id, "api", key.id, key.read_only, key.dataset), key.name

@@ -7,10 +7,11 @@ from uuid import UUID
 from weakref import WeakValueDictionary
 
 from sqlalchemy import delete, select, update
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.engine import Database
 from app.database.models import Login, Membership, Operator
+from app.database.models.enums import OperatorRole
+from app.database.sessions import WriteSession
 from app.kit import clock
 from app.kit.errors import Unauthorized
 from app.runtime import Actor, SignedInOperator
@@ -78,18 +79,18 @@ async def authenticate_login(database: Database, token: str) -> tuple[SignedInOp
         raise Unauthorized("Invalid session")
     username, role, *_ = rows[0]
     roles = {project_id: held for _, _, project_id, held in rows if project_id}
-    return SignedInOperator(login.user_id, login.id, role == "admin", roles), username
+    return SignedInOperator(login.user_id, login.id, role is OperatorRole.ADMIN, roles), username
 
 
-async def log_out(session: AsyncSession, login_id: UUID) -> None:
+async def log_out(session: WriteSession, login_id: UUID) -> None:
     await session.execute(update(Login).where(Login.id == login_id).values(revoked_at=clock.now()))
 
 
-async def end_logins(session: AsyncSession, user_id: UUID, *, sparing: UUID | None) -> None:
+async def end_logins(session: WriteSession, user_id: UUID, *, sparing: UUID | None) -> None:
     others = [Login.user_id == user_id, Login.id != sparing, Login.revoked_at.is_(None)]
     await session.execute(update(Login).where(*others).values(revoked_at=clock.now()))
 
 
-async def prune_logins(session: AsyncSession) -> None:
+async def prune_logins(session: WriteSession) -> None:
     """An expired login is kept for a while, so that its holder is told why it fails."""
     await session.execute(delete(Login).where(Login.expires_at < clock.now() - 4 * LIFETIME))

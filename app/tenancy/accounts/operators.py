@@ -7,11 +7,13 @@ from uuid import UUID
 
 from sqlalchemy import delete, select
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.config.settings import Settings
-from app.database.engine import Database, advisory_lock
+from app.database.engine import Database
 from app.database.models import Membership, Operator
+from app.database.models.enums import OperatorRole
+from app.database.sessions import ReadSession, WriteSession
+from app.database.statements import advisory_lock
 from app.kit import clock
 from app.kit.errors import BadRequest, Conflict, InvalidField, NotFound, Unauthorized
 from app.runtime import Actor, SignedInOperator
@@ -35,19 +37,19 @@ def random_password() -> str:
     return secrets.token_hex(12)
 
 
-async def create_first_admin(session: AsyncSession, settings: Settings) -> FirstCredentials | None:
+async def create_first_admin(session: WriteSession, settings: Settings) -> FirstCredentials | None:
     """On a database with no users, make the admin, the default project and a key for it."""
     await advisory_lock(session, "users")
     if await session.scalar(select(Operator.id).limit(1)):
         return None
     chosen = settings.admin_password
     password = chosen.get_secret_value() if chosen else random_password()
-    await create_user(session, UserCreate(username=settings.admin_username, password=password))
+    await create_operator(session, UserCreate(username=settings.admin_username, password=password))
     created = await create_key(session, ApiKeyCreate(name="First key"))
     return FirstCredentials(settings.admin_username, None if chosen else password, created.key)
 
 
-async def list_users(session: AsyncSession, only: UUID | None = None) -> list[UserRead]:
+async def list_operators(session: ReadSession, only: UUID | None = None) -> list[UserRead]:
     users, memberships = select(Operator).order_by(Operator.created_at), select(Membership)
     if only:
         users, memberships = users.filter_by(id=only), memberships.filter_by(user_id=only)
@@ -55,23 +57,31 @@ async def list_users(session: AsyncSession, only: UUID | None = None) -> list[Us
     for membership in await session.scalars(memberships.order_by(Membership.project_id)):
         held[membership.user_id].append(membership)
     return [
-        UserRead(**vars(user), memberships=held[user.id]) for user in await session.scalars(users)
+        UserRead(
+            id=account.id,
+            username=account.username,
+            role=account.role,
+            memberships=held[account.id],
+            created_at=account.created_at,
+            updated_at=account.updated_at,
+        )
+        for account in await session.scalars(users)
     ]
 
 
-async def read_user(session: AsyncSession, user_id: UUID) -> UserRead:
-    for user in await list_users(session, user_id):
-        return user
+async def read_operator(session: ReadSession, user_id: UUID) -> UserRead:
+    for account in await list_operators(session, user_id):
+        return account
     raise NotFound("User")
 
 
-async def _user(session: AsyncSession, user_id: UUID) -> Operator:
-    if user := await session.get(Operator, user_id):
-        return user
+async def _operator(session: ReadSession, user_id: UUID) -> Operator:
+    if account := await session.get(Operator, user_id):
+        return account
     raise NotFound("User")
 
 
-async def create_user(session: AsyncSession, body: UserCreate) -> UserRead:
+async def create_operator(session: WriteSession, body: UserCreate) -> UserRead:
     values = {"username": body.username, "password_hash": await hash_password(body.password)}
     user_id = await session.scalar(
         insert(Operator).values(values).on_conflict_do_nothing().returning(Operator.id)
@@ -81,40 +91,42 @@ async def create_user(session: AsyncSession, body: UserCreate) -> UserRead:
     return await set_access(session, user_id, body)
 
 
-async def set_access(session: AsyncSession, user_id: UUID, access: Access) -> UserRead:
+async def set_access(session: WriteSession, user_id: UUID, access: Access) -> UserRead:
     await advisory_lock(session, "users")
-    user = await _user(session, user_id)
-    role = access.role or (user.role if access.memberships is None else "limited")
+    account = await _operator(session, user_id)
+    role = OperatorRole(access.role or (account.role if access.memberships is None else "limited"))
     roles = {membership.project_id: membership.role for membership in access.memberships or []}
-    if roles and role == "admin":
+    if roles and role == OperatorRole.ADMIN:
         raise InvalidField("memberships", "an admin reaches every project, and so has none")
     if len(roles) < len(access.memberships or []):
         raise InvalidField("memberships", "names a project twice")
-    if role != "admin":
-        await _need_another_admin(session, user, "There must be an admin left")
-    user.role, user.updated_at = role, clock.now()
-    if role == "admin" or access.memberships is not None:
+    if role != OperatorRole.ADMIN:
+        await _need_another_admin(session, account, "There must be an admin left")
+    account.role, account.updated_at = role, clock.now()
+    if role == OperatorRole.ADMIN or access.memberships is not None:
         await session.execute(delete(Membership).filter_by(user_id=user_id))
     for project_id, held in roles.items():
         await get_project(session, project_id, lock="use")
         session.add(Membership(user_id=user_id, project_id=project_id, role=held))
-    return await read_user(session, user_id)
+    return await read_operator(session, user_id)
 
 
-async def _need_another_admin(session: AsyncSession, user: Operator, otherwise: str) -> None:
-    others = select(Operator.id).where(Operator.role == "admin", Operator.id != user.id)
+async def _need_another_admin(session: ReadSession, account: Operator, otherwise: str) -> None:
+    others = select(Operator.id).where(
+        Operator.role == OperatorRole.ADMIN, Operator.id != account.id
+    )
     if await session.scalar(others.limit(1)) is None:
         raise BadRequest(otherwise)
 
 
-async def delete_user(session: AsyncSession, user_id: UUID, *, by: UUID) -> Operator:
+async def delete_operator(session: WriteSession, user_id: UUID, *, by: UUID) -> Operator:
     if user_id == by:
         raise BadRequest("You cannot delete your own account")
     await advisory_lock(session, "users")
-    user = await _user(session, user_id)
-    await _need_another_admin(session, user, "You cannot delete the last user who is an admin")
-    await session.delete(user)
-    return user
+    account = await _operator(session, user_id)
+    await _need_another_admin(session, account, "You cannot delete the last user who is an admin")
+    await session.delete(account)
+    return account
 
 
 async def change_password(
@@ -127,11 +139,11 @@ async def change_password(
 
 
 async def set_password(
-    session: AsyncSession, user_id: UUID, password: str, *, sparing: UUID | None = None
+    session: WriteSession, user_id: UUID, password: str, *, sparing: UUID | None = None
 ) -> None:
     """Also ends the user's logins, except the one named, and lifts any throttling."""
-    user = await _user(session, user_id)
-    user.password_hash = await hash_password(password)
-    user.updated_at = clock.now()
-    await end_logins(session, user.id, sparing=sparing)
-    await forget_guesses(session, user.username)
+    account = await _operator(session, user_id)
+    account.password_hash = await hash_password(password)
+    account.updated_at = clock.now()
+    await end_logins(session, account.id, sparing=sparing)
+    await forget_guesses(session, account.username)

@@ -5,11 +5,11 @@ from typing import Any
 
 from sqlalchemy import and_, case, delete, false, func, or_, update
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.ext.asyncio import AsyncSession
 
 from app.database.engine import Database
 from app.database.models import PasswordGuesses
 from app.database.models.accounts import Counted
+from app.database.sessions import WriteSession
 from app.kit.errors import TooManyRequests
 from app.tenancy.accounts.tokens import token_hash
 
@@ -66,7 +66,7 @@ async def forgive_guess(database: Database, username: str, address: str | None) 
             )
 
 
-async def forget_guesses(session: AsyncSession, username: str | None = None) -> None:
+async def forget_guesses(session: WriteSession, username: str | None = None) -> None:
     """Those of windows that are over, and any against the given name."""
     over = PasswordGuesses.window_start < func.now() - _GUESS_WINDOW
     named = PasswordGuesses.username == token_hash(username) if username else false()

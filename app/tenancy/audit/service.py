@@ -1,16 +1,16 @@
 import getpass
 import hashlib
 import os
+from collections.abc import Mapping
 from datetime import timedelta
-from typing import Any
 from uuid import UUID
 
 from pydantic_core import to_jsonable_python
-from sqlalchemy import delete, func, insert, select, tuple_
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy import delete, func, insert, select
 
 from app.database.models import AuditEntry, Dataset
-from app.database.paging import decode_cursor, paginate
+from app.database.paging import page_of
+from app.database.sessions import ReadSession, WriteSession
 from app.runtime import Actor
 from app.tenancy.audit.schemas import AuditFilter, AuditPage, AuditRead
 from app.text.cleaning import clean_text
@@ -29,14 +29,14 @@ def local_actor() -> Actor:
 
 
 async def record(
-    session: AsyncSession,
+    session: WriteSession,
     actor: Actor,
     action: str,
     *,
     status: int = 200,
     project_id: UUID | None = None,
     dataset: str | None = None,
-    details: dict[str, Any] | None = None,
+    details: Mapping[str, object] | None = None,
 ) -> None:
     """`details` is for ids, names and settings, and never for remembered text."""
     named = select(Dataset.id).filter_by(project_id=project_id, name=dataset)
@@ -57,7 +57,7 @@ async def record(
     )
 
 
-async def list_entries(session: AsyncSession, query: AuditFilter) -> AuditPage:
+async def list_entries(session: ReadSession, query: AuditFilter) -> AuditPage:
     wanted = query.model_dump(include={"project_id", "actor_id", "action"}, exclude_none=True)
     if query.dataset:
         wanted["dataset_digest"] = _digest(query.dataset)
@@ -65,17 +65,35 @@ async def list_entries(session: AsyncSession, query: AuditFilter) -> AuditPage:
         select(AuditEntry, Dataset.name)
         .where(*(getattr(AuditEntry, column) == value for column, value in wanted.items()))
         .outerjoin(Dataset, Dataset.id == AuditEntry.dataset_id)
-        .order_by(AuditEntry.created_at.desc(), AuditEntry.id.desc())
     )
-    if query.cursor:
-        position = tuple_(AuditEntry.created_at, AuditEntry.id)
-        statement = statement.where(position < decode_cursor(query.cursor))
-    rows = await session.execute(statement.limit(query.limit + 1))
-    entries = [AuditRead(**vars(entry), dataset=name) for entry, name in rows]
-    page, cursor = paginate(entries, query.limit, lambda entry: (entry.created_at, entry.id))
-    return AuditPage(entries=page, next_cursor=cursor)
+    page, cursor = await page_of(
+        session,
+        statement,
+        AuditEntry.created_at,
+        AuditEntry.id,
+        cursor=query.cursor,
+        limit=query.limit,
+    )
+    return AuditPage(entries=[_as_read(*row) for row in page], next_cursor=cursor)
 
 
-async def prune_entries(session: AsyncSession, days: int) -> None:
+def _as_read(entry: AuditEntry, dataset_name: str | None) -> AuditRead:
+    return AuditRead(
+        id=entry.id,
+        created_at=entry.created_at,
+        actor_type=entry.actor_type,
+        actor_id=entry.actor_id,
+        actor_name=entry.actor_name,
+        address=entry.address,
+        request_id=entry.request_id,
+        action=entry.action,
+        status=entry.status,
+        project_id=entry.project_id,
+        details=entry.details,
+        dataset=dataset_name,
+    )
+
+
+async def prune_entries(session: WriteSession, days: int) -> None:
     old = AuditEntry.created_at < func.now() - timedelta(days=days)
     await session.execute(delete(AuditEntry).where(old))

@@ -8,22 +8,28 @@ import secrets
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
-from typing import Any
+from typing import Literal
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Executable, Text, bindparam, func, select
+from sqlalchemy import BindParameter, ColumnElement, Text, bindparam, func, select
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy.ext.asyncio import AsyncConnection
 
-from app.database.engine import Executor
 from app.database.models import Dataset, Project
-from app.database.models.base import DatasetRow
+from app.database.models.base import DatasetRow, Json
+from app.database.sessions import ReadSession, WriteSession
+from app.database.statements import AnySelect
 from app.kit.errors import NotFound
 from app.runtime import Caller
 from app.tenancy.projects.service import get_project
 
 _ADJECTIVES = ("amber", "brisk", "calm", "deep", "eager", "fair", "keen", "mellow", "quiet", "warm")
 _NOUNS = ("atlas", "brook", "cedar", "delta", "ember", "fjord", "grove", "heron", "otter", "ridge")
+
+
+_Reader = ReadSession | AsyncConnection
+# A column of `Dataset`, or a table of which a row's id is given.
+_LookupKey = Literal["id", "name"] | type[DatasetRow]
 
 
 class Lock(Enum):
@@ -40,7 +46,7 @@ class DatasetRef:
     id: UUID
     name: str
     project_id: UUID
-    project_settings: dict[str, Any]
+    project_settings: Json
 
 
 def readable(caller: Caller) -> ColumnElement[bool]:
@@ -50,9 +56,9 @@ def readable(caller: Caller) -> ColumnElement[bool]:
 
 
 @cache
-def _lookup(key: Any, lock: Lock | None) -> Executable:
+def _lookup(key: _LookupKey, lock: Lock | None) -> AnySelect:
     """Finds a dataset by a column of its own, or by the id of a row of the given table."""
-    wanted: Any = bindparam("wanted")
+    wanted: BindParameter[object] = bindparam("wanted")
     if isinstance(key, str):
         condition = getattr(Dataset, key) == wanted
     else:
@@ -71,46 +77,46 @@ def _lookup(key: Any, lock: Lock | None) -> Executable:
 
 
 async def _find(
-    executor: Executor, caller: Caller | None, key: Any, wanted: Any, lock: Lock | None
+    reader: _Reader, caller: Caller | None, key: _LookupKey, wanted: UUID | str, lock: Lock | None
 ) -> DatasetRef | None:
-    values = {"wanted": wanted}
+    values: dict[str, object] = {"wanted": wanted}
     if caller:
         if lock:
             caller.must_write()
         values |= {"project_id": caller.project_id, "only": caller.dataset}
-    row = (await executor.execute(_lookup(key, lock), values)).first()
+    row = (await reader.execute(_lookup(key, lock), values)).first()
     return DatasetRef(*row) if row else None
 
 
 async def find_dataset(
-    executor: Executor, caller: Caller, name: str, lock: Lock | None = None
+    reader: _Reader, caller: Caller, name: str, lock: Lock | None = None
 ) -> DatasetRef | None:
     caller.must_reach(name)
-    return await _find(executor, caller, "name", name, lock)
+    return await _find(reader, caller, "name", name, lock)
 
 
 async def dataset_by_id(
-    executor: Executor, dataset_id: UUID, lock: Lock | None = None
+    reader: _Reader, dataset_id: UUID, lock: Lock | None = None
 ) -> DatasetRef | None:
     """For background work, which acts for the dataset's own project."""
-    return await _find(executor, None, "id", dataset_id, lock)
+    return await _find(reader, None, "id", dataset_id, lock)
 
 
 async def dataset_of(
-    executor: Executor,
+    reader: _Reader,
     caller: Caller,
     table: type[DatasetRow],
     row_id: UUID,
     lock: Lock | None = None,
 ) -> DatasetRef:
     """The dataset that holds a row. A row out of the caller's reach is not found."""
-    if dataset := await _find(executor, caller, table, row_id, lock):
+    if dataset := await _find(reader, caller, table, row_id, lock):
         return dataset
     raise NotFound(table.__name__)
 
 
 async def ensure_dataset(
-    session: AsyncSession, caller: Caller, name: str | None, lock: Lock = Lock.SHARED
+    session: WriteSession, caller: Caller, name: str | None, lock: Lock = Lock.SHARED
 ) -> DatasetRef:
     """The named dataset, made if need be. Without a name, always a new one."""
     caller.must_write()

@@ -3,10 +3,10 @@ from typing import Literal
 from uuid import UUID
 
 from sqlalchemy import delete, select
-from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.database.engine import advisory_lock
 from app.database.models import Project
+from app.database.sessions import ReadSession, WriteSession
+from app.database.statements import advisory_lock
 from app.kit.errors import BadRequest, Forbidden, NotFound
 from app.tenancy.projects.schemas import ProjectWrite
 from app.tenancy.projects.settings import SettingsPatch, as_patch
@@ -14,12 +14,12 @@ from app.tenancy.projects.settings import SettingsPatch, as_patch
 DEFAULT_PROJECT = "default"
 
 
-async def list_projects(session: AsyncSession) -> Sequence[Project]:
+async def list_projects(session: ReadSession) -> Sequence[Project]:
     return (await session.scalars(select(Project).order_by(Project.created_at))).all()
 
 
 async def get_project(
-    session: AsyncSession, project_id: UUID, *, lock: Literal["use", "change"] | None = None
+    session: ReadSession, project_id: UUID, *, lock: Literal["use", "change"] | None = None
 ) -> Project:
     """Either lock keeps the project from being deleted; "change" also waits for other changes."""
     statement = select(Project).where(Project.id == project_id)
@@ -31,14 +31,14 @@ async def get_project(
     return project
 
 
-async def create_project(session: AsyncSession, body: ProjectWrite) -> Project:
+async def create_project(session: WriteSession, body: ProjectWrite) -> Project:
     project = Project(name=body.name, description=body.description)
     session.add(project)
     await session.flush()
     return project
 
 
-async def default_project(session: AsyncSession) -> Project:
+async def default_project(session: WriteSession) -> Project:
     """The oldest project named "default", made on demand."""
     await advisory_lock(session, "default-project")
     named = select(Project).where(Project.name == DEFAULT_PROJECT).order_by(Project.created_at)
@@ -46,7 +46,7 @@ async def default_project(session: AsyncSession) -> Project:
     return project or await create_project(session, ProjectWrite(name=DEFAULT_PROJECT))
 
 
-async def project_named(session: AsyncSession, name_or_id: str | None) -> Project:
+async def project_named(session: WriteSession, name_or_id: str | None) -> Project:
     if name_or_id in (None, DEFAULT_PROJECT):
         return await default_project(session)
     projects = await list_projects(session)
@@ -59,7 +59,7 @@ async def project_named(session: AsyncSession, name_or_id: str | None) -> Projec
 
 
 async def update_project(
-    session: AsyncSession, project_id: UUID, body: ProjectWrite, *, by_admin: bool
+    session: WriteSession, project_id: UUID, body: ProjectWrite, *, by_admin: bool
 ) -> Project:
     project = await get_project(session, project_id, lock="change")
     # That name decides where the commands, and keys that name no project, put their memory.
@@ -73,7 +73,7 @@ async def update_project(
     return project
 
 
-async def update_settings(session: AsyncSession, project_id: UUID, patch: SettingsPatch) -> Project:
+async def update_settings(session: WriteSession, project_id: UUID, patch: SettingsPatch) -> Project:
     project = await get_project(session, project_id, lock="change")
     project.settings = {
         section: project.settings.get(section, {}) | as_patch(values) for section, values in patch
@@ -81,5 +81,5 @@ async def update_settings(session: AsyncSession, project_id: UUID, patch: Settin
     return project
 
 
-async def delete_project(session: AsyncSession, project_id: UUID) -> None:
+async def delete_project(session: WriteSession, project_id: UUID) -> None:
     await session.execute(delete(Project).where(Project.id == project_id))

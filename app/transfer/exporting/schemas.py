@@ -4,20 +4,23 @@ The same models check an export when it is imported. Files in this format must o
 later release, so a field may be added with a default but never removed or given another meaning.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 from uuid import UUID
 
 from pydantic import AliasChoices, ConfigDict, Field, PlainSerializer
 
+from app.database.models.base import Json
 from app.kit import clock
 from app.kit.schemas import Count, Instant, Output, Share
+from app.memory.messages.schemas import MessageDetails
 from app.memory.notes.schemas import Kind
+from app.memory.sources import TABLES
+from app.memory.sources.messages import THREADS
 
 VERSION = 1
 
 Time = Annotated[Instant, PlainSerializer(clock.iso, when_used="json")]
 Offset = Annotated[int, Field(gt=-1440, lt=1440)]
-Json = dict[str, Any]
 
 
 def _metadata() -> Any:
@@ -31,7 +34,7 @@ class Exported(Output):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
-class ExportedMessage(Exported):
+class ExportedMessage(Exported, MessageDetails):
     id: UUID = Field(alias="messageId")
     sequence_number: Count
     role: Literal["user", "assistant", "system", "tool"]
@@ -41,8 +44,6 @@ class ExportedMessage(Exported):
     tool_calls: list[Json] | None
     tool_call_id: str | None
     tokens: dict[str, Count] | None
-    model: str | None
-    latency_ms: Count | None
     meta: Json | None = _metadata()
     created_at: Time
     utc_offset: Offset
@@ -200,3 +201,11 @@ class Export(ExportHead):
     facts: list[ExportedFact]
     claims: list[ExportedClaim]
     entities: list[ExportedEntity]
+
+
+# The model of a row in each section that follows the threads.
+SECTIONS: dict[str, type[Exported]] = {
+    name: get_args(field.annotation)[0]
+    for name, field in Export.model_fields.items()
+    if name in TABLES and name != THREADS.name
+}

@@ -2,21 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 from pydantic import BaseModel
-from sqlalchemy import select
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy import Select, select
 
-from app.database.engine import Database, is_in
-from app.database.models import Claim, Entity, Episode, Fact, FactVersion, Message, Note, Thread
+from app.database.engine import Database
+from app.database.models import Fact, FactVersion, Message, Thread
+from app.database.models.base import DatasetRow
+from app.database.sessions import ReadSession
+from app.database.statements import is_in
 from app.kit import clock
 from app.memory.messages.conditions import of_thread
+from app.memory.sources import TABLES
+from app.memory.sources.descriptions import MemoryTable
+from app.memory.sources.messages import THREADS
 from app.runtime import Caller
 from app.tenancy.datasets.service import find_dataset
 from app.transfer.exporting import schemas
 
+_Row = TypeVar("_Row", bound=DatasetRow)
 _ROWS = 200
 _CHUNK_CHARS = 256 * 1024
 
@@ -35,32 +41,23 @@ async def export_dataset(database: Database, caller: Caller, name: str) -> Async
     yield "".join(chunk).encode()
 
 
-async def _pieces(session: AsyncSession, name: str, dataset_id: UUID | None) -> AsyncIterator[str]:
-    def rows(table: Any, *order: Any) -> Any:
-        return select(table).where(table.dataset_id == dataset_id).order_by(*order, table.id)
+async def _pieces(session: ReadSession, name: str, dataset_id: UUID | None) -> AsyncIterator[str]:
+    def rows(table: MemoryTable[_Row]) -> Select[_Row]:
+        own = select(table.model).where(table.model.dataset_id == dataset_id, table.exported)
+        return own.order_by(*table.export_order, table.model.id)
 
     yield _opened(schemas.ExportHead(dataset=name, exported_at=clock.now()), "threads")
     separator = ""
-    async for threads in _batches(session, rows(Thread, Thread.created_at)):
+    async for threads in _batches(session, rows(THREADS)):
         for thread in threads:
             yield separator + _opened(schemas.ThreadHead.model_validate(thread), "messages")
             async for piece in _items(session, _pages(session, thread), schemas.ExportedMessage):
                 yield piece
             yield "]}"
             separator = ","
-    for section, statement, model in (
-        (
-            "episodes",
-            rows(Episode, Episode.started_at, Episode.start_sequence),
-            schemas.ExportedEpisode,
-        ),
-        ("notes", rows(Note, Note.created_at).where(Note.copy_of.is_(None)), schemas.ExportedNote),
-        ("facts", rows(Fact, Fact.valid_at), schemas.ExportedFact),
-        ("claims", rows(Claim, Claim.said_at), schemas.ExportedClaim),
-        ("entities", rows(Entity, Entity.name), schemas.ExportedEntity),
-    ):
+    for section, model in schemas.SECTIONS.items():
         yield f'],"{section}":['
-        async for piece in _items(session, _batches(session, statement), model):
+        async for piece in _items(session, _batches(session, rows(TABLES[section])), model):
             yield piece
     yield "]}"
 
@@ -69,13 +66,13 @@ def _opened(head: BaseModel, list_name: str) -> str:
     return f'{head.model_dump_json(by_alias=True)[:-1]},"{list_name}":['
 
 
-async def _batches(session: AsyncSession, statement: Any) -> AsyncIterator[Sequence[Any]]:
-    result = await session.stream_scalars(statement, execution_options={"yield_per": _ROWS})
+async def _batches(session: ReadSession, statement: Select[_Row]) -> AsyncIterator[Sequence[_Row]]:
+    result = await session.stream_scalars(statement.execution_options(yield_per=_ROWS))
     async for batch in result.partitions():
         yield batch
 
 
-async def _pages(session: AsyncSession, thread: Thread) -> AsyncIterator[Sequence[Message]]:
+async def _pages(session: ReadSession, thread: Thread) -> AsyncIterator[Sequence[Message]]:
     """Not by a cursor: Postgres would keep one for each thread until the export ends."""
     own = select(Message).where(of_thread(thread)).order_by(Message.sequence_number).limit(_ROWS)
     page = (await session.scalars(own)).all()
@@ -87,7 +84,7 @@ async def _pages(session: AsyncSession, thread: Thread) -> AsyncIterator[Sequenc
 
 
 async def _items(
-    session: AsyncSession, batches: AsyncIterator[Sequence[Any]], model: type[BaseModel]
+    session: ReadSession, batches: AsyncIterator[Sequence[Any]], model: type[BaseModel]
 ) -> AsyncIterator[str]:
     separator = "\n"
     async for batch in batches:
@@ -96,7 +93,7 @@ async def _items(
             separator = ",\n"
 
 
-async def _with_versions(session: AsyncSession, facts: Sequence[Fact]) -> list[dict[str, Any]]:
+async def _with_versions(session: ReadSession, facts: Sequence[Fact]) -> list[dict[str, object]]:
     versions = defaultdict(list)
     for version in await session.scalars(
         select(FactVersion)
@@ -107,4 +104,8 @@ async def _with_versions(session: AsyncSession, facts: Sequence[Fact]) -> list[d
         .order_by(FactVersion.created_at, FactVersion.replaced_at)
     ):
         versions[version.fact_id].append(version)
-    return [vars(fact) | {"details": fact, "versions": versions[fact.id]} for fact in facts]
+    return [
+        dict(schemas.FactHead.model_validate(fact))
+        | {"details": fact, "versions": versions[fact.id]}
+        for fact in facts
+    ]

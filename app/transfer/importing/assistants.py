@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from app.database.models.base import Json
 from app.transfer.importing.fields import MessageReader
 from app.transfer.importing.records import Problem, Record, Skipped
-
-Json = dict[str, Any]
 
 
 def chatgpt(reader: MessageReader, position: str, item: Json) -> Iterator[Record]:

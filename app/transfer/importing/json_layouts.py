@@ -7,6 +7,7 @@ from typing import IO, Any
 
 from pydantic import BaseModel
 
+from app.database.models.base import Json
 from app.memory.facts.schemas import FactCreate
 from app.memory.notes.schemas import NoteCreate
 from app.text.cleaning import clean_json
@@ -24,7 +25,6 @@ from app.transfer.importing.records import (
     UnreadableFile,
 )
 
-Json = dict[str, Any]
 Items = Iterable[tuple[str, Any]]
 
 # Keys whose lists hold messages, and keys whose lists hold further objects to recognise.
@@ -32,13 +32,6 @@ _MESSAGE_LISTS = ("messages", "turns", "history", "contents")
 _WRAPPERS = ("threads", "conversations", "chats", "sessions", "results", "memories", "data")
 # A list of messages shorter than this is read whole, so keys that follow it still count.
 _LOOKAHEAD = 1000
-_OUR_SECTIONS: dict[str, type[BaseModel]] = {
-    "episodes": exported.ExportedEpisode,
-    "facts": exported.ExportedFact,
-    "claims": exported.ExportedClaim,
-    "entities": exported.ExportedEntity,
-    "notes": exported.ExportedNote,
-}
 
 
 def read_json(file: IO[str], reader: MessageReader) -> Iterator[Record]:
@@ -201,10 +194,10 @@ def _our_section(stream: JsonStream, head: Json, section: str) -> Iterator[Recor
             f"version {exported.VERSION}. Upgrade Memshelf."
         )
     if section != "threads":
-        if section not in _OUR_SECTIONS:
+        if section not in exported.SECTIONS:
             raise UnreadableFile(f"This export has an unknown section, {section[:40]!r}")
         for position, item in _numbered(stream, section):
-            yield _stored(position, _OUR_SECTIONS[section], item)
+            yield _stored(position, exported.SECTIONS[section], item)
         return
     for number, _ in zip(count(1), stream.items(), strict=False):
         fields: Json = {}

@@ -3,15 +3,13 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from itertools import groupby
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID, uuid5
 
 from sqlalchemy import func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.database.engine import is_in
 from app.database.models import (
     Claim,
     Dataset,
@@ -20,24 +18,31 @@ from app.database.models import (
     Fact,
     FactVersion,
     Message,
-    Note,
     Thread,
 )
-from app.jobs import queue
+from app.database.models.base import DatasetRow, Json, SourceRow
+from app.database.models.enums import EpisodeProgress
+from app.database.sessions import ReadSession, WriteSession
+from app.database.statements import is_in
+from app.jobs.kinds import JobKind
 from app.kit import clock
 from app.memory.episodes.service import read_again
-from app.memory.facts.writer import FactWriter
-from app.memory.indexing.jobs import INDEX_DERIVED, INDEX_MESSAGES, INDEX_NOTES
-from app.memory.indexing.texts import fact_text, message_columns
-from app.memory.notes.service import search_columns
+from app.memory.facts.writer import FactWriter, write_facts
+from app.memory.indexing.service import queue_indexing
+from app.memory.sources import SOURCES
+from app.memory.sources.derived import FACTS, fact_text
+from app.memory.sources.descriptions import SourceTable
+from app.memory.sources.messages import MESSAGES
 from app.runtime import Runtime
-from app.search.specs import MESSAGES, NOTES, next_revision
+from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
 from app.text.terms import term_hashes
 from app.transfer.exporting import schemas as exported
 from app.transfer.importing.records import StoredRecord, UnreadableFile
 from app.transfer.importing.schemas import Counts
 from app.transfer.importing.storing import lock_dataset
+
+_Source = TypeVar("_Source", bound=SourceRow)
 
 
 class Restorer:
@@ -65,8 +70,9 @@ class Restorer:
             async with self._stack:
                 yield
                 if self._writer:
-                    await self._writer.finish()
-                    await self._queue(self._writer.session, INDEX_DERIVED)
+                    await queue_indexing(
+                        self._writer.session, self._runtime, self._dataset, FACTS.index_job
+                    )
         except IntegrityError as error:
             raise UnreadableFile(
                 "The export was imported only in part. Either one of its threads has gone on "
@@ -88,7 +94,7 @@ class Restorer:
                     await lock_dataset(session, self._dataset)
                     await self._restore_texts(session, kind, rows)
 
-    async def _restore_texts(self, session: AsyncSession, kind: type, pairs: list[Any]) -> None:
+    async def _restore_texts(self, session: WriteSession, kind: type, pairs: list[Any]) -> None:
         rows = [row for row, _ in pairs]
         if kind is exported.ThreadHead:
             for row in rows:
@@ -96,34 +102,42 @@ class Restorer:
                 self._threads.append(row["id"])
             self._imported.threads += len(await self._insert(session, Thread, rows))
         elif kind is exported.ExportedMessage:
-            revision = await next_revision(session, self._dataset.id, MESSAGES)
             for row, thread in pairs:
-                row |= {"thread_id": self._renamed[thread.id], "revision": revision}
-                row |= message_columns(row["role"], row["content"])
-            self._imported.messages += len(await self._insert(session, Message, rows))
-            await self._queue(session, INDEX_MESSAGES)
+                row["thread_id"] = self._renamed[thread.id]
+            await self._restore_sources(session, MESSAGES, rows)
         elif kind is exported.ExportedEpisode:
             for row in rows:
                 row["id"] = await self._local_id(session, Episode, row["id"])
                 row["thread_id"] = self._renamed.get(row["thread_id"], row["thread_id"])
             new = await self._insert(session, Episode, rows)
             waiting = (
-                row for row in rows if row["progress"] != "completed" or not row["extracted_at"]
+                row
+                for row in rows
+                if row["progress"] != EpisodeProgress.COMPLETED or not row["extracted_at"]
             )
             self._unfinished += [row["id"] for row in waiting if row["id"] in new]
-            await self._queue(session, INDEX_DERIVED)
+            await queue_indexing(session, self._runtime, self._dataset, JobKind.INDEX_DERIVED)
         else:
-            revision = await next_revision(session, self._dataset.id, NOTES)
-            for row in rows:
-                row |= search_columns(Note(**row)) | {"revision": revision, "born": revision}
-            self._imported.notes += len(await self._insert(session, Note, rows))
-            await self._queue(session, INDEX_NOTES)
+            [source] = [each for each in SOURCES if exported.SECTIONS.get(each.name) is kind]
+            await self._restore_sources(session, source, rows)
 
-    async def _restore_facts(self, kind: type, rows: list[dict[str, Any]]) -> None:
+    async def _restore_sources(
+        self, session: WriteSession, source: SourceTable[_Source], rows: list[Json]
+    ) -> None:
+        revision = await next_revision(session, self._dataset.id, source.corpus)
+        for row in rows:
+            row |= source.search_columns(source.model(**row))
+            row |= dict.fromkeys(source.revision_columns, revision)
+        self._imported.add(source.name, len(await self._insert(session, source.model, rows)))
+        await queue_indexing(session, self._runtime, self._dataset, source.index_job)
+
+    async def _restore_facts(self, kind: type, rows: list[Json]) -> None:
         if self._writer is None:
             session = await self._stack.enter_async_context(self._runtime.db.write())
             await lock_dataset(session, self._dataset)
-            self._writer = await FactWriter.begin(session, self._dataset)
+            self._writer = await self._stack.enter_async_context(
+                write_facts(session, self._runtime, self._dataset)
+            )
             any_fact = select(Fact.id).where(Fact.dataset_id == self._dataset.id).limit(1)
             self._had_facts = await session.scalar(any_fact) is not None
         session, revision = self._writer.session, self._writer.revision
@@ -148,7 +162,7 @@ class Restorer:
         await self._insert(session, FactVersion, spans)
 
     async def _insert(
-        self, session: AsyncSession, table: Any, rows: list[dict[str, Any]]
+        self, session: WriteSession, table: type[DatasetRow], rows: list[Json]
     ) -> set[UUID]:
         """The ids of the rows that were not there yet."""
         if not rows:
@@ -161,7 +175,9 @@ class Restorer:
             await session.scalars(statement, values, execution_options={"render_nulls": True})
         )
 
-    async def _local_id(self, session: AsyncSession, table: Any, original: UUID) -> UUID:
+    async def _local_id(
+        self, session: ReadSession, table: type[DatasetRow], original: UUID
+    ) -> UUID:
         fresh = uuid5(self._dataset.id, str(original))
         holders = await session.execute(
             select(table.id, table.dataset_id)
@@ -173,24 +189,20 @@ class Restorer:
         self._renamed[original] = fresh if elsewhere or fresh in taken else original
         return self._renamed[original]
 
-    async def _queue(self, session: AsyncSession, kind: str) -> None:
-        if self._runtime.providers.embedding_model:
-            await queue.enqueue(session, self._dataset, kind)
-
     async def _resume_work(self) -> None:
         """Pick up the work that was under way when the export was made."""
         async with self._runtime.db.write() as session:
             await lock_dataset(session, self._dataset)
             own = (Thread.dataset_id == self._dataset.id) & is_in(Thread.id, self._threads)
-            for table, column, counter in (
+            for table, column, column_of_thread in (
                 (Message, Message.sequence_number, Thread.last_sequence),
                 (Episode, Episode.end_sequence, Thread.covered_sequence),
             ):
                 highest = select(func.max(column)).where(
                     table.dataset_id == Thread.dataset_id, table.thread_id == Thread.id
                 )
-                behind = update(Thread).where(own, counter < highest.scalar_subquery())
-                await session.execute(behind.values({counter: highest.scalar_subquery()}))
+                behind = update(Thread).where(own, column_of_thread < highest.scalar_subquery())
+                await session.execute(behind.values({column_of_thread: highest.scalar_subquery()}))
             uncovered = update(Thread).where(own, Thread.covered_sequence < Thread.last_sequence)
             await session.execute(uncovered.values(uncovered_since=clock.now()))
             for episode_id in self._unfinished:

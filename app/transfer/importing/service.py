@@ -14,7 +14,11 @@ from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import DatasetRef, ensure_dataset
 from app.tenancy.projects.service import get_project
 from app.tenancy.projects.settings import NoteSettings, effective_settings
-from app.transfer.exporting.schemas import ExportedFact, ExportedMessage, ExportedNote, ThreadHead
+from app.transfer.exporting.schemas import (
+    SECTIONS,
+    ExportedMessage,
+    ThreadHead,
+)
 from app.transfer.importing.formats import ImportFile
 from app.transfer.importing.records import (
     FactRecord,
@@ -27,7 +31,7 @@ from app.transfer.importing.records import (
     UnreadableFile,
 )
 from app.transfer.importing.restoring import Restorer
-from app.transfer.importing.schemas import BadRecord, ImportOptions, ImportReport
+from app.transfer.importing.schemas import BadRecord, Counts, ImportOptions, ImportReport
 from app.transfer.importing.storing import store_facts, store_messages, store_notes
 from app.transfer.importing.times import TimeReader
 
@@ -37,10 +41,9 @@ _MAX_LISTED = 1000
 _COUNTED_AS: dict[type, str] = {
     MessageRecord: "messages",
     ExportedMessage: "messages",
+    **{model: name for name, model in SECTIONS.items() if name in Counts.model_fields},
     NoteRecord: "notes",
-    ExportedNote: "notes",
     FactRecord: "facts",
-    ExportedFact: "facts",
     ThreadHead: "threads",
 }
 

@@ -6,16 +6,16 @@ from uuid import UUID, uuid5
 
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.ext.asyncio import AsyncSession
 
-from app.database.engine import is_in
 from app.database.models import Claim, Message, Thread
 from app.database.models.base import DatasetRow
+from app.database.models.enums import Withdrawal
+from app.database.sessions import ReadSession, WriteSession
+from app.database.statements import is_in
 from app.kit import clock
 from app.kit.errors import Conflict
 from app.memory.facts.service import manual_claim
-from app.memory.facts.writer import FactWriter
-from app.memory.indexing.jobs import index_if_needed
+from app.memory.facts.writer import write_facts
 from app.memory.messages.storing import store
 from app.memory.notes.service import save_notes
 from app.runtime import Runtime
@@ -25,13 +25,13 @@ from app.transfer.importing.records import Conversation, FactRecord, MessageReco
 from app.transfer.importing.schemas import Counts
 
 
-async def lock_dataset(session: AsyncSession, dataset: DatasetRef) -> None:
+async def lock_dataset(session: WriteSession, dataset: DatasetRef) -> None:
     if await dataset_by_id(session, dataset.id, Lock.SHARED) is None:
         raise Conflict("The dataset was erased during the import")
 
 
 async def present(
-    session: AsyncSession, dataset: DatasetRef, table: type[DatasetRow], ids: Sequence[UUID]
+    session: ReadSession, dataset: DatasetRef, table: type[DatasetRow], ids: Sequence[UUID]
 ) -> set[UUID]:
     known = select(table.id).where(table.dataset_id == dataset.id, is_in(table.id, ids))
     return set(await session.scalars(known))
@@ -57,7 +57,7 @@ async def store_messages(
                 await store(session, runtime, dataset, thread.id, bodies)
 
 
-async def _thread(session: AsyncSession, dataset: DatasetRef, first: MessageRecord) -> Thread:
+async def _thread(session: WriteSession, dataset: DatasetRef, first: MessageRecord) -> Thread:
     conversation: Conversation = first.conversation
     key = (dataset.id, uuid5(dataset.id, clean_text(conversation.key)))
     new = insert(Thread).values(
@@ -86,21 +86,19 @@ async def store_facts(
     """One that the other service had invalidated comes in retracted, and stays so."""
     async with runtime.db.write() as session:
         await lock_dataset(session, dataset)
-        writer = await FactWriter.begin(session, dataset)
-        wanted = {uuid5(dataset.id, record.key): record for record in records}
-        for known in await present(session, dataset, Claim, list(wanted)):
-            del wanted[known]
-        claims = []
-        for claim_id, record in wanted.items():
-            claim = manual_claim(writer, record.body, holds_at=None)
-            claim.id, claim.source_quote = claim_id, record.quote
-            claim.said_at = min(claim.said_at, claim.valid_at)
-            if record.invalid_at:
-                claim.withdrawn, claim.withdrawn_at = "corrected", clock.now()
-                claim.fact_id = uuid5(claim_id, "fact")
-                writer.invalid_since[claim.fact_id] = record.invalid_at
-            claims.append(claim)
-        await writer.add(claims)
-        await writer.finish()
-        await index_if_needed(session, runtime, dataset, writer.changed)
+        async with write_facts(session, runtime, dataset) as writer:
+            wanted = {uuid5(dataset.id, record.key): record for record in records}
+            for known in await present(session, dataset, Claim, list(wanted)):
+                del wanted[known]
+            claims = []
+            for claim_id, record in wanted.items():
+                claim = manual_claim(writer, record.body, holds_at=None)
+                claim.id, claim.source_quote = claim_id, record.quote
+                claim.said_at = min(claim.said_at, claim.valid_at)
+                if record.invalid_at:
+                    claim.withdrawn, claim.withdrawn_at = Withdrawal.CORRECTED, clock.now()
+                    claim.fact_id = uuid5(claim_id, "fact")
+                    writer.invalid_since[claim.fact_id] = record.invalid_at
+                claims.append(claim)
+            await writer.add(claims)
     imported.facts += len(claims)

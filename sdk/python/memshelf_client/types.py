@@ -196,6 +196,8 @@ class ExportedEpisode(TypedDict):
 
 
 class ExportedMessage(TypedDict):
+    model: str | None
+    latencyMs: int | None
     messageId: str
     sequenceNumber: int
     role: Literal["user", "assistant", "system", "tool"]
@@ -205,8 +207,6 @@ class ExportedMessage(TypedDict):
     toolCalls: list[dict[str, Any]] | None
     toolCallId: str | None
     tokens: dict[str, int] | None
-    model: str | None
-    latencyMs: int | None
     metadata: dict[str, Any] | None
     createdAt: str
     utcOffset: int
@@ -365,19 +365,7 @@ class Issue(TypedDict):
     message: str
 
 
-class JobRead(TypedDict):
-    jobId: str
-    kind: str
-    dataset: str
-    threadId: str | None
-    episodeId: str | None
-    status: Literal["pending", "running", "completed", "failed"]
-    attempts: int
-    maxAttempts: int
-    lastError: str | None
-    runAt: str
-    createdAt: str
-    finishedAt: str | None
+JobStatus: TypeAlias = Literal["pending", "running", "completed", "failed"]
 
 
 class LastWeek(TypedDict):
@@ -392,6 +380,8 @@ class MessageErased(TypedDict):
 
 
 class MessageRead(TypedDict):
+    model: str | None
+    latencyMs: int | None
     messageId: str
     threadId: str
     role: Literal["user", "assistant", "system", "tool"]
@@ -401,8 +391,6 @@ class MessageRead(TypedDict):
     toolCallId: str | None
     sequenceNumber: int
     tokens: dict[str, int] | None
-    model: str | None
-    latencyMs: int | None
     metadata: dict[str, Any] | None
     compactedAt: str | None
     createdAt: str
@@ -810,12 +798,24 @@ class Health(TypedDict):
     services: Services
 
 
-class JobList(TypedDict):
-    jobs: list[JobRead]
-    nextCursor: str | None
+class JobRead(TypedDict):
+    jobId: str
+    kind: str
+    dataset: str
+    threadId: str | None
+    episodeId: str | None
+    status: JobStatus
+    attempts: int
+    maxAttempts: int
+    lastError: str | None
+    runAt: str
+    createdAt: str
+    finishedAt: str | None
 
 
 class MessageCreate(TypedDict):
+    model: NotRequired[str | None]
+    latencyMs: NotRequired[int | None]
     role: Literal["user", "assistant", "system", "tool"]
     toolCalls: NotRequired[list[dict[str, Any]] | None]
     toolCallId: NotRequired[str | None]
@@ -823,8 +823,6 @@ class MessageCreate(TypedDict):
     name: NotRequired[str | None]
     createdAt: NotRequired[str | None]
     tokens: NotRequired[Tokens | None]
-    model: NotRequired[str | None]
-    latencyMs: NotRequired[int | None]
     metadata: NotRequired[dict[str, Any] | None]
 
 
@@ -949,6 +947,11 @@ class Export(TypedDict):
     facts: list[ExportedFact]
     claims: list[ExportedClaim]
     entities: list[ExportedEntity]
+
+
+class JobList(TypedDict):
+    jobs: list[JobRead]
+    nextCursor: str | None
 
 
 class MessageBatch(TypedDict):

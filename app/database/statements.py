@@ -1,0 +1,29 @@
+"""Pieces of SQL that many queries share."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from sqlalchemy import ColumnElement, Select, any_, func, literal, select
+from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.orm import QueryableAttribute
+
+from app.database.sessions import ReadSession, WriteSession
+
+_T = TypeVar("_T")
+# Any SELECT, whatever its columns.
+AnySelect = Select[*tuple[Any, ...]]
+
+
+async def advisory_lock(session: WriteSession, name: str) -> None:
+    """Wait for a lock that is held until the transaction ends."""
+    await session.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"memshelf:{name}"))))
+
+
+def is_in(column: QueryableAttribute[_T], values: Iterable[object]) -> ColumnElement[bool]:
+    """Like `in_`, but as one array: the same prepared statement for any number of values."""
+    condition: ColumnElement[bool] = column == any_(literal(list(values), ARRAY(column.type)))
+    return condition
+
+
+async def total_of(session: ReadSession, statement: AnySelect) -> int:
+    return await session.scalar(select(func.count()).select_from(statement.subquery())) or 0

@@ -1,0 +1,18 @@
+"""The kinds of job. `app/server/background.py` gives each its handler."""
+
+from enum import StrEnum
+
+
+class JobKind(StrEnum):
+    INDEX_MESSAGES = "messages.index"
+    INDEX_NOTES = "notes.index"
+    # Facts, entities and episodes.
+    INDEX_DERIVED = "derived.index"
+    SUMMARISE = "episode.summarise"
+    EXTRACT = "episode.extract"
+    EXTRACT_NOTE = "note.extract"
+    REVIEW = "claim.review"
+    COMPACT = "thread.compact"
+    NARRATE = "note.narrate"
+    # The one kind that is not about memory, so nothing that waits for memory waits for it.
+    DELIVER = "webhook.deliver"

@@ -1,0 +1,100 @@
+"""The one pipeline from proposals to stored facts: ground, embed, match, store."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, select
+
+from app.database.models import Claim, Fact
+from app.database.models.enums import ClaimKind
+from app.database.sessions import ReadSession, WriteSession
+from app.jobs.run import Run
+from app.memory.extraction.grounding import ground
+from app.memory.extraction.matching import match_claims
+from app.memory.extraction.utterances import Utterance
+from app.memory.facts.attributes import meaning
+from app.memory.facts.entities import Embedding
+from app.memory.facts.writer import write_facts
+from app.providers.protocols import Proposal
+
+_PREDICATES_SHOWN = 60
+
+
+async def predicates_in_use(session: ReadSession, dataset_id: UUID) -> list[str]:
+    """Shown to the model, so that it words one attribute the same way each time."""
+    recent = (
+        select(Fact.predicate)
+        .where(Fact.dataset_id == dataset_id, Fact.invalid_at.is_(None), Fact.profile_rank > 0)
+        .order_by(Fact.valid_at.desc())
+        .limit(500)
+    )
+    return list(dict.fromkeys(await session.scalars(recent)))[:_PREDICATES_SHOWN]
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """Claims that are ready to be stored in place of those from an earlier reading."""
+
+    utterances: Sequence[Utterance]
+    claims: list[Claim]
+    # How many proposals were rejected, by reason.
+    rejected: Counter[str]
+    embedded: dict[str, Embedding]
+
+
+async def check_proposals(
+    run: Run, proposals: Sequence[Proposal], utterances: Sequence[Utterance], malformed: int = 0
+) -> Extraction:
+    """All that needs a model, and so must be done outside a transaction."""
+    claims, rejected = ground(proposals, utterances)
+    rejected += Counter(incomplete=malformed)
+    run.counts.update(proposed=len(proposals), rejected=rejected.total())
+    return Extraction(utterances, claims, rejected, await match_claims(run, claims))
+
+
+async def store_extraction(
+    session: WriteSession, run: Run, extraction: Extraction, replaces: ColumnElement[bool]
+) -> list[Claim]:
+    """The earlier claims pass their facts on, so ids stay. Returns the claims that were kept."""
+    async with write_facts(session, run.runtime, run.dataset, extraction.embedded) as writer:
+        own = select(Claim).where(Claim.dataset_id == run.dataset.id)
+        earlier = (await session.scalars(own.where(replaces, Claim.withdrawn.is_(None)))).all()
+        withdrawn = (await session.scalars(own.where(Claim.withdrawn.is_not(None)))).all()
+        facts = {_identity(claim): claim.fact_id for claim in earlier}
+        received = {u.message_id or u.note_id: u.received_at for u in extraction.utterances}
+        claims = [
+            claim
+            for claim in extraction.claims
+            if _identity(claim) in facts
+            or not any(_revives(claim, old, received[claim.source_id]) for old in withdrawn)
+        ]
+        for claim in claims:
+            claim.episode_id, claim.fact_id = run.job.episode_id, facts.get(_identity(claim))
+        writer.touch(earlier)
+        for claim in earlier:
+            await session.delete(claim)
+        await writer.add(claims)
+        if earlier:
+            await writer.forget_unmentioned()
+    return claims
+
+
+def _identity(claim: Claim) -> tuple[object, ...]:
+    sense = meaning(claim.predicate, claim.object)
+    return claim.source_id, claim.subject, claim.slot, claim.kind, sense.key
+
+
+def _revives(claim: Claim, withdrawn: Claim, received_at: datetime) -> bool:
+    """What was deleted or corrected stays so, unless the user has said it again since."""
+    if claim.kind == ClaimKind.END or claim.subject != withdrawn.subject:
+        return False
+    new, old = (meaning(c.predicate, c.object) for c in (claim, withdrawn))
+    if claim.source_id == withdrawn.source_id:
+        # Another extractor may word the same thing differently.
+        return set(new.value) <= set(old.value) or set(old.value) <= set(new.value)
+    assert withdrawn.withdrawn_at
+    same = (claim.slot, new.key) == (withdrawn.slot, old.key)
+    return same and received_at <= withdrawn.withdrawn_at

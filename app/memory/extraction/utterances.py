@@ -1,0 +1,45 @@
+"""A message or a note, in the one form that extraction reads."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from app.database.models import Message, Note
+from app.kit import clock
+from app.providers.protocols import Turn
+from app.text.own_words import without_recalled
+
+
+@dataclass(frozen=True)
+class Utterance:
+    dataset_id: UUID
+    # One of these two is set.
+    message_id: UUID | None
+    note_id: UUID | None
+    number: int
+    role: str
+    name: str | None
+    content: str
+    # On the speaker's own clock.
+    said_at: datetime
+    received_at: datetime
+
+    @classmethod
+    def of(cls, source: Message | Note) -> "Utterance":
+        """A note is read as the user's own words."""
+        message = source if isinstance(source, Message) else None
+        return cls(
+            dataset_id=source.dataset_id,
+            message_id=source.id if message else None,
+            note_id=None if message else source.id,
+            number=message.sequence_number if message else 1,
+            role=message.role if message else "user",
+            name=message.name if message else None,
+            content=source.content,
+            said_at=clock.at_offset(source.created_at, source.utc_offset),
+            received_at=source.received_at,
+        )
+
+    def as_turn(self) -> Turn:
+        text = without_recalled(self.content).strip()
+        return Turn(self.number, self.role, self.name, text, self.said_at)

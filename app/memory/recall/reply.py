@@ -1,0 +1,96 @@
+"""Recall's last step: the block as text, and the extras that were asked for."""
+
+from sqlalchemy import func, select
+
+from app.database.models import Message
+from app.memory.episodes.search import rank_episodes
+from app.memory.episodes.service import of_status
+from app.memory.recall import schemas
+from app.memory.recall.choosing import Choice
+from app.memory.recall.filters import episode_filter
+from app.memory.recall.retrieval import Candidates
+from app.memory.recall.schemas import Recall, RecallRequest
+from app.memory.recall.understanding import Search
+from app.search.query import Hit
+from app.text.tokens import count_tokens
+
+_NEAREST_EPISODES = 10
+
+
+def empty_reply(request: RecallRequest) -> Recall:
+    """Each extra that was asked for, with nothing in it."""
+    reply = Recall()
+    if "raw" in request.include:
+        reply.facts, reply.groups = [], []
+    if "messages" in request.include:
+        reply.messages = []
+    if "notes" in request.include:
+        reply.notes = []
+    if "episodes" in request.include:
+        reply.episodes = schemas.RecalledEpisodes(episode_count=0, episodes=None)
+    if "explain" in request.include:
+        reply.explain = schemas.Explanation(candidates=[], milliseconds={})
+    return reply
+
+
+async def write_reply(search: Search, found: Candidates, choice: Choice) -> Recall:
+    request, block = search.request, choice.block
+    reply = empty_reply(request)
+    reply.context, reply.fact_count = block.text(), len(block.facts)
+    reply.token_count = count_tokens(reply.context)
+    if reply.facts is not None:
+        unscored = {"relevance_score": None} if request.as_of else {}
+        reply.facts = [fact.model_copy(update=unscored) for fact in block.facts]
+        reply.groups = block.groups()
+    if reply.messages is not None:
+        reply.messages = [
+            _recalled(message, found.hits[message.id])
+            for message in found.messages[: request.message_limit]
+        ]
+    if reply.notes is not None:
+        reply.notes = found.notes.scored()
+    if reply.episodes is not None:
+        reply.episodes = await _episodes(search)
+    if "synthesis" in request.include and (statements := block.statements()):
+        with search.trace.stage("synthesis"):
+            analyst = search.meter.analyst
+            reply.synthesis = await analyst.synthesize(statements, query=search.query.text)
+    if reply.explain is not None:
+        reply.explain = schemas.Explanation(
+            candidates=choice.explained, milliseconds=search.trace.milliseconds
+        )
+    reply.degraded = search.trace.degraded
+    return reply
+
+
+def _recalled(message: Message, hit: Hit) -> schemas.RecalledMessage:
+    return schemas.RecalledMessage(
+        message_id=message.id,
+        thread_id=message.thread_id,
+        sequence_number=message.sequence_number,
+        role=message.role,
+        name=message.name,
+        content=message.content,
+        created_at=message.created_at,
+        relevance_score=hit.score,
+    )
+
+
+async def _episodes(search: Search) -> schemas.RecalledEpisodes:
+    settings = search.settings.episodic
+    allowed = episode_filter(search.request, search.threads)
+    async with search.runtime.db.read() as session:
+        total = await session.scalar(
+            select(func.count()).where(of_status(search.dataset, "completed"), allowed)
+        )
+        episodes = await rank_episodes(
+            session,
+            search.dataset,
+            search.query,
+            embedding_model=search.runtime.providers.embedding_model,
+            weights=settings,
+            candidates=max(_NEAREST_EPISODES, settings.context_episodes),
+            limit=settings.context_episodes,
+            where=[allowed],
+        )
+    return schemas.RecalledEpisodes(episode_count=total, episodes=episodes if total else None)

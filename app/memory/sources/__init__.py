@@ -1,0 +1,29 @@
+"""One description of each table of a dataset.
+
+Indexing, search, counts, export, import and erasure all go by these.
+"""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from app.database.models.base import SourceRow
+from app.memory.sources.derived import CLAIMS, ENTITIES, EPISODES, FACTS
+from app.memory.sources.descriptions import DerivedTable, MemoryTable, SearchableTable, SourceTable
+from app.memory.sources.messages import MESSAGES, THREADS
+from app.memory.sources.notes import NOTES
+
+SOURCES: tuple[SourceTable[Any], ...] = (MESSAGES, NOTES)
+DERIVED: tuple[DerivedTable[Any], ...] = (FACTS, ENTITIES, EPISODES)
+SEARCHABLE: tuple[SearchableTable[Any], ...] = (*SOURCES, *DERIVED)
+_ALL: tuple[MemoryTable[Any], ...] = (THREADS, CLAIMS, *SEARCHABLE)
+TABLES = {table.name: table for table in _ALL}
+
+
+def tables_counted_by(reply: type[BaseModel]) -> list[MemoryTable[Any]]:
+    """A reply counts a table by having a field of its name."""
+    return [table for name, table in TABLES.items() if name in reply.model_fields]
+
+
+def source_table(row: SourceRow) -> SourceTable[SourceRow]:
+    return next(table for table in SOURCES if isinstance(row, table.model))

@@ -1,0 +1,86 @@
+"""What is described of a table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Generic, TypeVar
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, SQLColumnExpression, and_, or_, true
+from sqlalchemy.orm import QueryableAttribute
+
+from app.database.models import Entity, Episode, Fact
+from app.database.models.base import DatasetRow, Passage, SourceRow
+from app.jobs.kinds import JobKind
+from app.search.specs import CorpusSpec, Expression
+from app.text.own_words import without_recalled
+from app.text.splitting import passages
+
+_Row = TypeVar("_Row", bound=DatasetRow)
+_Source = TypeVar("_Source", bound=SourceRow)
+_Derived = TypeVar("_Derived", bound=Fact | Entity | Episode)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MemoryTable(Generic[_Row]):
+    model: type[_Row]
+    # When a row reached the service, for the usage report.
+    stored_at: QueryableAttribute[datetime]
+    # The rows that an export has, and their order there.
+    exported: ColumnElement[bool] = field(default_factory=true)
+    export_order: tuple[Expression, ...] = ()
+    # The rows that count in a dataset's summary.
+    current: Callable[[], ColumnElement[bool]] = true
+
+    @property
+    def name(self) -> str:
+        """Also its name in counts and its section of an export."""
+        return str(self.model.__tablename__)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SearchableTable(MemoryTable[_Row]):
+    index_job: JobKind
+    embedding_model: QueryableAttribute[str | None]
+    # The rows that get a vector.
+    embeddable: ColumnElement[bool] = field(default_factory=true)
+    # A row's text, for the list of recent recalls.
+    preview: SQLColumnExpression[str] | None = None
+
+    def lacks_vector(self, embedding_model: str) -> ColumnElement[bool]:
+        # As ranges, which the index on the column can answer; "is distinct from" would scan.
+        used = self.embedding_model
+        other = or_(used.is_(None), used < embedding_model, used > embedding_model)
+        return and_(self.embeddable, other)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SourceTable(SearchableTable[_Source]):
+    """Texts that are the truth. Claims point at them, and each has a vector for every passage."""
+
+    # What one of them is called in `explain` and the list of recent recalls.
+    kind: str
+    corpus: CorpusSpec
+    passages: type[Passage]
+    claim_column: QueryableAttribute[UUID | None]
+    # Goes in front of each passage.
+    heading: Callable[[_Source], str | None]
+    # Who is shown to have said it in the context block.
+    speaker: Callable[[_Source], str]
+    # The columns that follow from what a row says, by attribute name.
+    search_columns: Callable[[_Source], dict[str, object]]
+    # The columns that a new row stamps with its revision.
+    revision_columns: tuple[str, ...] = ("revision",)
+
+    def passages_of(self, row: _Source, length: int) -> list[str]:
+        heading = self.heading(row)
+        prefix = f"{heading}: " if heading else ""
+        pieces = passages(without_recalled(row.content), length)
+        return [prefix + text for text in pieces if text.strip()]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DerivedTable(SearchableTable[_Derived]):
+    """Rows that are worked out from sources. Each holds one vector, of its `text`."""
+
+    text: Callable[[_Derived], str]

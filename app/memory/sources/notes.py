@@ -1,0 +1,68 @@
+"""Notes."""
+
+import hashlib
+import math
+import re
+
+from sqlalchemy import Double, cast, func
+
+from app.database.models import Claim, Note
+from app.database.models.notes import NotePassage
+from app.jobs.kinds import JobKind
+from app.kit import clock
+from app.memory.sources.descriptions import SourceTable
+from app.search.specs import CorpusSpec, epoch_seconds, passage_vectors
+from app.text.terms import term_hashes
+
+_INNER_SPACE = re.compile(r"(?<=\S)\s+")
+
+
+def note_heading(note: Note) -> str:
+    """What a note is found by besides its content. A dated one is found by its date."""
+    day = clock.at_offset(note.created_at, note.utc_offset)
+    spelled = f"{day:%A} {day.day} {day:%B %Y} ({day:%Y-%m-%d})" if note.dated else None
+    return " / ".join(filter(None, (spelled, note.category, note.title)))
+
+
+def note_columns(note: Note) -> dict[str, object]:
+    """The columns that follow from what a note says."""
+    day = clock.at_offset(note.created_at, note.utc_offset).date() if note.dated else ""
+    # Spacing does not tell notes apart, but indentation does, as it may be code.
+    lines = (_INNER_SPACE.sub(" ", line.rstrip()) for line in note.content.strip().splitlines())
+    plain = "\n".join(filter(None, lines))
+    return {
+        "content_hash": hashlib.sha256(f"{day} {plain}".encode()).hexdigest(),
+        "terms": term_hashes(f"{note_heading(note)} {note.content}"),
+    }
+
+
+NOTES = SourceTable(
+    model=Note,
+    kind="note",
+    stored_at=Note.received_at,
+    exported=Note.copy_of.is_(None),
+    export_order=(Note.created_at,),
+    current=lambda: Note.copy_of.is_(None),
+    index_job=JobKind.INDEX_NOTES,
+    embedding_model=Note.embedding_model,
+    preview=Note.content,
+    passages=NotePassage,
+    claim_column=Claim.note_id,
+    heading=note_heading,
+    speaker=lambda note: f"note ({note.title})" if note.title else "note",
+    search_columns=note_columns,
+    revision_columns=("revision", "born"),
+    corpus=CorpusSpec(
+        Note,
+        "notes",
+        passage_vectors(Note, NotePassage),
+        numbers={
+            "said": epoch_seconds(Note.created_at),
+            "received": epoch_seconds(func.greatest(Note.received_at, Note.updated_at)),
+            "born": Note.born,
+            "retired": func.coalesce(cast(Note.retired, Double), math.inf),
+        },
+        labels={"scope": Note.scope + ":" + Note.scope_id, "kind": Note.kind},
+        drops_in_place=True,
+    ),
+)
