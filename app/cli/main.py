@@ -6,7 +6,7 @@ import sys
 from collections.abc import Coroutine
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from pydantic import ValidationError
@@ -32,7 +32,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON."
 Wait = Annotated[bool, typer.Option(help="Stay until everything is indexed and read for facts.")]
 
 
-def _settings(*, service: bool = False, **overrides: Any) -> Settings:
+def _settings(*, service: bool = False, **overrides: object) -> Settings:
     settings = load_settings(
         **{name: value for name, value in overrides.items() if value is not None}
     )
@@ -41,7 +41,7 @@ def _settings(*, service: bool = False, **overrides: Any) -> Settings:
     return settings
 
 
-def _run(command: Coroutine[Any, Any, None]) -> None:
+def _run(command: Coroutine[object, None, None]) -> None:
     """A signal cancels the command, which unwinds and lets go of the embedded Postgres."""
     import uvloop
 

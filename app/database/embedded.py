@@ -54,6 +54,7 @@ async def embedded_postgres(settings: Settings) -> AsyncIterator[str]:
         cluster = Cluster(home, await postgres_bin(settings))
         try:
             async with exclusive_lock(home / "control.lock"):
+                # Every release takes this shared flock, which filelock does not offer.
                 fcntl.flock(in_use, fcntl.LOCK_SH)
                 sockets = await cluster.start()
             keeper = asyncio.create_task(_keep_running(cluster, home))

@@ -1,28 +1,19 @@
 """Installs a download into the cache folder once, however many processes ask at the same time."""
 
-import asyncio
-import fcntl
 import os
 import shutil
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from pathlib import Path
+
+from filelock import AsyncFileLock
 
 from app.kit.errors import SetupError
 from app.kit.terminal import terminal
 
 
-@asynccontextmanager
-async def exclusive_lock(path: Path) -> AsyncIterator[None]:
-    """Hold a lock that the system releases if this process dies."""
-    with path.open("a") as file:
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                await asyncio.sleep(0.05)
-        yield
+def exclusive_lock(path: Path) -> AsyncFileLock:
+    """A lock that the system releases if this process dies."""
+    return AsyncFileLock(path, fallback_to_soft=False, preserve_lock_file=True)
 
 
 async def install_once(

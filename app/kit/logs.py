@@ -2,7 +2,6 @@
 
 import logging
 import traceback
-from typing import Any
 
 import structlog
 from structlog.typing import EventDict
@@ -32,17 +31,17 @@ def configure_logs(level: str, *, as_json: bool) -> None:
     logging.captureWarnings(True)
 
 
-def fields(**values: Any) -> dict[str, Any]:
+def fields(**values: object) -> dict[str, object]:
     """For a log call's `extra`. Each value that is not None becomes a field of the line."""
     return {"fields": {name: value for name, value in values.items() if value is not None}}
 
 
-def _add_fields(_logger: Any, _name: str, event: EventDict) -> EventDict:
+def _add_fields(_logger: object, _name: str, event: EventDict) -> EventDict:
     event.update(getattr(event["_record"], "fields", {}))
     return event
 
 
-def _trace_without_messages(_logger: Any, _name: str, event: EventDict) -> EventDict:
+def _trace_without_messages(_logger: object, _name: str, event: EventDict) -> EventDict:
     """An exception's message may quote a password or users' text. Its type and frames cannot."""
     _, error, _ = event.pop("exc_info", (None, None, None))
     lines: list[str] = []

@@ -59,18 +59,18 @@ def omitted_when_null(description: str) -> Any:
     return Field(default=None, exclude_if=lambda value: value is None, description=description)
 
 
-def _clean(value: Any) -> Any:
+def _clean(value: object) -> object:
     return clean_text(value) if isinstance(value, str) else value
 
 
-def _storable(value: Any) -> Any:
+def _storable(value: object) -> object:
     # Cleaning a name could make it another one, so it is refused instead.
     if isinstance(value, str) and clean_text(value) != value:
         raise ValueError("must not contain NUL or a lone surrogate")
     return value
 
 
-def _uuid(value: Any) -> UUID:
+def _uuid(value: object) -> UUID:
     if isinstance(value, UUID):
         return value
     if isinstance(value, str) and _UUID.fullmatch(value):
@@ -78,7 +78,7 @@ def _uuid(value: Any) -> UUID:
     raise ValueError("must be a UUID")
 
 
-def _instant(value: Any) -> datetime:
+def _instant(value: object) -> datetime:
     if isinstance(value, str) and _DATETIME.fullmatch(value):
         value = datetime.fromisoformat(value)
     if not isinstance(value, datetime) or value.tzinfo is None:
@@ -105,7 +105,7 @@ def within_metadata_limit(metadata: dict[str, Any]) -> dict[str, Any]:
 def _date_at(time: str) -> BeforeValidator:
     """Also take a bare date, as that time of day in UTC."""
 
-    def read(value: Any) -> datetime:
+    def read(value: object) -> datetime:
         is_date = isinstance(value, str) and _DATE.fullmatch(value)
         return clock.to_millisecond(_instant(f"{value}T{time}Z" if is_date else value))
 

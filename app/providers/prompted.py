@@ -86,7 +86,7 @@ def _parse(text: str) -> Any:
         raise ProviderError("malformed_reply", "the reply is not complete JSON") from None
 
 
-def _proposal(fact: Any) -> Proposal | None:
+def _proposal(fact: object) -> Proposal | None:
     """The fact, less any optional field that makes no sense."""
     if not isinstance(fact, dict):
         return None
@@ -104,7 +104,7 @@ def _proposal(fact: Any) -> Proposal | None:
         return Proposal.model_validate({k: v for k, v in fields.items() if k not in wrong})
 
 
-def _day(value: Any) -> date | None:
+def _day(value: object) -> date | None:
     """A date from "2021-03-09", "2021-03" or "2021"."""
     parts = re.match(r"([12]\d{3})(?:-(\d\d))?(?:-(\d\d))?", str(value))
     try:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from app.kit.errors import MemshelfError
 
 Vector = NDArray[np.float32]
+JsonSchema = dict[str, object]
 Verdict = Literal["same", "conflict", "neither"]
 
 ENTITY_TYPES = (
@@ -66,7 +67,7 @@ class Prompt:
     system: str
     # (role, text), where role is "user" or "assistant".
     turns: Sequence[tuple[str, str]]
-    json_schema: dict[str, Any] | None = None
+    json_schema: JsonSchema | None = None
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,19 @@
 """What an endpoint asks of the operator or key that calls it."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 from uuid import UUID
 
 from fastapi import Depends, Request
 
+from app.database.models.base import Json
 from app.runtime import Actor, SignedInOperator
 from app.runtime.dependencies import ProjectId
 
-_Endpoint = TypeVar("_Endpoint", bound=Callable[..., Any])
+_Endpoint = TypeVar("_Endpoint", bound=Callable[..., object])
 
-_READERS: set[Callable[..., Any]] = set()
-_SENSITIVE: set[Callable[..., Any]] = set()
+_READERS: set[Callable[..., object]] = set()
+_SENSITIVE: set[Callable[..., object]] = set()
 
 
 def only_reads(endpoint: _Endpoint) -> _Endpoint:
@@ -45,15 +46,15 @@ async def _actor(request: Request) -> Actor:
     return actor
 
 
-async def _details(request: Request) -> dict[str, Any]:
-    details: dict[str, Any] = request.scope["state"].setdefault("audit_details", {})
+async def _details(request: Request) -> Json:
+    details: Json = request.scope["state"].setdefault("audit_details", {})
     return details
 
 
 OperatorDep = Annotated[SignedInOperator, Depends(_operator)]
 ActorDep = Annotated[Actor, Depends(_actor)]
 # What an endpoint puts here goes into its entry in the audit log.
-AuditDetails = Annotated[dict[str, Any], Depends(_details)]
+AuditDetails = Annotated[Json, Depends(_details)]
 
 
 async def _admin(operator: OperatorDep) -> None:

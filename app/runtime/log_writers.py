@@ -5,7 +5,9 @@ import logging
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Sequence
-from typing import Any
+from datetime import datetime
+from typing import TypedDict
+from uuid import UUID
 
 from sqlalchemy import func, insert, select
 
@@ -19,9 +21,31 @@ from app.search.query import Hit
 
 log = logging.getLogger(__name__)
 
-Row = dict[str, Any]
+Row = dict[str, object]
 
 _MAX_WAITING = 20_000
+
+
+class UsageRecord(TypedDict):
+    """A row of the usage log."""
+
+    project_id: UUID
+    dataset_id: UUID | None
+    api_key_id: UUID | None
+    source: str
+    operation: str
+    kind: str
+    stage: str
+    service: str
+    model: str | None
+    input_tokens: int
+    output_tokens: int
+    input_chars: int
+    cost_usd: float | None
+    latency_ms: float
+    error: str | None
+    counts: dict[str, int] | None
+    created_at: datetime
 
 
 class _Buffer(ABC):
@@ -48,8 +72,8 @@ class _Buffer(ABC):
 
 
 class UsageWriter(_Buffer):
-    def add(self, row: Row) -> None:
-        self._waiting.append(row)
+    def add(self, row: UsageRecord) -> None:
+        self._waiting.append(dict(row))
 
     async def _write(self, session: WriteSession, rows: list[Row]) -> None:
         projects = select(Project.id).where(is_in(Project.id, {row["project_id"] for row in rows}))

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -18,7 +17,7 @@ from app.providers.protocols import Analyst, Completion, Prompt, ProviderError, 
 from app.providers.selection import Providers
 from app.runtime import metrics
 from app.runtime.callers import Caller
-from app.runtime.log_writers import UsageWriter
+from app.runtime.log_writers import UsageRecord, UsageWriter
 from app.search.query import Query
 
 _MIN_QUERY_CHARS = 3
@@ -44,7 +43,7 @@ class Meter:
             with self._record("llm", stage, model.service, model.model) as row:
                 row["input_chars"] = len(prompt.system) + sum(len(t) for _, t in prompt.turns)
                 reply = await model.complete(prompt)
-                row.update(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens)
+                row["input_tokens"], row["output_tokens"] = reply.input_tokens, reply.output_tokens
                 if reply.failure:
                     raise reply.failure
                 return reply
@@ -81,14 +80,15 @@ class Meter:
     def span(self) -> Iterator[dict[str, int]]:
         """Time the whole operation. Counts put into the yielded dict are logged with it."""
         with self._record("span", "total", "memshelf", None) as row:
-            row["counts"] = {}
-            yield row["counts"]
+            counts: dict[str, int] = {}
+            row["counts"] = counts
+            yield counts
 
     @contextmanager
     def _record(
         self, kind: str, stage: str, service: str, model: str | None
-    ) -> Iterator[dict[str, Any]]:
-        row: dict[str, Any] = {
+    ) -> Iterator[UsageRecord]:
+        row: UsageRecord = {
             "project_id": self.caller.project_id,
             "dataset_id": self.dataset_id,
             "api_key_id": self.caller.api_key_id,
@@ -103,6 +103,9 @@ class Meter:
             "input_chars": 0,
             "error": None,
             "counts": None,
+            "cost_usd": None,
+            "latency_ms": 0,
+            "created_at": datetime.now(UTC),
         }
         started = time.perf_counter()
         try:
@@ -122,10 +125,10 @@ class Meter:
                 _count_call(row)
 
 
-def _count_call(row: dict[str, Any]) -> None:
+def _count_call(row: UsageRecord) -> None:
     labels = row["kind"], row["service"]
     metrics.MODEL_SECONDS.labels(*labels).observe(row["latency_ms"] / 1000)
-    for direction in ("input", "output"):
-        metrics.MODEL_TOKENS.labels(*labels, direction).inc(row[f"{direction}_tokens"])
+    metrics.MODEL_TOKENS.labels(*labels, "input").inc(row["input_tokens"])
+    metrics.MODEL_TOKENS.labels(*labels, "output").inc(row["output_tokens"])
     if row["error"]:
         metrics.MODEL_FAILURES.labels(*labels, row["error"]).inc()

@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Scores = NDArray[np.float32]
 Mask = NDArray[np.bool_]
@@ -28,7 +28,7 @@ class _Column:
         self._buffer: NDArray[Any] = np.empty(0, dtype)
         self.values = self._buffer
 
-    def extend(self, values: Any) -> None:
+    def extend(self, values: ArrayLike) -> None:
         new = np.asarray(values, self._buffer.dtype)
         start, end = len(self.values), len(self.values) + len(new)
         if end > len(self._buffer):
@@ -82,7 +82,7 @@ class Corpus:
         """A number column, or the codes of a label column. Valid until rows are added."""
         return (self._numbers.get(name) or self._labels[name]).values
 
-    def label(self, name: str, row: int | np.integer[Any]) -> Any:
+    def label(self, name: str, row: int | np.intp) -> Any:
         if f"labels:{name}" not in self.memo:
             self.memo[f"labels:{name}"] = self.labels(name)
         return self.memo[f"labels:{name}"][self._labels[name].values[row]]
@@ -183,7 +183,9 @@ class Corpus:
         return scores / np.float32(attainable) if relative and attainable else scores
 
 
-def best_rows(scores: NDArray[Any], allowed: Mask, count: int, *, ties: NDArray[Any]) -> Rows:
+def best_rows(
+    scores: NDArray[np.number], allowed: Mask, count: int, *, ties: NDArray[np.number]
+) -> Rows:
     """The allowed rows with the highest scores, best first. The higher of `ties` wins a tie."""
     rows = np.flatnonzero(allowed)
     if len(rows) > count:

@@ -2,11 +2,11 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field
 from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import Scope
@@ -38,8 +38,8 @@ class ErrorBody(Output):
 def error_response(scope: Scope, error: Exception) -> Response:
     issues = None
     if isinstance(error, RequestValidationError):
-        problems: Sequence[Any] = error.errors()[:_MAX_ISSUES]
-        part = _PARTS[problems[0]["loc"][0]]
+        problems: Sequence[ErrorDetails] = error.errors()[:_MAX_ISSUES]
+        part = _PARTS[str(problems[0]["loc"][0])]
         status, code, message = 400, InvalidField.code, f"Invalid request {part}"
         issues = [_issue(problem) for problem in problems]
     elif isinstance(error, MemshelfError):
@@ -68,7 +68,7 @@ def error_response(scope: Scope, error: Exception) -> Response:
     return Response(body.model_dump_json(by_alias=True), status, headers, "application/json")
 
 
-def _issue(problem: Any) -> Issue:
+def _issue(problem: ErrorDetails) -> Issue:
     path, message = list(problem["loc"][1:]), problem["msg"].removeprefix("Value error, ")
     # A default that fails validation is reported under the field's Python name.
     path = [

@@ -5,12 +5,12 @@ A path or query may hold a person's name or words, so only the route's name is u
 
 import logging
 from contextlib import suppress
-from typing import Any
 from urllib.parse import unquote
 from uuid import UUID
 
 from starlette.requests import Request
 
+from app.database.models.base import Json
 from app.kit.logs import fields
 from app.runtime import Runtime, metrics
 from app.runtime.access import is_audited, writes
@@ -53,7 +53,7 @@ async def audit_request(runtime: Runtime, request: Request, status: int) -> None
     notable = is_audited(request) or (actor.type == "operator" and writes(request))
     if actor.id is None or not (status == 403 or (notable and status < 400)):
         return
-    details: dict[str, Any] = {}
+    details: Json = {}
     for name, value in request.path_params.items():
         with suppress(ValueError):
             details |= {name: UUID(value)} if name.endswith("Id") else {}

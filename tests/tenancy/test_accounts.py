@@ -48,7 +48,7 @@ async def test_login_expires_and_secrets_are_stored_hashed(service, user):
     login = await log_in(service, user)
     assert await service.tables_containing(login.json()["token"][8:]) == []
     [(stored,)] = await service.sql("SELECT password_hash FROM users WHERE id = :id", id=user["id"])
-    assert re.fullmatch(r"scrypt\$32768\$8\$3\$[0-9a-f]+\$[0-9a-f]+", stored)
+    assert re.fullmatch(r"\$scrypt\$ln=15,r=8,p=3\$[\w+/]+\$[\w+/]+", stored)
     await service.sql(
         "UPDATE logins SET expires_at = now() - interval '1s' WHERE user_id = :id", id=user["id"]
     )

@@ -171,7 +171,8 @@ async def test_bad_records_are_reported_by_position_and_never_dropped_silently(a
         ("a.csv", "a,b\n1,2", "no header row"),
         ("a.csv", 'role,content\nuser,"open', "quotes"),
         ("a.zip", zipped(conversations=CHATGPT)[:-30], "damaged"),
-        ("a.png", b"\x89PNG\r\n\x1a\n\x81\x00", "UTF-8"),
+        ("a.png", b"\x89PNG\r\n\x1a\n\x81\x00", "not JSON, CSV"),
+        ("a.csv", "role,content\nuser,こんにちは、元気".encode("shift_jis"), "--encoding"),
         ("a.json", '{"format": "memshelf", "version": 99, "threads": []}', "Upgrade"),
     ],
 )

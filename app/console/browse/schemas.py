@@ -1,8 +1,8 @@
-from typing import Any
 from uuid import UUID
 
 from pydantic import Field
 
+from app.database.models.base import Json
 from app.jobs.schemas import Backlog, KindBacklog
 from app.kit.schemas import Count, DatasetName, Output, Params, Text, Timestamp
 from app.memory.facts.schemas import FactRead
@@ -40,7 +40,7 @@ class ThreadRow(Output):
     project_id: UUID
     tags: list[str]
     message_count: int
-    metadata: dict[str, Any] | None
+    metadata: Json | None
     created_at: Timestamp
     updated_at: Timestamp
     last_activity_at: Timestamp

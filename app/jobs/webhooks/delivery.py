@@ -1,20 +1,19 @@
 """Sends one event, signed as the Standard Webhooks specification says."""
 
 import asyncio
-import hmac
 import json
 import ssl
-import time
-from base64 import b64decode, b64encode
 from functools import cache
-from typing import Any
 
 import httpx2
+import standardwebhooks
 from sqlalchemy import func, update
 
 from app.database.models import Webhook
+from app.database.models.base import Json
 from app.jobs.run import Run
 from app.jobs.webhooks.addresses import checked_addresses
+from app.kit import clock
 from app.providers.protocols import ProviderError
 from app.runtime import Runtime
 
@@ -34,7 +33,7 @@ async def deliver(run: Run) -> None:
         pass
 
 
-async def send(runtime: Runtime, webhook: Webhook, event_id: str, body: dict[str, Any]) -> None:
+async def send(runtime: Runtime, webhook: Webhook, event_id: str, body: Json) -> None:
     """Raises unless the receiver answers with a 2xx. Either way the webhook shows how it went."""
     content = json.dumps(body).encode()
     failure = None
@@ -52,15 +51,13 @@ async def send(runtime: Runtime, webhook: Webhook, event_id: str, body: dict[str
 
 
 def _headers(secret: str, event_id: str, content: bytes) -> dict[str, str]:
-    timestamp = str(int(time.time()))
-    key = b64decode(secret.removeprefix(SECRET_PREFIX))
-    signature = hmac.digest(key, f"{event_id}.{timestamp}.".encode() + content, "sha256")
+    now = clock.now()
     return {
         "content-type": "application/json",
         "user-agent": "Memshelf",
         "webhook-id": event_id,
-        "webhook-timestamp": timestamp,
-        "webhook-signature": f"v1,{b64encode(signature).decode()}",
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": standardwebhooks.Webhook(secret).sign(event_id, now, content),
     }
 
 

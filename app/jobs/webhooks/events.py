@@ -1,7 +1,6 @@
 """Events are queued in the transaction that causes them. They carry ids, never remembered text."""
 
 from collections.abc import Sequence
-from typing import Any
 from uuid import UUID
 
 from pydantic_core import to_jsonable_python
@@ -20,7 +19,7 @@ _ATTEMPTS = 13
 _IDS_PER_EVENT = 1000
 
 
-async def _emit(session: WriteSession, dataset: DatasetRef, event: Event, **data: Any) -> None:
+async def _emit(session: WriteSession, dataset: DatasetRef, event: Event, **data: object) -> None:
     listening = select(Webhook.id).where(
         Webhook.project_id == dataset.project_id, Webhook.events.contains([event])
     )

@@ -1,8 +1,9 @@
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from uuid import UUID
 
 from pydantic import Field, StringConstraints
 
+from app.database.models.base import Json
 from app.kit.schemas import CLEAN, Id, Input, Instant, Output, Params, Timestamp
 
 Status = Literal["pending", "processing", "completed", "failed", "archived"]
@@ -41,7 +42,7 @@ class EpisodeRead(Output):
     processing_completed_at: Timestamp | None
     error: str | None
     retry_count: int
-    metadata: dict[str, Any] | None = Field(
+    metadata: Json | None = Field(
         description="After extraction: how many claims were kept, and why others were rejected."
     )
     created_at: Timestamp

@@ -1,9 +1,10 @@
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from uuid import UUID
 
 from pydantic import AfterValidator, Field, StringConstraints, ValidationInfo, field_validator
 
 from app.database.models import Note
+from app.database.models.base import Json
 from app.kit.schemas import (
     CLEAN,
     STORABLE,
@@ -125,7 +126,7 @@ class NoteRead(Output):
     files_read: list[str]
     files_modified: list[str]
     turn_id: str | None
-    metadata: dict[str, Any] | None
+    metadata: Json | None
     pinned: bool
     recall_count: int
     created_at: Timestamp

@@ -1,8 +1,9 @@
-from typing import Annotated, Any
+from typing import Annotated
 from uuid import UUID
 
 from pydantic import Field
 
+from app.database.models.base import Json
 from app.kit.schemas import (
     INT32_MAX,
     DatasetName,
@@ -51,7 +52,7 @@ class ThreadRead(Output):
     thread_id: UUID
     dataset: str
     tags: list[str]
-    metadata: dict[str, Any] | None
+    metadata: Json | None
     created_at: Timestamp
     last_activity_at: Timestamp
     settings: ThreadSettings

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
@@ -14,20 +15,20 @@ _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 
 
 class _Graph:
-    def __init__(self, weights: dict[str, Any], epsilon: float) -> None:
+    def __init__(self, weights: dict[str, NDArray[np.generic]], epsilon: float) -> None:
         self.weights = {name.removeprefix("bert."): value for name, value in weights.items()}
         self.epsilon = epsilon
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
 
-    def op(self, kind: str, *inputs: Any, outputs: int = 1, **attributes: Any) -> str:
+    def op(self, kind: str, *inputs: str | ArrayLike, outputs: int = 1, **attributes: Any) -> str:
         """Inputs are the names of earlier outputs, or arrays."""
         names = [item if isinstance(item, str) else self._constant(item) for item in inputs]
         results = [f"n{len(self.nodes)}_{i}" for i in range(outputs)]
         self.nodes.append(helper.make_node(kind, names, results, name=results[0], **attributes))
         return results[0]
 
-    def _constant(self, array: Any) -> str:
+    def _constant(self, array: ArrayLike) -> str:
         name = f"c{len(self.constants)}"
         array = np.asarray(array)
         array = array.astype(np.float32) if array.dtype.kind == "f" else array

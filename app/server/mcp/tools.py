@@ -40,8 +40,8 @@ def _hints(*, reads: bool = False, destroys: bool = False) -> ToolAnnotations:
     )
 
 
-def create_mcp_server(opener: Opener) -> MCPServer[Any]:
-    server: MCPServer[Any] = MCPServer(
+def create_mcp_server(opener: Opener) -> MCPServer[None]:
+    server: MCPServer[None] = MCPServer(
         "memshelf",
         version=version("memshelf"),
         instructions="Lasting memory. Call get_prelude when you start and query_memory before you "
@@ -76,7 +76,7 @@ def create_mcp_server(opener: Opener) -> MCPServer[Any]:
 Opened = Callable[[Call], AbstractAsyncContextManager[AgentMemory]]
 
 
-def _add_writing_tools(server: MCPServer[Any], opened: Opened) -> None:
+def _add_writing_tools(server: MCPServer[None], opened: Opened) -> None:
     @server.tool(annotations=_hints())
     async def save_memory(
         category: str,
@@ -90,7 +90,7 @@ def _add_writing_tools(server: MCPServer[Any], opened: Opened) -> None:
         async with opened(call) as memory:
             place = dict(memory.scope(scope, session_id))
             body = NoteCreate(**place, category=category, title=topic, content=content)
-            return results.Saved(**_labels(await memory.save(body)))
+            return _saved(await memory.save(body))
 
     @server.tool(annotations=_hints())
     async def ingest_memory(
@@ -128,7 +128,7 @@ def _add_writing_tools(server: MCPServer[Any], opened: Opened) -> None:
         ):
             body = NoteUpdate(category=category, title=topic, content=content)
             await service.update_note(session, memory.runtime, dataset, note, body)
-        return results.Updated(**_labels(note), message="Memory updated")
+        return results.Updated(**dict(_saved(note)), message="Memory updated")
 
     @server.tool(annotations=_hints())
     async def verify_memory(doc_id: DocId, call: Call) -> results.Changed:
@@ -145,8 +145,14 @@ def _add_writing_tools(server: MCPServer[Any], opened: Opened) -> None:
             memory.note(doc_id, Lock.EXCLUSIVE) as (session, dataset, note),
         ):
             await erase_notes(session, memory.runtime, dataset, Note.id == note.id)
-            place: dict[str, Any] = {"project_id": dataset.project_id, "dataset": dataset.name}
-            await record(session, memory.actor, "delete_memory", **place, details={"docId": doc_id})
+            await record(
+                session,
+                memory.actor,
+                "delete_memory",
+                project_id=dataset.project_id,
+                dataset=dataset.name,
+                details={"docId": doc_id},
+            )
         return results.Done(message=f"Memory {doc_id} deleted")
 
     @server.tool(annotations=_hints())
@@ -166,7 +172,7 @@ def _add_writing_tools(server: MCPServer[Any], opened: Opened) -> None:
         )
 
 
-def _add_reading_tools(server: MCPServer[Any], opened: Opened) -> None:
+def _add_reading_tools(server: MCPServer[None], opened: Opened) -> None:
     @server.tool(annotations=_hints(reads=True))
     async def query_memory(
         query: str,
@@ -214,8 +220,8 @@ def _add_reading_tools(server: MCPServer[Any], opened: Opened) -> None:
             return await memory.request_state(request_id)
 
 
-def _labels(note: Note) -> dict[str, Any]:
-    return {"doc_id": note.number, "topic": note.title or "", "category": note.category or ""}
+def _saved(note: Note) -> results.Saved:
+    return results.Saved(doc_id=note.number, topic=note.title or "", category=note.category or "")
 
 
 def _moment(timestamp: str) -> datetime | None:

@@ -1,6 +1,6 @@
 from datetime import datetime
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from uuid import UUID
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
@@ -37,11 +37,12 @@ class _Limits(Input):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_misspelt(cls, body: Any) -> Any:
+    def _refuse_misspelt(cls, body: object) -> object:
         known = {name.lower(): name for name in map(to_camel, cls.model_fields)}
-        for given in body if isinstance(body, dict) else ():
+        fields = body if isinstance(body, dict) else {}
+        for given in fields:
             meant = get_close_matches(given[:50].lower(), known, 1, 0.8)
-            if meant and known[meant[0]] not in body and given not in cls.model_fields:
+            if meant and known[meant[0]] not in fields and given not in cls.model_fields:
                 raise ValueError(
                     f"{given[:50]!r} is not a field. Did you mean {known[meant[0]]!r}?"
                 )

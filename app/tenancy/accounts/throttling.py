@@ -1,7 +1,6 @@
 """Counts in fixed windows, kept in Postgres so that they hold across replicas."""
 
 from datetime import timedelta
-from typing import Any
 
 from sqlalchemy import and_, case, delete, false, func, or_, update
 from sqlalchemy.dialects.postgresql import insert
@@ -20,7 +19,7 @@ _GUESSES_BY_EITHER = 50
 _ANY = ""
 
 
-def counted_once_more(table: type[Counted], window: timedelta) -> dict[str, Any]:
+def counted_once_more(table: type[Counted], window: timedelta) -> dict[str, object]:
     """Values for an UPDATE that counts one event, in a new window if the last one is over."""
     open_still = table.window_start > func.now() - window
     return {

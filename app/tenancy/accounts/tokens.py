@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from typing import Any
 
-from sqlalchemy import Executable, bindparam, case, func, update
+from sqlalchemy import Executable, Row, bindparam, case, func, update
 
 from app.database.engine import Database
 from app.database.models.accounts import Token
@@ -18,7 +18,7 @@ def token_hash(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def noting_use(table: type[Token], **more: Any) -> Executable:
+def noting_use(table: type[Token], **more: object) -> Executable:
     """Finds a token's row and notes its use, unless it was revoked. It adds the column `now`."""
     # A time of last use is not worth waiting for the disk on every request.
     lazily = func.set_config("synchronous_commit", "off", True).is_not(None)
@@ -31,6 +31,8 @@ def noting_use(table: type[Token], **more: Any) -> Executable:
     )
 
 
-async def use_token(database: Database, statement: Executable, token: str) -> Any:
+async def use_token(
+    database: Database, statement: Executable, token: str
+) -> Row[*tuple[Any, ...]] | None:
     async with database.autocommit() as connection:
         return (await connection.execute(statement, {"hash": token_hash(token)})).first()

@@ -1,8 +1,9 @@
-from typing import Any, Literal
+from typing import Literal
 from uuid import UUID
 
 from pydantic import Field
 
+from app.database.models.base import Json
 from app.kit.schemas import DatasetName, Id, Output, Params, Text, Timestamp
 
 
@@ -27,7 +28,7 @@ class AuditRead(Output):
     status: int = Field(description="The HTTP status; 200 for a tool or command.")
     project_id: UUID | None
     dataset: str | None = Field(description="Null once the dataset has been erased.")
-    details: dict[str, Any]
+    details: Json
 
 
 class AuditPage(Output):

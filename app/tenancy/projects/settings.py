@@ -1,9 +1,10 @@
 """Memory settings. Only patches are stored; they are merged over the defaults when read."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field
 
+from app.database.models.base import Json
 from app.kit.schemas import CLEAN, Input, Output, Share
 from app.runtime import Runtime
 from app.text.patterns import compiled
@@ -95,12 +96,12 @@ class ProjectSettings(Output):
     notes: NoteSettings
 
 
-def as_patch(settings: Input | None) -> dict[str, Any]:
+def as_patch(settings: Input | None) -> Json:
     return settings.model_dump(exclude_unset=True) if settings else {}
 
 
 def effective_settings(
-    runtime: Runtime, project_patch: dict[str, Any], thread_patch: dict[str, Any] | None = None
+    runtime: Runtime, project_patch: Json, thread_patch: Json | None = None
 ) -> ProjectSettings:
     # Each episode costs a language model's calls, so it is worth waiting longer for more of it.
     paid = {"auto_episode_interval_ms": 60_000} if runtime.providers.language_model else {}

@@ -110,7 +110,7 @@ def locomo(reader: MessageReader, position: str, item: Json) -> Iterator[Record]
         yield from reader.conversation(head, turns)
 
 
-def _locomo_turn(position: str, turn: Any) -> Json | Record:
+def _locomo_turn(position: str, turn: object) -> Json | Record:
     if not isinstance(turn, dict) or not isinstance(turn.get("text"), str):
         return Problem(position, 'expected an object with "speaker" and "text"')
     caption = f" [image: {turn['blip_caption']}]" if turn.get("blip_caption") else ""

@@ -3,12 +3,12 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain, islice
-from typing import Any
 
+from app.database.models.base import Json
 from app.memory.messages.schemas import MessageCreate, text_of
 from app.text.cleaning import clean_json
 from app.transfer.importing.records import Conversation, MessageRecord, Problem, Record
@@ -47,7 +47,7 @@ def plain_key(key: str) -> str:
     return re.sub(r"[\W_]", "", key).lower()
 
 
-def named(item: Mapping[str, Any]) -> dict[str, Any]:
+def named(item: Json) -> Json:
     """The item's fields under our names."""
     plain = {plain_key(key): value for key, value in item.items()}
     found = {}
@@ -60,7 +60,7 @@ def named(item: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def is_message(item: Mapping[str, Any]) -> bool:
+def is_message(item: Json) -> bool:
     return not {"content", "role", "toolCalls"}.isdisjoint(named(item))
 
 
@@ -82,9 +82,7 @@ class MessageReader:
     _threads: dict[str, _Progress] = field(default_factory=dict)
     _openings: Counter[str] = field(default_factory=Counter)
 
-    def conversation(
-        self, head: Mapping[str, Any], items: Iterable[tuple[str, Any]]
-    ) -> Iterator[Record]:
+    def conversation(self, head: Json, items: Iterable[tuple[str, object]]) -> Iterator[Record]:
         """Read messages, each given with its position. One may name a thread of its own."""
         items = iter(items)
         first = list(islice(items, _IDENTIFYING))
@@ -102,7 +100,7 @@ class MessageReader:
                 yield Problem.of(position, error)
         self._threads.pop(shared.key, None)
 
-    def _conversation(self, head: Mapping[str, Any], first: list[Any]) -> Conversation:
+    def _conversation(self, head: Json, first: list[object]) -> Conversation:
         fields = named(head)
         key = fields.get("thread") or fields.get("id")
         if not isinstance(key, str | int):
@@ -120,7 +118,7 @@ class MessageReader:
             self.times.read(fields.get("time")),
         )
 
-    def _identity(self, item: Mapping[str, Any]) -> tuple[Any, ...]:
+    def _identity(self, item: Json) -> tuple[object, ...]:
         try:
             body = self._body(named(item), None)
         except ValueError:
@@ -132,7 +130,7 @@ class MessageReader:
             body.created_at and body.created_at.timestamp(),
         )
 
-    def _message(self, position: str, item: Any, shared: Conversation) -> MessageRecord:
+    def _message(self, position: str, item: object, shared: Conversation) -> MessageRecord:
         if not isinstance(item, dict):
             raise ValueError('expected an object with "role" and "content"')
         fields = named(item)
@@ -153,7 +151,7 @@ class MessageReader:
         thread.repeats[said] += 1
         return MessageRecord(position, thread.conversation, f"{said}:{thread.repeats[said]}", body)
 
-    def _body(self, fields: dict[str, Any], fallback: datetime | None) -> MessageCreate:
+    def _body(self, fields: Json, fallback: datetime | None) -> MessageCreate:
         role, name = fields.get("role"), fields.get("name") or None
         if isinstance(role, dict):  # ChatGPT's author
             role = role.get("role")
@@ -194,7 +192,7 @@ class MessageReader:
         return body
 
 
-def _part(part: Any) -> Any:
+def _part(part: object) -> object:
     """Gemini's parts have no type, and some exports list bare strings."""
     if isinstance(part, str):
         return {"type": "text", "text": part}
@@ -203,5 +201,5 @@ def _part(part: Any) -> Any:
     return part
 
 
-def _comparable(body: MessageCreate) -> tuple[Any, ...]:
+def _comparable(body: MessageCreate) -> tuple[object, ...]:
     return text_of(body.content), body.tool_calls, body.tool_call_id

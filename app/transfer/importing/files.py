@@ -1,6 +1,5 @@
 """Opens a file or an archive as text, in whatever encoding it was saved."""
 
-import codecs
 import gzip
 import io
 import re
@@ -10,18 +9,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, cast
+
+import chardet
 
 from app.transfer.importing.records import UnreadableFile
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Their bytes give these away, so they come before an encoding that the caller named.
+_MARKED = ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_SAMPLE_BYTES = 2**18
 _CONVERSATIONS = re.compile(r"(?:.*/)?conversations(?:-\d+)?\.json", re.IGNORECASE)
 _READABLE = re.compile(r".*\.(?:json|jsonl|ndjson|csv|tsv|md|markdown|txt)", re.IGNORECASE)
 
@@ -35,25 +33,32 @@ class Member:
     archived: bool
     open_binary: Callable[[], IO[bytes]]
 
+    def encoding(self, named: str | None) -> str:
+        """Judged by its first block that is not ASCII, since a file may be too large to hold."""
+        with self.opened() as binary:
+            blocks = iter(partial(binary.read, _SAMPLE_BYTES), b"")
+            first = next(blocks, b"")
+            sample = next((block for block in chain([first], blocks) if not block.isascii()), first)
+        found = chardet.detect(
+            sample,
+            max_bytes=_SAMPLE_BYTES,
+            include_encodings=(*_MARKED, "ascii", "utf-8", "cp1252"),
+            compat_names=False,
+        )["encoding"]
+        return found if found in _MARKED else named or found or "utf-8"
+
     @contextmanager
-    def open_text(self, encoding: str | None) -> Iterator[io.TextIOWrapper]:
+    def open_text(self, encoding: str) -> Iterator[io.TextIOWrapper]:
+        with self.opened() as binary:
+            yield io.TextIOWrapper(binary, encoding, newline="")
+
+    @contextmanager
+    def opened(self) -> Iterator[IO[bytes]]:
         try:
             with self.open_binary() as binary:
-                head = binary.read(4096)
-            with self.open_binary() as binary:
-                yield io.TextIOWrapper(binary, _marked(head) or encoding or "utf-8", newline="")
+                yield binary
         except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
             raise UnreadableFile(f"The archive is damaged or encrypted: {error}") from error
-
-
-def _marked(head: bytes) -> str | None:
-    """The encoding that the first bytes give away."""
-    for mark, encoding in _BOMS:
-        if head.startswith(mark):
-            return encoding
-    if head.count(0) > len(head) / 4:
-        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    return None
 
 
 @contextmanager
@@ -69,10 +74,10 @@ def members(path: Path, name: str, max_bytes: int) -> Iterator[tuple[list[Member
         "Split it, or raise MEMSHELF_IMPORT_MAX_MB."
     )
     if magic.startswith(b"\x1f\x8b"):
-        member = Member(name.removesuffix(".gz"), False, lambda: _gzip(path))
-        with member.open_text("latin-1") as text:
+        member = Member(name.removesuffix(".gz"), False, partial(_gzip, path))
+        with member.opened() as unpacked:
             size = 0
-            while block := text.read(2**20):
+            while block := unpacked.read(2**20):
                 if (size := size + len(block)) > max_bytes:
                     raise too_large
         yield [member], []
@@ -106,5 +111,5 @@ def members(path: Path, name: str, max_bytes: int) -> Iterator[tuple[list[Member
         yield [Member(name, False, lambda: path.open("rb"))], []
 
 
-def _gzip(path: Path) -> Any:
-    return gzip.open(path)
+def _gzip(path: Path) -> IO[bytes]:
+    return cast(IO[bytes], gzip.open(path))

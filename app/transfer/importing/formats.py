@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 
 from app.transfer.importing.fields import MessageReader
@@ -22,8 +22,10 @@ class ImportFile:
     name: str
     max_bytes: int
     times: TimeReader
-    # For a file with no byte-order mark. UTF-8 if not given.
+    # As the caller named it. A byte-order mark comes first.
     encoding: str | None
+    # Of the files that have been opened, by name.
+    encodings: dict[str, str] = field(default_factory=dict)
 
     def records(self) -> Iterator[Record]:
         with members(self.path, self.name, self.max_bytes) as (chosen, others):
@@ -35,14 +37,17 @@ class ImportFile:
                     yield replace(record, position=position) if member.archived else record
 
     def _read(self, member: Member) -> Iterator[Record]:
-        with member.open_text(self.encoding) as file:
+        if member.name not in self.encodings:
+            self.encodings[member.name] = member.encoding(self.encoding)
+        encoding = self.encodings[member.name]
+        with member.open_text(encoding) as file:
             head = file.read(_HEAD_CHARS)
         lines = head.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         filled = [line.strip() for line in lines[:1000] if line.strip()]
         suffix = PurePath(member.name).suffix.lower()
         is_prose = suffix in (".md", ".markdown")
         reader = MessageReader(self.times)
-        with member.open_text(self.encoding) as file:
+        with member.open_text(encoding) as file:
             if not filled:
                 return
             if not is_prose and _is_json_lines(filled, suffix):

@@ -44,7 +44,7 @@ def read_json(file: IO[str], reader: MessageReader) -> Iterator[Record]:
 
 
 def read_json_lines(file: IO[str], reader: MessageReader) -> Iterator[Record]:
-    def lines() -> Iterator[tuple[str, Any]]:
+    def lines() -> Iterator[tuple[str, object]]:
         started = False
         for number, line in enumerate(iter(lambda: file.readline(MAX_VALUE_CHARS), ""), 1):
             position, line = f"line {number}", line.strip().lstrip("\ufeff")
@@ -62,7 +62,7 @@ def read_json_lines(file: IO[str], reader: MessageReader) -> Iterator[Record]:
     yield from _items(reader, lines())
 
 
-def _numbered(stream: JsonStream, noun: str) -> Iterator[tuple[str, Any]]:
+def _numbered(stream: JsonStream, noun: str) -> Iterator[tuple[str, object]]:
     for number, _ in zip(count(1), stream.items(), strict=False):
         yield f"{noun} {number}", stream.value()
 
@@ -119,7 +119,7 @@ def _items(reader: MessageReader, items: Items) -> Iterator[Record]:
                 yield Problem(position, f"it starts like a {_layout(item)} record but is malformed")
 
 
-def _layout(item: Any) -> str | None:
+def _layout(item: object) -> str | None:
     if isinstance(item, list):
         return "conversation"
     if not isinstance(item, dict):
@@ -137,12 +137,14 @@ def _layout(item: Any) -> str | None:
     return None if is_message(item) else "unknown"
 
 
-def _message_list(item: Json) -> list[Any] | None:
+def _message_list(item: Json) -> list[object] | None:
     lists = (*_MESSAGE_LISTS, "conversation", "conversations")
     return next((v for k, v in item.items() if plain_key(k) in lists and isinstance(v, list)), None)
 
 
-def _conversation(reader: MessageReader, position: str, item: Json | list[Any]) -> Iterator[Record]:
+def _conversation(
+    reader: MessageReader, position: str, item: Json | list[object]
+) -> Iterator[Record]:
     head, messages = ({}, item) if isinstance(item, list) else (item, _message_list(item) or [])
     prefix = "" if position == "the document" else f"{position}, "
     yield from reader.conversation(
@@ -169,7 +171,7 @@ def _mem0(reader: MessageReader, position: str, item: Json) -> Iterator[Record]:
         yield Problem.of(position, error)
 
 
-def _fact(reader: MessageReader, position: str, item: Any) -> Record:
+def _fact(reader: MessageReader, position: str, item: object) -> Record:
     """A fact in Memory Soda's export."""
     if not isinstance(item, dict):
         return Problem(position, "expected an object")
@@ -212,7 +214,7 @@ def _our_section(stream: JsonStream, head: Json, section: str) -> Iterator[Recor
 
 
 def _stored(
-    position: str, model: type[BaseModel], item: Any, parent: BaseModel | None = None
+    position: str, model: type[BaseModel], item: object, parent: BaseModel | None = None
 ) -> Record:
     try:
         return StoredRecord(position, model.model_validate(clean_json(item, depth=-2)), parent)

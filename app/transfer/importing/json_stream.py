@@ -1,4 +1,8 @@
-"""Walks a JSON document without holding it in memory."""
+"""Walks a JSON document without holding it in memory.
+
+Values are parsed by the standard library. Streaming libraries name no line in their errors, and
+refuse the trailing commas that hand-edited files have.
+"""
 
 import json
 import re

@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import IO
+
+from markdown_it import MarkdownIt
 
 from app.memory.notes.schemas import NoteCreate
 from app.tenancy.projects.settings import MAX_NOTE_CHARS
 from app.transfer.importing.records import NoteRecord, Problem, Record, Skipped
 from app.transfer.importing.times import TimeReader
 
-_HEADING = re.compile(r"#{1,6}\s+(.*?)[\s#]*")
+# Only blocks matter. Underlined titles and HTML are left as text, as plain-text files have both.
+_MARKDOWN = MarkdownIt("commonmark").disable(["inline", "lheading", "html_block", "reference"])
+_LINES_PER_PARSE = 5000
 _FRONT_MATTER = re.compile(r"(title|date|created)\s*:\s*['\"]?(.*?)['\"]?", re.IGNORECASE)
 _YAML = re.compile(r"[\w-]+:(?:\s|$)|\s|- |$")
 _DATED = re.compile(r"\d{4}-\d\d-\d\d")
@@ -42,24 +47,48 @@ def read_notes(file: IO[str], name: str, times: TimeReader) -> Iterator[Record]:
 def _sections(file: IO[str], front: dict[str, str]) -> Iterator[tuple[int, str | None, list[str]]]:
     start, heading, size = 1, None, 0
     lines: list[str] = []
-    in_front = in_code = False
-    for number, raw in enumerate(iter(lambda: file.readline(MAX_NOTE_CHARS), ""), 1):
-        line = raw.rstrip()
-        if line == "---" and (number == 1 or in_front):
-            in_front = not in_front
-            continue
-        # Text under an opening "---" that is not YAML shows that it was only a rule.
-        if in_front := in_front and bool(_YAML.match(line)):
-            if field := _FRONT_MATTER.fullmatch(line):
-                front[field[1].lower()] = field[2]
-            continue
-        in_code ^= line.lstrip().startswith("```")
-        title = None if in_code else _HEADING.fullmatch(line)
+    for number, line, title, in_code in _parsed(_after_front_matter(file, front)):
         is_full = size > (MAX_NOTE_CHARS if line else MAX_NOTE_CHARS // 2)
         if title or is_full or (not line and not in_code and heading is None):
             yield start, heading, lines
-            start, heading, lines, size = number, title[1] if title else heading, [], 0
+            start, heading, lines, size = number, title or heading, [], 0
         if not title:
             lines.append(line + "\n")
             size += len(line)
     yield start, heading, lines
+
+
+def _after_front_matter(file: IO[str], front: dict[str, str]) -> Iterator[tuple[int, str]]:
+    in_front = False
+    for number, raw in enumerate(iter(lambda: file.readline(MAX_NOTE_CHARS), ""), 1):
+        line = raw.rstrip()
+        if line == "---" and (number == 1 or in_front):
+            in_front = not in_front
+        # Text under an opening "---" that is not YAML shows that it was only a rule.
+        elif not (in_front := in_front and bool(_YAML.match(line))):
+            yield number, line
+        elif field := _FRONT_MATTER.fullmatch(line):
+            front[field[1].lower()] = field[2]
+
+
+def _parsed(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str, str | None, bool]]:
+    """Each line with its number, its title if it is a heading, and whether it is fenced code.
+
+    The parser needs its text whole, so it gets a batch at a time, and any fence that is still open.
+    """
+    open_fence = ""
+    while batch := list(islice(lines, _LINES_PER_PARSE)):
+        # A fence that takes in the added last line was not closed.
+        tokens = _MARKDOWN.parse("\n".join([open_fence, *(line for _, line in batch), "."]))
+        titles: dict[int, str] = {}
+        fenced: set[int] = set()
+        open_fence = ""
+        for place, token in enumerate(tokens):
+            first, end = token.map or (0, 0)
+            if token.type == "heading_open" and token.level == 0:
+                titles[first] = tokens[place + 1].content
+            elif token.type == "fence":
+                fenced.update(range(first, end))
+                open_fence = token.markup if len(batch) + 1 in fenced else ""
+        for at, (number, line) in enumerate(batch, 1):
+            yield number, line, titles.get(at), at in fenced

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from app.database.models.base import Json
 from app.kit.errors import BadRequest, first_problem
 from app.memory.facts.schemas import FactCreate
 from app.memory.messages.schemas import MessageCreate
@@ -23,7 +23,7 @@ class Conversation:
     # Stays the same when the file is exported again, which is how nothing is imported twice.
     key: str
     tags: list[str] = field(default_factory=list)
-    metadata: dict[str, Any] | None = None
+    metadata: Json | None = None
     started_at: datetime | None = None
 
 

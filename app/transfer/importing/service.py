@@ -109,23 +109,21 @@ def _screened(upload: ImportFile, policy: NoteSettings) -> Iterator[Record]:
 def _check(
     upload: ImportFile, policy: NoteSettings, dataset: str, options: ImportOptions
 ) -> tuple[ImportReport, int]:
-    """Count and check every record, settling the encoding and the order of dates on the way."""
+    """Count and check every record, settling the order of dates on the way."""
     assumptions: list[str] = []
     while True:
         report = ImportReport(dataset=dataset, dry_run=options.dry_run, assumptions=assumptions)
         try:
             total = _count(_screened(upload, policy), report)
         except UnicodeError as error:
-            if upload.encoding:
-                raise UnreadableFile(
-                    f"The file is neither UTF-8 nor {upload.encoding}. Name its encoding with "
-                    "--encoding (encoding in the API), or save it as UTF-8."
-                ) from error
-            upload.encoding = "cp1252"
-            assumptions.append("The file is not UTF-8, so it was read as Windows-1252.")
-            continue
+            raise UnreadableFile(
+                f"The file is not {upload.encoding or 'UTF-8, UTF-16 or Windows-1252'} throughout. "
+                "Name its encoding with --encoding (encoding in the API), or save it as UTF-8."
+            ) from error
         times = upload.times
         if not (times.met_ambiguous and times.order is None and len(times.evidence) == 1):
+            if not upload.encoding and "cp1252" in upload.encodings.values():
+                report.assumptions.append("The file is not UTF-8, so it was read as Windows-1252.")
             return report, total
         [times.order] = times.evidence
         first = "day" if times.order == "dmy" else "month"

@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO
 
 from app.transfer.importing.fields import MAX_MESSAGE_CHARS, MessageReader, named
 from app.transfer.importing.records import Problem, Record, Skipped, UnreadableFile
@@ -39,7 +39,7 @@ def read_table(file: IO[str], header: Header, reader: MessageReader) -> Iterator
     yield from reader.conversation({}, _rows(file, header))
 
 
-def _rows(file: IO[str], header: Header) -> Iterator[tuple[str, Any]]:
+def _rows(file: IO[str], header: Header) -> Iterator[tuple[str, object]]:
     rows = csv.reader(file, delimiter=header.separator, skipinitialspace=True, strict=True)
     width = len(header.names)
     while True:

@@ -4,7 +4,7 @@ import re
 import warnings
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import Any, Literal
+from typing import Literal
 
 from dateutil import parser
 
@@ -26,7 +26,7 @@ class TimeReader:
     evidence: set[DateOrder] = field(default_factory=set)
     met_ambiguous: bool = False
 
-    def read(self, value: Any) -> datetime | None:
+    def read(self, value: object) -> datetime | None:
         if value is None or (isinstance(value, str) and not value.strip()):
             return None
         if isinstance(value, bool) or not isinstance(value, str | int | float):
