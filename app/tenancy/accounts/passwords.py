@@ -29,6 +29,7 @@ def _as_passlib(stored: str) -> str:
         return stored
     _, n, r, p, salt, key = stored.split("$")
     converted = scrypt(
+        ident="$scrypt$",
         rounds=int(n).bit_length() - 1,
         block_size=int(r),
         parallelism=int(p),
