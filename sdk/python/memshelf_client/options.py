@@ -9,6 +9,8 @@ AddMessageRole: TypeAlias = Literal["user", "assistant", "system", "tool"]
 
 
 class AddMessageOptions(TypedDict, total=False):
+    model: str | None
+    latency_ms: int | None
     tool_calls: list[dict[str, Any]] | None
     """An assistant's calls, in OpenAI's form. They are kept as sent."""
     tool_call_id: str | None
@@ -17,8 +19,6 @@ class AddMessageOptions(TypedDict, total=False):
     created_at: str | date | None
     """When it was said. The offset is kept, for reading "today"."""
     tokens: t.Tokens | None
-    model: str | None
-    latency_ms: int | None
     metadata: dict[str, Any] | None
 
 
