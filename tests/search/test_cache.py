@@ -1,0 +1,147 @@
+from dataclasses import dataclass, replace
+from uuid import UUID, uuid4
+
+import numpy as np
+import pytest
+from sqlalchemy import delete, select, update
+
+from app.database.engine import Database
+from app.database.models import Dataset, Entity, Project
+from app.kit import clock
+from app.search import cache as cache_module
+from app.search.cache import CorpusCache
+from app.search.specs import CorpusSpec, next_revision, own_vector
+
+SPEC = CorpusSpec(Entity, "facts", own_vector(Entity), numbers={}, labels={"name": Entity.name})
+MODEL = "first model"
+
+
+@dataclass
+class Names:
+    """A dataset whose entities are written as the service does it, under a new revision."""
+
+    db: Database
+    id: UUID
+
+    async def add(self, *names, **columns):
+        async with self.db.write() as session:
+            columns |= {"dataset_id": self.id, "type": "THING", "last_mentioned_at": clock.now()}
+            revision = await next_revision(session, self.id, SPEC)
+            session.add_all(Entity(name=name, revision=revision, **columns) for name in names)
+
+    async def rename(self, old, new):
+        async with self.db.write() as session:
+            revision = await next_revision(session, self.id, SPEC)
+            chosen = update(Entity).filter_by(dataset_id=self.id, name=old)
+            await session.execute(chosen.values(name=new, revision=revision))
+
+    async def erase(self, name):
+        async with self.db.write() as session:
+            await session.execute(delete(Entity).filter_by(dataset_id=self.id, name=name))
+            await next_revision(session, self.id, SPEC, erasing=True)
+
+    async def corpus(self, cache, spec=SPEC):
+        return await (await cache.searcher(self.id)).scan(spec, lambda corpus: corpus)
+
+
+def names_in(corpus):
+    return sorted(corpus.label("name", row) for row in np.flatnonzero(corpus.alive))
+
+
+@pytest.fixture
+def db(bare_service):
+    return bare_service.runtime.db
+
+
+@pytest.fixture
+def cache(db):
+    return CorpusCache(db, MODEL, 2**20)
+
+
+@pytest.fixture
+def dataset(db):
+    async def create(*names):
+        async with db.write() as session:
+            project = await session.scalar(select(Project.id).limit(1))
+            session.add(row := Dataset(project_id=project, name=uuid4().hex))
+        created = Names(db, row.id)
+        await created.add(*names)
+        return created
+
+    return create
+
+
+async def test_it_catches_up_by_reading_only_what_changed(cache, dataset):
+    birds, _ = await dataset("heron", "owl"), await dataset("otter")
+    before = await birds.corpus(cache)
+    assert names_in(before) == ["heron", "owl"]
+    await birds.add("wren")
+    await birds.rename("owl", "barn owl")
+    after = await birds.corpus(cache)
+    assert after is before
+    assert names_in(after) == ["barn owl", "heron", "wren"]
+    assert len(after) == 4
+
+
+@pytest.mark.parametrize("count", [6, 7])
+async def test_rows_of_one_revision_are_loaded_once_across_pages(
+    cache, dataset, monkeypatch, count
+):
+    monkeypatch.setattr(cache_module, "_PAGE", 3)
+    names = [f"bird {number}" for number in range(count)]
+    corpus = await (await dataset(*names)).corpus(cache)
+    assert (names_in(corpus), len(corpus)) == (names, count)
+
+
+async def test_an_erasure_reloads_the_corpus_and_leaves_no_trace(cache, dataset):
+    birds = await dataset("heron", "owl")
+    await birds.corpus(cache)
+    await birds.erase("owl")
+    await birds.add("wren")
+    reloaded = await birds.corpus(cache)
+    assert sorted(reloaded.labels("name")) == ["heron", "wren"]
+    await birds.add("swift")
+    assert await birds.corpus(cache) is reloaded
+
+
+async def test_a_large_corpus_that_allows_it_drops_erased_rows_in_place(
+    cache, dataset, monkeypatch
+):
+    monkeypatch.setattr(cache_module, "_INLINE_ROWS", 1)
+    spec = replace(SPEC, drops_in_place=True)
+    birds = await dataset("heron", "owl")
+    before = await birds.corpus(cache, spec)
+    await birds.erase("owl")
+    assert await birds.corpus(cache, spec) is before
+    assert names_in(before) == ["heron"]
+
+
+async def test_only_the_configured_model_s_vectors_are_loaded(cache, dataset):
+    birds = await dataset()
+    await birds.add("heron", embedding=[0.6, 0.8], embedding_model=MODEL)
+    await birds.add("owl", embedding=[1, 0], embedding_model="second model")
+    found = (await birds.corpus(cache)).similarities(np.array([1, 0], np.float32))
+    assert found == pytest.approx([0.6, np.nan], abs=0.005, nan_ok=True)
+
+
+async def test_the_corpus_used_longest_ago_is_evicted(db, cache, dataset):
+    a, b, c = [await dataset("heron") for _ in range(3)]
+    small = CorpusCache(db, MODEL, int(2.5 * (await a.corpus(cache)).size_in_bytes))
+    of_a, of_b = await a.corpus(small), await b.corpus(small)
+    assert await a.corpus(small) is of_a
+    of_c = await c.corpus(small)
+    assert await a.corpus(small) is of_a
+    assert await c.corpus(small) is of_c
+    again = await b.corpus(small)
+    assert again is not of_b
+    assert names_in(again) == ["heron"]
+
+
+async def test_the_dataset_in_use_stays_whole_however_small_the_budget(db, dataset):
+    tiny, other_spec = CorpusCache(db, MODEL, 1), replace(SPEC)
+    birds, beasts = await dataset("heron"), await dataset("otter")
+    first, second = await birds.corpus(tiny), await birds.corpus(tiny, other_spec)
+    assert await birds.corpus(tiny) is first
+    assert await birds.corpus(tiny, other_spec) is second
+    await beasts.corpus(tiny)
+    assert await birds.corpus(tiny) is not first
