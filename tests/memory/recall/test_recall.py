@@ -223,15 +223,15 @@ async def test_explain_gives_scores_and_reasons(api):
 
 async def test_the_real_cross_encoder_reorders(service, api):
     await service.runtime.providers.reranker.load()
-    answer = "Roughly three and a half million live there."
-    await api.tell(
-        "Berlin: people, people, people. How many people!", f"Berlin is big. {answer}", *FILLER
-    )
-    reply = await api.recall(
-        "How many people live in Berlin?", rerank=True, include=["messages", "explain"]
-    )
+    query = "How many people live in Berlin?"
+    echo = "Many people ask how many people live in Berlin."
+    answer = "About 3.7 million people live in Berlin."
+    for text in (echo, answer, *FILLER):
+        await api.tell(text)
+    assert await api.found(query) == [echo, answer]
+    reply = await api.recall(query, rerank=True, include=["messages", "explain"])
     assert reply["degraded"] == []
-    assert answer in reply["messages"][0]["content"]
+    assert [m["content"] for m in reply["messages"]] == [answer, echo]
     assert "rerank" in reply["explain"]["candidates"][-1]["signals"]
 
 
