@@ -1,6 +1,6 @@
 """Evidence recall and speed through the HTTP API, beside baselines and peers.
 
-uv run python -m benchmarks.recall locomo10.json --peers .peers
+uv run --group benchmark python -m benchmarks.recall locomo10.json --peers .peers
 """
 
 import argparse

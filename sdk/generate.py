@@ -2,7 +2,7 @@
 
 With --print, it prints the whole document instead, for the dashboard's types.
 
-uv run python sdk/generate.py
+uv run --group test python sdk/generate.py
 """
 
 import json
@@ -64,7 +64,7 @@ def main() -> None:
         if "--check" not in sys.argv:
             path.write_text(text)
         elif path.read_text() != text:
-            sys.exit(f"{path.name} is out of date. Run: uv run python sdk/generate.py")
+            sys.exit(f"{path.name} is out of date. Run: uv run --group test python sdk/generate.py")
 
 
 if __name__ == "__main__":
