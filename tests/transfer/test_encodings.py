@@ -1,6 +1,8 @@
+import io
+
 import pytest
 
-from app.transfer.importing.files import _SAMPLE_BYTES
+from app.transfer.importing.files import _SAMPLE_BYTES, Member
 
 ASSUMED = "The file is not UTF-8, so it was read as Windows-1252."
 
@@ -64,3 +66,8 @@ async def test_a_file_that_changes_its_encoding_is_refused_whole(api):
     assert reply["code"] == "unreadable_file"
     assert "--encoding" in reply["error"]
     assert (await api.export())["threads"] == []
+
+
+def test_a_character_across_the_end_of_the_sample_is_still_utf_8():
+    data = b"a" * (2**18 - 1) + "é".encode()
+    assert Member("late.txt", False, lambda: io.BytesIO(data)).encoding(None) == "utf-8"

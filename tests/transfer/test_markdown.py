@@ -104,3 +104,11 @@ def test_a_long_section_is_split_with_nothing_lost(between):
     assert {title for title, _ in found} == {"Long"}
     # Without a blank line to cut at, the cut may fall inside a word.
     assert "".join(word for _, content in found for word in content.split()) == "".join(words)
+
+
+def test_a_fence_in_a_list_may_cross_a_batch_and_an_indented_hash_is_text():
+    text = "\n" * 4996 + "# A\n- item\n  ```\n  code\n  more\n  ```\n# B\ntext\n\n  # kept\n"
+    assert [(r.body.title, r.body.content[-6:]) for r in records(text)] == [
+        ("A", "\n  ```"),
+        ("B", "# kept"),
+    ]

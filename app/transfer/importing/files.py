@@ -39,9 +39,10 @@ class Member:
             blocks = iter(partial(binary.read, _SAMPLE_BYTES), b"")
             first = next(blocks, b"")
             sample = next((block for block in chain([first], blocks) if not block.isascii()), first)
+            sample += binary.read(4)  # its one character may lie across its end
         found = chardet.detect(
             sample,
-            max_bytes=_SAMPLE_BYTES,
+            max_bytes=len(sample) + 1,
             include_encodings=(*_MARKED, "ascii", "utf-8", "cp1252"),
             compat_names=False,
         )["encoding"]

@@ -85,10 +85,12 @@ def _parsed(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str, str | 
         open_fence = ""
         for place, token in enumerate(tokens):
             first, end = token.map or (0, 0)
-            if token.type == "heading_open" and token.level == 0:
+            if token.type == "heading_open" and batch[first - 1][1].startswith("#"):
                 titles[first] = tokens[place + 1].content
             elif token.type == "fence":
                 fenced.update(range(first, end))
-                open_fence = token.markup if len(batch) + 1 in fenced else ""
+                is_open = len(batch) + 1 in fenced or (token.level and end > len(batch))
+                # In a list, the fence is indented, and the parser needs the item's marker too.
+                open_fence = ("- " if token.level else "") + token.markup if is_open else ""
         for at, (number, line) in enumerate(batch, 1):
             yield number, line, titles.get(at), at in fenced
