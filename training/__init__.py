@@ -1,0 +1,1 @@
+"""Trains the tagger. It is not part of the installed package."""
