@@ -150,18 +150,21 @@ def recall(
     project: Project = None,
     max_tokens: Annotated[int | None, typer.Option(help="A budget for the block.")] = None,
     rerank: Annotated[bool, typer.Option("--rerank", help="Use the cross-encoder.")] = False,
+    profile: Annotated[bool, typer.Option(help="Open the block with the profile.")] = True,
     as_json: AsJson = False,
 ) -> None:
     """Print the context block for a question."""
     from app.cli import memory
-    from app.memory.recall.schemas import RecallRequest
+    from app.memory.recall.schemas import Extra, RecallRequest
 
+    extras: list[Extra] = ["profile"] if profile else []
+    extras += ["raw", "messages", "notes"] if as_json else []
     request = RecallRequest(
         dataset=dataset,
         query=question,
         max_tokens=max_tokens,
         rerank=rerank,
-        include=["raw", "messages", "notes"] if as_json else [],
+        include=extras,
     )
     _run(memory.recall(_settings(), project, request, as_json=as_json))
 

@@ -8,6 +8,8 @@ class JobKind(StrEnum):
     INDEX_NOTES = "notes.index"
     # Facts, entities and episodes.
     INDEX_DERIVED = "derived.index"
+    # Queued by a migration that changes how text becomes terms.
+    REFRESH_TERMS = "terms.refresh"
     SUMMARISE = "episode.summarise"
     EXTRACT = "episode.extract"
     EXTRACT_NOTE = "note.extract"

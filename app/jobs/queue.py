@@ -77,13 +77,17 @@ async def enqueue(
     max_attempts: int = DEFAULT_ATTEMPTS,
     wait_for_lane: JobKind | None = None,
     own_lane: bool = False,
+    in_place_of: Job | None = None,
 ) -> None:
-    """Add a job in the caller's transaction. Workers hear of it when that commits."""
+    """Add a job in the caller's transaction. Workers hear of it when that commits.
+
+    A thread's jobs of one kind share a lane, and so do those of all of a dataset's episodes.
+    """
     statement = insert(Job).values(
         dataset_id=dataset.id,
         project_id=dataset.project_id,
         kind=kind,
-        lane=lane_of(kind, uuid4() if own_lane else thread_id),
+        lane=lane_of(kind, uuid4() if own_lane else None if episode_id else thread_id),
         priority=priority_of(kind),
         wait_for_lane=wait_for_lane and lane_of(wait_for_lane),
         thread_id=thread_id,
@@ -92,6 +96,8 @@ async def enqueue(
         payload=payload,
         max_attempts=max_attempts,
     )
+    if in_place_of:
+        statement = statement.values(lane=in_place_of.lane, serial=in_place_of.serial)
     # Updating the job that is already waiting locks it. No worker can then start it before
     # this transaction's rows are there to be seen.
     statement = statement.on_conflict_do_update(

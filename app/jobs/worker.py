@@ -153,7 +153,7 @@ class Worker:
             dataset = await dataset_by_id(session, job.dataset_id)
         if dataset is None:
             return
-        meter = self._runtime.meter(Caller(job.project_id, "worker"), dataset.id, job.kind)
+        meter = self._runtime.meter(Caller(job.project_id, "worker"), dataset, job.kind)
         with meter.span() as counts, suppress(LeaseLost):
             await self._handlers[job.kind].run(Run(self._runtime, job, dataset, meter, counts))
 

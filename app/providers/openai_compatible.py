@@ -41,6 +41,7 @@ class CompatibleModel(_Compatible):
         super().__init__(
             settings.llm_base_url, settings.llm_api_key, settings.llm_model, settings.llm_timeout_ms
         )
+        self._temperature = settings.llm_temperature
 
     async def complete(self, prompt: Prompt) -> Completion:
         turns = [("system", prompt.system), *prompt.turns]
@@ -49,6 +50,8 @@ class CompatibleModel(_Compatible):
             "messages": [{"role": role, "content": text} for role, text in turns],
             "max_completion_tokens": _MAX_OUTPUT_TOKENS,
         }
+        if self._temperature is not None:
+            request["temperature"] = self._temperature
         if prompt.json_schema:
             schema = {"name": "reply", "strict": True, "schema": prompt.json_schema}
             request["response_format"] = {"type": "json_schema", "json_schema": schema}

@@ -6,21 +6,26 @@ from collections.abc import Awaitable, Callable, Sequence
 from datetime import date
 from typing import Any, get_args
 
+from dateutil.relativedelta import relativedelta
 from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 
 from app.providers import prompts
 from app.providers.local import summaries
 from app.providers.protocols import (
+    Background,
     Completion,
     Digest,
+    KnownFact,
     Prompt,
     Proposal,
     ProviderError,
+    Said,
     Turn,
     Verdict,
 )
 from app.text.cleaning import clean_json
+from app.text.predicates import REQUEST
 
 _NEEDED = ("subject", "predicate", "object", "quote")
 
@@ -33,20 +38,21 @@ class PromptedAnalyst:
         return (await self._model(prompt, stage)).text
 
     async def digest(
-        self, turns: Sequence[Turn], *, previous: str | None, predicates: Sequence[str] | None
+        self, turns: Sequence[Turn], *, previous: str | None, background: Background | None
     ) -> Digest:
-        reply = _parse(await self._complete(prompts.digest(turns, previous, predicates), "digest"))
-        if isinstance(reply, list) and predicates is not None:
+        reply = _parse(await self._complete(prompts.digest(turns, previous, background), "digest"))
+        if isinstance(reply, list) and background is not None:
             reply = {"facts": reply, "summary": summaries.rolling_summary(turns, previous)}
         summary = reply.get("summary") if isinstance(reply, dict) else None
         if not isinstance(summary, str) or not summary.strip():
             raise ProviderError("malformed_reply", 'the reply has no "summary"')
         learnings = reply.get("keyLearnings")
         learnings = learnings if isinstance(learnings, list) else []
-        facts = [] if predicates is None else reply.get("facts")
+        facts = [] if background is None else reply.get("facts")
         if not isinstance(facts, list):
             raise ProviderError("malformed_reply", 'the reply has no list of "facts"')
-        proposals = [proposal for fact in facts if (proposal := _proposal(fact))]
+        known = background.facts if background else []
+        proposals = [proposal for fact in facts if (proposal := _proposal(fact, known))]
         if facts and not proposals:
             raise ProviderError("malformed_reply", f"no fact has all of {', '.join(_NEEDED)}")
         return Digest(
@@ -56,7 +62,7 @@ class PromptedAnalyst:
             malformed=len(facts) - len(proposals),
         )
 
-    async def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
+    async def judge(self, pairs: Sequence[tuple[Said, Said]]) -> list[Verdict]:
         reply = _parse(await self._complete(prompts.judge(pairs), "judge"))
         try:
             entries = reply if isinstance(reply, list) else reply["verdicts"]
@@ -86,15 +92,27 @@ def _parse(text: str) -> Any:
         raise ProviderError("malformed_reply", "the reply is not complete JSON") from None
 
 
-def _proposal(fact: object) -> Proposal | None:
+def _proposal(fact: object, known: Sequence[KnownFact]) -> Proposal | None:
     """The fact, less any optional field that makes no sense."""
     if not isinstance(fact, dict):
         return None
     fields = {to_snake(key): value for key, value in fact.items()}
     if type(fields.get("object")) in (int, float):
         fields["object"] = str(fields["object"])
-    for name in ("starts_on", "ends_on"):
-        fields[name] = _day(fields.get(name))
+    fields["starts_on"], fields["ends_on"] = (
+        _day(fields.get("starts_on")),
+        _day(fields.get("ends_on"), last=True),
+    )
+    kind, ids = fields.get("kind"), fields.get("replaces")
+    if kind == "request":
+        fields |= {"subject": "user", "predicate": REQUEST, "object_type": None}
+    named = {str(number) for number in (ids if isinstance(ids, list) else [ids])}
+    fields |= {
+        "kind": "state" if kind in ("constraint", "request") else kind,
+        "is_constraint": kind == "constraint",
+        "replaces": [fact.triple for number, fact in enumerate(known, 1) if str(number) in named],
+        "from_rules": False,
+    }
     try:
         return Proposal.model_validate(fields)
     except ValidationError as error:
@@ -104,10 +122,13 @@ def _proposal(fact: object) -> Proposal | None:
         return Proposal.model_validate({k: v for k, v in fields.items() if k not in wrong})
 
 
-def _day(value: object) -> date | None:
-    """A date from "2021-03-09", "2021-03" or "2021"."""
+def _day(value: object, *, last: bool = False) -> date | None:
+    """A date from "2021-03-09", or the first or `last` day of "2021-03" or "2021"."""
     parts = re.match(r"([12]\d{3})(?:-(\d\d))?(?:-(\d\d))?", str(value))
+    if parts is None:
+        return None
     try:
-        return date(int(parts[1]), int(parts[2] or 1), int(parts[3] or 1)) if parts else None
+        day = date(int(parts[1]), int(parts[2] or (12 if last else 1)), int(parts[3] or 1))
     except ValueError:
         return None
+    return day + relativedelta(day=31) if last and not parts[3] else day

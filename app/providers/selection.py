@@ -4,12 +4,17 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from pkgutil import resolve_name
 
 from app.config.providers import EMBEDDERS, LANGUAGE_MODELS
 from app.config.settings import Settings
 from app.providers.local.analyst import LocalAnalyst, parser_folder
+from app.providers.local.embedder import LocalEmbedder
+from app.providers.local.reader import Reader
 from app.providers.local.reranker import LocalReranker
+from app.providers.local.tagger.features import ENCODER, load_encoder
+from app.providers.local.transformer import Transformer
 from app.providers.protocols import Embedder, LanguageModel, Reranker
 
 
@@ -17,6 +22,7 @@ from app.providers.protocols import Embedder, LanguageModel, Reranker
 class Providers:
     embedder: Embedder | None
     reranker: Reranker
+    reader: Reader
     language_model: LanguageModel | None
     # Stands in when there is no language model.
     local_analyst: LocalAnalyst | None
@@ -29,19 +35,22 @@ class Providers:
 @asynccontextmanager
 async def open_providers(settings: Settings) -> AsyncIterator[Providers]:
     async with AsyncExitStack() as stack:
+        embedder = await asyncio.to_thread(_embedder, settings)
+        reader = Reader(partial(_tagger_encoder, settings, embedder))
+        stack.callback(reader.close)
         local_analyst = None
         if language_model := _language_model(settings):
             stack.push_async_callback(language_model.close)
         else:
-            local_analyst = LocalAnalyst(await parser_folder(settings))
+            local_analyst = LocalAnalyst(await parser_folder(settings), reader)
             stack.callback(local_analyst.close)
-        if embedder := await asyncio.to_thread(_embedder, settings):
+        if embedder:
             stack.push_async_callback(embedder.close)
             if settings.min_similarity is not None:
                 embedder.min_similarity = settings.min_similarity
         reranker = LocalReranker(settings.rerank_model, settings.cache_dir)
         stack.callback(reranker.close)
-        yield Providers(embedder, reranker, language_model, local_analyst)
+        yield Providers(embedder, reranker, reader, language_model, local_analyst)
 
 
 def _language_model(settings: Settings) -> LanguageModel | None:
@@ -52,3 +61,9 @@ def _language_model(settings: Settings) -> LanguageModel | None:
 def _embedder(settings: Settings) -> Embedder | None:
     factory = EMBEDDERS[settings.provider(settings.embedder)].factory
     return resolve_name(factory)(settings) if factory else None
+
+
+def _tagger_encoder(settings: Settings, embedder: Embedder | None) -> Transformer:
+    if isinstance(embedder, LocalEmbedder) and embedder.model == ENCODER:
+        return embedder.transformer
+    return load_encoder(settings.cache_dir, settings.tagger_dir)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Protocol
 from uuid import UUID
 
 import numpy as np
@@ -19,8 +20,16 @@ from app.runtime import metrics
 from app.runtime.callers import Caller
 from app.runtime.log_writers import UsageRecord, UsageWriter
 from app.search.query import Query
+from app.text.secrets import masked
 
 _MIN_QUERY_CHARS = 3
+
+
+class MeteredDataset(Protocol):
+    @property
+    def id(self) -> UUID: ...
+    @property
+    def masks_secrets(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -29,8 +38,12 @@ class Meter:
     providers: Providers
     usage: UsageWriter
     caller: Caller
-    dataset_id: UUID | None
+    dataset: MeteredDataset | None
     operation: str
+
+    def masked(self, text: str) -> str:
+        """The text as a provider may see it."""
+        return masked(text) if self.dataset and self.dataset.masks_secrets else text
 
     @property
     def analyst(self) -> Analyst:
@@ -71,7 +84,7 @@ class Meter:
         if embedder is None or len(text) < _MIN_QUERY_CHARS:
             return Query(text, None, 1)
         try:
-            vectors = await self.embed([text], "query", query=True)
+            vectors = await self.embed([self.masked(text)], "query", query=True)
         except ProviderError:
             return Query(text, None, 1, degraded=True)
         return Query(text, vectors[0], embedder.min_similarity)
@@ -90,7 +103,7 @@ class Meter:
     ) -> Iterator[UsageRecord]:
         row: UsageRecord = {
             "project_id": self.caller.project_id,
-            "dataset_id": self.dataset_id,
+            "dataset_id": self.dataset.id if self.dataset else None,
             "api_key_id": self.caller.api_key_id,
             "source": self.caller.channel,
             "operation": self.operation,

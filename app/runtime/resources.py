@@ -13,7 +13,7 @@ from app.database.opening import open_database
 from app.providers.selection import Providers, open_providers
 from app.runtime.callers import Caller
 from app.runtime.log_writers import RecallWriter, UsageWriter
-from app.runtime.meter import Meter
+from app.runtime.meter import Meter, MeteredDataset
 from app.search.cache import CorpusCache
 
 
@@ -34,8 +34,8 @@ class Runtime:
         await self.usage.flush()
         await self.recalls.flush()
 
-    def meter(self, caller: Caller, dataset_id: UUID | None, operation: str) -> Meter:
-        return Meter(self.settings, self.providers, self.usage, caller, dataset_id, operation)
+    def meter(self, caller: Caller, dataset: MeteredDataset | None, operation: str) -> Meter:
+        return Meter(self.settings, self.providers, self.usage, caller, dataset, operation)
 
 
 @asynccontextmanager

@@ -159,6 +159,14 @@ class Corpus:
         best[owners[starts]] = np.maximum.reduceat(cosines, starts)
         return best
 
+    def nearest_passage(self, row: int, vector: NDArray[np.float32]) -> int | None:
+        """None for a row with fewer than two vectors."""
+        own = slice(*np.searchsorted(self._vector_rows.values, np.array([row, row + 1], np.int32)))
+        stored = self._vectors.values[own]
+        if len(stored) < 2 or len(stored[0]) != len(vector):
+            return None
+        return int(np.argmax(stored.astype(np.float32) @ vector * self._scales.values[own]))
+
     def bm25(self, terms: Iterable[int], *, relative: bool = False) -> Scores:
         """Scores from this dataset's own statistics.
 

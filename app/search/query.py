@@ -1,6 +1,6 @@
 """A query as the rankers see it, and what they give back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID
 
 import numpy as np
@@ -36,6 +36,8 @@ class Hit:
     id: UUID
     score: float
     signals: dict[str, float]
+    # Which passage of a long text is nearest to the query.
+    passage: int | None = None
 
 
 def hits(corpus: Corpus, rows: Rows, scores: NDArray[np.floating], signals: Signals) -> list[Hit]:
@@ -43,4 +45,14 @@ def hits(corpus: Corpus, rows: Rows, scores: NDArray[np.floating], signals: Sign
     return [
         Hit(corpus.ids[row], round(float(scores[row]), 6), dict(zip(signals, parts, strict=True)))
         for row, parts in zip(rows, columns.T.round(4).tolist(), strict=True)
+    ]
+
+
+def with_passages(found: list[Hit], corpus: Corpus, query: Query) -> list[Hit]:
+    if query.vector is None:
+        return found
+    rows = corpus.places(hit.id for hit in found)
+    return [
+        replace(hit, passage=corpus.nearest_passage(row, query.vector))
+        for hit, row in zip(found, rows, strict=True)
     ]

@@ -19,6 +19,7 @@ from app.memory.episodes import jobs as episodes
 from app.memory.episodes import windows
 from app.memory.extraction import jobs as extraction
 from app.memory.indexing import jobs as indexing
+from app.memory.indexing.terms import refresh_terms
 from app.memory.messages import compaction
 from app.memory.notes.jobs import narrate
 from app.memory.sources import SOURCES
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 HANDLERS = {
     **{source.index_job: Handler(partial(indexing.index_source, source)) for source in SOURCES},
     JobKind.INDEX_DERIVED: Handler(indexing.index_derived),
+    JobKind.REFRESH_TERMS: Handler(refresh_terms),
     JobKind.SUMMARISE: Handler(episodes.summarise, episodes.summary_stopped),
     JobKind.EXTRACT: Handler(extraction.extract_from_episode),
     JobKind.REVIEW: Handler(extraction.review),

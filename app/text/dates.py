@@ -126,6 +126,11 @@ def _calendar(match: re.Match[str], today: date, lean: Lean) -> Period:
     return _nearest([of(year) for year in years], today, parts.get("which"), lean)
 
 
+def _day_of_month(match: re.Match[str], today: date, lean: Lean) -> Period:
+    days = [today + relativedelta(months=step, day=int(match["day"])) for step in (-1, 0, 1)]
+    return _nearest([_days(day) for day in days], today, None, lean)
+
+
 def _weekday(match: re.Match[str], today: date, lean: Lean) -> Period:
     name = match["weekday"]
     weekend = name == "weekend"
@@ -160,6 +165,10 @@ _PATTERNS: list[tuple[str, _Reader]] = [
     ),
     (rf"{_SPAN} (?:ago|back)", lambda match, today, _: _days(today - _length(match))),
     (rf"for {_SPAN}(?: now)?", lambda match, today, _: Period(today - _length(match), today)),
+    (
+        r"(?<=on the )(?P<day>[0-3]?\d)(?:st|nd|rd|th)(?! (?:floor|try|attempt|day|line|row|page))",
+        _day_of_month,
+    ),
     (rf"in {_SPAN}", lambda match, today, _: _days(today + _length(match))),
     (rf"(?<!every )(?:{_WHICH} )?(?P<weekday>{_WEEKDAY}|(?<=[ste] )weekend)", _weekday),
     (rf"{_WHICH} (?P<unit>week|month|year)", _unit),

@@ -34,3 +34,16 @@ def _wrap(sentence: str, length: int) -> list[str]:
     step = length * 16
     slices = (sentence[i : i + step] for i in range(0, len(sentence), step))
     return [line for part in slices for line in textwrap.wrap(part, length)]
+
+
+def passage_spans(text: str, length: int) -> list[tuple[int, int]]:
+    """Where each passage lies in the text, which has the line breaks that the passage has lost."""
+    spans, at = [], 0
+    for passage in passages(text, length):
+        start = None
+        for word in passage.split():
+            found = text.index(word, at)
+            start, at = found if start is None else start, found + len(word)
+        if start is not None:
+            spans.append((start, at))
+    return spans

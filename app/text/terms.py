@@ -14,7 +14,12 @@ _MAX_TERM_LENGTH = 64
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 # Indic vowel signs are not "word characters" to Python, so their blocks are added by hand.
 _WORD = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
-_ACCENTS = re.compile("[\u0300-\u036f]")
+# Latin and Greek accents, Hebrew and Arabic vowel marks, and the Arabic stretching stroke.
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0670\u0640]")
+# Letters that Arabic, Persian and Urdu keyboards type differently.
+_SAME_LETTER = str.maketrans("کیىةۃٱ", "كييهها")
+# The sign is part of the name in C#, C++ and the blood type A-.
+_SIGNED = re.compile(r"(?<![\w#+-])(?:[a-z](?:#|\+\+)|(?:ab|[a-fo])[+-])(?![\w#+-])")
 _CLITIC = re.compile(r"(?:n['’]t|['’](?:s|m|d|re|ve|ll))\b")
 
 
@@ -46,7 +51,7 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
-    return unicodedata.normalize("NFC", bare)
+    return unicodedata.normalize("NFC", bare.translate(_SAME_LETTER))
 
 
 def terms(text: str, *, query: bool = False) -> list[str]:
@@ -54,8 +59,9 @@ def terms(text: str, *, query: bool = False) -> list[str]:
 
     Stored text also gives its single characters, so that a one-character query finds it.
     """
-    found: list[str] = []
-    for run, word in _WORD.findall(_CLITIC.sub("", fold(text))):
+    folded = fold(text)
+    found: list[str] = _SIGNED.findall(folded)
+    for run, word in _WORD.findall(_CLITIC.sub("", _SIGNED.sub(" ", folded) if found else folded)):
         if run:
             found += [run[i : i + 2] for i in range(len(run) - 1)]
             if len(run) == 1 or not query:

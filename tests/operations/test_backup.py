@@ -33,6 +33,8 @@ async def assert_whole(service):
     api.dataset = "ana"
     exported = json.loads((FIRST_FORMAT / "export-of-ana.json").read_text())
     exported["notes"][0]["extractFacts"] = False
+    for claim in exported["claims"]:
+        claim["isConstraint"] = False
     assert await api.export() == exported
     return api
 

@@ -97,8 +97,10 @@ async def test_a_flood_is_refused_at_its_limit_and_does_not_starve_another_proje
     async with running_service(await new_database(), **settings) as service:
         flooding, quiet = await service.project(), await service.project()
         gates = [model.hold("digest") for _ in range(4)]
-        for _ in range(12):
-            thread = await flooding.thread()
+        # A dataset's windows are read one at a time, so it takes four to hold every place.
+        datasets = ["a", "b", "c", flooding.dataset]
+        for dataset in datasets * 3:
+            thread = await flooding.thread(dataset=dataset)
             await flooding.add(thread, "flood")
             await flooding.call("POST", f"/v1/threads/{thread}/end")
         await eventually(lambda: len(model.requests["digest"]) == 4)
@@ -115,5 +117,6 @@ async def test_a_flood_is_refused_at_its_limit_and_does_not_starve_another_proje
         assert len(await flooding.jobs(status="completed")) == 0
         for gate in gates:
             gate.set()
-        assert await flooding.flush() == {"pending": 0, "failed": 0}
+        for dataset in datasets:
+            assert await flooding.flush(dataset) == {"pending": 0, "failed": 0}
         await flooding.add(thread, "there is room again")

@@ -148,6 +148,18 @@ class Client:
         assert await self.flush(dataset) == {"pending": 0, "failed": 0}, await self.jobs()
         return replies
 
+    async def chat(self, *turns, at=None, dataset=None):
+        """One new thread. A turn that starts with "A: " is the assistant's. Returns its id."""
+        thread = await self.thread(dataset=dataset or self.dataset)
+        for turn in turns:
+            role = "assistant" if turn.startswith("A: ") else "user"
+            await self.add(thread, turn.removeprefix("A: "), at, role=role)
+        assert await self.flush(dataset) == {"pending": 0, "failed": 0}, await self.jobs()
+        return thread
+
+    async def block(self, query=None, **body):
+        return (await self.recall(query, **body))["context"]
+
     async def flush(self, dataset=None, **body):
         return await self.call("POST", self.path("recall", "/flush", dataset), body)
 

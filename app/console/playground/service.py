@@ -34,7 +34,11 @@ async def chat(
     [asked] = await append(runtime, caller, thread_id, [question])
     window = await prepare(runtime, caller, thread_id, Prepare(message_limit=body.message_limit))
     request = RecallRequest(
-        dataset=dataset.name, query=body.content[:2000], include=["episodes", "synthesis", "raw"]
+        dataset=dataset.name,
+        query=body.content[:2000],
+        include=["profile", "episodes", "synthesis", "raw"],
+        thread_id=thread_id,
+        thread_window=body.message_limit,
     )
     try:
         recalled = await recall(runtime, caller, request)
@@ -42,21 +46,26 @@ async def chat(
         log.warning("Chat went on without recall: %s", type(error).__name__)
         recalled = Recall(degraded=["recall"])
 
+    meter = runtime.meter(caller, dataset, "chat")
     episodes = (recalled.episodes and recalled.episodes.episodes) or []
     memory = {
         "context": recalled.context,
         "synthesis": recalled.synthesis,
         "episodes": [episode.summary for episode in episodes],
         "earlierInThisThread": [
-            text_of(m.content) for m in window.messages if m.role in ("system", "tool")
+            meter.masked(text_of(m.content))
+            for m in window.messages
+            if m.role in ("system", "tool")
         ],
     }
     turns = [
         (m.role, text_of(m.content)) for m in window.messages if m.role in ("user", "assistant")
     ]
-    prompt = prompts.chat(body.system_prompt, memory, [turn for turn in turns if turn[1]])
+    prompt = prompts.chat(
+        body.system_prompt, memory, [(role, meter.masked(text)) for role, text in turns if text]
+    )
     started = time.perf_counter()
-    reply = await runtime.meter(caller, dataset.id, "chat").complete(prompt, "chat")
+    reply = await meter.complete(prompt, "chat")
     answer = MessageCreate(
         role="assistant",
         content=reply.text,

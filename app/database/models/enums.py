@@ -1,6 +1,6 @@
-"""The closed sets of values that columns hold. They are stored as text."""
+"""The closed sets of values that columns hold."""
 
-from enum import StrEnum, auto
+from enum import IntEnum, StrEnum, auto
 
 
 class JobStatus(StrEnum):
@@ -45,3 +45,13 @@ class OperatorRole(StrEnum):
 class MembershipRole(StrEnum):
     MEMBER = auto()
     VIEWER = auto()
+
+
+class ProfileRank(IntEnum):
+    """How much a fact tells of who somebody is. The profile has those from `IDENTITY` up."""
+
+    EVENT = 0
+    STATE = 1
+    IDENTITY = 2
+    CONSTRAINT = 3
+    REQUEST = 4

@@ -8,7 +8,7 @@ from app.database.models.base import DatasetRow, Embedded, Searchable, belongs_t
 from app.database.models.enums import ClaimKind, Withdrawal
 
 
-class Statement(DatasetRow):
+class TripleRow(DatasetRow):
     """The columns that a fact takes from its first claim."""
 
     __abstract__ = True
@@ -27,7 +27,7 @@ class Statement(DatasetRow):
     episode_id: Mapped[UUID | None]
 
 
-class Claim(Statement):
+class Claim(TripleRow):
     """One thing that one message or note said, or that was written through the API."""
 
     __tablename__ = "claims"
@@ -50,6 +50,8 @@ class Claim(Statement):
     subject_type: Mapped[str]
     object_type: Mapped[str]
     kind: Mapped[ClaimKind]
+    # Whether advice must respect it, as with an allergy.
+    is_constraint: Mapped[bool] = mapped_column(default=False, server_default=text("false"))
     # Whether valid_at was stated, rather than taken from the message's time.
     dated: Mapped[bool]
     said_at: Mapped[datetime]
@@ -57,7 +59,7 @@ class Claim(Statement):
     holds_at: Mapped[datetime]
     sequence_number: Mapped[int]
     position: Mapped[int]
-    # Digests of the value that this one was found to restate, and of those it excludes.
+    # Digests of the value that this one was found to restate, and of those it excludes or ends.
     restates: Mapped[str | None]
     rivals: Mapped[list[str]] = mapped_column(default=list)
     # A withdrawn claim is kept, so that its fact is not extracted again.
@@ -70,7 +72,7 @@ class Claim(Statement):
         return self.message_id or self.note_id
 
 
-class Fact(Statement, Searchable, Embedded):
+class Fact(TripleRow, Searchable, Embedded):
     """What follows from the claims: a value, and the span of time in which it holds."""
 
     __tablename__ = "facts"
@@ -85,7 +87,7 @@ class Fact(Statement, Searchable, Embedded):
     )
 
     source_message_ids: Mapped[list[UUID]]
-    # Its place in the profile: 2 for core attributes, 1 for other states, 0 for events.
+    # A `ProfileRank`.
     profile_rank: Mapped[int] = mapped_column("standing", SmallInteger)
     superseded_by: Mapped[UUID | None]
     # When it stopped being a current belief: superseded, ended or retracted.

@@ -47,7 +47,7 @@ async def search_episodes(
         dataset = await find_dataset(session, caller, dataset_name)
     if dataset is None:
         return schemas.EpisodeMatches(episodes=[])
-    asked = await runtime.meter(caller, dataset.id, "episode.search").query(query.q)
+    asked = await runtime.meter(caller, dataset, "episode.search").query(query.q)
     async with runtime.db.read() as session:
         episodes = await rank_episodes(
             session,

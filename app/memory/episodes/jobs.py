@@ -6,7 +6,7 @@ from contextlib import suppress
 from sqlalchemy import exists, select, update
 from sqlalchemy.orm import aliased
 
-from app.database.models import Episode, Job
+from app.database.models import Claim, Episode, Job
 from app.database.models.enums import ArchivedBy, EpisodeProgress
 from app.database.sessions import ReadSession, WriteSession
 from app.jobs import queue
@@ -14,8 +14,9 @@ from app.jobs.kinds import JobKind
 from app.jobs.run import Run
 from app.jobs.webhooks.events import episode_completed
 from app.kit import clock
+from app.memory.extraction.background import load_background, read_background
 from app.memory.extraction.jobs import read_window
-from app.memory.extraction.service import predicates_in_use
+from app.memory.extraction.service import Proposed
 from app.memory.extraction.utterances import Utterance
 from app.memory.indexing.service import queue_indexing
 from app.memory.sources.derived import EPISODES
@@ -35,14 +36,22 @@ async def summarise(run: Run) -> None:
         episode.progress, episode.processing_started_at = EpisodeProgress.PROCESSING, clock.now()
         previous = await _previous_summary(session, episode)
         wants_facts = semantic.enabled and episode.extracted_at is None
-        predicates = await predicates_in_use(session, run.dataset.id) if wants_facts else None
-
-    turns = [Utterance.of(message).as_turn() for message in messages]
+        utterances = [Utterance.of(message, run.dataset) for message in messages]
+        known = await load_background(
+            session,
+            run.dataset,
+            utterances if wants_facts else [],
+            Claim.episode_id == episode.id,
+            episode.thread_id,
+        )
+    turns = [utterance.as_turn() for utterance in utterances]
+    background = await read_background(run, turns, *known) if wants_facts else None
+    previous = previous and run.meter.masked(previous)
     if episode.archived_by and not wants_facts:
         # An erasure cleared it. Recall no longer reads it, so it is not worth a model call.
         digest = Digest(await asyncio.to_thread(summaries.rolling_summary, turns, previous), [])
     else:
-        digest = await run.meter.analyst.digest(turns, previous=previous, predicates=predicates)
+        digest = await run.meter.analyst.digest(turns, previous=previous, background=background)
     summary = digest.summary[:_MAX_SUMMARY_CHARS] or None
     vector = None
     if summary and run.runtime.providers.embedding_model:
@@ -64,13 +73,16 @@ async def summarise(run: Run) -> None:
         await episode_completed(session, run.dataset, episode)
         if summary and vector is None:
             await queue_indexing(session, run.runtime, run.dataset, EPISODES.index_job)
-        if wants_facts:
-            proposals = [proposal.model_dump(mode="json") for proposal in digest.proposals]
-            payload = {"proposals": proposals, "malformed": digest.malformed}
-            # No thread is named, so a dataset's extractions share a lane and each is judged
-            # against all before it.
+        if background:
+            # It takes this job's place in the lane, so the next window knows what this one found.
+            payload = Proposed.of(digest, background).model_dump(mode="json")
             await queue.enqueue(
-                session, run.dataset, JobKind.EXTRACT, episode_id=episode.id, payload=payload
+                session,
+                run.dataset,
+                JobKind.EXTRACT,
+                episode_id=episode.id,
+                payload=payload,
+                in_place_of=run.job,
             )
 
 

@@ -134,6 +134,12 @@ async def read_again(
     await windows.queue_summary(session, runtime, dataset, episode, settings)
 
 
+# By when they were said, but never ahead of an earlier window of their thread.
+_THREAD_ORDER = func.max(Episode.started_at).over(
+    partition_by=Episode.thread_id, order_by=Episode.start_sequence
+)
+
+
 async def reprocess(runtime: Runtime, caller: Caller, dataset_name: str) -> int:
     """Summarise and extract again. The facts stay until each window's new ones replace them."""
     await admit(runtime, caller)
@@ -145,7 +151,7 @@ async def reprocess(runtime: Runtime, caller: Caller, dataset_name: str) -> int:
             await session.scalars(
                 select(Episode)
                 .where(Episode.dataset_id == dataset.id)
-                .order_by(Episode.created_at, Episode.start_sequence)
+                .order_by(_THREAD_ORDER, Episode.created_at, Episode.start_sequence)
             )
         ).all()
         for episode in episodes:

@@ -9,21 +9,18 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, delete, func, or_, select, update
 
-from app.database.models import Claim, Dataset, Episode, Message, Thread
+from app.database.models import Dataset, Episode, Message, Thread
 from app.database.models.base import Json
 from app.database.models.enums import ArchivedBy
 from app.database.sessions import WriteSession
-from app.database.statements import is_in
 from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.kit.errors import NotFound
 from app.memory.episodes.service import read_again
 from app.memory.episodes.windows import measures
 from app.memory.erasure.schemas import ErasedCounts
-from app.memory.extraction.grounding import unsupported
 from app.memory.extraction.jobs import window_messages
-from app.memory.extraction.utterances import Utterance
-from app.memory.facts.erasing import erase_claims, erase_sources
+from app.memory.facts.erasing import erase_sources
 from app.memory.messages import conditions
 from app.memory.sources import tables_counted_by
 from app.memory.sources.messages import MESSAGES
@@ -123,13 +120,6 @@ async def _redo_episodes(
             cleared = dict.fromkeys(("summary", "key_learnings", "embedding", "embedding_model"))
             for name, value in (measures(messages) | cleared).items():
                 setattr(episode, name, value)
-            own = select(Claim).filter_by(dataset_id=dataset.id, episode_id=episode.id)
-            if orphans := unsupported(
-                (await session.scalars(own)).all(), [Utterance.of(m) for m in messages]
-            ):
-                await erase_claims(
-                    session, runtime, dataset, is_in(Claim.id, [c.id for c in orphans])
-                )
             await read_again(session, runtime, dataset, episode)
         else:
             await session.delete(episode)

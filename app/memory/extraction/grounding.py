@@ -4,27 +4,38 @@ import difflib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from app.database.models import Claim
-from app.database.models.enums import ClaimKind
-from app.kit import clock
+from app.database.models.enums import ClaimKind, ProfileRank
+from app.memory.extraction.claims import SELF_REFERENCE, claim_of
 from app.memory.extraction.utterances import Utterance
 from app.memory.facts import names
 from app.memory.facts.attributes import meaning
-from app.providers.protocols import Proposal
+from app.providers.protocols import KnownFact, Proposal, Turn
 from app.text.dates import NUMBER_WORDS
-from app.text.lexicon import KIN, SAME_RELATION
+from app.text.lexicon import PEOPLE, SAME_RELATION
 from app.text.mood import is_asserted
-from app.text.own_words import own_words
+from app.text.people import UNNAMED, People
+from app.text.predicates import REQUEST
 from app.text.terms import stem, terms
+from app.text.voice import Stretch, blanked, framed_spans
 
-# A change told within this time is news about the present; an older one is history.
-_NEWS = timedelta(days=366)
-_WRITER = re.compile(r"^(?:user|i|me|myself)(?=$|'s )")
-_KIN = "|".join(sorted({*KIN, *SAME_RELATION}))
-_OPENS_WITH_KIN = re.compile(rf"\W*(?:my|our) (?:\w+ ){{0,2}}?({_KIN})s? ", re.IGNORECASE)
+_OPENS_WITH_KIN = re.compile(
+    rf"\W*(?:my|our) (?:\w+ ){{0,2}}?({'|'.join(sorted(PEOPLE))})s? ", re.IGNORECASE
+)
+# With one of these, a user takes up something that the turn before named.
+_POINTING = re.compile(
+    r"\b(?:one|former|latter|both|that|those|it|them|yes|yeah|yep|yup|correct|exactly)\b",
+    re.IGNORECASE,
+)
+_NEGATION = re.compile(
+    r"\b(?:not|never|no|dont|doesnt|cant|isnt|dislikes?|hates?)\b|n['’]t\b", re.IGNORECASE
+)
+# The share of a value's words that the conversation must have.
+_SUPPORT = 0.6
 _ONESELF = re.compile(r"\b(?:i|im|ive|me|my|mine|myself|we|us|our)\b", re.IGNORECASE)
 _NOT_SUBJECTS = {"assistant", "you", "ai", "system"}
 _SYNONYMS = {
@@ -36,98 +47,214 @@ class _Rejected(Exception):
     pass
 
 
+@dataclass(frozen=True)
+class Window:
+    """The sources that are being read, and what is known beside them."""
+
+    utterances: Sequence[Utterance]
+    earlier: Sequence[Turn]
+    facts: Sequence[KnownFact]
+    # By turn number: what is not the writer's own words, and what the tagger found worth keeping.
+    foreign: Mapping[int, Sequence[Stretch]]
+    notable: Mapping[int, Sequence[Stretch]]
+
+    @cached_property
+    def own_words(self) -> dict[Utterance, str]:
+        return {
+            each: blanked(
+                each.text,
+                self.foreign[each.number]
+                if each.number in self.foreign
+                else framed_spans(each.text),
+            )
+            for each in self.utterances
+            if each.role == "user"
+        }
+
+    @cached_property
+    def said(self) -> set[str]:
+        """The terms of the users' own words and names."""
+        texts = [*self.own_words.values(), *(each.name or "" for each in self.own_words)]
+        texts += [
+            blanked(turn.text, framed_spans(turn.text))
+            for turn in self.earlier
+            if turn.role == "user"
+        ]
+        return {term for text in texts for term in _words(text)}
+
+    def prompt_for(self, utterance: Utterance) -> str:
+        """What the assistant said just before."""
+        before = [
+            each
+            for each in (*self.earlier, *map(Utterance.as_turn, self.utterances))
+            if each.number < utterance.number and each.role != "tool"
+        ]
+        return before[-1].text if before and before[-1].role == "assistant" else ""
+
+
 def ground(
-    proposals: Sequence[Proposal], messages: Sequence[Utterance]
-) -> tuple[list[Claim], Counter[str]]:
-    """The claims, and how many proposals were rejected for each reason."""
-    sources, said = _sources(messages)
-    claims: dict[object, Claim] = {}
+    proposals: Sequence[Proposal], window: Window
+) -> tuple[list[tuple[Proposal, Claim]], Counter[str]]:
+    """Each proposal that holds up with its claim, and how many were rejected for each reason."""
+    kept: dict[object, tuple[Proposal, Claim]] = {}
     rejected: Counter[str] = Counter()
+    people = People.of((fact.subject, fact.predicate, fact.object) for fact in window.facts)
     for proposal in proposals:
         try:
-            message, match = _find_quote(proposal, sources)
-            claim = _claim(proposal, message, match)
+            source, quote = _find_quote(proposal, window)
+            if not proposal.from_rules:
+                if proposal.subject.lower() == "you" and re.match(r"(?:i|my)\b", quote[0], re.I):
+                    # A small model may address the user.
+                    proposal = proposal.model_copy(update={"subject": names.USER})
+                _check(proposal, source, quote, window)
+                proposal = _with_known_subject(proposal, people)
+            claim = claim_of(proposal, source, quote)
             if not claim.predicate or not (claim.object or claim.kind == ClaimKind.END):
                 raise _Rejected("incomplete")
-            if claim.subject in _NOT_SUBJECTS or not _supported(proposal.subject, said):
-                raise _Rejected("subjectNotInSource")
-            if not _supported(proposal.object, said):
-                raise _Rejected("objectNotInSource")
-            if _is_about_another(proposal, match):
-                raise _Rejected("aboutSomeoneElse")
-            if not claim.predicate.isascii() and _scripts(claim.predicate) - _scripts(match.string):
-                raise _Rejected("predicateInAnotherScript")
         except _Rejected as reason:
             rejected[str(reason)] += 1
-        else:
-            # In "I work at Acme and Globex", a quote of "Globex" belongs with the one before it.
-            joined = (
-                match.string.endswith((" and ", " & "), 0, match.start())
-                and len(match[0].split()) < 4
-            )
+            continue
+        # In "I work at Acme and Globex", a quote of "Globex" belongs with the one before it.
+        if quote.string.endswith((" and ", " & "), 0, quote.start()) and len(quote[0].split()) < 4:
             siblings = [
-                c for c in claims.values() if (c.source_id, c.slot) == (claim.source_id, claim.slot)
+                c
+                for _, c in kept.values()
+                if (c.source_id, c.slot) == (claim.source_id, claim.slot)
             ]
-            if joined and siblings:
-                claim.position = siblings[-1].position
-            identity = (
-                claim.source_id,
-                claim.position,
-                claim.subject,
-                claim.predicate,
-                claim.object,
-            )
-            claims.setdefault(identity, claim)
-    return list(claims.values()), rejected
+            claim.position = siblings[-1].position if siblings else claim.position
+        identity = (
+            claim.source_id,
+            claim.kind,
+            claim.subject,
+            claim.predicate,
+            claim.object,
+            *proposal.replaces,
+        )
+        kept.setdefault(identity, (proposal, claim))
+    return list(kept.values()), rejected
 
 
-def unsupported(claims: Sequence[Claim], messages: Sequence[Utterance]) -> list[Claim]:
-    """Claims that took a name or value from a message of their window that is now gone."""
-    _, said = _sources(messages)
-    return [c for c in claims if not (_supported(c.subject, said) and _supported(c.object, said))]
+def _check(proposal: Proposal, source: Utterance, quote: re.Match[str], window: Window) -> None:
+    """The conversation must bear out what a language model says of it."""
+    known = {term for fact in window.facts for term in _words(f"{fact.subject} {fact.object}")}
+    if proposal.subject.lower() in _NOT_SUBJECTS or not _supported(
+        proposal.subject, window.said | known
+    ):
+        raise _Rejected("subjectNotInSource")
+    said = window.said | {term for fact in proposal.replaces for term in _words(fact.object)}
+    if proposal.kind == "end":
+        said |= known
+    if _POINTING.search(quote[0]) or set(_words(quote[0])) & set(_words(proposal.object)):
+        said |= set(_words(window.prompt_for(source)))
+    if not _supported(proposal.object, said):
+        raise _Rejected("objectNotInSource")
+    # A request steers every later answer, so all of it must be in the message that makes it.
+    is_request = (
+        meaning(names.predicate_name(proposal.predicate), "").profile_rank is ProfileRank.REQUEST
+    )
+    if (
+        is_request
+        and proposal.kind != "end"
+        and not _supported(proposal.object, set(_words(quote.string)))
+    ):
+        raise _Rejected("objectNotInSource")
+    if _is_about_another(proposal, quote):
+        raise _Rejected("aboutSomeoneElse")
+    if not proposal.predicate.isascii() and _scripts(proposal.predicate) - _scripts(quote.string):
+        raise _Rejected("predicateInAnotherScript")
 
 
-def _sources(messages: Sequence[Utterance]) -> tuple[dict[Utterance, str], set[str]]:
-    """The users' own words in each message, and the terms of them all."""
-    sources = {
-        message: own_words(message.content) for message in messages if message.role == "user"
-    }
-    texts = [*sources.values(), *(message.name or "" for message in sources)]
-    return sources, {term for text in texts for term in _words(text)}
+def _with_known_subject(proposal: Proposal, people: People) -> Proposal:
+    """ "user's sister" is Anna if she is the only sister, and "Priya" is the one Priya Raman."""
+    subject = names.entity_name(proposal.subject)
+    if (
+        SELF_REFERENCE.fullmatch(subject)
+        or "(" in subject
+        or any(p.subject == subject and p.name for p in people.known)
+    ):
+        return proposal
+    role = subject.removeprefix(UNNAMED)
+    meant = (
+        people.in_role(role)
+        if role != subject
+        else people.called(subject)
+        if " " not in subject
+        else []
+    )
+    return (
+        proposal.model_copy(update={"subject": meant[0].subject}) if len(meant) == 1 else proposal
+    )
 
 
-def _find_quote(
-    proposal: Proposal, sources: dict[Utterance, str]
-) -> tuple[Utterance, re.Match[str]]:
+def _find_quote(proposal: Proposal, window: Window) -> tuple[Utterance, re.Match[str]]:
+    # The turn that the model named is only a hint.
+    sources = sorted(window.own_words, key=lambda source: source.number != proposal.turn)
     words = proposal.quote[:2000].strip(' "“”.,!…').split()
-    if not words:
-        raise _Rejected("quoteNotInSource")
     pattern = re.compile(re.sub("['’]", "['’]", r"\s+".join(map(re.escape, words))), re.IGNORECASE)
     reason = "quoteNotInSource"
-    # The turn that the model named is only a hint.
-    for message in sorted(sources, key=lambda message: message.number != proposal.turn):
-        for match in pattern.finditer(sources[message]):
-            if match[0] not in message.content:  # it spans something that was pasted
+    for source in sources if words else ():
+        for match in pattern.finditer(window.own_words[source]):
+            if match[0] != source.text[match.start() : match.end()]:  # it spans something pasted
                 continue
-            if is_asserted(match.string, match.start(), match.end()):
-                return message, match
+            if (
+                proposal.from_rules
+                or proposal.predicate == REQUEST
+                or is_asserted(match.string, *match.span())
+            ):
+                return source, match
             reason = "notAsserted"
+    if (
+        reason == "quoteNotInSource"
+        and words
+        and any(pattern.search(source.text) for source in sources)
+    ):
+        reason = "notOwnWords"
+    for source in sources if reason != "notAsserted" else ():
+        if sentence := _sentence_stating(
+            proposal, window.own_words[source], window.notable.get(source.number, ())
+        ):
+            return source, sentence
     raise _Rejected(reason)
 
 
+def _sentence_stating(
+    proposal: Proposal, own: str, notable: Sequence[Stretch]
+) -> re.Match[str] | None:
+    """For a model that misquotes: a statement with the whole value, and a sign of the predicate."""
+    value, predicate = set(_words(proposal.object, query=True)), set(_words(proposal.predicate))
+    negative = bool(_NEGATION.search(f"{proposal.predicate} {proposal.object}"))
+    if not value or proposal.kind == "end":
+        return None
+    for sentence in re.finditer(r"[^\s.!?](?:[^.!?\n]|[.](?=\S))*", own):
+        words = set(_words(sentence[0]))
+        if (
+            value <= words
+            and negative == bool(_NEGATION.search(sentence[0]))
+            and is_asserted(own, *sentence.span())
+        ):
+            tagged = any(value <= set(_words(own[start:end])) for start, end in notable)
+            if predicate & words or (tagged and (not predicate or proposal.predicate == REQUEST)):
+                return sentence
+    return None
+
+
 def _supported(text: str, said: set[str]) -> bool:
-    """Whether the user's own words bear it out, allowing for a typo that the model fixed."""
+    """Whether those terms bear it out, allowing for a typo that the model fixed."""
     wanted = [term for term in _words(text, query=True) if term != names.USER]
     if any(term.isdigit() and term not in said for term in wanted):
         return False
-    return not wanted or any(
-        term in said or difflib.get_close_matches(term, said, 1, 0.8) for term in wanted
-    )
+    found = [
+        term for term in wanted if term in said or difflib.get_close_matches(term, said, 1, 0.8)
+    ]
+    return len(found) >= _SUPPORT * len(wanted)
 
 
 def _is_about_another(proposal: Proposal, quote: re.Match[str]) -> bool:
     """Whether "user is vegan" was taken from "My sister is vegan". The kinship is the user's."""
-    if not _WRITER.fullmatch(proposal.subject.lower()) or proposal.object_type == "PERSON":
+    is_home = meaning(names.predicate_name(proposal.predicate), "").group == "home"
+    if not SELF_REFERENCE.fullmatch(proposal.subject.lower()) or (
+        proposal.object_type == "PERSON" and not is_home
+    ):
         return False
     before = re.split(r"[.!?\n]", quote.string[max(0, quote.start() - 200) : quote.start()])[-1]
     sentence = before + quote[0]
@@ -149,66 +276,3 @@ def _words(text: str, *, query: bool = False) -> list[str]:
     """Terms, with numbers in digits and apart from their units, and "mum" as "mother"."""
     spaced = re.sub(r"\d+", lambda number: f" {number[0].lstrip('0') or 0} ", text)
     return [_SYNONYMS.get(term, term) for term in terms(spaced, query=query)]
-
-
-def _claim(proposal: Proposal, message: Utterance, quote: re.Match[str]) -> Claim:
-    said_at = message.said_at
-    speaker = names.entity_name(message.name or names.USER)
-    subject = _WRITER.sub(lambda _: speaker, names.entity_name(proposal.subject), count=1)
-    predicate = names.predicate_name(proposal.predicate)
-    is_entity = proposal.object_type is not None
-    value = (names.entity_name if is_entity else names.literal)(proposal.object)
-    kind = proposal.kind
-    start = _day_start(proposal.starts_on, said_at) if proposal.starts_on else said_at
-    end = _day_end(proposal.ends_on, said_at) if proposal.ends_on else None
-    if start > said_at or kind == "plan":
-        # A plan is true from when it is told until its day has passed. It has an attribute
-        # of its own, so it closes nothing.
-        if proposal.starts_on and start >= said_at:
-            end = end or _day_end(proposal.starts_on, said_at)
-        if not predicate.startswith("plans"):
-            predicate, value, is_entity = "plans that", f"{subject} {predicate} {value}", False
-        kind, start = "state", said_at
-    if kind == "event":
-        end = None  # it stays true that it happened
-    sense = meaning(predicate, value)
-    if kind == "event" and sense.group:
-        kind = "change"
-    is_history = kind == "event" or (end is not None and end <= said_at)
-    is_history |= kind in ("change", "end") and said_at - start > _NEWS
-    return Claim(
-        dataset_id=message.dataset_id,
-        message_id=message.message_id,
-        note_id=message.note_id,
-        subject=subject,
-        subject_type=names.entity_type(proposal.subject_type),
-        predicate=predicate,
-        object=value[: names.MAX_OBJECT],
-        object_is_entity=is_entity and bool(value),
-        object_type=names.entity_type(proposal.object_type),
-        slot=sense.slot,
-        kind=ClaimKind.STATE if kind == "change" else ClaimKind(kind),
-        confidence=min(1.0, max(0.0, proposal.confidence)),
-        source_quote=quote[0][: names.MAX_QUOTE],
-        dated=proposal.starts_on is not None,
-        valid_at=start,
-        valid_until=end if end is None else max(start, end),
-        utc_offset=clock.offset_minutes(said_at),
-        said_at=said_at,
-        holds_at=start if is_history else said_at,
-        sequence_number=message.number,
-        position=quote.start(),
-        rivals=[],
-    )
-
-
-def _day_start(day: date, said_at: datetime) -> datetime:
-    """The first moment that has this date both for the speaker and in UTC. Today is now."""
-    if day == said_at.date():
-        return said_at
-    start = max(datetime.combine(day, time(), zone) for zone in (said_at.tzinfo, UTC))
-    return min(start, said_at) if day < said_at.date() else start
-
-
-def _day_end(day: date, said_at: datetime) -> datetime:
-    return datetime.combine(day, time(23, 59, 59, 999_000), said_at.tzinfo)

@@ -10,11 +10,11 @@ from app.database.sessions import ReadSession
 from app.jobs.run import LeaseLost, Run
 from app.kit import clock
 from app.kit.errors import Conflict
+from app.memory.extraction.background import load_background, read_background
 from app.memory.extraction.matching import match_claims
-from app.memory.extraction.service import check_proposals, predicates_in_use, store_extraction
+from app.memory.extraction.service import Proposed, check_proposals, store_extraction
 from app.memory.extraction.utterances import Utterance
 from app.memory.facts.writer import write_facts
-from app.providers.protocols import Proposal
 
 
 async def read_window(session: ReadSession, run: Run) -> tuple[Episode, Sequence[Message]]:
@@ -41,34 +41,41 @@ async def window_messages(session: ReadSession, episode: Episode) -> Sequence[Me
 
 async def extract_from_episode(run: Run) -> None:
     """Its proposals came with its summary. They replace the window's claims, all or nothing."""
-    payload = run.job.payload or {}
     async with run.runtime.db.read() as session:
         episode, messages = await read_window(session, run)
-    proposals = [Proposal.model_validate(proposal) for proposal in payload["proposals"]]
-    utterances = [Utterance.of(message) for message in messages]
-    extraction = await check_proposals(run, proposals, utterances, payload["malformed"])
+        utterances = [Utterance.of(message, run.dataset) for message in messages]
+        known = await load_background(
+            session, run.dataset, utterances, Claim.episode_id == episode.id, episode.thread_id
+        )
+    extraction = await check_proposals(
+        run, Proposed.model_validate(run.job.payload), utterances, *known
+    )
     async with run.write(finish=True) as session:
         kept = await store_extraction(session, run, extraction, Claim.episode_id == episode.id)
         session.add(episode)
         episode.extracted_at = clock.now()
         episode.meta = {"claims": len(kept), "rejected": dict(extraction.rejected)}
+        if extraction.unmatched_endings:
+            episode.meta["unmatchedEndings"] = extraction.unmatched_endings
 
 
 async def extract_from_note(run: Run) -> None:
     key = (run.dataset.id, run.job.note_id)
     async with run.runtime.db.read() as session:
         note = await session.get(Note, key)
-        predicates = await predicates_in_use(session, run.dataset.id)
-    if note is None:
-        raise LeaseLost
+        if note is None:
+            raise LeaseLost
+        utterances = [Utterance.of(note, run.dataset)]
+        known = await load_background(
+            session, run.dataset, utterances, Claim.note_id == note.id, None
+        )
     if not run.settings.semantic.enabled:
         async with run.write(finish=True):
             return
-    utterance = Utterance.of(note)
-    digest = await run.meter.analyst.digest(
-        [utterance.as_turn()], previous=None, predicates=predicates
-    )
-    extraction = await check_proposals(run, digest.proposals, [utterance])
+    turns = [utterances[0].as_turn()]
+    background = await read_background(run, turns, *known)
+    digest = await run.meter.analyst.digest(turns, previous=None, background=background)
+    extraction = await check_proposals(run, Proposed.of(digest, background), utterances, *known)
     async with run.write(finish=True) as session:
         if (await session.get_one(Note, key)).content != note.content:
             raise Conflict("edited: the note changed while it was being read")
@@ -81,7 +88,7 @@ async def review(run: Run) -> None:
     async with run.runtime.db.read() as session:
         draft = await session.get(Claim, key)
     claims = [draft] if draft and not draft.withdrawn else []
-    embedded = await match_claims(run, claims)
+    embedded, _ = await match_claims(run, claims)
     async with (
         run.write(finish=True) as session,
         write_facts(session, run.runtime, run.dataset, embedded) as writer,

@@ -13,10 +13,11 @@ from app.database.models import Claim
 from app.database.models.enums import ClaimKind
 from app.database.statements import is_in
 from app.jobs.run import Run
+from app.memory.extraction.endings import as_said
 from app.memory.facts.attributes import Meaning, meaning, value_words
 from app.memory.facts.entities import Embedding, mentioned
 from app.memory.sources.derived import FACT_CORPUS, fact_text
-from app.providers.protocols import Vector
+from app.providers.protocols import Said, Vector
 from app.search.corpus import Corpus, best_rows
 from app.tenancy.projects.settings import SemanticSettings
 
@@ -24,11 +25,40 @@ _NEAREST = 10
 _MAX_PAIRS = 200
 
 
-async def match_claims(run: Run, claims: Sequence[Claim]) -> dict[str, Embedding]:
-    """Returns the vectors that it made: of each claim's text, and of each name in it."""
+async def match_claims(
+    run: Run, claims: Sequence[Claim], endings: Sequence[tuple[Claim, Said, Said]] = ()
+) -> tuple[dict[str, Embedding], list[Claim]]:
+    """The vectors of each claim's text and of each name in it, and the endings that were confirmed.
+
+    It makes at most one model call. If that fails, so does the job, and it is tried again.
+    """
+    claims = [claim for claim in claims if claim.kind != ClaimKind.END]
     embedded = await _embed(run, claims)
-    await _link(run, claims, embedded, run.settings.semantic)
-    return embedded
+    endings = endings[:_MAX_PAIRS]
+    doubtful = (await _link(run, claims, embedded, run.settings.semantic))[
+        : _MAX_PAIRS - len(endings)
+    ]
+    pairs = [(later, earlier) for _, later, earlier in endings] + [
+        (as_said(a), as_said(b)) for a, b in doubtful
+    ]
+    shown = [(_masked(run, later), _masked(run, earlier)) for later, earlier in pairs]
+    verdicts = await run.meter.analyst.judge(shown) if shown else []
+    for (claim, other), verdict in zip(doubtful, verdicts[len(endings) :], strict=True):
+        if verdict == "same" and _may_restate(claim, other):
+            _merge(claim, other)
+        elif verdict == "conflict" and _may_exclude(claim, other):
+            claim.rivals = [*claim.rivals, other.restates or _sense(other).key]
+    return embedded, [
+        ending
+        for (ending, *_), verdict in zip(endings, verdicts, strict=False)
+        if verdict == "conflict"
+    ]
+
+
+def _masked(run: Run, said: Said) -> Said:
+    return Said(
+        run.meter.masked(said.statement), said.day, said.quote and run.meter.masked(said.quote)
+    )
 
 
 async def _embed(run: Run, claims: Sequence[Claim]) -> dict[str, Embedding]:
@@ -37,7 +67,7 @@ async def _embed(run: Run, claims: Sequence[Claim]) -> dict[str, Embedding]:
     embedding_model = run.runtime.providers.embedding_model
     if not texts or embedding_model is None:
         return {}
-    vectors = await run.meter.embed(texts, "claims")
+    vectors = await run.meter.embed([run.meter.masked(text) for text in texts], "claims")
     return {
         text: Embedding(vector, embedding_model)
         for text, vector in zip(texts, vectors, strict=True)
@@ -49,9 +79,8 @@ async def _link(
     claims: Sequence[Claim],
     embedded: dict[str, Embedding],
     settings: SemanticSettings,
-) -> None:
-    """Makes at most one model call. If that fails, so does the job, and it is tried again."""
-    claims = [claim for claim in claims if claim.kind != ClaimKind.END]
+) -> list[tuple[Claim, Claim]]:
+    """Merges plain restatements, and returns the pairs that only a judge can settle."""
     vectors = {c: embedded[fact_text(c)].vector for c in claims if fact_text(c) in embedded}
     stored, nearness = await _stored_candidates(run, claims, vectors, settings)
     doubtful: list[tuple[Claim, Claim]] = []
@@ -75,15 +104,7 @@ async def _link(
             asked = [other for other in band if _may_restate(claim, other)]
             asked += [other for other in same_slot if _may_exclude(claim, other)]
             doubtful += [(claim, other) for other in list(dict.fromkeys(asked))[:_NEAREST]]
-    if doubtful := doubtful[:_MAX_PAIRS]:
-        verdicts = await run.meter.analyst.judge(
-            [(fact_text(a), fact_text(b)) for a, b in doubtful]
-        )
-        for (claim, other), verdict in zip(doubtful, verdicts, strict=True):
-            if verdict == "same" and _may_restate(claim, other):
-                _merge(claim, other)
-            elif verdict == "conflict" and _may_exclude(claim, other):
-                claim.rivals = [*claim.rivals, other.restates or _sense(other).key]
+    return doubtful
 
 
 async def _stored_candidates(

@@ -1,37 +1,49 @@
 """The one pipeline from proposals to stored facts: ground, embed, match, store."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from uuid import UUID
 
+from pydantic import BaseModel
 from sqlalchemy import ColumnElement, select
 
-from app.database.models import Claim, Fact
+from app.database.models import Claim
 from app.database.models.enums import ClaimKind
-from app.database.sessions import ReadSession, WriteSession
+from app.database.sessions import WriteSession
 from app.jobs.run import Run
-from app.memory.extraction.grounding import ground
+from app.memory.extraction.endings import resolve_endings
+from app.memory.extraction.grounding import Window, ground
 from app.memory.extraction.matching import match_claims
 from app.memory.extraction.utterances import Utterance
 from app.memory.facts.attributes import meaning
 from app.memory.facts.entities import Embedding
 from app.memory.facts.writer import write_facts
-from app.providers.protocols import Proposal
+from app.providers.protocols import Background, Digest, KnownFact, Proposal, Turn
+from app.text.voice import Stretch
 
-_PREDICATES_SHOWN = 60
 
+class Proposed(BaseModel):
+    """What reading a window gave. It is a job's payload, so a new field needs a default."""
 
-async def predicates_in_use(session: ReadSession, dataset_id: UUID) -> list[str]:
-    """Shown to the model, so that it words one attribute the same way each time."""
-    recent = (
-        select(Fact.predicate)
-        .where(Fact.dataset_id == dataset_id, Fact.invalid_at.is_(None), Fact.profile_rank > 0)
-        .order_by(Fact.valid_at.desc())
-        .limit(500)
-    )
-    return list(dict.fromkeys(await session.scalars(recent)))[:_PREDICATES_SHOWN]
+    proposals: list[Proposal]
+    malformed: int
+    foreign: dict[int, list[Stretch]] = {}
+    notable: dict[int, list[Stretch]] = {}
+
+    @classmethod
+    def of(cls, digest: Digest, background: Background) -> "Proposed":
+        readings = background.readings.items()
+        return cls(
+            proposals=digest.proposals,
+            malformed=digest.malformed,
+            foreign={number: reading.foreign for number, reading in readings},
+            notable={
+                number: [(c.start, c.end) for c in reading.tags.clauses]
+                for number, reading in readings
+            },
+        )
 
 
 @dataclass(frozen=True)
@@ -42,17 +54,28 @@ class Extraction:
     claims: list[Claim]
     # How many proposals were rejected, by reason.
     rejected: Counter[str]
+    unmatched_endings: int
     embedded: dict[str, Embedding]
 
 
 async def check_proposals(
-    run: Run, proposals: Sequence[Proposal], utterances: Sequence[Utterance], malformed: int = 0
+    run: Run,
+    proposed: Proposed,
+    utterances: Sequence[Utterance],
+    earlier: Sequence[Turn],
+    facts: Sequence[KnownFact],
 ) -> Extraction:
     """All that needs a model, and so must be done outside a transaction."""
-    claims, rejected = ground(proposals, utterances)
-    rejected += Counter(incomplete=malformed)
-    run.counts.update(proposed=len(proposals), rejected=rejected.total())
-    return Extraction(utterances, claims, rejected, await match_claims(run, claims))
+    window = Window(utterances, earlier, facts, proposed.foreign, proposed.notable)
+    grounded, rejected = await asyncio.to_thread(ground, proposed.proposals, window)
+    rejected += Counter(incomplete=proposed.malformed)
+    endings = await asyncio.to_thread(resolve_endings, grounded, facts)
+    embedded, confirmed = await match_claims(run, endings.claims, endings.doubtful)
+    rejected += Counter(endingNotConfirmed=len(endings.doubtful) - len(confirmed))
+    run.counts.update(proposed=len(proposed.proposals), rejected=rejected.total())
+    if endings.unmatched:
+        run.counts["unmatchedEndings"] = endings.unmatched
+    return Extraction(utterances, endings.claims + confirmed, rejected, endings.unmatched, embedded)
 
 
 async def store_extraction(

@@ -6,8 +6,9 @@ from uuid import UUID
 
 from app.database.models import Message, Note
 from app.kit import clock
+from app.memory.sources.descriptions import readable_text
 from app.providers.protocols import Turn
-from app.text.own_words import without_recalled
+from app.tenancy.datasets.service import DatasetRef
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,14 @@ class Utterance:
     number: int
     role: str
     name: str | None
-    content: str
+    # Without what recall wrote into it and, if the project says so, without secrets.
+    text: str
     # On the speaker's own clock.
     said_at: datetime
     received_at: datetime
 
     @classmethod
-    def of(cls, source: Message | Note) -> "Utterance":
+    def of(cls, source: Message | Note, dataset: DatasetRef) -> "Utterance":
         """A note is read as the user's own words."""
         message = source if isinstance(source, Message) else None
         return cls(
@@ -35,11 +37,10 @@ class Utterance:
             number=message.sequence_number if message else 1,
             role=message.role if message else "user",
             name=message.name if message else None,
-            content=source.content,
+            text=readable_text(source, mask=dataset.masks_secrets),
             said_at=clock.at_offset(source.created_at, source.utc_offset),
             received_at=source.received_at,
         )
 
     def as_turn(self) -> Turn:
-        text = without_recalled(self.content).strip()
-        return Turn(self.number, self.role, self.name, text, self.said_at)
+        return Turn(self.number, self.role, self.name, self.text, self.said_at)

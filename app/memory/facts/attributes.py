@@ -9,8 +9,11 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from app.database.models.enums import ProfileRank
 from app.text.dates import NUMBER_WORDS
+from app.text.doses import DOSE, medicine_in
 from app.text.lexicon import OCCUPATIONS
+from app.text.predicates import CONSTRAINT, DESCRIBED, REQUEST, SAID
 from app.text.terms import fold, stem, word_set
 
 # Attribute: its wordings.
@@ -36,6 +39,11 @@ _MANY_VALUES = {
     "has": "owns|got",
     "learning": "learns|learning|studies|studying",
     "alias": "also called|also known as|known as|goes by|nickname",
+    "take": "takes|taking",
+    "standing request": REQUEST,
+    "said": SAID,
+    "was described as": DESCRIBED,
+    "constraint": CONSTRAINT,
     "play": "plays|playing",
     "speak": "speaks|speak",
     "use": "uses|using",
@@ -65,6 +73,11 @@ _NEGATION = re.compile(
 _ENDING = re.compile(r"(?:(?:is|are) )?no longer ")
 _VALUE_WORD = re.compile(r"(?:(?<!\w)-)?\w+(?:[.,]\d+)*(?:[+#]+|-(?!\w))?")
 _AGE = re.compile(r"(\d{1,3})(?: years? old)?")
+_ANSWER_LANGUAGE = re.compile(
+    r"^(?!.*\b(?:never|not|dont|don't|when|if)\b).*\b(?:answer|reply|respond|speak|talk"
+    r"|write)\w*(?: to| with| me| only| always| back)* in "
+    r"(?:english|french|german|spanish|italian|portuguese|dutch|polish|russian|arabic|hindi|chinese|japanese|korean|turkish|swedish)\b"
+)
 _SPELLINGS = {"favorite": "favourite", "fave": "favourite", "fav": "favourite", "color": "colour"}
 
 
@@ -83,7 +96,7 @@ class Meaning:
     @property
     def known(self) -> bool:
         """Whether the rules settle this attribute, leaving a judge nothing to decide."""
-        return self.group is not None or self.attribute in _MANY_VALUES
+        return self.group is not None or self.attribute in _MANY_VALUES.keys() - {"take"}
 
     @property
     def slot(self) -> str:
@@ -99,14 +112,21 @@ class Meaning:
 
     def names(self, other: "Meaning") -> bool:
         """Whether an ending means this value: "my Volvo" is the red one; milk is not oat milk."""
-        if not self.value or other.group or self.attribute == "has":
+        if not self.value or other.group or self.attribute in ("has", "take", "use"):
             return set(self.value) <= set(other.value)
         return self.value in (other.value, other.uncounted)
 
     @property
-    def core(self) -> bool:
-        """Whether it belongs at the top of a profile."""
-        return self.group is not None or self.attribute == "allergy"
+    def profile_rank(self) -> ProfileRank:
+        if self.attribute == "standing request":
+            return ProfileRank.REQUEST
+        avoids = self.negative and self.attribute in ("eat", "drink")
+        dose = (self.group or "").startswith("dose")
+        if avoids or dose or self.group == "diet" or self.attribute in ("allergy", "constraint"):
+            return ProfileRank.CONSTRAINT
+        return (
+            ProfileRank.IDENTITY if self.group or self.attribute == "alias" else ProfileRank.STATE
+        )
 
 
 def _digest(text: str) -> str:
@@ -187,6 +207,10 @@ def _group(attribute: str, predicate: str, text: str, value: tuple[str, ...]) ->
         return "birth year" if re.search(r"\d{4}", text) else dated
     if attribute in _ONE_VALUE:
         return attribute
+    if attribute == "take":
+        return f"dose of {medicine_in(text)}" if DOSE.search(text) and medicine_in(text) else None
+    if attribute == "standing request":
+        return "language" if _ANSWER_LANGUAGE.search(text) else None
     if attribute == "is":
         last = text.rpartition(" ")[2]
         return next((name for name, values in _EXCLUSIVE.items() if last in values), None)

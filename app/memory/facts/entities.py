@@ -16,9 +16,10 @@ from app.database.sessions import ReadSession, WriteSession
 from app.memory.facts.attributes import meaning
 from app.memory.facts.names import USER
 from app.providers.protocols import Vector
+from app.text.predicates import ALIAS
 from app.text.terms import fold, term_hashes
 
-_ALIAS_SLOT = meaning("is also called", "").slot
+_ALIAS_SLOT = meaning(ALIAS, "").slot
 
 
 @dataclass(frozen=True)
@@ -162,5 +163,8 @@ def _longest_names(pairs: list[tuple[str, str]]) -> dict[str, str]:
     for a, b in pairs:
         joined = groups.get(a, {a}) | groups.get(b, {b})
         groups.update(dict.fromkeys(joined, joined))
-    longest = {name: max(group, key=lambda n: (len(n), n)) for name, group in groups.items()}
+    longest = {
+        name: max(group, key=lambda n: ("'s " not in n, len(n), n))
+        for name, group in groups.items()
+    }
     return {name: canonical for name, canonical in longest.items() if name != canonical}

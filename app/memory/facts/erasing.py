@@ -6,17 +6,22 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, delete, exists, func, or_, select, update
 
-from app.database.models import Claim, Fact, Job, RecallLog
+from app.database.models import Claim, Fact, Job, Message, RecallLog
 from app.database.models.base import SourceRow
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.memory.facts.writer import write_facts
+from app.memory.sources import SOURCES
 from app.memory.sources.descriptions import SourceTable
 from app.runtime import Runtime
 from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
+from app.text.lexicon import SAME_RELATION
+from app.text.terms import term_hashes
 
 _Source = TypeVar("_Source", bound=SourceRow)
+# Extraction adds these itself, as in "user's mother" for "my mum".
+_OUR_WORDS = set(term_hashes(" ".join(["user years old asked masked", *SAME_RELATION.values()])))
 _UNSYNCED = {"synchronize_session": False}
 
 
@@ -30,9 +35,42 @@ async def erase_sources(
     """Erase messages, notes or the like, with their passages and what was extracted from them."""
     chosen = (source.model.dataset_id == dataset.id) & which
     ids = (await session.scalars(select(source.model.id).where(chosen))).all()
+    words = set(
+        await session.scalars(select(func.unnest(source.model.terms)).where(chosen).distinct())
+    )
     await erase_claims(session, runtime, dataset, is_in(source.claim_column, ids), ids)
     await session.execute(delete(source.model).where(chosen), execution_options=_UNSYNCED)
     await next_revision(session, dataset.id, source.corpus, erasing=True)
+    if borrowers := await _borrowers(session, dataset, words):
+        await erase_claims(session, runtime, dataset, is_in(Claim.id, borrowers))
+
+
+async def _borrowers(session: WriteSession, dataset: DatasetRef, erased: set[int]) -> list[UUID]:
+    """Claims that took a name or a value from the erased text, where no source has it any more."""
+    claims = await session.execute(
+        select(Claim.id, Claim.subject, Claim.object, Message.name)
+        .outerjoin(Message)
+        .where(
+            Claim.dataset_id == dataset.id,
+            func.coalesce(*(s.claim_column for s in SOURCES)).is_not(None),
+        )
+    )
+    suspects = {
+        claim_id: shared
+        for claim_id, subject, value, speaker in claims
+        if (
+            shared := erased.intersection(term_hashes(f"{subject} {value}"))
+            - _OUR_WORDS
+            - set(term_hashes(speaker or ""))
+        )
+    }
+    gone = set().union(*suspects.values())
+    for table in (source.model for source in SOURCES if gone):
+        kept = select(func.unnest(table.terms)).where(
+            table.dataset_id == dataset.id, table.terms.overlap(list(gone))
+        )
+        gone -= set(await session.scalars(kept.distinct()))
+    return [claim_id for claim_id, shared in suspects.items() if shared & gone]
 
 
 async def erase_claims(

@@ -57,6 +57,7 @@ async def correct_fact(
                 raise InvalidField("validUntil", "must not be earlier than validAt")
             holds_at = None if "valid_at" in changes else max(claim.holds_at for claim in claims)
             claim = await _state(writer, corrected, holds_at=holds_at)
+            claim.is_constraint = any(each.is_constraint for each in claims)
         old.superseded_by = claim.fact_id
         return await session.get_one(Fact, (old.dataset_id, claim.fact_id))
 

@@ -8,10 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from uuid import UUID
 
 from app.database.models import Claim
 from app.database.models.enums import ClaimKind, Withdrawal
 from app.memory.facts.attributes import Meaning, meaning
+from app.text.places import is_place, lies_within
+
+_RETIRING_CONFIDENCE = 0.6
 
 
 @dataclass(eq=False)
@@ -26,6 +30,8 @@ class Span:
     # Whether a later claim ended it, as opposed to an end date of its own.
     cut_short: bool = False
     successor: "Span | None" = None
+    # The source of the ending that closed it.
+    ended_in: UUID | None = None
 
     def runs_past(self, moment: datetime) -> bool:
         return self.end is None or self.end > moment
@@ -50,6 +56,7 @@ def timeline(claims: Iterable[Claim], aliases: Mapping[str, str]) -> list[Span]:
             for span in spans:
                 if _is_ended_by(span, claim, sense):
                     span.close(claim.valid_at, None)
+                    span.ended_in = claim.source_id
             continue
         key = claim.restates or sense.key
         headings = [key, sense.uncounted, *([sense.group] if sense.group else [])]
@@ -67,7 +74,16 @@ def timeline(claims: Iterable[Claim], aliases: Mapping[str, str]) -> list[Span]:
         for span in related:
             if span is not same and span.runs_past(same.start) and _excludes(same, span):
                 span.close(same.start, same)
+    _link_successors(spans)
     return spans
+
+
+def _link_successors(spans: list[Span]) -> None:
+    """ "Hazelnuts, not walnuts": what began in the message that ended a value takes its place."""
+    begun = {span.claims[0].source_id: span for span in reversed(spans)}
+    for span in spans:
+        if span.ended_in and not span.successor and begun.get(span.ended_in) is not span:
+            span.successor = begun.get(span.ended_in)
 
 
 def _order(claim: Claim) -> tuple[object, ...]:
@@ -84,12 +100,15 @@ def _order(claim: Claim) -> tuple[object, ...]:
 
 def _is_ended_by(span: Span, claim: Claim, sense: Meaning) -> bool:
     """An ending with no value, as in "I quit my job", ends whatever the slot held."""
-    return (
-        span.runs_past(claim.holds_at)
-        and span.claims[0].kind == ClaimKind.STATE
-        and span.meaning.negative == sense.negative
-        and sense.names(span.meaning)
-    )
+    if not span.runs_past(claim.holds_at) or span.claims[0].kind != ClaimKind.STATE:
+        return False
+    if claim.rivals:  # it points at the value that it ends
+        keys = {
+            span.meaning.key,
+            *(meaning(each.predicate, each.object).key for each in span.claims),
+        }
+        return not keys.isdisjoint(claim.rivals)
+    return span.meaning.negative == sense.negative and sense.names(span.meaning)
 
 
 def _restates(claim: Claim, key: str, span: Span) -> bool:
@@ -121,7 +140,7 @@ def _excludes(new: Span, old: Span) -> bool:
     if _said_together(new, old):
         return False
     a, b = new.meaning, old.meaning
-    if a.group and a.group == b.group:
+    if a.group and a.group == b.group and _may_retire(new, old):
         return True
     if a.negative != b.negative and a.attribute == b.attribute:
         # "no kids" excludes "two kids", but disliking Python 2 leaves Python 3 alone.
@@ -130,6 +149,19 @@ def _excludes(new: Span, old: Span) -> bool:
             return True
     return any(old.key in c.rivals for c in new.claims) or any(
         new.key in c.rivals for c in old.claims
+    )
+
+
+def _may_retire(new: Span, old: Span) -> bool:
+    """Retiring takes stronger evidence than storing. In doubt both hold, each with its date."""
+    written = any(claim.source_id is None for claim in new.claims)
+    if not written and max(claim.confidence for claim in new.claims) < _RETIRING_CONFIDENCE:
+        return False
+    if new.meaning.group != "home":
+        return True
+    here, there = new.claims[0].object, old.claims[0].object
+    return (written or is_place(here)) and not (
+        lies_within(here, there) or lies_within(there, here)
     )
 
 

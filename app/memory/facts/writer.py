@@ -1,5 +1,6 @@
 """The one place where facts are written: it makes them follow from the claims."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -11,12 +12,13 @@ from uuid import UUID, uuid4
 from sqlalchemy import select, update
 
 from app.database.models import Claim, Fact, FactVersion
-from app.database.models.enums import ClaimKind
+from app.database.models.enums import ClaimKind, ProfileRank
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.jobs.webhooks.events import facts_changed
 from app.kit import clock
 from app.memory.facts import entities
+from app.memory.facts.attributes import meaning
 from app.memory.facts.entities import Embedding
 from app.memory.facts.timeline import Span, object_of, timeline
 from app.memory.indexing.service import queue_indexing
@@ -25,8 +27,11 @@ from app.runtime import Runtime
 from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import SemanticSettings
+from app.text.people import INTRODUCES
+from app.text.places import load_gazetteer
 from app.text.terms import term_hashes
 
+_HOME = meaning("lives in", "").slot
 _Statement = TypeVar("_Statement", Claim, Fact)
 
 
@@ -75,6 +80,8 @@ class FactWriter:
         by_slot = defaultdict(list)
         for claim in claims:
             by_slot[aliases.get(claim.subject, claim.subject), claim.slot].append(claim)
+        if any(slot == _HOME and len(held) > 1 for (_, slot), held in by_slot.items()):
+            await asyncio.to_thread(load_gazetteer)
         spans = [span for slot in by_slot.values() for span in timeline(slot, aliases)]
         await self._store(spans, facts, aliases)
         changed = [*self.erased, *dict.fromkeys(fact.id for fact in self.changed)]
@@ -195,20 +202,32 @@ def _wording(span: Span, aliases: Mapping[str, str]) -> dict[str, object]:
     first = span.claims[0]
     sourced = next((claim for claim in span.claims if claim.message_id), first)
     sources = dict.fromkeys(claim.message_id for claim in span.claims if claim.message_id)
-    passing = first.kind == ClaimKind.EVENT or first.predicate.startswith(("plans", "used to"))
     return {
         "subject": aliases.get(first.subject, first.subject),
         "predicate": first.predicate,
         "object": object_of(first, aliases),
         "object_is_entity": first.object_is_entity,
         "slot": first.slot,
-        "profile_rank": 0 if passing else 1 + span.meaning.core,
+        "profile_rank": _profile_rank(span),
         "confidence": max(claim.confidence for claim in span.claims),
         "utc_offset": first.utc_offset,
         "source_quote": sourced.source_quote,
         "episode_id": sourced.episode_id,
         "source_message_ids": list(sources),
     }
+
+
+def _profile_rank(span: Span) -> ProfileRank:
+    first = span.claims[0]
+    if first.kind == ClaimKind.EVENT or first.predicate.startswith(("plans", "used to")):
+        return ProfileRank.EVENT
+    return max(
+        span.meaning.profile_rank,
+        ProfileRank.IDENTITY if INTRODUCES.fullmatch(first.predicate) else ProfileRank.STATE,
+        ProfileRank.CONSTRAINT
+        if any(claim.is_constraint for claim in span.claims)
+        else ProfileRank.STATE,
+    )
 
 
 def _match(spans: list[Span], facts: Mapping[UUID, Fact]) -> dict[Span, UUID]:

@@ -67,7 +67,9 @@ async def _embed_passages(run: Run, source: SourceTable[_Source], rows: Sequence
     pieces = [
         (row.id, position, text)
         for row in rows
-        for position, text in enumerate(source.passages_of(row, embedder.passage_chars))
+        for position, text in enumerate(
+            source.passages_of(row, embedder.passage_chars, mask=run.dataset.masks_secrets)
+        )
     ]
     texts = [text for *_, text in pieces]
     vectors = list(await run.meter.embed(texts, source.name)) if texts else []
@@ -114,7 +116,9 @@ async def index_derived(run: Run) -> None:
             continue
         more |= len(rows) == _ROWS_PER_ROUND
         texts = {row.id: text_of(row) for row in rows}
-        embedded = await run.meter.embed(list(texts.values()), derived.name)
+        embedded = await run.meter.embed(
+            [run.meter.masked(text) for text in texts.values()], derived.name
+        )
         vectors = dict(zip(texts, embedded, strict=True))
         async with run.write() as session:
             revision = await next_revision(session, run.dataset.id, FACT_CORPUS)

@@ -18,7 +18,7 @@ from app.memory.messages.schemas import Compacted
 from app.memory.messages.tool_groups import load_groups, may_cut_before
 from app.providers.protocols import ProviderError
 from app.runtime import Caller, Meter, Runtime
-from app.tenancy.datasets.service import Lock, dataset_by_id, dataset_of
+from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id, dataset_of
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ async def compact(
     """None if there was nothing to compact, or another compaction got there first."""
     async with runtime.db.read() as session:
         dataset = await dataset_of(session, caller, Thread, thread_id)
-    meter = runtime.meter(caller, dataset.id, JobKind.COMPACT)
-    draft = await _draft(runtime, meter, (dataset.id, thread_id), automatic=automatic)
+    meter = runtime.meter(caller, dataset, JobKind.COMPACT)
+    draft = await _draft(runtime, meter, dataset, thread_id, automatic=automatic)
     if draft and draft.failure:
         raise draft.failure
     async with runtime.db.write() as session:
@@ -47,9 +47,7 @@ async def compact(
 
 
 async def compact_job(run: Run) -> None:
-    draft = await _draft(
-        run.runtime, run.meter, (run.dataset.id, run.job.thread_id), automatic=True
-    )
+    draft = await _draft(run.runtime, run.meter, run.dataset, run.job.thread_id, automatic=True)
     failure = draft and draft.failure
     # What was done before a failure is kept, so that the next attempt goes on from there.
     async with run.write(finish=not failure) as session:
@@ -60,10 +58,10 @@ async def compact_job(run: Run) -> None:
 
 
 async def _draft(
-    runtime: Runtime, meter: Meter, key: tuple[UUID, UUID | None], *, automatic: bool
+    runtime: Runtime, meter: Meter, dataset: DatasetRef, thread_id: UUID | None, *, automatic: bool
 ) -> _Draft | None:
     async with runtime.db.snapshot() as session:
-        thread = await session.get(Thread, key)
+        thread = await session.get(Thread, (dataset.id, thread_id))
         if thread is None:
             return None
         previous = await session.scalar(select(Message).where(conditions.current_summary(thread)))
@@ -78,8 +76,8 @@ async def _draft(
         sources = sources[:-1]  # the newest message is spared
     while sources and not may_cut_before(sources[-1].sequence_number + 1, groups):
         sources.pop()
-    summary = previous.content if previous else None
-    turns = [Utterance.of(message).as_turn() for message in sources]
+    summary = meter.masked(previous.content) if previous else None
+    turns = [Utterance.of(message, dataset).as_turn() for message in sources]
     draft, done = None, 0
     try:
         for part in split(turns, len(turns), runtime.settings.window_chars):

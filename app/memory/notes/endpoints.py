@@ -143,7 +143,7 @@ async def search_notes(
         dataset = await find_dataset(session, caller, dataset_name)
     if dataset is None:
         return schemas.NoteMatches(notes=[])
-    query = await runtime.meter(caller, dataset.id, "notes.search").query(body.query)
+    query = await runtime.meter(caller, dataset, "notes.search").query(body.query)
     notes = await search.search_notes(runtime, [dataset], query, body)
     return schemas.NoteMatches(notes=notes, degraded=["embedding"] if query.degraded else [])
 

@@ -70,7 +70,9 @@ async def narrate(run: Run) -> None:
 async def _narrative(run: Run, notes: Sequence[Note]) -> tuple[Kind, str]:
     turns = [
         replace(
-            Utterance.of(note).as_turn(), number=number, name=note.tool_name or note.title or "note"
+            Utterance.of(note, run.dataset).as_turn(),
+            number=number,
+            name=note.tool_name or note.title or "note",
         )
         for number, note in enumerate(notes, 1)
     ]

@@ -65,7 +65,7 @@ async def prune(
     )
     reply = Pruned(dry_run=body.dry_run, count=count, notes=[NoteRead.of(note) for note in first])
     if count and not body.dry_run:
-        with runtime.meter(caller, dataset.id, PRUNE).span() as counts:
+        with runtime.meter(caller, dataset, PRUNE).span() as counts:
             await erase_notes(session, runtime, dataset, stale, narratives=False)
             counts["pruned"] = count
     return reply

@@ -16,7 +16,7 @@ from app.memory.notes import schemas
 from app.memory.notes.lifecycle import PRUNE
 from app.runtime import Caller, Runtime
 from app.text.cleaning import one_line
-from app.text.own_words import PRELUDE_INTRO
+from app.text.recalled import PRELUDE_INTRO
 from app.text.tokens import count_tokens
 
 _WEEK = timedelta(days=7)

@@ -15,7 +15,7 @@ from app.memory.sources.notes import NOTES
 from app.runtime import Runtime
 from app.search.cache import Searcher
 from app.search.corpus import Corpus, Mask, best_rows
-from app.search.query import WORDS_WEIGHT, Hit, Query, Signals, hits
+from app.search.query import WORDS_WEIGHT, Hit, Query, Signals, hits, with_passages
 from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import NoteSettings, effective_settings
 from app.text.terms import term_hashes
@@ -74,7 +74,10 @@ async def find_notes(
     *,
     count: int,
     allowed: Callable[[Corpus], Mask],
+    focus: Callable[[Corpus], Mask] | None = None,
 ) -> FoundNotes:
+    """`focus` marks those of the time that is asked about. They come first."""
+
     def rank(corpus: Corpus) -> FoundNotes:
         words = corpus.bm25(term_hashes(query.text, query=True), relative=True)
         cosine = query.similarities(corpus)
@@ -89,10 +92,12 @@ async def find_notes(
         else:
             passes = np.where(np.isnan(cosine), words > 0, cosine >= settings.similarity_threshold)
         mask, newest = allowed(corpus), corpus.column("said")
-        rows = best_rows(total, mask & passes, count, ties=newest)
-        firm = (words >= 0.5) | (cosine >= query.min_similarity)
+        timely = focus(corpus) if focus else np.zeros(len(corpus), np.bool_)
+        passes |= timely
+        rows = best_rows(total + 2 * timely, mask & passes, count, ties=newest)
+        firm = timely | (words >= 0.5) | (cosine >= query.min_similarity)
         return FoundNotes(
-            hits=hits(corpus, rows, total, signals),
+            hits=with_passages(hits(corpus, rows, total, signals), corpus, query),
             loose={corpus.ids[row] for row in rows if not firm[row]},
             below=hits(
                 corpus, best_rows(total, mask & ~passes, _BELOW_SHOWN, ties=newest), total, signals

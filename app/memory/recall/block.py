@@ -1,22 +1,37 @@
 """Writes the context block, within a token budget."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import chain, zip_longest
+from itertools import zip_longest
+from uuid import UUID
 
 from app.kit import clock
+from app.memory.facts.attributes import meaning
 from app.memory.facts.names import USER
 from app.memory.facts.schemas import FactRead
+from app.memory.notes.schemas import NoteRead
 from app.memory.recall.excerpts import Excerpt
-from app.memory.recall.schemas import Group, RecalledFact
-from app.text.cleaning import one_line
-from app.text.own_words import CONTEXT_INTRO
+from app.memory.recall.profile import in_turns
+from app.memory.recall.schemas import Group, Profile, RecalledFact
+from app.text.cleaning import clip, one_line
+from app.text.recalled import CONSTRAINTS, CONTEXT_INTRO, PINNED, PROFILE, REQUESTS
 from app.text.tokens import count_tokens
 
 _FACTS = "# FACTS [subject predicate object  (valid: from – to)]"
 _ENTITIES = "# ENTITIES"
 _EXCERPTS = "# EXCERPTS"
+_PROFILE_SECTIONS = (PROFILE, CONSTRAINTS, REQUESTS, PINNED)
+# The profile's share of a budget, and its tokens when there is none.
+_PROFILE_SHARE = 0.4
+_PROFILE_TOKENS = 600
+_PINNED_CHARS = 400
+# After the best few, long exchanges wait, so that one long answer does not crowd out ten facts.
+_BEST = 2
+_SHORT_SHARE = 0.08
+_SHORT_TOKENS = 80
+_UNBOUNDED = 2**40
 
 
 @dataclass
@@ -25,18 +40,49 @@ class Block:
     excerpts: list[Excerpt] = field(default_factory=list)
     # Types by name, for the anchors that are stored entities.
     entity_types: Mapping[str, str] = field(default_factory=dict)
+    profile: Profile = field(default_factory=Profile)
+    # The lines of the profile's sections, by heading.
+    profile_lines: dict[str, list[str]] = field(default_factory=dict)
+    # The excerpts from the time that was asked about. They come first.
+    timely: Collection[UUID] = ()
+    mask: Callable[[str], str] = str
+
+    @property
+    def profile_ids(self) -> set[UUID]:
+        return {
+            item.fact_id if isinstance(item, FactRead) else item.note_id
+            for item in in_turns(self.profile)
+        }
 
     def text(self) -> str:
-        sections = [[CONTEXT_INTRO]] if self.facts or self.excerpts else []
-        if self.facts:
-            groups = _by_anchor(self.facts)
-            lines = [fact_line(fact) for facts in groups.values() for fact in facts]
-            sections.append([_FACTS, *lines])
+        sections = [
+            [heading, *self.profile_lines[heading]]
+            for heading in _PROFILE_SECTIONS
+            if heading in self.profile_lines
+        ]
+        shown = self.profile_ids
+        if groups := _by_anchor([fact for fact in self.facts if fact.fact_id not in shown]):
+            sections.append(
+                [_FACTS, *(self.fact_line(fact) for facts in groups.values() for fact in facts)]
+            )
             if entities := [line for name in groups if (line := self.entity_line(name))]:
                 sections.append([_ENTITIES, *entities])
         if self.excerpts:
-            sections.append([_EXCERPTS, *map(_excerpt_line, self.excerpts)])
-        return "\n\n".join("\n".join(section) for section in sections)
+            sections.append(
+                [_EXCERPTS, *map(_excerpt_line, _in_time_order(self.excerpts, self.timely))]
+            )
+        return "\n\n".join(
+            "\n".join(section) for section in ([[CONTEXT_INTRO], *sections] if sections else [])
+        )
+
+    def fact_line(self, fact: FactRead, *, dated: bool = True) -> str:
+        until = _day(fact.valid_until, fact) if fact.valid_until else "present"
+        triple = self.mask(" ".join(map(one_line, (fact.subject, fact.predicate, fact.object))))
+        return (
+            f"- {triple}  (valid: {_day(fact.valid_at, fact)} – {until})"
+            if dated
+            else f"- {triple}"
+        )
 
     def groups(self) -> list[Group]:
         return [
@@ -47,7 +93,9 @@ class Block:
     def statements(self) -> list[str]:
         """The block's lines as sentences, for a synthesis."""
         facts = [
-            f"{fact.subject} {fact.predicate} {fact.object} ({_day(fact.valid_at, fact)})"
+            self.mask(
+                f"{fact.subject} {fact.predicate} {fact.object} ({_day(fact.valid_at, fact)})"
+            )
             for fact in self.facts
         ]
         return facts + [
@@ -58,39 +106,117 @@ class Block:
 
     def entity_line(self, name: str) -> str | None:
         listed = name != USER and name in self.entity_types
-        return f"- {one_line(name)} ({self.entity_types[name]})" if listed else None
+        return f"- {self.mask(one_line(name))} ({self.entity_types[name]})" if listed else None
+
+
+class _Budget:
+    """Counts of single lines add up to no less than the count of the block that they make."""
+
+    def __init__(self, tokens: float) -> None:
+        self.left = tokens - count_tokens(CONTEXT_INTRO)
+        self._paid: set[str] = set()
+
+    def buy(self, lines: Sequence[str], shared: Sequence[str], keeping: float = 0) -> bool:
+        """`shared` lines, such as headings, are paid for once."""
+        cost = sum(count_tokens("\n" + text) for text in [*lines, *set(shared) - self._paid])
+        if cost > self.left - keeping:
+            return False
+        self.left -= cost
+        self._paid.update(shared)
+        return True
 
 
 def pack(
+    block: Block,
+    profile: Profile,
     facts: Sequence[RecalledFact],
-    excerpts: Sequence[Excerpt],
-    entity_types: Mapping[str, str],
+    exchanges: Sequence[Sequence[Excerpt]],
     max_tokens: int | None,
-) -> Block:
-    """Take facts and excerpts in turn, best first, passing over any that would not fit."""
-    whole = Block(list(facts), list(excerpts), entity_types)
-    if max_tokens is None or count_tokens(whole.text()) <= max_tokens:
-        return whole
-    block = Block(entity_types=entity_types)
-    # Counts of single lines add up to no less than the count of the block that they make.
-    left = max_tokens - count_tokens(CONTEXT_INTRO)
-    paid: set[str] = set()
-    for item in filter(None, chain.from_iterable(zip_longest(facts, excerpts))):
-        if isinstance(item, Excerpt):
-            line, shared = _excerpt_line(item), ["\n" + _EXCERPTS]
+) -> None:
+    """Fill the block: the profile, then facts and exchanges in turn, best first, as they fit.
+
+    An exchange is an excerpt, followed by those that are its question or its answer.
+    """
+    budget = _Budget(max_tokens or _UNBOUNDED)
+    share = max_tokens * _PROFILE_SHARE if max_tokens else _PROFILE_TOKENS
+    _pack_profile(block, profile, facts, budget, keeping=max(0, budget.left - share))
+    shown = block.profile_ids
+
+    def take(exchange: Sequence[Excerpt], most: float = _UNBOUNDED) -> None:
+        """All of it if that fits, or else the excerpt that matched."""
+        for wanted in (exchange, exchange[:1]):
+            new = [excerpt for excerpt in wanted if excerpt.id not in shown]
+            lines = [_excerpt_line(excerpt) for excerpt in new]
+            if budget.buy(lines, ["\n" + _EXCERPTS] if new else [], max(0, budget.left - most)):
+                block.excerpts += new
+                shown.update(excerpt.id for excerpt in new)
+                return
+
+    short = (max_tokens or _UNBOUNDED) * _SHORT_SHARE
+    for place, (fact, exchange) in enumerate(zip_longest(facts, exchanges)):
+        if fact:
+            entity = block.entity_line(anchor(fact))
+            headings = ["\n" + _FACTS, *(["\n" + _ENTITIES, entity] if entity else [])]
+            if fact.fact_id in shown or budget.buy([block.fact_line(fact)], headings):
+                block.facts.append(fact)
+        if exchange:
+            take(exchange, _UNBOUNDED if place < _BEST else max(short, _SHORT_TOKENS))
+    for exchange in exchanges:
+        take(exchange)
+
+
+def _pack_profile(
+    block: Block, profile: Profile, asked: Sequence[RecalledFact], budget: _Budget, keeping: float
+) -> None:
+    """A fact has its dates if the query asks about it, or if it has a rival that is in doubt."""
+    groups = Counter((f.subject, meaning(f.predicate, f.object).group) for f in profile.identity)
+    dated = {fact.fact_id for fact in asked}
+    kept = block.profile
+    for item in in_turns(profile):
+        if isinstance(item, NoteRead):
+            text = block.mask(f"{item.title}: {item.content}" if item.title else item.content)
+            heading, line = (
+                PINNED,
+                f"- [{item.created_at:%Y-%m-%d}] {clip(one_line(text), _PINNED_CHARS)}",
+            )
+        elif item in profile.requests:
+            whose = "" if item.subject == USER else f"{one_line(item.subject)}: "
+            heading, line = REQUESTS, f"- {whose}{block.mask(one_line(item.object))}"
         else:
-            entity = block.entity_line(anchor(item))
-            line, shared = fact_line(item), ["\n" + _FACTS]
-            shared += ["\n" + _ENTITIES, entity] if entity else []
-        cost = sum(count_tokens("\n" + text) for text in {line, *shared} - paid)
-        if cost <= left:
-            left -= cost
-            paid.update(shared)
-            if isinstance(item, Excerpt):
-                block.excerpts.append(item)
+            group = meaning(item.predicate, item.object).group
+            heading = PROFILE if item in profile.identity else CONSTRAINTS
+            line = block.fact_line(
+                item, dated=item.fact_id in dated or bool(group and groups[item.subject, group] > 1)
+            )
+        if budget.buy([line], ["\n" + heading], keeping):
+            block.profile_lines.setdefault(heading, []).append(line)
+            if isinstance(item, NoteRead):
+                kept.notes.append(item)
             else:
-                block.facts.append(item)
-    return block
+                {PROFILE: kept.identity, CONSTRAINTS: kept.constraints, REQUESTS: kept.requests}[
+                    heading
+                ].append(item)
+
+
+def _in_time_order(excerpts: Sequence[Excerpt], timely: Collection[UUID]) -> list[Excerpt]:
+    """Turns that followed each other stay together."""
+    runs = [[excerpt] for excerpt in excerpts if excerpt.place is None]
+    last = None
+    for place, excerpt in sorted(
+        ((e.place, e) for e in excerpts if e.place), key=lambda pair: pair[0]
+    ):
+        if last != (place[0], place[1] - 1):
+            runs.append([])
+        runs[-1].append(excerpt)
+        last = place
+    runs.sort(
+        key=lambda run: (
+            run[0].kind != "episode",
+            not any(e.id in timely for e in run),
+            run[0].said_at,
+        )
+    )
+    return [excerpt for run in runs for excerpt in run]
 
 
 def anchor(fact: FactRead) -> str:
@@ -106,12 +232,6 @@ def _by_anchor(facts: Sequence[RecalledFact]) -> dict[str, list[RecalledFact]]:
 
 def _day(moment: datetime, fact: FactRead) -> str:
     return clock.at_offset(moment, fact.utc_offset).date().isoformat()
-
-
-def fact_line(fact: FactRead) -> str:
-    until = _day(fact.valid_until, fact) if fact.valid_until else "present"
-    triple = " ".join(map(one_line, (fact.subject, fact.predicate, fact.object)))
-    return f"- {triple}  (valid: {_day(fact.valid_at, fact)} – {until})"
 
 
 def _excerpt_line(excerpt: Excerpt) -> str:

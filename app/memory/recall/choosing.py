@@ -1,19 +1,26 @@
 """Recall's third step: which candidates go into the block, and why the others do not."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
 
+from app.database.models import Message
+from app.kit import clock
 from app.memory.recall.block import Block, pack
+from app.memory.recall.deletions import deletions_in, without_deleted
 from app.memory.recall.excerpts import Excerpt, make_excerpts
 from app.memory.recall.retrieval import Candidates
 from app.memory.recall.schemas import Explained
 from app.memory.recall.understanding import Search
 from app.memory.sources.derived import fact_text
+from app.text.cleaning import one_line
 
 # More text than this is excerpted on a thread, so that other requests need not wait for it.
 _INLINE_CHARS = 50_000
+# A user's turn that is longer than this stands without the question before it.
+_SHORT_ANSWER_CHARS = 200
 _OVER_BUDGET = "it did not fit in maxTokens"
 _BELOW_LIMIT = "it ranked below the limit"
 
@@ -26,15 +33,19 @@ class Choice:
 
 
 async def choose(search: Search, found: Candidates) -> Choice:
-    limit, facts = search.request.message_limit, found.facts
+    limit, facts = search.excerpt_limit, found.facts
     messages, runners_up = found.messages[:limit], found.messages[limit:]
     # A note was saved on purpose, so one that matches well comes before what was merely said.
     firm = [note for note in found.notes.notes if note.id not in found.notes.loose]
     loose = [note for note in found.notes.notes if note.id in found.notes.loose]
-    sources = [*firm, *messages, *loose, *runners_up] if search.query.text else []
-    excerpting = partial(
-        make_excerpts, sources, found.claims, search.query.text, search.view.moment
-    )
+    first = search.request.message_limit
+    wanted = [*firm, *messages[:first], *loose, *messages[first:]] if search.query.text else []
+    companions = _companions(messages, [*found.messages, *found.neighbours])
+    others = [
+        message for own in companions.values() for message in own if message.id not in found.hits
+    ]
+    sources = [*wanted, *runners_up, *dict.fromkeys(others)] if wanted else []
+    excerpting = partial(make_excerpts, search, sources, found.claims, found.hits)
     long = sum(len(source.content) for source in sources) > _INLINE_CHARS
     excerpts = await asyncio.to_thread(excerpting) if long else excerpting()
 
@@ -43,15 +54,76 @@ async def choose(search: Search, found: Candidates) -> Choice:
         held_back = {excerpt.id: "excerptsInContext is off" for excerpt in excerpts}
     held_back |= {message.id: _BELOW_LIMIT for message in runners_up}
     held_back |= {fact.fact_id: _BELOW_LIMIT for fact in facts[search.fact_limit :]}
-    offered = [excerpt for excerpt in excerpts if excerpt.id not in held_back]
-    block = pack(facts[: search.fact_limit], offered, found.entity_types, search.request.max_tokens)
-    return Choice(block, _explained(found, excerpts, block, held_back))
+    offered = {excerpt.id: excerpt for excerpt in excerpts if excerpt.id not in held_back}
+    exchanges = [
+        [
+            offered[each.id]
+            for each in (source, *companions.get(source.id, ()))
+            if each.id in offered
+        ]
+        for source in wanted
+        if source.id in offered
+    ]
+    period = search.focus.period
+    timely = {e.id for e in excerpts if period and period.first <= e.said_at.date() <= period.last}
+    block = Block(entity_types=found.entity_types, timely=timely, mask=search.meter.masked)
+    pack(
+        block,
+        found.profile,
+        facts[: search.fact_limit],
+        [*_last_summary(search, found), *exchanges],
+        search.request.max_tokens,
+    )
+    return Choice(
+        block, _explained(found, [e for e in excerpts if e.id in found.hits], block, held_back)
+    )
+
+
+def _companions(
+    messages: Sequence[Message], loaded: Sequence[Message]
+) -> dict[UUID, list[Message]]:
+    """For each message, the question that it answers and the answer that it got."""
+    at = {(each.thread_id, each.sequence_number): each for each in loaded}
+
+    def is_exchange(first: Message | None, second: Message | None) -> bool:
+        if not first or not second or (first.role, first.name) == (second.role, second.name):
+            return False
+        asks = "?" in first.content[-200:] and len(second.content) < _SHORT_ANSWER_CHARS
+        return (first.role, second.role) == ("user", "assistant") or (
+            asks and second.role == "user"
+        )
+
+    found = {}
+    for message in messages:
+        before, after = (
+            at.get((message.thread_id, message.sequence_number + step)) for step in (-1, 1)
+        )
+        pairs = ((before, is_exchange(before, message)), (after, is_exchange(message, after)))
+        found[message.id] = [other for other, belongs in pairs if other and belongs]
+    return found
+
+
+def _last_summary(search: Search, found: Candidates) -> list[list[Excerpt]]:
+    episode = search.focus.episode
+    if episode is None or not search.settings.semantic.excerpts_in_context:
+        return []
+    text = without_deleted(
+        search.meter.masked(episode.summary or ""), episode.created_at, deletions_in(found.claims)
+    )
+    speaker = "summary of the last conversation"
+    ended_at = clock.at_offset(episode.ended_at, search.focus.utc_offset)
+    return (
+        [[Excerpt("episode", episode.id, ended_at, speaker, one_line(text), None, None)]]
+        if text
+        else []
+    )
 
 
 def _explained(
     found: Candidates, excerpts: list[Excerpt], block: Block, held_back: dict[UUID, str]
 ) -> list[Explained]:
     shown = {fact.fact_id for fact in block.facts} | {excerpt.id for excerpt in block.excerpts}
+    shown |= block.profile_ids
     items = [("fact", fact.fact_id, fact_text(fact)) for fact in found.facts]
     items += [(each.kind, each.id, f"{each.speaker}: {each.text}") for each in excerpts]
     return [

@@ -1,27 +1,31 @@
 """Chooses what of each matching message goes into the context block."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import func, or_, select, union_all
-
-from app.database.models import Claim, Fact
+from app.database.models import Message
 from app.database.models.base import SourceRow
 from app.database.models.enums import Withdrawal
-from app.database.sessions import ReadSession
-from app.database.statements import is_in
 from app.kit import clock
-from app.memory.sources import SOURCES, source_table
-from app.text.cleaning import one_line
-from app.text.own_words import without_recalled
-from app.text.splitting import passages
+from app.memory.recall.claim_states import ClaimState
+from app.memory.recall.deletions import deletions_in, echoes
+from app.memory.recall.understanding import Search
+from app.memory.sources import source_table
+from app.memory.sources.descriptions import readable_text
+from app.search.query import Hit
+from app.text.cleaning import clip, one_line
+from app.text.recalled import INDENT
+from app.text.splitting import passage_spans
 from app.text.terms import terms
 
 EXCERPT_CHARS = 600
+# Of a turn that is there only as the question or the answer of another.
+_COMPANION_CHARS = 300
+_LAID_OUT = re.compile(r"```|^\s*\|.*\|\s*$|^(?:    |\t)\S", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -35,90 +39,60 @@ class Excerpt:
     remark: str | None
     # Why it may not be shown, if so.
     withheld: str | None
-
-
-class ClaimState(NamedTuple):
-    """A claim, with the state of its fact."""
-
-    source_id: UUID | None
-    fact_id: UUID
-    object: str
-    source_quote: str | None
-    withdrawn: Withdrawal | None
-    withdrawn_at: datetime | None
-    valid_until: datetime | None
-    invalid_at: datetime | None
-
-
-async def load_claims(
-    session: ReadSession, dataset_id: UUID, source_ids: Sequence[UUID]
-) -> list[ClaimState]:
-    """The claims of these sources, and all withdrawn claims."""
-    claims = (
-        select(
-            func.coalesce(*(source.claim_column for source in SOURCES)).label("source_id"),
-            Claim.fact_id,
-            Claim.object,
-            Claim.source_quote,
-            Claim.withdrawn,
-            Claim.withdrawn_at,
-            Fact.valid_until,
-            Fact.invalid_at,
-        )
-        .join(Fact)
-        .where(Claim.dataset_id == dataset_id)
-    )
-    told = or_(*(is_in(source.claim_column, source_ids) for source in SOURCES))
-    own = claims.where(told, Claim.withdrawn.is_(None))
-    rows = await session.execute(union_all(own, claims.where(Claim.withdrawn.is_not(None))))
-    return [ClaimState._make(row) for row in rows]
+    # A message's thread and its number there.
+    place: tuple[UUID, int] | None = None
 
 
 def make_excerpts(
-    sources: Sequence[SourceRow], claims: Sequence[ClaimState], query: str, moment: datetime
+    search: Search,
+    sources: Sequence[SourceRow],
+    claims: Sequence[ClaimState],
+    hits: Mapping[UUID, Hit],
 ) -> list[Excerpt]:
     by_source = defaultdict(list)
     for claim in claims:
         by_source[claim.source_id].append(claim)
-    deleted = [
-        (set(terms(claim.object, query=True)), claim.withdrawn_at or moment)
-        for claim in claims
-        # One that was retracted without a source has no message of its own to mark as outdated.
-        if claim.withdrawn == Withdrawal.DELETED or (claim.withdrawn and claim.source_id is None)
-    ]
-    wanted = set(terms(query, query=True))
+    deletions, wanted = deletions_in(claims), set(terms(search.query.text, query=True))
+    embedder = search.runtime.providers.embedder
     seen: set[object] = set()
     excerpts = []
     for source in sources:
-        text = best_passage(without_recalled(source.content), wanted)
-        own = by_source[source.id]
-        table = source_table(source)
-        kind, speaker = table.kind, table.speaker(source)
+        whole, hit = readable_text(source, mask=search.dataset.masks_secrets), hits.get(source.id)
+        matched = (
+            passage_spans(whole, embedder.passage_chars)[hit.passage : hit.passage + 1]
+            if embedder and hit and hit.passage is not None
+            else []
+        )
+        text = best_passage(whole, wanted, EXCERPT_CHARS if hit else _COMPANION_CHARS, *matched)
+        own, table = by_source[source.id], source_table(source)
+        speaker = one_line(search.meter.masked(table.speaker(source)))
         # A message that says nothing but its facts repeats any other that does the same.
         only_facts = own and len(text) - max(len(c.source_quote or "") for c in own) < 8
         gist = frozenset(c.fact_id for c in own) if only_facts else (speaker, text.casefold())
         withheld = None
-        if any(claim.withdrawn == Withdrawal.DELETED for claim in own) or _echoes(
-            source, text, deleted
+        if any(claim.withdrawn == Withdrawal.DELETED for claim in own) or echoes(
+            source, text, deletions
         ):
             withheld = "it states a deleted fact"
-        elif gist in seen or not text:
+        elif (gist in seen and (hit or len(text) > 40)) or not text:
             withheld = "it repeats another line"
         else:
             seen.add(gist)
         said_at = clock.at_offset(source.created_at, source.utc_offset)
-        remark = _remark(own, moment)
+        place = (source.thread_id, source.sequence_number) if isinstance(source, Message) else None
         excerpts.append(
-            Excerpt(kind, source.id, said_at, one_line(speaker), text, remark, withheld)
+            Excerpt(
+                table.kind,
+                source.id,
+                said_at,
+                speaker,
+                text,
+                _remark(own, search.view.moment),
+                withheld,
+                place,
+            )
         )
     return excerpts
-
-
-def _echoes(source: SourceRow, text: str, deleted: list[tuple[set[str], datetime]]) -> bool:
-    """An assistant's "Porto is lovely!" would bring back a deleted home as surely as its source."""
-    earlier = [value for value, at in deleted if value and source.received_at <= at]
-    words = set(terms(text)) if earlier else set()
-    return any(value <= words for value in earlier)
 
 
 def _remark(claims: list[ClaimState], moment: datetime) -> str | None:
@@ -128,15 +102,39 @@ def _remark(claims: list[ClaimState], moment: datetime) -> str | None:
     if not over:
         return None
     # If it states other things that still hold, the mark says which do not.
-    values = sorted({f'"{one_line(claim.object)}"' for claim in over})
+    values = sorted({'"' + clip(one_line(claim.object).strip('"'), 60) + '"' for claim in over})
     which = f"{', '.join(values)} " if len(over) < len(claims) else ""
     return f"outdated: {which}superseded on {max(c.valid_until or moment for c in over):%Y-%m-%d}"
 
 
-def best_passage(text: str, wanted: set[str]) -> str:
-    """A long message is cut down to the stretch that has most of the query's words."""
-    pieces = passages(text.strip(), EXCERPT_CHARS)
-    if len(pieces) < 2:
-        return one_line("".join(pieces))
-    at = max(range(len(pieces)), key=lambda i: len(wanted.intersection(terms(pieces[i]))))
-    return ("… " if at else "") + one_line(pieces[at]) + (" …" if at < len(pieces) - 1 else "")
+def best_passage(
+    text: str, wanted: set[str], length: int = EXCERPT_CHARS, matched: tuple[int, int] | None = None
+) -> str:
+    """A long text is cut down to the stretch with most of the query's words, unless that has few
+    of them and another, `matched`, was nearest in meaning."""
+    spans = passage_spans(text, length)
+    if not spans:
+        return ""
+    counts = (
+        [len(wanted.intersection(terms(text[start:end]))) for start, end in spans]
+        if len(spans) > 1
+        else [0]
+    )
+    among = list(range(len(spans)))
+    if matched and max(counts) < max(1, len(wanted) / 2):
+        among = [
+            at for at in among if spans[at][0] < matched[1] and matched[0] < spans[at][1]
+        ] or among
+    at = max(among, key=counts.__getitem__)
+    start, end = spans[at]
+    return (
+        ("… " if at else "") + _laid_out(text, start, end) + (" …" if at < len(spans) - 1 else "")
+    )
+
+
+def _laid_out(text: str, start: int, end: int) -> str:
+    """Code and tables keep their lines, indented so that none can pass for a line of the block."""
+    stretch = text[start:end]
+    if not (text.count("```", 0, start) % 2 or _LAID_OUT.search(stretch)):
+        return one_line(stretch)
+    return f"\n{INDENT}".join(line.rstrip() for line in stretch.splitlines() if line.strip())

@@ -11,6 +11,7 @@ from app.text.terms import mentions, term_hashes
 # On the scale of a cosine, like WORDS_WEIGHT.
 _ANCHOR = 0.15
 _SOURCE = 0.3
+_MEANT = 0.4
 
 
 def anchor_names(entities: Corpus, query: Query, settings: SemanticSettings) -> set[str]:
@@ -28,15 +29,18 @@ def anchor_names(entities: Corpus, query: Query, settings: SemanticSettings) -> 
 
 
 def rank_facts(
-    facts: Corpus, query: Query, allowed: Mask, count: int, *, anchors: set[str], sourced: Mask
+    facts: Corpus,
+    query: Query,
+    allowed: Mask,
+    count: int,
+    *,
+    anchors: set[str],
+    sourced: Mask,
+    meant: Mask,
 ) -> list[Hit]:
-    """`sourced` marks the facts that were said in the messages that match best."""
+    """`sourced` marks the facts that were said in the messages that match best, and `meant`
+    those that the query asks for by their time or by a pronoun."""
     newest = facts.column("valid_at")
-    if not query.text:
-        # The profile: who they are before what they once did. It is listed newest first.
-        rows = best_rows(facts.column("profile_rank"), allowed, count, ties=newest)
-        ones = np.ones(len(facts), np.float32)
-        return hits(facts, rows[np.argsort(-newest[rows], kind="stable")], ones, {"profile": ones})
     wanted = set(term_hashes(query.text, query=True))
     # "user" is in nearly every fact, so it counts only if the query has nothing else.
     bm25 = facts.bm25(wanted - set(term_hashes(USER)) or wanted, relative=True)
@@ -47,7 +51,22 @@ def rank_facts(
         "words": WORDS_WEIGHT * np.minimum(bm25, 1),
         "anchor": np.float32(_ANCHOR) * anchored,
         "source": np.float32(_SOURCE) * sourced,
+        "meant": np.float32(_MEANT) * meant,
     }
-    total = np.sum(list(signals.values()), axis=0) / (1 + WORDS_WEIGHT + _ANCHOR + _SOURCE)
-    related = (bm25 > 0) | (cosine >= query.min_similarity) | anchored | sourced
+    total = np.sum(list(signals.values()), axis=0) / (
+        1 + WORDS_WEIGHT + _ANCHOR + _SOURCE + _MEANT * meant.any()
+    )
+    related = (bm25 > 0) | (cosine >= query.min_similarity) | anchored | sourced | meant
     return hits(facts, best_rows(total, allowed & related, count, ties=newest), total, signals)
+
+
+def rank_profile(facts: Corpus, query: Query, allowed: Mask, count: int) -> list[Hit]:
+    """Who they are before what they once did. Within a rank, the nearest and then the newest."""
+    order = 4 * facts.column("profile_rank") + np.nan_to_num(query.similarities(facts))
+    ones = np.ones(len(facts), np.float32)
+    return hits(
+        facts,
+        best_rows(order, allowed, count, ties=facts.column("valid_at")),
+        ones,
+        {"profile": ones},
+    )

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, and_, select, true
+from sqlalchemy import ColumnElement, and_, func, select, true
 
-from app.database.models import Claim, Episode, Fact, Message, Thread
+from app.database.models import Claim, Episode, Fact, Message, Note, Thread
 from app.database.sessions import ReadSession
 from app.database.statements import is_in
 from app.memory.facts.queries import Viewpoint, facts_from
@@ -53,6 +53,18 @@ def time_filter(request: RecallRequest) -> Filter:
         return mask
 
     return allowed
+
+
+def note_filter(request: RecallRequest) -> ColumnElement[bool]:
+    """What `time_filter` is for a corpus."""
+    conditions = []
+    if request.since:
+        conditions.append(Note.created_at >= request.since)
+    if latest := _said_by(request):
+        conditions.append(Note.created_at <= latest)
+    if request.as_of:
+        conditions.append(func.greatest(Note.received_at, Note.updated_at) <= request.as_of)
+    return and_(true(), *conditions)
 
 
 def episode_filter(request: RecallRequest, threads: set[UUID] | None) -> ColumnElement[bool]:

@@ -1,10 +1,12 @@
 """Scores every message of a dataset against a query. docs/recall.md has the measurements."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import reduce
 from typing import TypeVar
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +24,8 @@ _SHORT_TERMS = 30
 # How far above the least related cosine a close match lies.
 _CLOSE_MARGIN = 0.3
 _FIRST_FEW = 10
+# In standard deviations. Only a very close match from another time outranks it.
+_FOCUS = 6
 
 _Score = TypeVar("_Score", float, NDArray[np.floating])
 
@@ -58,8 +62,14 @@ def without_names(text: str, names: list[str]) -> str:
 
 
 def rank_messages(
-    corpus: Corpus, query: Query, allowed: Mask, count: int, weights: Weights = WEIGHTS
+    corpus: Corpus,
+    query: Query,
+    allowed: Mask,
+    count: int,
+    weights: Weights = WEIGHTS,
+    focus: Mask | None = None,
 ) -> list[Hit]:
+    """`focus` marks what a query about time asks for. It comes first, however it is worded."""
     layout = _layout(corpus)
     if not query.text:
         ones = np.ones(len(corpus), np.float32)
@@ -94,6 +104,8 @@ def rank_messages(
         "date": np.float32(weights.named) * in_period,
         "telling": weights.self_disclosure * layout.self_disclosure,
     }
+    if focus is not None:
+        signals["time"] = np.float32(_FOCUS) * focus
     total = reduce(np.add, signals.values())
     # Standard scores always have a best row, so relatedness is judged on the raw measures.
     matches = (bm25 > 0) | (cosine >= query.min_similarity)
@@ -102,11 +114,20 @@ def rank_messages(
         matches |= cosine >= query.min_similarity - _CLOSE_MARGIN / 3
     replies = np.append(matches & layout.asks, False)[layout.before]
     related = matches | replies | in_period | (by_speaker & (topic == query.text))
+    if focus is not None:
+        related |= focus
     if np.count_nonzero(matches & allowed) >= 2 * _FIRST_FEW:
         # The subject is well covered, so context alone may earn one of the first places.
         related[best_rows(total, allowed, _FIRST_FEW, ties=layout.order)] = True
     rows = best_rows(total, allowed & related, count, ties=layout.order)
     return hits(corpus, rows, as_share(total), signals | {"bm25": bm25, "cosine": cosine})
+
+
+def neighbours(corpus: Corpus, ids: Sequence[UUID], allowed: Mask) -> list[UUID]:
+    """The turns just before and after those."""
+    layout, rows = _layout(corpus), corpus.places(ids)
+    around = np.concatenate([layout.before[rows], layout.after[rows]])
+    return [corpus.ids[row] for row in around if row >= 0 and allowed[row]]
 
 
 def as_share(total: _Score) -> _Score:

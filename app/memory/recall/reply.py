@@ -1,5 +1,7 @@
 """Recall's last step: the block as text, and the extras that were asked for."""
 
+from functools import partial
+
 from sqlalchemy import func, select
 
 from app.database.models import Message
@@ -7,11 +9,11 @@ from app.memory.episodes.search import rank_episodes
 from app.memory.episodes.service import of_status
 from app.memory.recall import schemas
 from app.memory.recall.choosing import Choice
+from app.memory.recall.deletions import Deletion, deletions_in, without_deleted
 from app.memory.recall.filters import episode_filter
 from app.memory.recall.retrieval import Candidates
 from app.memory.recall.schemas import Recall, RecallRequest
 from app.memory.recall.understanding import Search
-from app.search.query import Hit
 from app.text.tokens import count_tokens
 
 _NEAREST_EPISODES = 10
@@ -20,6 +22,8 @@ _NEAREST_EPISODES = 10
 def empty_reply(request: RecallRequest) -> Recall:
     """Each extra that was asked for, with nothing in it."""
     reply = Recall()
+    if "profile" in request.include:
+        reply.profile = schemas.Profile()
     if "raw" in request.include:
         reply.facts, reply.groups = [], []
     if "messages" in request.include:
@@ -38,23 +42,26 @@ async def write_reply(search: Search, found: Candidates, choice: Choice) -> Reca
     reply = empty_reply(request)
     reply.context, reply.fact_count = block.text(), len(block.facts)
     reply.token_count = count_tokens(reply.context)
+    if reply.profile is not None:
+        reply.profile = block.profile
     if reply.facts is not None:
         unscored = {"relevance_score": None} if request.as_of else {}
         reply.facts = [fact.model_copy(update=unscored) for fact in block.facts]
         reply.groups = block.groups()
     if reply.messages is not None:
         reply.messages = [
-            _recalled(message, found.hits[message.id])
-            for message in found.messages[: request.message_limit]
+            _recalled(message, found) for message in found.messages[: request.message_limit]
         ]
     if reply.notes is not None:
-        reply.notes = found.notes.scored()
+        reply.notes = found.notes.scored()[: request.note_limit]
     if reply.episodes is not None:
-        reply.episodes = await _episodes(search)
+        reply.episodes = await _episodes(search, deletions_in(found.claims))
     if "synthesis" in request.include and (statements := block.statements()):
         with search.trace.stage("synthesis"):
             analyst = search.meter.analyst
-            reply.synthesis = await analyst.synthesize(statements, query=search.query.text)
+            reply.synthesis = await analyst.synthesize(
+                statements, query=search.meter.masked(request.query or "")
+            )
     if reply.explain is not None:
         reply.explain = schemas.Explanation(
             candidates=choice.explained, milliseconds=search.trace.milliseconds
@@ -63,7 +70,8 @@ async def write_reply(search: Search, found: Candidates, choice: Choice) -> Reca
     return reply
 
 
-def _recalled(message: Message, hit: Hit) -> schemas.RecalledMessage:
+def _recalled(message: Message, found: Candidates) -> schemas.RecalledMessage:
+    withdrawals = {claim.withdrawn for claim in found.claims if claim.source_id == message.id}
     return schemas.RecalledMessage(
         message_id=message.id,
         thread_id=message.thread_id,
@@ -72,11 +80,12 @@ def _recalled(message: Message, hit: Hit) -> schemas.RecalledMessage:
         name=message.name,
         content=message.content,
         created_at=message.created_at,
-        relevance_score=hit.score,
+        relevance_score=found.hits[message.id].score,
+        withdrawn=max(filter(None, withdrawals), default=None),
     )
 
 
-async def _episodes(search: Search) -> schemas.RecalledEpisodes:
+async def _episodes(search: Search, deletions: list[Deletion]) -> schemas.RecalledEpisodes:
     settings = search.settings.episodic
     allowed = episode_filter(search.request, search.threads)
     async with search.runtime.db.read() as session:
@@ -93,4 +102,11 @@ async def _episodes(search: Search) -> schemas.RecalledEpisodes:
             limit=settings.context_episodes,
             where=[allowed],
         )
+    for episode in episodes:
+        clean = partial(without_deleted, written_of=episode.created_at, deletions=deletions)
+        episode.summary = episode.summary and clean(search.meter.masked(episode.summary))
+        if episode.key_learnings:
+            episode.key_learnings = [
+                kept for each in episode.key_learnings if (kept := clean(search.meter.masked(each)))
+            ]
     return schemas.RecalledEpisodes(episode_count=total, episodes=episodes if total else None)

@@ -18,15 +18,15 @@ from app.kit.schemas import (
     omitted_when_null,
 )
 from app.memory.facts.schemas import FactRead
-from app.memory.notes.schemas import ScopeRef, ScoredNote
+from app.memory.notes.schemas import NoteRead, ScopeRef, ScoredNote
 
-Extra = Literal["episodes", "synthesis", "raw", "messages", "notes", "explain"]
+Extra = Literal["profile", "episodes", "synthesis", "raw", "messages", "notes", "explain"]
 
 
 class RecallRequest(Input):
     dataset: DatasetName
     query: Annotated[str, StringConstraints(max_length=2000), CLEAN] | None = Field(
-        None, description="Without it, the standing profile."
+        None, description="Without it, who the user is."
     )
     include: list[Extra] = Field([], description="Extras that are not asked for are null.")
     limit: int | None = Field(None, ge=1, le=100, description="The most facts to return.")
@@ -40,6 +40,17 @@ class RecallRequest(Input):
     as_of: DateOrInstant | None = Field(None, description="Answer as it would have at this time.")
     valid_at: DateOrInstant | None = Field(None, description="What was true at this time.")
     rerank: bool = Field(False, description="Re-order the best messages with a cross-encoder.")
+    thread_id: Id | None = Field(
+        None,
+        description="The thread that the query continues. Its last turns say whom a pronoun means.",
+    )
+    thread_window: int = Field(
+        20,
+        ge=0,
+        le=100,
+        description="So many of that thread's latest messages are not repeated: `prepare`'s "
+        "`messageLimit`.",
+    )
     thread_ids: list[Id] | None = Field(None, max_length=1000)
     tags: Tags | None = Field(None, description="Only threads with one of these tags.")
     since: DateOrInstant | None = Field(None, alias="from", description="Only what was said since.")
@@ -50,6 +61,15 @@ class RecallRequest(Input):
 
 class RecalledFact(FactRead):
     relevance_score: float | None = omitted_when_null("Left out with `asOf`.")
+
+
+class Profile(Output):
+    identity: list[RecalledFact] = Field(
+        [], description="Who the user is, and those close to them."
+    )
+    constraints: list[RecalledFact] = Field([], description="What advice must respect.")
+    requests: list[RecalledFact] = Field([], description="How the user has asked to be answered.")
+    notes: list[NoteRead] = Field([], description="The pinned ones.")
 
 
 class GroupFact(Output):
@@ -91,6 +111,9 @@ class RecalledMessage(Output):
     content: str
     created_at: Timestamp
     relevance_score: float
+    withdrawn: Literal["deleted", "corrected"] | None = omitted_when_null(
+        "Only if a fact that it states was deleted or corrected."
+    )
 
 
 class Explained(Output):
@@ -112,6 +135,9 @@ class Recall(Output):
     fact_count: int = 0
     token_count: int = Field(0, description="An estimate for `context` that errs high.")
     degraded: list[str] = Field([], description="Stages that failed and were done without.")
+    profile: Profile | None = omitted_when_null(
+        "What of the profile is in `context`, if asked for."
+    )
     synthesis: str | None = None
     facts: list[RecalledFact] | None = None
     groups: list[Group] | None = None

@@ -13,7 +13,7 @@ from app.tenancy.datasets.service import find_dataset
 async def recall(runtime: Runtime, caller: Caller, request: RecallRequest) -> Recall:
     async with runtime.db.read() as session:
         dataset = await find_dataset(session, caller, request.dataset)
-    meter = runtime.meter(caller, dataset.id if dataset else None, "recall")
+    meter = runtime.meter(caller, dataset, "recall")
     with meter.span() as counts:
         if dataset is None:
             return empty_reply(request)
@@ -22,7 +22,15 @@ async def recall(runtime: Runtime, caller: Caller, request: RecallRequest) -> Re
         with search.trace.stage("context"):
             choice = await choose(search, found)
         reply = await write_reply(search, found, choice)
-        await mark_recalled(runtime, found.notes.notes)
+        shown = {excerpt.id for excerpt in choice.block.excerpts}
+        await mark_recalled(
+            runtime,
+            [
+                note
+                for place, note in enumerate(found.notes.notes)
+                if place < request.note_limit or note.id in shown
+            ],
+        )
         _log(search, found, choice, reply.token_count)
         counts.update(facts=reply.fact_count, tokens=reply.token_count)
         return reply
@@ -34,7 +42,7 @@ def _log(search: Search, found: Candidates, choice: Choice, token_count: int) ->
     keep |= "notes" in search.request.include
     search.runtime.recalls.add(
         search.searcher,
-        search.query.text if keep else None,
+        search.meter.masked((search.request.query or "").strip()) if keep else None,
         scope_ids=[ref.scope_id or ref.scope for ref in search.request.scopes or []],
         injected=[(c.kind, found.hits[c.id]) for c in choice.explained if c.left_out is None],
         left_out=[

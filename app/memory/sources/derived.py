@@ -13,7 +13,7 @@ from app.memory.sources.descriptions import DerivedTable, MemoryTable
 from app.search.specs import CorpusSpec, epoch_seconds, own_vector
 
 
-class Triple(Protocol):
+class HasTriple(Protocol):
     @property
     def subject(self) -> str: ...
     @property
@@ -22,7 +22,7 @@ class Triple(Protocol):
     def object(self) -> str: ...
 
 
-def fact_text(fact: Triple) -> str:
+def fact_text(fact: HasTriple) -> str:
     return f"{fact.subject} {fact.predicate.replace('_', ' ')} {fact.object}"
 
 

@@ -13,12 +13,19 @@ from app.database.models import Entity, Episode, Fact
 from app.database.models.base import DatasetRow, Passage, SourceRow
 from app.jobs.kinds import JobKind
 from app.search.specs import CorpusSpec, Expression
-from app.text.own_words import without_recalled
+from app.text.recalled import without_recalled
+from app.text.secrets import masked
 from app.text.splitting import passages
 
 _Row = TypeVar("_Row", bound=DatasetRow)
 _Source = TypeVar("_Source", bound=SourceRow)
 _Derived = TypeVar("_Derived", bound=Fact | Entity | Episode)
+
+
+def readable_text(source: SourceRow, *, mask: bool) -> str:
+    """What models and the block are given of a source. The stored text stays whole."""
+    text = without_recalled(source.content).strip()
+    return masked(text) if mask else text
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,10 +79,10 @@ class SourceTable(SearchableTable[_Source]):
     # The columns that a new row stamps with its revision.
     revision_columns: tuple[str, ...] = ("revision",)
 
-    def passages_of(self, row: _Source, length: int) -> list[str]:
+    def passages_of(self, row: _Source, length: int, *, mask: bool = False) -> list[str]:
         heading = self.heading(row)
         prefix = f"{heading}: " if heading else ""
-        pieces = passages(without_recalled(row.content), length)
+        pieces = passages(readable_text(row, mask=mask), length)
         return [prefix + text for text in pieces if text.strip()]
 
 

@@ -11,7 +11,7 @@ from app.jobs.kinds import JobKind
 from app.memory.sources.descriptions import MemoryTable, SourceTable
 from app.search.specs import CorpusSpec, epoch_seconds, passage_vectors
 from app.text.dates import time_phrases
-from app.text.own_words import without_recalled
+from app.text.recalled import without_recalled
 from app.text.terms import term_hashes
 
 _FIRST_PERSON = re.compile(r"\b(?:i|im|my|we|our)\b", re.IGNORECASE)

@@ -11,32 +11,35 @@ from app.config.settings import Settings
 from app.kit.downloads import install_once
 from app.kit.errors import SetupError
 from app.providers.local import summaries
-from app.providers.protocols import Digest, Proposal, Turn, Verdict
+from app.providers.local.reader import Reader
+from app.providers.protocols import Background, Digest, Proposal, Said, Turn, Verdict
 
 if TYPE_CHECKING:
-    from app.providers.local.english.extractor import Extractor
+    from app.providers.local.extractor import Extractor
 
 _PARSER = "en_core_web_sm"
 _PARSER_VERSION = "3.8.0"
 
 
 class LocalAnalyst:
-    def __init__(self, parser_folder: Path) -> None:
+    def __init__(self, parser_folder: Path, reader: Reader) -> None:
         self._parser_folder = parser_folder
+        self._reader = reader
         self._thread = ThreadPoolExecutor(1, "parser")
 
     @cached_property
     def _extractor(self) -> "Extractor":
         # Loaded on first use: it takes seconds, and recall never needs it.
-        from app.providers.local.english.extractor import Extractor
+        from app.providers.local.english.parser import Parser
+        from app.providers.local.extractor import Extractor
 
-        return Extractor(self._parser_folder)
+        return Extractor(Parser(self._parser_folder), self._reader.tagger)
 
     async def digest(
-        self, turns: Sequence[Turn], *, previous: str | None, predicates: Sequence[str] | None
+        self, turns: Sequence[Turn], *, previous: str | None, background: Background | None
     ) -> Digest:
         def read() -> Digest:
-            proposals = [] if predicates is None else self._extractor.propose(turns)
+            proposals = self._extractor.propose(turns, background) if background else []
             speakers = {turn.number: turn.speaker for turn in turns}
             learnings = [_learning(found, speakers[found.turn or 0]) for found in proposals]
             summary = summaries.rolling_summary(turns, previous)
@@ -44,7 +47,7 @@ class LocalAnalyst:
 
         return await asyncio.get_running_loop().run_in_executor(self._thread, read)
 
-    async def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
+    async def judge(self, pairs: Sequence[tuple[Said, Said]]) -> list[Verdict]:
         """Without a model, what the rules cannot settle is in doubt, and doubt keeps both."""
         return ["neither"] * len(pairs)
 

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from app.config.settings import Settings
 from app.kit.errors import SetupError
+from app.providers.local.tagger.features import ENCODER, load_encoder
 from app.providers.local.transformer import Transformer, model_folder, thread_pool, weights_of
 from app.providers.protocols import Embeddings, Vector
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+# The tagger reads this model's states too, so the two can share it.
+DEFAULT_MODEL = ENCODER
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
@@ -27,7 +29,9 @@ class LocalEmbedder:
         self.model = model = MULTILINGUAL_MODEL if model == "multilingual" else model
         try:
             folder = model_folder(model)
-            self._transformer = Transformer(folder, cache)
+            self.transformer = (
+                load_encoder(cache) if model == ENCODER else Transformer(folder, cache)
+            )
         except Exception as error:
             raise SetupError(
                 f"Could not download or load the embedding model {model}: {error}\n"
@@ -48,13 +52,13 @@ class LocalEmbedder:
         self._prefixes = ("passage: ", "query: ") if "e5-" in model else ("", "")
         if "e5-" in model:
             self.min_similarity = 0.78
-        self.dimensions: int | None = len(self._transformer.run_one(".", self._pool)[0][0])
+        self.dimensions: int | None = len(self.transformer.run_one(".", self._pool)[0][0])
         # Queries have their own threads, so they never wait behind an import.
         self._threads = (thread_pool("embed-bulk", background=True), thread_pool("embed-query"))
 
     async def embed(self, texts: Sequence[str], *, query: bool) -> Embeddings:
         texts = [self._prefixes[query] + text for text in texts]
-        return Embeddings(*await self._transformer.run(texts, self._pool, self._threads[query]))
+        return Embeddings(*await self.transformer.run(texts, self._pool, self._threads[query]))
 
     async def close(self) -> None:
         for threads in self._threads:

@@ -3,12 +3,14 @@
 import asyncio
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +24,7 @@ _ONNX = "onnx/model.onnx"
 _WINDOW_TOKENS = 256
 # Small runs of texts of like length waste little on padding and keep memory flat.
 _TOKENS_PER_RUN = 512
+_TOKENS_PER_WORD = 6
 _MAX_THREADS = 4
 
 Reducer = Callable[[NDArray[np.float32], NDArray[np.int64]], NDArray[np.float32]]
@@ -58,12 +61,16 @@ def weights_of(folder: Path) -> Path:
     raise FileNotFoundError(f"{folder} has neither {_ONNX} nor model.safetensors")
 
 
+def _cached_as(weights: Path, cache: Path, variant: str) -> Path:
+    source = weights.resolve()
+    identity = f"{source} {source.stat().st_mtime_ns} {variant}"
+    (cache / "models").mkdir(parents=True, exist_ok=True)
+    return cache / "models" / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.onnx"
+
+
 def _converted(folder: Path, cache: Path, precision: str) -> Path:
-    source = (folder / "model.safetensors").resolve()
-    identity = f"{source} {source.stat().st_mtime_ns} {precision}"
-    target = cache / "models" / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.onnx"
+    target = _cached_as(folder / "model.safetensors", cache, precision)
     if not target.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_suffix(f".{os.getpid()}.onnx")
         # In a process of its own, which gives the memory that it needs back.
         command = [
@@ -87,11 +94,36 @@ def _converted(folder: Path, cache: Path, precision: str) -> Path:
     return target
 
 
+def _with_output(weights: Path, cache: Path, name: str) -> Path:
+    target = _cached_as(weights, cache, name)
+    if not target.exists():
+        import onnx
+
+        draft = target.with_suffix(f".{os.getpid()}.onnx")
+        shutil.copyfile(weights, draft)
+        output = onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
+        # Protobuf merges messages that follow each other, so the weights need not be parsed.
+        with draft.open("ab") as file:
+            file.write(onnx.ModelProto(graph=onnx.GraphProto(output=[output])).SerializeToString())
+        draft.rename(target)
+    return target
+
+
 class Transformer:
-    def __init__(self, folder: Path, cache: Path, *, precision: str = "float") -> None:
+    def __init__(
+        self,
+        folder: Path,
+        cache: Path,
+        *,
+        precision: str = "float",
+        inner_output: str | None = None,
+    ) -> None:
+        """`inner_output` names a layer's output that `word_states` gives beside the last."""
         weights = weights_of(folder)
         if weights.suffix != ".onnx":
             weights = _converted(folder, cache, precision)
+        if inner_output:
+            weights = _with_output(weights, cache, inner_output)
         self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
         options = onnxruntime.SessionOptions()
         # Each run stays on its caller's thread, and so keeps that thread's priority.
@@ -126,6 +158,21 @@ class Transformer:
         encoded = self._encode(item)
         return self._infer([encoded], reduce), len(encoded)
 
+    def word_states(self, words: Sequence[str]) -> NDArray[np.float32]:
+        """The mean of each output's states over each word's tokens, for one short sentence."""
+        tokens = [self._word_tokens(word) for word in words]
+        opening, *_, closing = self._encode(".").ids
+        ids = np.array([[opening, *chain.from_iterable(tokens), closing]], np.int64)
+        hidden = np.concatenate(self._run(ids, np.ones_like(ids), np.zeros_like(ids)), 2)[0, 1:-1]
+        counts = np.array([len(each) for each in tokens])
+        sums = np.add.reduceat(hidden, np.cumsum(counts) - counts)
+        return np.asarray(sums / counts[:, None], np.float32)
+
+    def _word_tokens(self, word: str) -> list[int]:
+        ids = self._encode(word).ids
+        # A word that the tokenizer drops, such as a control character, still needs a place.
+        return list(ids[1:-1][:_TOKENS_PER_WORD] or ids[-1:])
+
     def _encode(self, item: str | tuple[str, str]) -> Encoding:
         return self._tokenizer.encode(item, padding=None, truncation=Truncation(_WINDOW_TOKENS))
 
@@ -134,8 +181,13 @@ class Transformer:
         for i, item in enumerate(batch):
             ids[i, : len(item)], types[i, : len(item)] = item.ids, item.type_ids
             mask[i, : len(item)] = 1
+        return reduce(self._run(ids, mask, types)[0], mask)
+
+    def _run(
+        self, ids: NDArray[np.int64], mask: NDArray[np.int64], types: NDArray[np.int64]
+    ) -> list[NDArray[np.float32]]:
         feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
-        return reduce(self._session.run(None, {name: feed[name] for name in self._inputs})[0], mask)
+        return list(self._session.run(None, {name: feed[name] for name in self._inputs}))
 
 
 def thread_pool(name: str, *, background: bool = False) -> ThreadPoolExecutor:

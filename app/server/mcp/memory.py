@@ -84,9 +84,7 @@ class AgentMemory:
         if not datasets:
             return []
         await self._await_fresh_vectors(datasets)
-        query = await self.runtime.meter(self.caller, datasets[0].id, "notes.search").query(
-            body.query
-        )
+        query = await self.runtime.meter(self.caller, datasets[0], "notes.search").query(body.query)
         return await search_notes(self.runtime, datasets, query, body, sessions=[session_id or ""])
 
     async def _await_fresh_vectors(self, datasets: list[DatasetRef]) -> None:
@@ -109,7 +107,9 @@ class AgentMemory:
         names = list(dict.fromkeys([self.dataset, self.shared]))
         for name, share in zip(names, (1.0,) if len(names) == 1 else (0.7, 1.0), strict=True):
             budget = max(1, int(max_tokens * share) - used - 2 * len(blocks))
-            request = RecallRequest(dataset=name, query=query, max_tokens=budget, include=["notes"])
+            request = RecallRequest(
+                dataset=name, query=query, max_tokens=budget, include=["profile", "notes"]
+            )
             if (found := await recall(self.runtime, self.caller, request)).context:
                 used += found.token_count + 2 * len(blocks)
                 blocks.append(found.context)

@@ -202,7 +202,7 @@ def _add_reading_tools(server: MCPServer[None], opened: Opened) -> None:
     ) -> results.ContextBlock:
         """Facts, notes and past conversation on a subject, as one dated block.
 
-        Without a query, the user's standing profile.
+        It opens with who the user is, their constraints and standing requests, and pinned notes.
         """
         async with opened(call) as memory:
             return await memory.context(query, max_tokens)

@@ -48,6 +48,10 @@ class DatasetRef:
     project_id: UUID
     project_settings: Json
 
+    @property
+    def masks_secrets(self) -> bool:
+        return bool(self.project_settings.get("semantic", {}).get("mask_secrets"))
+
 
 def readable(caller: Caller) -> ColumnElement[bool]:
     """The condition on `Dataset` for everything that the caller may see."""

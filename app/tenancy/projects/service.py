@@ -32,7 +32,9 @@ async def get_project(
 
 
 async def create_project(session: WriteSession, body: ProjectWrite) -> Project:
-    project = Project(name=body.name, description=body.description)
+    project = Project(
+        name=body.name, description=body.description, settings={"semantic": {"mask_secrets": True}}
+    )
     session.add(project)
     await session.flush()
     return project

@@ -14,6 +14,9 @@ _YEAR_MS = 366 * 24 * 3600 * 1000
 MAX_NOTE_CHARS = 20_000
 
 
+Guidance = Annotated[str, Field(max_length=2000), CLEAN]
+
+
 class Section(Input):
     """A patch is validated by the same class: the fields that it did not set are left out."""
 
@@ -48,6 +51,15 @@ class SemanticSettings(Section):
     anchor_vector_min: Share = 0.75
     anchor_vector_top_k: int = Field(3, ge=1, le=10)
     excerpts_in_context: bool = True
+    remember: Guidance | None = Field(None, description="Tells a language model what to remember.")
+    never_remember: Guidance | None = Field(
+        None, description="Tells a language model what to keep out of facts and summaries."
+    )
+    mask_secrets: bool = Field(
+        False,
+        description="Mask credentials and card numbers in the block, in summaries and facts, and "
+        "in what goes to a provider. On for new projects.",
+    )
 
 
 class RetentionSettings(Section):

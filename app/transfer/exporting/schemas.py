@@ -89,7 +89,7 @@ class ExportedEpisode(Exported):
     created_at: Time
 
 
-class Triple(Exported):
+class ExportedTriple(Exported):
     subject: str = Field(max_length=500)
     predicate: str
     object: str
@@ -116,18 +116,18 @@ class ExportedVersion(Exported):
 
 
 class FactDetails(Origin):
-    profile_rank: int = Field(ge=0, le=2, alias="standing")
+    profile_rank: int = Field(ge=0, le=4, alias="standing")
     retracted_at: Time | None
 
 
-class FactHead(Triple):
+class FactHead(ExportedTriple):
     id: UUID = Field(alias="factId")
     invalid_at: Time | None
     source_message_ids: list[UUID]
     superseded_by: UUID | None
 
 
-class ExportedClaim(Triple, Origin):
+class ExportedClaim(ExportedTriple, Origin):
     id: UUID
     message_id: UUID | None
     note_id: UUID | None
@@ -135,6 +135,7 @@ class ExportedClaim(Triple, Origin):
     subject_type: str
     object_type: str
     kind: Literal["state", "event", "end"]
+    is_constraint: bool = False
     dated: bool
     said_at: Time
     holds_at: Time

@@ -25,6 +25,7 @@ def claim(predicate, value, when, **columns):
         "sequence_number": 1,
         "position": 0,
         "rivals": [],
+        "confidence": 0.9,
     } | dict.fromkeys(("valid_at", "said_at", "holds_at"), year(when))
     return Claim(subject="user", predicate=predicate, object=value, **defaults | columns)
 

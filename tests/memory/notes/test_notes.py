@@ -232,5 +232,7 @@ async def test_a_note_that_only_shares_a_word_does_not_take_the_best_message_s_p
     await api.note("Deploys go out on Tuesdays")
     await api.tell("The choir rehearsal in the old chapel lasted three hours")
     question = "Where did the choir go for its rehearsal?"
-    context = (await api.recall(question))["context"]
-    assert context.index("three hours") < context.index("Deploys")
+    whole = await api.recall(question, limit=1)
+    assert "Deploys" in whole["context"]
+    context = (await api.recall(question, limit=1, maxTokens=whole["tokenCount"] - 5))["context"]
+    assert ("three hours" in context, "Deploys" in context) == (True, False)

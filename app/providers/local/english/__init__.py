@@ -1,1 +1,1 @@
-"""Facts from English chat, read off a dependency parse."""
+"""Exact triples from English clauses, read off a dependency parse."""

@@ -10,13 +10,7 @@ from app.providers.local.english.clauses import Clause
 from app.providers.local.english.findings import Finding, third_person, value_type
 from app.providers.local.english.objects import next_word
 from app.providers.local.english.phrases import Phrase, child, children, lemma, relation
-from app.providers.local.english.states import (
-    ROLES,
-    activity_of,
-    read_habit,
-    read_pursuit,
-    read_roles,
-)
+from app.providers.local.english.states import ROLES, activity_of, read_habit, read_roles
 from app.text.lexicon import OCCUPATIONS
 
 _WORK_NOUNS = ("job", "role", "position", "internship", "work")
@@ -53,6 +47,7 @@ def read_beginning(clause: Clause) -> list[Finding] | None:
         begun = [("work at", links.get("at")), ("work as", links.get("as"))]
     elif (
         verb == "join"
+        and "as" in links
         and direct is not None
         and clause.phrase(direct).is_name
         and not child(direct, "det")
@@ -87,8 +82,7 @@ def read_beginning(clause: Clause) -> list[Finding] | None:
         states = (
             read_roles(now)
             if lemma(inner) in ROLES
-            else list(read_pursuit(now))
-            or list(read_habit(replace(now, tense="present"), known_only=True))
+            else list(read_habit(replace(now, tense="present"), known_only=True))
         )
         return [replace(state, kind="change") for state in states if not clause.negated]
     values = [
@@ -171,9 +165,9 @@ def read_ending(clause: Clause) -> list[Finding] | None:
         ]
     if verb in ("sell", "cancel"):
         owned = value.determiner in ("my", "our") or value.has_name or verb == "sell"
-        car = [Finding("drives", "" if lemma(target) in lexicon.VEHICLES else bare, "end")]
-        ends = [Finding(state, bare, "end") for state in ("has", "uses", "rides")] + car
-        return [*ends, told] if owned else []
+        vehicle = lemma(target) in lexicon.VEHICLES
+        ended = Finding("drives", "", "end") if vehicle else Finding("has", bare, "end")
+        return [ended, told] if owned else []
     if value.is_name:
         return [Finding(state, bare, "end", "THING") for state in ("works at", "lives in", "uses")]
     if verb in ("quit", "give up") and not value.determiner:

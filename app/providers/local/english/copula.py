@@ -8,11 +8,13 @@ from spacy.tokens import Token
 
 from app.providers.local.english import lexicon
 from app.providers.local.english.clauses import Clause
-from app.providers.local.english.findings import Finding, Kind, lasting_state
-from app.providers.local.english.people import Person
+from app.providers.local.english.findings import Finding, lasting_state
+from app.providers.local.english.people import WRITER
 from app.providers.local.english.phrases import Phrase, child, children, lemma, listed, relation
+from app.providers.protocols import ProposalKind
 from app.text.dates import NUMBER_WORDS
-from app.text.lexicon import OCCUPATIONS
+from app.text.lexicon import HOUSEHOLD, OCCUPATIONS
+from app.text.people import Mention
 
 _AGE = re.compile(
     rf"(?:(?:now|only|just|almost|an?) )?(\d\d?|{'|'.join(NUMBER_WORDS)})"
@@ -23,7 +25,7 @@ _SOFTENERS = re.compile(r"^(?:(?:not|now|actually|still|definitely|probably|alwa
 _LASTING = lexicon.LASTING_ADJECTIVES | lexicon.NATIONALITIES
 
 
-def read_copula(clause: Clause, person: Person) -> Iterator[Finding]:
+def read_copula(clause: Clause, person: Mention) -> Iterator[Finding]:
     """What a person is: an age, a trade, a condition, an attitude, or from somewhere."""
     doc = clause.verb.doc
     rest = doc[clause.verb.i + 1 :].text.lower()
@@ -77,7 +79,7 @@ def _is_situation(word: str, place: Phrase) -> bool:
     return bool({head.lower_, lemma(head)} & lexicon.SITUATIONS) or (word == "on" and place.is_name)
 
 
-def _complement(clause: Clause, person: Person, head: Token) -> Iterator[Finding]:
+def _complement(clause: Clause, person: Mention, head: Token) -> Iterator[Finding]:
     value = clause.phrase(head)
     links = clause.prepositions(head) + clause.prepositions()
     rest = head.doc[head.i + 1 :]
@@ -103,7 +105,7 @@ def _complement(clause: Clause, person: Person, head: Token) -> Iterator[Finding
         if clause.tense != "past" or clause.former:
             yield from lasting_state(clause, "be", plain.text)
     elif value.is_name and not value.determiner and head.pos_ == "PROPN":
-        if person.is_writer and clause.tense == "present" and not clause.negated:
+        if person == WRITER and clause.tense == "present" and not clause.negated:
             yield Finding("is named", value.text)
     elif head.pos_ in ("NOUN", "PROPN", "ADJ") and _is_a_role(clause, head, value):
         employer = next((target for word, target in links if word in ("at", "for", "with")), None)
@@ -148,7 +150,7 @@ def _is_a_role(clause: Clause, head: Token, value: Phrase) -> bool:
     if clause.tense == "past" and not clause.former:
         return (
             (is_role or named_by_suffix)
-            and lemma(head) not in lexicon.HOUSEHOLD
+            and lemma(head) not in HOUSEHOLD
             and value.determiner in ("a", "an")
         )
     if value.determiner in ("a", "an"):
@@ -214,7 +216,7 @@ def read_attribute(clause: Clause, noun: Token, other: Token) -> Iterator[Findin
         and lemma(noun) not in ("name", "hobby", "passion", "surname", "nickname", "pronoun")
     ):
         return
-    kind: Kind = "end" if clause.negated or clause.ended else "state"
+    kind: ProposalKind = "end" if clause.negated or clause.ended else "state"
     if name == "home" and text.lower().startswith("in "):
         yield Finding("lives in", text[3:], kind, "PLACE")
     elif name == "name":

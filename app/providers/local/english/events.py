@@ -8,7 +8,7 @@ from app.providers.local.english import lexicon
 from app.providers.local.english.clauses import Clause
 from app.providers.local.english.findings import Finding, lasting_state, value_type
 from app.providers.local.english.objects import next_word, objects
-from app.providers.local.english.phrases import Phrase, lemma
+from app.providers.local.english.phrases import lemma
 
 # In the past, these tell of a stretch of life even without "for years".
 _OCCUPYING = ("major", "study", "teach", "coach", "own", "intern")
@@ -100,11 +100,3 @@ def read_event(clause: Clause) -> Iterator[Finding]:
 def _lasted(clause: Clause) -> bool:
     words = {token.lower_ for token in clause.verb.subtree}
     return bool(words & {"years", "until", "college", "school", "university", "professionally"})
-
-
-def read_appointment(clause: Clause) -> Iterator[Finding]:
-    """Something of the writer's that is set for a day ahead: "my surgery is on 3 October"."""
-    noun, when = clause.subject, clause.when
-    weighty = lemma(noun) in lexicon.LIFE_NOUNS | lexicon.SCHOOLING and lemma(noun) != "test"
-    if weighty and when and when.period.first > clause.today and not clause.negated:
-        yield Finding("plans to have", Phrase.of(noun).text, "plan")

@@ -2,12 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
 
 from app.providers.local.english.clauses import Clause
 from app.providers.local.english.phrases import Phrase
-
-Kind = Literal["state", "change", "event", "plan", "end"]
+from app.providers.protocols import ProposalKind
 
 _IRREGULAR = {"be": "is", "have": "has"}
 _TYPES = {
@@ -25,7 +23,7 @@ _TAKES_A_NAME = re.compile(r"live in|be based in|be from|be born in|grow up in|w
 class Finding:
     predicate: str
     value: str
-    kind: Kind = "state"
+    kind: ProposalKind = "state"
     value_type: str | None = None
     # The grammar settles it, as opposed to a guess that an unknown verb tells of a habit.
     sure: bool = True
@@ -59,7 +57,7 @@ def lasting_state(
     text = value if isinstance(value, str) else value.text
     kind_of_value = None if isinstance(value, str) else value_type(verb_phrase, value)
 
-    def finding(predicate: str, kind: Kind = "state") -> Finding:
+    def finding(predicate: str, kind: ProposalKind = "state") -> Finding:
         return Finding(predicate, text, kind, kind_of_value, sure)
 
     holds = third_person(verb_phrase)

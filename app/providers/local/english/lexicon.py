@@ -1,37 +1,7 @@
 """Word classes. The parser gives a clause's structure; these say whether it is worth keeping."""
 
+from app.text.lexicon import PETS
 from app.text.terms import word_set
-
-PETS = word_set("""
-    dog cat puppy pup kitten rabbit bunny hamster parrot budgie cockatiel bird fish goldfish turtle
-    tortoise snake lizard gecko horse pony ferret rat pig chicken hen goat pet labrador lab
-    retriever beagle poodle terrier spaniel collie husky greyhound dachshund corgi bulldog pug
-    shepherd tabby
-""")
-# Those whom not everyone has, so that naming one is itself a fact.
-HOUSEHOLD = word_set("""
-    wife husband spouse partner girlfriend boyfriend fiance fiancé fiancee fiancée son daughter
-    kid child baby toddler twin grandson granddaughter grandchild grandkid stepson stepdaughter
-""")
-# These also work as names: "Dad is retired".
-ELDERS = word_set("""
-    mom mum mama mother dad papa father grandma grandpa granny gran nan nana grandad granddad
-    grandmother grandfather aunt auntie aunty uncle
-""")
-PEOPLE = (
-    HOUSEHOLD
-    | ELDERS
-    | word_set("""
-        sister brother sibling parent grandparent cousin niece nephew stepdad stepmom stepmum
-        stepfather stepmother stepsister stepbrother godson goddaughter godmother godfather ex
-        ex-wife ex-husband ex-girlfriend ex-boyfriend sister-in-law brother-in-law mother-in-law
-        father-in-law son-in-law daughter-in-law in-law friend buddy mate bestie roommate flatmate
-        housemate neighbour neighbor boss manager supervisor coworker co-worker colleague cofounder
-        co-founder assistant mentor therapist coach landlord landlady teacher tutor advisor doctor
-        dentist vet accountant eldest oldest youngest hubby family
-    """)
-)
-RELATIONS = PEOPLE | PETS
 
 # "My ... is" states something lasting.
 ATTRIBUTES = word_set("""
@@ -166,10 +136,6 @@ CHAT_WORDS = word_set("""
     website podcast wifi laptop smartphone kinda etc whenever whatever else without since unless
     towards among against shall cannot others itself himself herself themselves yourself ourselves
 """)
-# Past forms that can open a sentence without a dropped "I".
-NOT_OPENING_PASTS = word_set(
-    "did were are am been done given taken written seen said meant thought"
-)
 # These follow a word like "friend" without being anyone's name.
 NOT_NAMES = word_set("""
     group circle list request training position role job account team review recommendation letter
@@ -183,10 +149,4 @@ UNEVENTFUL = word_set(
 )
 # Passing verbs that do tell of an event when they have a date or a name: "spent a year in Chile".
 EVENTFUL_AT_TIMES = word_set("spend start finish make")
-# "My ..." is enough to tell that someone has one of these.
-CONDITIONS = word_set("""
-    asthma diabetes arthritis eczema psoriasis epilepsy migraines adhd ocd ptsd autism dyslexia
-    anxiety depression insomnia ibs gout glaucoma endometriosis pcos tinnitus sciatica scoliosis
-    hypertension fibromyalgia vertigo anaemia anemia hypothyroidism wheelchair pacemaker
-""")
 SCHOOLING = word_set("school college university uni kindergarten sabbatical semester allergy test")

@@ -1,73 +1,39 @@
-"""Works out who a clause is about, and notes the relatives and pets that a message names."""
-
-from dataclasses import dataclass, field
+"""Finds how a parse refers to people and pets. Telling them apart is left to `People`."""
 
 from spacy.tokens import Doc, Token
 
-from app.providers.local.english import lexicon
 from app.providers.local.english.phrases import child, children, lemma, relation
-from app.text.lexicon import SAME_RELATION
+from app.text.lexicon import ELDERS, SAME_RELATION
+from app.text.people import Mention
 
 _NAMING = ("call", "name")
 
 
-@dataclass(frozen=True)
-class Person:
-    name: str
-    relation: str | None = None
-    # Known only as a capitalised word, which could as well be a product or a place.
-    uncertain: bool = False
-
-    @property
-    def is_writer(self) -> bool:
-        return self.name == "user"
-
-    @property
-    def entity_type(self) -> str:
-        return "THING" if self.relation in lexicon.PETS else "PERSON"
+WRITER = Mention()
 
 
-WRITER = Person("user")
+def referent(token: Token) -> Mention | None:
+    """Whom a subject or an owner stands for, if anybody."""
+    if any(word.lower_ in ("i", "we") for word in (token, *token.conjuncts)):
+        return WRITER
+    if token.lower_ in ("he", "she", "his", "her"):
+        return Mention(pronoun=token.lower_)
+    is_bare = token.pos_ == "PROPN" and not child(token, "det", "poss", "nummod")
+    return relative(token) or (Mention(_name_at(token)) if is_bare and token.is_title else None)
 
 
-@dataclass
-class Cast:
-    """The people of one message so far, for "she" and "his" to refer to."""
-
-    seen: list[Person] = field(default_factory=list)
-
-    def subject(self, token: Token) -> Person | None:
-        together = [token, *token.conjuncts]
-        if any(word.lower_ in ("i", "we") for word in together):
-            return WRITER
-        if token.lower_ in ("he", "she", "his", "her"):
-            return self.seen[-1] if len(set(self.seen)) == 1 else None
-        if person := relative(token):
-            return person
-        name = _name_at(token)
-        if known := next((person for person in self.seen if person.name == name), None):
-            return known
-        is_bare = token.pos_ == "PROPN" and not child(token, "det", "poss", "nummod")
-        return Person(name, uncertain=True) if is_bare and token.is_title else None
-
-    def meet(self, doc: Doc) -> list[Person]:
-        """The writer's relatives and pets that the stretch mentions."""
-        met = list(dict.fromkeys(person for token in doc if (person := relative(token))))
-        met += [
-            Person(name, kind)
-            for token in doc
-            if (kind := relation(token)) and _is_had(token) and (name := _given_name(token))
-        ]
-        self.seen += met
-        return met
-
-    def rename(self, person: Person, name: str) -> Person:
-        named = Person(name, person.relation)
-        self.seen = [named if other == person else other for other in self.seen]
-        return named
+def people_in(doc: Doc) -> list[Mention]:
+    """The writer's relatives and pets that the stretch mentions."""
+    met = [who for token in doc if (who := relative(token))]
+    met += [
+        Mention(name, kind)
+        for token in doc
+        if (kind := relation(token)) and _is_had(token) and (name := _given_name(token))
+    ]
+    return list(dict.fromkeys(met))
 
 
-def relative(token: Token) -> Person | None:
+def relative(token: Token) -> Mention | None:
     """ "my sister", "my sister Ana" or "Grandpa Joe", whichever word the parser made the head."""
     if token.dep_ in ("compound", "nmod", "amod"):
         return None
@@ -80,7 +46,7 @@ def relative(token: Token) -> Person | None:
         return None
     kind = relation(noun) or ""
     owner = child(token, "poss") or child(noun, "poss")
-    is_title = kind in lexicon.ELDERS and not owner and not child(token, "det", "amod", "nummod")
+    is_title = kind in ELDERS and not owner and not child(token, "det", "amod", "nummod")
     if not (owner and owner.lower_ in ("my", "our")) and not (is_title and token.dep_ != "attr"):
         return None
     kind = SAME_RELATION.get(kind, kind)
@@ -88,9 +54,8 @@ def relative(token: Token) -> Person | None:
     if before in ("business", "best", "ex", "late", "former", "guinea", "lab", "climbing"):
         kind = f"{before} {kind}"
     if name := _given_name(noun):
-        return Person(name, kind)
-    plural = noun.tag_ == "NNS"
-    return Person(f"user's {noun.lower_ if plural else kind}", noun.lower_ if plural else kind)
+        return Mention(name, kind)
+    return Mention(role=noun.lower_ if noun.tag_ == "NNS" else kind)
 
 
 def _is_had(noun: Token) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from spacy.tokens import Token
 
 from app.providers.local.english import lexicon
+from app.text.lexicon import RELATIONS
 from app.text.terms import word_set
 
 _MAX_WORDS = 12
@@ -32,7 +33,7 @@ def lemma(token: Token) -> str:
 def relation(token: Token) -> str | None:
     """The kind of person or pet that the word names, if it does."""
     forms = (token.lower_, lemma(token), token.lower_.removesuffix("s"))
-    return next((form for form in forms if form in lexicon.RELATIONS), None)
+    return next((form for form in forms if form in RELATIONS), None)
 
 
 def listed(token: Token) -> Iterator[Token]:
@@ -81,7 +82,8 @@ class Phrase:
                 _OWN.get(token.text.lower(), token.text) if token.pos_ == "PRON" else token.text
             )
             parts.append(token.whitespace_ if adjacent else " ")
-        return "".join(parts).strip(" -/")
+        text = "".join(parts).strip()
+        return text.strip(" -/") if self.tokens[-1].is_punct else text.lstrip(" -/")
 
     @property
     def is_name(self) -> bool:

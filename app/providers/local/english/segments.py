@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from app.providers.local.english import lexicon
-from app.text.lexicon import OCCUPATIONS
+from app.text.lexicon import PEOPLE, RELATIONS
 from app.text.splitting import sentences
 from app.text.terms import STOP_WORDS, word_set
 
@@ -43,7 +43,8 @@ _OPENERS = re.compile(
     re.IGNORECASE,
 )
 _CLOSERS = re.compile(
-    r"(?:[\s,]+(?:lol|haha|btw|tbh|fyi|lmao|rn|though|tho|too|as well|by the way)|[^\w%+#'\"])*+$",
+    r"(?:[\s,]+(?:lol|haha|btw|tbh|fyi|lmao|rn|though|tho|too|as well|by the way)|[^\w%+#'\"-]|"
+    r"(?<!\b[ABO])(?<!\bAB)-)*+$",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[\w'’-]+|.", re.DOTALL)
@@ -74,20 +75,10 @@ _RESPELLINGS = {
 }
 # In "my partner sol is a nurse", the word before the verb can only be a name.
 _NAMED_PERSON = re.compile(
-    rf"((?:\b(?:[Mm]y|[Oo]ur) (?:\w+ )?|^)(?:{'|'.join(lexicon.PEOPLE - {'baby', 'family'})}) )"
+    rf"((?:\b(?:[Mm]y|[Oo]ur) (?:\w+ )?|^)(?:{'|'.join(PEOPLE - {'baby', 'family'})}) )"
     r"([a-z]+)(?<!s)"
     r"(?= (?:is|was|has|just|lives|works|loves|likes|hates|turns|got|used|wo?n't)\b)"
 )
-_LIGHT_ADVERBS = r"(?:(?:just|finally|recently|originally|really|still|currently|big|also) )*"
-# How a stretch begins when its "I" was left out, and what to put in front.
-_ELISIONS = [
-    (r"(?:don't|can't|never|used to|was|gave up|quit|no longer)\b", "I "),
-    (r"(?:not (?:a|on|into|big)|from|into|based|born)\b", "I'm "),
-    (r"(?:allergic|scared|afraid|terrified|obsessed|fluent) (?:to|of|with|in)\b", "I'm "),
-    (r"been\b|got an? ", "I've "),
-    (r"(?:love|hate)s? (?!it|that|this|you|the|how|to hear)", "I "),
-    (r"(?:birthday|name|favou?rite \w+)(?: is|'s)\b", "My "),
-]
 
 
 @dataclass(frozen=True)
@@ -96,8 +87,6 @@ class Segment:
     text: str
     start: int
     end: int
-    # Whether it opens a sentence with no subject, so that "I" may have been left out.
-    opens_sentence: bool
 
 
 def segments(text: str, is_common: Callable[[str], bool]) -> Iterator[Segment]:
@@ -122,7 +111,7 @@ def segments(text: str, is_common: Callable[[str], bool]) -> Iterator[Segment]:
                 stretch = _CLOSERS.sub("", sentence[first:end], count=1)
                 if stretch:
                     tidy = _tidy(stretch, is_common)
-                    yield Segment(tidy, at + first, at + first + len(stretch), start == 0)
+                    yield Segment(tidy, at + first, at + first + len(stretch))
             start = cut.end() if cut else end
         at += len(sentence)
 
@@ -137,24 +126,12 @@ def _tidy(stretch: str, is_common: Callable[[str], bool]) -> str:
     for word in words:
         word = _RESPELLINGS.get(word.lower(), word)
         unknown = word.isalpha() and word not in STOP_WORDS and not is_common(word)
-        is_name = uncased and word.islower() and unknown and word not in lexicon.RELATIONS
+        is_name = uncased and word.islower() and unknown and word not in RELATIONS
         tidy.append(word.capitalize() if is_name else word)
     text = _NAMED_PERSON.sub(lambda found: found[1] + _as_name(found[2]), "".join(tidy))
     text = _IS.sub(lambda found: " has" if text.startswith(" been", found.end()) else " is", text)
     text = re.sub(r"^[Mm]e and (my \w+) ", r"\1 and I ", text)
     text = re.sub(r"^which is why ", "", text)
-    for opening, subject in _ELISIONS:
-        if re.match(_LIGHT_ADVERBS + opening, text, re.IGNORECASE):
-            return subject + text[0].lower() + text[1:]
-    if role := re.match(r"(?:as|being(?!(?: \S+){5})) (an? [^,]+)", text, re.IGNORECASE):
-        return f"I am {role[1]}"
-    if (role := re.match(r"((?:[\w-]+ ){0,4}([\w-]+)) here\b", text)) and _is_a_kind(
-        role[2].lower()
-    ):
-        return f"I am {'' if role[2].lower() in lexicon.LASTING_ADJECTIVES else 'a '}{role[1]}"
-    caller = re.match(r"([A-Z][a-z]+) here,(?: (from .*))?", text)
-    if caller and not is_common(caller[1].lower()) and caller[1].lower() not in STOP_WORDS:
-        return f"I am {caller[1]}" + (f" and I am {caller[2]}" if caller[2] else "")
     return text[0].upper() + text[1:]
 
 
@@ -166,18 +143,10 @@ def _is_only_a_subject(stretch: str) -> bool:
     return (
         bool(_SUBJECT_ALONE.fullmatch(stretch))
         and not has_verb
-        and not lexicon.RELATIONS.isdisjoint(words[-2:] + words[1:2])
-    )
-
-
-def _is_a_kind(word: str) -> bool:
-    return (
-        word in OCCUPATIONS
-        or word in lexicon.LASTING_ADJECTIVES
-        or word in ("student", "mom", "dad")
+        and not RELATIONS.isdisjoint(words[-2:] + words[1:2])
     )
 
 
 def _as_name(word: str) -> str:
-    not_a_name = word in STOP_WORDS or word in lexicon.RELATIONS or word in lexicon.NOT_NAMES
+    not_a_name = word in STOP_WORDS or word in RELATIONS or word in lexicon.NOT_NAMES
     return word if not_a_name or word.endswith(("ly", "ed", "ing")) else word.capitalize()

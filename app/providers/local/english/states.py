@@ -1,4 +1,4 @@
-"""Reads what holds for now: tastes, habits, pursuits, and where someone lives or works."""
+"""Reads what holds for now: tastes, habits, and where someone lives or works."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,6 @@ from spacy.tokens import Token
 from app.providers.local.english import lexicon
 from app.providers.local.english.clauses import Clause
 from app.providers.local.english.copula import read_taste
-from app.providers.local.english.events import read_plan
 from app.providers.local.english.findings import Finding, lasting_state
 from app.providers.local.english.objects import objects
 from app.providers.local.english.phrases import Phrase, child, lemma, listed, relation
@@ -220,20 +219,3 @@ def _is_lasting(clause: Clause, verb: str, value: Phrase, *, known: bool) -> boo
         or bool(clause.when)
         or (clause.verb.dep_ == "ROOT" and not clause.verb.conjuncts)
     )
-
-
-def read_pursuit(clause: Clause) -> Iterator[Finding]:
-    for joint, value in objects(clause):
-        undertaking = any(lemma(token) in lexicon.UNDERTAKINGS for token in value.tokens)
-        if (
-            value.points_at_the_conversation
-            or clause.lemma == "have"
-            or (value.is_passing and not undertaking)
-        ):
-            continue
-        if clause.lemma in ("go", "fly", "travel", "head") and value.has_name and clause.when:
-            yield from read_plan(clause)
-        elif clause.lemma in lexicon.PURSUITS or (
-            undertaking and clause.lemma not in ("read", "look", "think")
-        ):
-            yield from lasting_state(clause, f"be {clause.verb.lower_}{joint}", value)

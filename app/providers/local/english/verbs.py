@@ -11,7 +11,6 @@ from app.providers.local.english.states import (
     is_continuing,
     read_habit,
     read_liking,
-    read_pursuit,
     read_roles,
 )
 
@@ -27,7 +26,5 @@ def read_verb(clause: Clause) -> Iterator[Finding]:
         yield from read_plan(clause)
     elif clause.former or clause.tense == "present" or is_continuing(clause):
         yield from read_habit(clause)
-    elif clause.tense == "progressive":
-        yield from read_pursuit(clause)
-    elif not clause.negated:
+    elif clause.tense != "progressive" and not clause.negated:
         yield from read_event(clause)

@@ -1,0 +1,77 @@
+"""Reads a query as the next turn of a thread, and finds the people that it means."""
+
+import re
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import func, select
+
+from app.database.models import Fact, Message, Thread
+from app.database.sessions import ReadSession
+from app.memory.facts.names import USER
+from app.memory.facts.queries import Viewpoint, facts_from
+from app.memory.messages.conditions import of_thread
+from app.tenancy.datasets.service import DatasetRef
+from app.text.people import INTRODUCES, People
+from app.text.recalled import without_recalled
+
+_TURNS_BACK = 6
+_TURN_CHARS = 500
+_PEOPLE = 300
+_PRONOUN = re.compile(r"\b(?:he|she|him|her|his|hers)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Continued:
+    """The thread that a query continues."""
+
+    # The messages that `prepare` returns, which the caller has already.
+    in_prompt: list[UUID]
+    # The last turns before the query, nearest first.
+    recent: list[str]
+
+
+async def load_thread(
+    session: ReadSession, dataset: DatasetRef, thread_id: UUID, window: int, query: str
+) -> Continued | None:
+    thread = await session.get(Thread, (dataset.id, thread_id))
+    if thread is None:
+        return None
+    newest = select(
+        Message.id, Message.role, func.left(Message.content, 4 * _TURN_CHARS), Message.compacted_at
+    ).where(of_thread(thread), ~Message.is_summary)
+    rows = (
+        await session.execute(
+            newest.order_by(Message.sequence_number.desc()).limit(max(window, _TURNS_BACK))
+        )
+    ).all()
+    texts = [
+        without_recalled(text).strip() for _, role, text, _ in rows if role in ("user", "assistant")
+    ]
+    recent = [text[:_TURN_CHARS] for text in texts if text and text != query][:_TURNS_BACK]
+    return Continued(
+        [message_id for message_id, *_, compacted in rows[:window] if not compacted], recent
+    )
+
+
+async def people_meant(
+    session: ReadSession, dataset_id: UUID, view: Viewpoint, query: str, recent: list[str]
+) -> list[str]:
+    """The subjects whom the query calls by their role, or by a pronoun that the thread explains."""
+    pronoun = _PRONOUN.search(query) if recent else None
+    if not pronoun and not People().mentioned_in(query):
+        return []
+    telling = facts_from(dataset_id, view).where(
+        (Fact.subject != USER) | Fact.predicate.endswith(" named")
+    )
+    rows = await session.execute(
+        telling.order_by(Fact.profile_rank.desc(), Fact.valid_at.desc()).limit(_PEOPLE)
+    )
+    people = People.of(
+        (USER if INTRODUCES.fullmatch(row.predicate) else row.subject, row.predicate, row.object)
+        for row in rows
+    )
+    meant = people.mentioned_in(query)
+    if pronoun:
+        meant += next(people.referents(pronoun[0].lower(), recent), [])
+    return [person.subject for person in meant if person.role or pronoun]

@@ -1,0 +1,89 @@
+"""The profile: what is worth knowing about a user whatever they ask."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import chain, zip_longest
+from uuid import UUID
+
+from sqlalchemy import or_, select
+
+from app.database.models import Note
+from app.database.models.enums import ProfileRank
+from app.database.sessions import ReadSession
+from app.memory.facts.attributes import meaning
+from app.memory.notes.schemas import NoteRead
+from app.memory.recall.filters import note_filter
+from app.memory.recall.schemas import Profile, RecalledFact, RecallRequest
+from app.text.lexicon import HOUSEHOLD, PETS
+from app.text.people import INTRODUCES
+
+# Who somebody is, most telling first. Other attributes follow these.
+_IDENTITY = ("name", "alias", "home", "employer", "occupation", "spouse", "partner", "age")
+_PINNED = 20
+# After so many, the lines on who somebody is give way to all the others.
+_CORE = 8
+_VITAL = re.compile(
+    r"allerg|anaph|intoleran|vegan|vegetarian|c[o]?eliac|halal|kosher", re.IGNORECASE
+)
+
+
+def arrange(
+    facts: Sequence[RecalledFact], ranks: Mapping[UUID, int], speakers: Sequence[str]
+) -> Profile:
+    """Of other people it has only their constraints, since a meal is cooked for them too."""
+
+    def of_rank(rank: ProfileRank) -> list[RecalledFact]:
+        anybody = rank is ProfileRank.CONSTRAINT
+        return [f for f in facts if ranks[f.fact_id] == rank and (anybody or f.subject in speakers)]
+
+    return Profile(
+        identity=sorted(of_rank(ProfileRank.IDENTITY), key=_identity_order),
+        constraints=sorted(of_rank(ProfileRank.CONSTRAINT), key=_constraint_order),
+        requests=of_rank(ProfileRank.REQUEST),
+    )
+
+
+def _identity_order(fact: RecalledFact) -> int:
+    attribute = meaning(fact.predicate, fact.object).attribute
+    if attribute in _IDENTITY:
+        return _IDENTITY.index(attribute)
+    role = INTRODUCES.fullmatch(fact.predicate)
+    return len(_IDENTITY) + (2 if role is None else 0 if role[1] in HOUSEHOLD | PETS else 1)
+
+
+def _constraint_order(fact: RecalledFact) -> bool:
+    """An allergy, a diet or a dose is never crowded out by a firm taste."""
+    is_typed = meaning(fact.predicate, fact.object).profile_rank is ProfileRank.CONSTRAINT
+    return not (is_typed or _VITAL.search(fact.object))
+
+
+def in_turns(profile: Profile) -> list[RecalledFact | NoteRead]:
+    """Each section's first, then each one's second, so that a small budget has some of all."""
+    core, rest = profile.identity[:_CORE], profile.identity[_CORE:]
+    sections = (core, profile.constraints, profile.requests, profile.notes)
+    return [item for item in chain(*zip_longest(*sections), rest) if item]
+
+
+async def pinned_notes(
+    session: ReadSession, dataset_id: UUID, request: RecallRequest
+) -> list[NoteRead]:
+    scopes = Note.scope != "session"
+    if request.scopes is not None:
+        scopes = or_(
+            False,
+            *(
+                (Note.scope == ref.scope) & (Note.scope_id == (ref.scope_id or ""))
+                for ref in request.scopes
+            ),
+        )
+    pinned = select(Note).where(
+        Note.dataset_id == dataset_id,
+        Note.pinned,
+        Note.copy_of.is_(None),
+        scopes,
+        note_filter(request),
+    )
+    return [
+        NoteRead.of(note)
+        for note in await session.scalars(pinned.order_by(Note.created_at.desc()).limit(_PINNED))
+    ]

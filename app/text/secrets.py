@@ -1,0 +1,62 @@
+"""Finds credentials and card numbers in text, and masks them."""
+
+import re
+
+MASK = "[masked]"
+
+# Where a pattern has a group named `secret`, only that part is masked.
+_SECRETS = {
+    "a private key": (
+        r"-----BEGIN (?:[A-Z]+ )*PRIVATE KEY(?:-----[\w+/=\s\\:,]*(?:-----END [A-Z ]+-----)?)?"
+    ),
+    "an API key": (
+        r"\b(?:ms_(?:sess_)?[0-9a-f]{64}|sk-(?=[\w-]{0,200}\d)[\w-]{20,}"
+        r"|[sr]k_(?:live|test)_\w{16,}|AIza[\w-]{35}|(?:AKIA|ASIA)[A-Z0-9]{16}|hf_[A-Za-z0-9]{30,})"
+    ),
+    "an access token": (
+        r"\b(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{10,}"
+        r"|npm_\w{36}"
+        r"|(?<!-)eyJ[\w-]{8,2000}\.eyJ[\w-]{8,4000}\.[\w-]{8,}"
+        r"|Bearer (?=\S{0,200}\d)[\w.~+/-]{24,})"
+    ),
+    "a password in a URL": r"://[^\s:/@]{1,100}:(?![$<{*]|pass(?:word)?@)(?P<secret>[^\s:/@]{4,200})@",
+    # A value with both letters and digits, so that "password: required" is not one.
+    "a password or secret": (
+        r"(?i:password|passwd|secret|api[_-]?key|access[_-]?key|token)"
+        r"[\"'\\]{0,2} ?[:=] ?[\"'\\]{0,2}"
+        r"(?=[\w+/!@#%-]{0,100}\d)(?=[\w+/!@#%-]{0,100}[A-Za-z])(?P<secret>[\w+/!@#%-]{10,})"
+    ),
+}
+_COMPILED = {name: re.compile(pattern) for name, pattern in _SECRETS.items()}
+# Too loose a sign to refuse a note for, though enough to mask what follows.
+_TOLD = re.compile(
+    r"(?i:\b(?:password|passcode|passphrase|pin(?: code| number)?|cvv|cvc|security code|api key"
+    r"|secret key)"
+    r"(?: for [\w .-]{1,30}?)?(?: is| was|['’]s| ?[:=])? )[\"'`]?(?=\S{0,60}\d)"
+    r"(?P<secret>[^\s\"'`]{3,200}(?<![.,;]))"
+)
+_CARD = re.compile(
+    r"(?<![\w.-])[2-6]\d{3}(?:[ -]?\d{4}){3}(?:\d{3})?(?![\w-])|"
+    r"(?<![\w.-])3\d{3}[ -]?\d{6}[ -]?\d{4,5}(?![\w-])"
+)
+
+
+def secret_in(text: str) -> str | None:
+    """What kind of credential the text seems to hold, if any."""
+    return next((name for name, pattern in _COMPILED.items() if pattern.search(text)), None)
+
+
+def masked(text: str) -> str:
+    for pattern in (*_COMPILED.values(), _TOLD):
+        text = pattern.sub(_mask, text)
+    return _CARD.sub(lambda number: MASK if _passes_luhn(number[0]) else number[0], text)
+
+
+def _mask(match: re.Match[str]) -> str:
+    start, end = match.span("secret" if "secret" in match.re.groupindex else 0)
+    return match.string[match.start() : start] + MASK + match.string[end : match.end()]
+
+
+def _passes_luhn(number: str) -> bool:
+    digits = [int(char) for char in reversed(number) if char.isdigit()]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * d, 10)) for d in digits[1::2])) % 10 == 0
