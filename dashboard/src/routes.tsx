@@ -5,6 +5,7 @@ import { Episodes } from "./memory/Episodes";
 import { FactsTab } from "./memory/FactsTab";
 import { GraphTab } from "./memory/GraphTab";
 import { NotesTab } from "./memory/NotesTab";
+import { ProfileTab } from "./memory/profile/ProfileTab";
 import { RecallTab } from "./memory/RecallTab";
 import { ThreadsTab } from "./memory/ThreadsTab";
 import { Playground } from "./playground/Playground";
@@ -46,6 +47,7 @@ export const routes: RouteObject[] = [
             Component: DatasetPage,
             children: [
               { path: "facts", Component: FactsTab },
+              { path: "profile", Component: ProfileTab },
               { path: "graph", Component: GraphTab },
               { path: "threads", Component: ThreadsTab },
               { path: "episodes", Component: Episodes },

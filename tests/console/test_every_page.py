@@ -32,8 +32,10 @@ async def filled(api):
     await api.service.user(username=f"{MARKUP} {api.project_id}")
     await api.with_key(name=MARKUP)
     await api.tell("I live in Porto", at="2020-01-01")
-    [message] = await api.tell(f"I moved to Oslo. {MARKUP} {'long' * 60}")
-    await api.note(MARKUP, title=MARKUP, category=MARKUP)
+    message, _ = await api.tell("I moved to Oslo", f"{MARKUP} {'long' * 60}")
+    await api.note(MARKUP, title=MARKUP, category=MARKUP, pinned=True)
+    for predicate in ("is named", "has a constraint", "has a standing request"):
+        await api.write_fact(predicate, f"{MARKUP} {'wide' * 60}")
     await api.write_fact("knows", MARKUP, objectIsEntity=True)
     await api.flush()
     await api.recall("Oslo")
@@ -49,6 +51,7 @@ async def filled(api):
         ("datasets", {}, "Current facts"),
         ("datasets/facts", here, f"knows {MARKUP}"),
         ("datasets/facts", here | {"fact": moved["factId"]}, "Open the thread"),
+        ("datasets/profile", here, "widewide"),
         ("datasets/graph", here, "current links"),
         ("datasets/threads", here, "Last written to"),
         ("datasets/threads", here | thread, "longlong"),

@@ -23,6 +23,7 @@ async def test_the_first_five_minutes(screen, api):
     for language, command in (("curl", ["sh", "-c"]), ("Python", [sys.executable, "-c"])):
         await screen.field("Snippet for").select_option(language)
         code = await screen.page.locator("pre").last.inner_text()
+        assert '["profile"]' in code
         environment = os.environ | {"PYTHONPATH": "sdk/python"}
         printed = await asyncio.to_thread(
             subprocess.check_output, [*command, code], env=environment

@@ -61,9 +61,34 @@ async def test_a_project_s_life_with_its_keys_and_settings(screen, api):
     await screen.sees("delete project")
 
 
+async def test_guidance_and_masking_are_set_and_cleared(screen, api):
+    async def stored():
+        reply = await api.service.operator("GET", f"{api.dashboard}/settings")
+        names = ("remember", "neverRemember", "maskSecrets")
+        return [reply["settings"]["semantic"][name] for name in names]
+
+    async def save():
+        await screen.click("Save", screen.page.get_by_role("region", name="Facts"))
+        await screen.sees("Saved.")
+        await screen.page.reload()
+
+    await api.configure(semantic={"maskSecrets": True})
+    await screen.visit("settings")
+    await screen.field("What to remember").fill("Sizes\n<b>Brands</b>")
+    await screen.field("What never to remember").fill("42")
+    await screen.page.get_by_label("Mask credentials").uncheck()
+    await save()
+    assert await stored() == ["Sizes\n<b>Brands</b>", "42", False]
+    await expect(screen.field("What to remember")).to_have_value("Sizes\n<b>Brands</b>")
+    await screen.field("What to remember").fill(" ")
+    await save()
+    assert await stored() == [None, "42", False]
+
+
 async def test_a_viewer_is_offered_nothing_that_writes(open_screen, screen, api):
     await api.tell("I keep bees")
-    await api.note("A note")
+    await api.note("A note", pinned=True)
+    await api.write_fact("has a standing request", "Be brief")
     await api.service.operator("PATCH", api.dashboard, {"name": api.dataset})
     await screen.visit("/users")
     await screen.click("Add user")
@@ -75,10 +100,13 @@ async def test_a_viewer_is_offered_nothing_that_writes(open_screen, screen, api)
     await viewer.visit("/")
     await viewer.sign_in(api.dataset)
     await viewer.click(api.dataset, viewer.page.get_by_role("table"))
-    writing = re.compile("Add|Erase$|Erase dataset|Pin|Promote|Save|Users|API keys|Playground")
+    writing = re.compile(
+        "Add|Correct|Delete|Erase$|Erase dataset|Pin|Unpin|Promote|Save|Users|API keys|Playground"
+    )
     for link, text in (
         ("Facts", "keeps bees"),
-        ("Notes", "A note"),
+        ("Profile", "Be brief"),
+        ("Notes", "recalled 0 times"),
         ("Export and erase", "Everything in it"),
         ("Usage", "By operation"),
         ("Settings", "Facts in the block"),

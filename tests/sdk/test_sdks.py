@@ -65,10 +65,9 @@ async def test_the_sync_client(api):
             assert len(list(memory.list_episodes("../a/b", status="all", limit=1))) == 2
             both = memory.prepare_and_recall(thread, "Where do I live?", max_tokens=200)
             assert "user lives in porto" in both["recalled"]["context"]
-            assert (
-                memory.import_dataset("copy", memory.export_dataset("../a/b"))["imported"]["facts"]
-                == 1
-            )
+            exported = memory.export_dataset("../a/b")
+            imported = memory.import_dataset("copy", exported)["imported"]
+            assert (imported["messages"], imported["facts"]) == (121, len(exported["facts"]))
 
     await asyncio.to_thread(use)
 
@@ -124,8 +123,12 @@ async def test_an_example_remembers_across_runs(request, api, model, environment
     if example.startswith("typescript"):
         request.getfixturevalue("typescript")
         program = "node"
-    await api.tell("I keep bees", dataset="ana")
+    api.dataset = "ana"
+    await api.write_fact("keeps", "bees")
+    await api.write_fact("has a standing request", "Be brief")
     output = await run([program, SDK / example], environment, input="Any tips for my bees?\n")
     assert output == "A reply from the model.\n"
-    assert "user keeps bees" in json.dumps(model.requests["text"][0]["messages"][0])
-    assert "Any tips for my bees?" in await api.found("tips", dataset="ana")
+    system = json.dumps(model.requests["text"][0]["messages"][0])
+    assert "user keeps bees" in system
+    assert "- Be brief" in system
+    assert "Any tips for my bees?" in await api.found("tips")

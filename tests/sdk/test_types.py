@@ -14,6 +14,8 @@ from typing import Literal, Unpack, get_args, get_origin, get_type_hints
 import httpx
 import pytest
 from memshelf_client import ApiError, Memshelf
+from memshelf_client.options import RecallOptions
+from memshelf_client.transport import wire
 
 from tests.sdk.building import SDK, built_typescript
 
@@ -70,6 +72,12 @@ def test_each_python_method_takes_and_sends_the_options_of_its_operation(documen
         re.sub(r"{\w+}", "x", route): f"{name.title().replace('_', '')}Options"
         for route, name in operations(document)
     }
+
+
+def test_no_field_of_recall_is_lost_to_the_method_that_shares_its_options(document):
+    named = inspect.signature(Memshelf.recall).parameters
+    offered = wire(dict.fromkeys([*named, *get_type_hints(RecallOptions)]))
+    assert set(document["components"]["schemas"]["RecallRequest"]["properties"]) <= set(offered)
 
 
 def test_the_typescript_client_takes_the_options_of_each_operation(document):

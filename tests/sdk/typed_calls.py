@@ -9,7 +9,9 @@ from memshelf_client.options import RecallOptions
 def right(memory: Memshelf, role: str) -> str:
     options: RecallOptions = {"max_tokens": 500, "include": ["notes"]}
     memory.recall("ana", from_=datetime.now(UTC), scopes=[{"scope": "project", "scopeId": "shop"}])
+    memory.recall("ana", "bees", include=["profile"], thread_id="thread", thread_window=0)
     memory.prepare_and_recall("thread", "bees", dataset="ana", rerank=True)
+    memory.prepare_and_recall("thread", "bees", **options)
     memory.add_message("thread", role, "Hello", tokens={"input": 1}, latency_ms=3)
     memory.add_messages("thread", [{"role": "tool", "tool_call_id": "1", "content": "Rain"}])
     memory.list_facts("ana", include_invalidated=True, as_of="2024-05-10")

@@ -10,6 +10,7 @@ import { useSummary } from "./summary";
 
 const TABS = {
   facts: "Facts",
+  profile: "Profile",
   graph: "Entities",
   threads: "Threads",
   episodes: "Episodes",

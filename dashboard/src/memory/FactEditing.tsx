@@ -3,7 +3,7 @@ import { useDataset } from "../shell/context";
 import { Ask } from "../ui/dialogs";
 import { type Entered, Field } from "../ui/forms";
 import { useParams } from "../ui/params";
-import { FACTS, type Fact, wording } from "./facts";
+import { FACTS, type Fact, USER, wording } from "./facts";
 
 function initial(fact?: Fact) {
   const day = (time?: string | null) =>
@@ -11,7 +11,7 @@ function initial(fact?: Fact) {
       ? new Date(Date.parse(time) + (fact?.utcOffset ?? 0) * 60_000).toISOString().slice(0, 10)
       : "";
   return {
-    subject: fact?.subject ?? "user",
+    subject: fact?.subject ?? USER,
     predicate: fact?.predicate ?? "",
     object: fact?.object ?? "",
     validAt: day(fact?.validAt),
@@ -66,7 +66,8 @@ export function CorrectFact({ fact }: { fact: Fact }) {
     const body = Object.fromEntries(changed.map(([name]) => [name, entered.text(name) || null]));
     const path = { dataset, factId: fact.factId };
     const reply = await answer(memory.PATCH(`${FACTS}/{factId}`, { params: { path }, body }));
-    params.set({ fact: reply.fact.factId });
+    // If the old fact's details are open, they give way to the new one's.
+    if (params.get("fact")) params.set({ fact: reply.fact.factId });
   }
   return (
     <Ask button="Correct" title="Correct the fact" submit="Save" action={correct}>

@@ -3,11 +3,11 @@ import { useDataset } from "../shell/context";
 import { Ask } from "../ui/dialogs";
 import { ChoiceFilter, TextFilter } from "../ui/filters";
 import { count, plural, timeOf } from "../ui/format";
-import { Action, Area, type Entered, Field } from "../ui/forms";
+import { Area, type Entered, Field } from "../ui/forms";
 import { useCursorPages } from "../ui/paging";
 import { useParams } from "../ui/params";
 import { Badge, Empty, Loaded } from "../ui/states";
-import { NOTES, type Note, SCOPES, ScopeFields, scopeOf } from "./notes";
+import { NOTES, type Note, PinNote, SCOPES, ScopeFields, scopeOf } from "./notes";
 import { Prune } from "./Prune";
 
 export function NotesTab() {
@@ -68,7 +68,6 @@ function NoteView({ note }: { note: Note }) {
   const { dataset, memory, mayWrite } = useDataset();
   const params = { path: { dataset, noteId: note.noteId } };
   const route = `${NOTES}/notes/{noteId}` as const;
-  const pin = () => answer(memory.PATCH(route, { params, body: { pinned: !note.pinned } }));
   const promote = (entered: Entered) =>
     answer(memory.POST(`${route}/promote`, { params, body: scopeOf(entered) }));
   const about = [note.scopeId, note.category, timeOf(note.createdAt)].filter(Boolean).join(" · ");
@@ -84,7 +83,7 @@ function NoteView({ note }: { note: Note }) {
         </div>
         {mayWrite && (
           <div className="row">
-            <Action action={pin}>{note.pinned ? "Unpin" : "Pin"}</Action>
+            <PinNote note={note} />
             {note.scope !== "long_term" && (
               <Ask button="Promote" title="Promote the note" submit="Promote" action={promote}>
                 <p>It moves to a wider scope, and cannot be moved back.</p>

@@ -5,7 +5,7 @@ import { exactTimeOf, plural } from "../ui/format";
 import { Card } from "../ui/Page";
 import { useParams } from "../ui/params";
 import { Badge, Empty, Loaded } from "../ui/states";
-import { RecallForm, type RecallOptions } from "./RecallForm";
+import { RecallForm, type RecallOptions, USUAL_BUDGET } from "./RecallForm";
 import { RecallResult } from "./RecallResult";
 
 function parsed(text?: string): RecallOptions | undefined {
@@ -16,7 +16,14 @@ function parsed(text?: string): RecallOptions | undefined {
   }
 }
 
-export function RecallTab() {
+interface Props {
+  /** What is ticked until something has been asked. */
+  include?: RecallOptions["include"];
+  /** The thread that every query continues. */
+  threadId?: string;
+}
+
+export function RecallTab({ include, threadId }: Props) {
   const { dataset, key, memory } = useDataset();
   const params = useParams();
   const asked = params.get("ask");
@@ -25,9 +32,8 @@ export function RecallTab() {
   const result = useQuery({
     queryKey: [...key, "recall", asked],
     queryFn: async () => {
-      const reply = await answer(
-        memory.POST("/v1/memory/recall", { body: { ...options, dataset } }),
-      );
+      const body = { ...options, dataset, threadId: threadId ?? options?.threadId };
+      const reply = await answer(memory.POST("/v1/memory/recall", { body }));
       queries.invalidateQueries({ queryKey: [...key, "recent"] });
       return reply;
     },
@@ -45,7 +51,11 @@ export function RecallTab() {
   return (
     <>
       <div className="card">
-        <RecallForm initial={options} run={run} />
+        <RecallForm
+          initial={options ?? { include, maxTokens: USUAL_BUDGET }}
+          inThread={Boolean(threadId)}
+          run={run}
+        />
       </div>
       {options && (
         <Loaded query={result}>

@@ -5,6 +5,8 @@ import { useParams } from "../ui/params";
 
 export type Fact = Schemas["FactRead"];
 
+export const USER = "user";
+
 export const FACTS = "/v1/memory/semantic/datasets/{dataset}/facts";
 
 export const wording = (fact: Fact) => `${fact.subject} ${fact.predicate} ${fact.object}`;
@@ -25,10 +27,14 @@ export function spanOf(span: Pick<Fact, "validAt" | "validUntil">, offset: numbe
 }
 
 /** Opens the fact's details over the current page. */
-export function FactLink({ fact }: { fact: Fact }) {
+export function FactLink({ fact, children }: { fact: Fact; children?: string }) {
   return (
     <Link className="fact" to={useParams().link({ fact: fact.factId })}>
-      {fact.subject} <span>{fact.predicate}</span> {fact.object}
+      {children ?? (
+        <>
+          {fact.subject} <span>{fact.predicate}</span> {fact.object}
+        </>
+      )}
     </Link>
   );
 }

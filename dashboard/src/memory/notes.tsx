@@ -1,6 +1,7 @@
 import { useState } from "react";
-import type { Schemas } from "../api/client";
-import { Choice, type Entered, Field } from "../ui/forms";
+import { answer, type Schemas } from "../api/client";
+import { useDataset } from "../shell/context";
+import { Action, Choice, type Entered, Field } from "../ui/forms";
 
 export type Note = Schemas["NoteRead"];
 
@@ -18,6 +19,14 @@ export const scopeOf = (entered: Entered) => ({
   scope: entered.text("scope") as Note["scope"],
   scopeId: entered.optional("scopeId"),
 });
+
+export function PinNote({ note }: { note: Note }) {
+  const { dataset, memory } = useDataset();
+  const params = { path: { dataset, noteId: note.noteId } };
+  const body = { pinned: !note.pinned };
+  const pin = () => answer(memory.PATCH(`${NOTES}/notes/{noteId}`, { params, body }));
+  return <Action action={pin}>{note.pinned ? "Unpin" : "Pin"}</Action>;
+}
 
 export function ScopeFields({ widerThan }: { widerThan?: Note["scope"] }) {
   const all = Object.entries(SCOPES);

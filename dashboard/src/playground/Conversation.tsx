@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "react";
 import { answer, type Client, type Schemas, useRead } from "../api/client";
-import { MESSAGES, MessageView, textOf } from "../memory/messages";
+import { MESSAGES, MessageView } from "../memory/messages";
 import { changesTo, SettingFields } from "../project/SettingFields";
 import { useSettings } from "../project/Settings";
 import { useDataset, useStatus } from "../shell/context";
@@ -10,6 +10,7 @@ import { Action, Area, Check, Choice, type Entered, Field, Form } from "../ui/fo
 import { Card } from "../ui/Page";
 import { useParams } from "../ui/params";
 import { Empty, Loaded } from "../ui/states";
+import { promptFor } from "./prompt";
 
 const WORKING = "/v1/memory/working/threads/{threadId}";
 const ROLES = ["user", "assistant", "system", "tool"];
@@ -48,16 +49,14 @@ export function Conversation({ operator }: { operator: Client }) {
       await answer(memory.POST(`${WORKING}/messages`, { ...of(id), body }));
     }
     (entered.form.elements.namedItem("content") as HTMLTextAreaElement).value = "";
-    setPrompt(isTurn && !model ? await promptFor(id, content, systemPrompt) : undefined);
-  }
-
-  /** All of a chat turn except the model's reply. */
-  async function promptFor(id: string, content: string, systemPrompt?: string) {
-    const body = { dataset, query: content.slice(0, 2000), maxTokens: 1500 };
-    const { context } = await answer(memory.POST("/v1/memory/recall", { body }));
-    const { messages } = await answer(memory.POST(`${WORKING}/prepare`, { ...of(id), body: {} }));
-    const turns = messages.map((message) => `${message.role}: ${textOf(message.content)}`);
-    return [systemPrompt, context, turns.join("\n")].filter(Boolean).join("\n\n");
+    const turn = {
+      dataset,
+      threadId: id,
+      content,
+      systemPrompt,
+      profile: entered.checked("profile"),
+    };
+    setPrompt(isTurn && !model ? await promptFor(memory, turn) : undefined);
   }
 
   return (
@@ -126,6 +125,8 @@ export function Conversation({ operator }: { operator: Client }) {
             name="reply"
             defaultChecked
           />
+          {/* A model's reply comes from the server's chat route, which always has the profile. */}
+          {!model && <Check label="With the profile" name="profile" defaultChecked />}
         </div>
         <details>
           <summary>Speaker, time and system prompt</summary>

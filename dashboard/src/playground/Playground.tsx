@@ -63,7 +63,7 @@ function Scratch({ dataset }: { dataset: string }) {
                 ))}
               </nav>
               {panel === "facts" && <LiveFacts />}
-              {panel === "recall" && <RecallTab />}
+              {panel === "recall" && <RecallTab include={["profile"]} threadId={get("thread")} />}
               {panel === "episodes" && <Episodes every={WATCH_MS} />}
               {panel === "requests" && <Requests exchanges={exchanges} />}
             </div>

@@ -8,7 +8,7 @@ interface Setting {
   label: string;
   hint?: string;
   /** Without one, it is a switch. */
-  kind?: "whole" | "share" | "minutes" | "lines";
+  kind?: "whole" | "share" | "minutes" | "lines" | "guidance";
   range?: [number, number];
   /** Whether it may be left blank, which stores null. */
   blank?: boolean;
@@ -38,6 +38,10 @@ const SETTINGS: { [S in Section]: Record<keyof Schemas["ProjectSettings"][S], Se
   semantic: {
     enabled: { label: "Extract and recall facts" },
     excerptsInContext: { label: "Add excerpts of messages to the block" },
+    maskSecrets: {
+      label:
+        "Mask credentials and card numbers in the block, in summaries and facts, and for providers",
+    },
     factsInContext: whole("Facts in the block", 1, 100),
     retrievalMinConfidence: share("Least confidence to recall"),
     entityResolutionThreshold: share("Similarity to merge entities"),
@@ -45,6 +49,16 @@ const SETTINGS: { [S in Section]: Record<keyof Schemas["ProjectSettings"][S], Se
     contradictionBandMin: share("Similarity to check for a conflict"),
     anchorVectorMin: share("Similarity of an anchor entity"),
     anchorVectorTopK: whole("Anchor entities", 1, 10),
+    remember: {
+      label: "What to remember",
+      hint: "In your own words. Only a language model follows it.",
+      kind: "guidance",
+    },
+    neverRemember: {
+      label: "What never to remember",
+      hint: "Only a language model follows it, for facts and summaries. Messages are still stored and recalled.",
+      kind: "guidance",
+    },
   },
   retention: {
     keepQueries: { label: "Keep the text of queries in recent recalls" },
@@ -88,6 +102,7 @@ function read(setting: Setting, entered: Entered, name: string): unknown {
   if (setting.options) return text;
   if (!setting.kind) return entered.checked(name);
   if (setting.kind === "lines") return text.split(/\r?\n/).filter(Boolean);
+  if (setting.kind === "guidance") return text.trim() ? text : null;
   if (!text) return null;
   return setting.kind === "minutes" ? Math.round(Number(text) * 60_000) : Number(text);
 }
@@ -118,6 +133,7 @@ function Control({ name, setting, value }: { name: string; setting: Setting; val
   if (options) return <Choice {...common} options={options} />;
   if (!kind) return <Check name={name} label={label} defaultChecked={Boolean(value)} />;
   if (kind === "lines") return <Area {...common} />;
+  if (kind === "guidance") return <Area {...common} className="wide" maxLength={2000} />;
   const [min, max] = setting.range ?? (kind === "share" ? [0, 1] : [0.0167]);
   const step = kind === "whole" ? 1 : "any";
   return <Field {...common} type="number" {...{ min, max, step }} required={!blank} />;

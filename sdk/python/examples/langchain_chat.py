@@ -14,7 +14,14 @@ thread = memory.create_thread("ana")["threadId"]
 
 
 def recall(inputs: dict[str, str]) -> str:
-    return memory.recall("ana", inputs["text"][:2000], max_tokens=1500)["context"]
+    return memory.recall(
+        "ana",
+        inputs["text"][:2000],
+        include=["profile"],
+        max_tokens=1500,
+        thread_id=thread,
+        thread_window=0,  # the prompt holds none of the thread's earlier turns
+    )["context"]
 
 
 prompt = ChatPromptTemplate(

@@ -1,4 +1,4 @@
-"""An OpenAI-style chat loop. The five lines marked "memory" are all that memory adds."""
+"""An OpenAI-style chat loop. The five statements marked "memory" are all that memory adds."""
 
 import os
 import sys
@@ -13,7 +13,9 @@ client = OpenAI()
 history: list[Any] = []
 for text in map(str.strip, sys.stdin):
     system = "You are a helpful assistant.\n"
-    system += memory.recall("ana", text[:2000], max_tokens=1500)["context"]  # memory
+    system += memory.recall(  # memory
+        "ana", text[:2000], include=["profile"], thread_id=thread, max_tokens=1500
+    )["context"]
     history.append({"role": "user", "content": text})
     reply = client.chat.completions.create(
         model=os.environ["CHAT_MODEL"], messages=[{"role": "system", "content": system}, *history]

@@ -127,9 +127,18 @@ class _Operations:
 
     @operation
     def recall(
-        self, /, dataset: str, query: str | None = None, **options: Unpack[o.RecallOptions]
+        self,
+        /,
+        dataset: str,
+        query: str | None = None,
+        *,
+        # Named here, since `prepare_and_recall` shares the options and has a `thread_id` already.
+        thread_id: str | None = None,
+        **options: Unpack[o.RecallOptions],
     ) -> Steps[t.Recall]:
-        return send("POST /v1/memory/recall", dataset=dataset, query=query, **options)
+        """`thread_id` is the thread that the query continues."""
+        thread: dict[str, Any] = {} if thread_id is None else {"thread_id": thread_id}
+        return send("POST /v1/memory/recall", dataset=dataset, query=query, **thread, **options)
 
     @operation
     def prepare_and_recall(
@@ -141,12 +150,19 @@ class _Operations:
         dataset: str | None = None,
         **options: Unpack[o.RecallOptions],
     ) -> Steps[PreparedAndRecalled]:
-        """The options are recall's. Its dataset is the thread's unless one is given."""
+        """The options are recall's. Its dataset is the thread's unless one is given.
+
+        A recall of the thread's dataset continues the thread, and does not repeat the prepared
+        messages unless `thread_window` says otherwise.
+        """
         prepared = yield from send(f"POST {_W}/prepare", thread_id)
         dataset = prepared["dataset"] if dataset is None else dataset
-        recalled = yield from send(
-            "POST /v1/memory/recall", dataset=dataset, query=query, **options
-        )
+        fields: dict[str, Any] = dict(options)
+        if dataset == prepared["dataset"]:
+            # A compacted thread's first message is its summary.
+            window = len(prepared["messages"]) - prepared["compacted"]
+            fields = {"thread_id": thread_id, "thread_window": window} | fields
+        recalled = yield from send("POST /v1/memory/recall", dataset=dataset, query=query, **fields)
         return {"prepared": prepared, "recalled": recalled}
 
     @operation

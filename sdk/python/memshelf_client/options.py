@@ -50,7 +50,9 @@ class GetStatsOptions(TypedDict, total=False):
 
 
 class RecallOptions(TypedDict, total=False):
-    include: list[Literal["episodes", "synthesis", "raw", "messages", "notes", "explain"]]
+    include: list[
+        Literal["profile", "episodes", "synthesis", "raw", "messages", "notes", "explain"]
+    ]
     """Extras that are not asked for are null."""
     limit: int | None
     """The most facts to return."""
@@ -67,6 +69,8 @@ class RecallOptions(TypedDict, total=False):
     """What was true at this time."""
     rerank: bool
     """Re-order the best messages with a cross-encoder."""
+    thread_window: int
+    """So many of that thread's latest messages are not repeated: `prepare`'s `messageLimit`."""
     thread_ids: list[str] | None
     tags: list[str] | None
     """Only threads with one of these tags."""

@@ -159,6 +159,7 @@ class ExportedClaim(TypedDict):
     subjectType: str
     objectType: str
     kind: Literal["state", "event", "end"]
+    isConstraint: bool
     dated: bool
     saidAt: str
     holdsAt: str
@@ -571,6 +572,7 @@ class RecalledMessage(TypedDict):
     content: str
     createdAt: str
     relevanceScore: float
+    withdrawn: NotRequired[Literal["deleted", "corrected"] | None]
 
 
 class RecentRecall(TypedDict):
@@ -860,11 +862,19 @@ class Prepared(TypedDict):
     warning: NotRequired[str | None]
 
 
+class Profile(TypedDict):
+    identity: list[RecalledFact]
+    constraints: list[RecalledFact]
+    requests: list[RecalledFact]
+    notes: list[NoteRead]
+
+
 class Recall(TypedDict):
     context: str
     factCount: int
     tokenCount: int
     degraded: list[str]
+    profile: NotRequired[Profile | None]
     synthesis: str | None
     facts: list[RecalledFact] | None
     groups: list[Group] | None
@@ -880,7 +890,7 @@ RecallRequest = TypedDict(
         "dataset": str,
         "query": NotRequired[str | None],
         "include": NotRequired[
-            list[Literal["episodes", "synthesis", "raw", "messages", "notes", "explain"]]
+            list[Literal["profile", "episodes", "synthesis", "raw", "messages", "notes", "explain"]]
         ],
         "limit": NotRequired[int | None],
         "messageLimit": NotRequired[int],
@@ -891,6 +901,8 @@ RecallRequest = TypedDict(
         "asOf": NotRequired[str | None],
         "validAt": NotRequired[str | None],
         "rerank": NotRequired[bool],
+        "threadId": NotRequired[str | None],
+        "threadWindow": NotRequired[int],
         "threadIds": NotRequired[list[str] | None],
         "tags": NotRequired[list[Tag] | None],
         "from": NotRequired[str | None],

@@ -11,7 +11,10 @@ const memory = new Memshelf();
 const { threadId } = await memory.createThread({ dataset: "ana" });
 
 for await (const content of createInterface({ input: process.stdin })) {
-  const { prepared, recalled } = await memory.prepareAndRecall(threadId, { query: content.slice(0, 2000) });
+  const { prepared, recalled } = await memory.prepareAndRecall(threadId, {
+    query: content.slice(0, 2000),
+    include: ["profile"],
+  });
   const question = { role: "user", content };
   const { text } = await generateText({
     model: provider(CHAT_MODEL),

@@ -80,10 +80,19 @@ export class Memshelf extends Transport {
     return this.send("post", "/v1/memory/recall", [], body);
   }
 
-  /** `messageLimit` is prepare's; the other options are recall's. */
+  /**
+   * `messageLimit` is prepare's; the other options are recall's. A recall of the thread's dataset continues the
+   * thread and does not repeat the prepared messages, unless `threadId` or `threadWindow` says otherwise.
+   */
   async prepareAndRecall(threadId: string, { messageLimit, ...options }: Partial<Body<"recall">> = {}) {
     const prepared = await this.prepare(threadId, { messageLimit });
-    return { prepared, recalled: await this.recall({ ...options, dataset: options.dataset ?? prepared.dataset }) };
+    const body = { ...options, dataset: options.dataset ?? prepared.dataset };
+    if (body.dataset === prepared.dataset && (body.threadId === undefined || body.threadId === threadId)) {
+      body.threadId = threadId;
+      // A compacted thread's first message is its summary.
+      body.threadWindow ??= prepared.messages.length - Number(prepared.compacted);
+    }
+    return { prepared, recalled: await this.recall(body) };
   }
 
   recentRecalls(dataset: string, query: Query<"list_recent_recalls"> = {}) {

@@ -1,4 +1,4 @@
-// Needs a server: tests/sdk/test_typescript.py starts one and sets MEMSHELF_BASE_URL and the key.
+// Needs a server: tests/sdk/test_sdks.py starts one and sets MEMSHELF_BASE_URL and the key.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
@@ -20,6 +20,41 @@ test("a conversation becomes memory", async () => {
   const copy = await memory.importDataset("copy", await memory.exportDataset(dataset));
   assert.equal(copy.imported.messages, 1);
   assert.equal((await memory.forgetDataset(dataset)).deleted.threads, 1);
+});
+
+test("prepareAndRecall continues the thread, unless the caller says otherwise", async () => {
+  let sent;
+  const watched = new MemorySoda({
+    fetch(url, request) {
+      sent = JSON.parse(request.body);
+      return fetch(url, request);
+    },
+  });
+  const dataset = "continuing";
+  const { threadId } = await memory.createThread({ dataset });
+  const other = (await memory.createThread({ dataset })).threadId;
+  const say = (...contents) => memory.addMessages(threadId, contents.map((content) => ({ role: "user", content })));
+  async function continued(options) {
+    const { recalled } = await watched.prepareAndRecall(threadId, { query: "hive", ...options });
+    assert.deepEqual(recalled.degraded, []);
+    return [sent.threadId, sent.threadWindow];
+  }
+
+  assert.deepEqual(await continued(), [threadId, 0]);
+  await say("hive one", "hive two", "hive three");
+  assert.deepEqual(await continued(), [threadId, 3]);
+  assert.deepEqual(await continued({ dataset, threadId }), [threadId, 3]);
+  assert.deepEqual(await continued({ threadId: undefined, threadWindow: undefined }), [threadId, 3]);
+  assert.deepEqual(await continued({ messageLimit: 2 }), [threadId, 2]);
+  assert.deepEqual(await continued({ threadWindow: 0 }), [threadId, 0]);
+  assert.deepEqual(await continued({ threadId: other }), [other, undefined]);
+  assert.deepEqual(await continued({ threadId: null }), [null, undefined]);
+  assert.deepEqual(await continued({ dataset: "another" }), [undefined, undefined]);
+
+  const { toSequence } = await memory.compact(threadId);
+  await say("hive four");
+  assert.equal((await memory.prepare(threadId)).compacted, true);
+  assert.deepEqual(await continued(), [threadId, 4 - toSequence]);
 });
 
 test("lists page by themselves", async () => {

@@ -1,0 +1,51 @@
+import { Link } from "react-router";
+import { datasetLink, useDataset } from "../../shell/context";
+import { timeOf } from "../../ui/format";
+import { CorrectFact, DeleteFact } from "../FactEditing";
+import { type Fact, FactLink, spanOf, USER } from "../facts";
+import { type Note, PinNote, SCOPES } from "../notes";
+import { CONSTRAINT, REQUEST } from "./predicates";
+
+export function FactItem({ fact }: { fact: Fact }) {
+  const { mayWrite } = useDataset();
+  const isClause = fact.subject === USER && [REQUEST, CONSTRAINT].includes(fact.predicate);
+  return (
+    <li className="ends">
+      <div>
+        <FactLink fact={fact}>{isClause ? fact.object : undefined}</FactLink>
+        <small>{spanOf(fact, fact.utcOffset)}</small>
+      </div>
+      {mayWrite && (
+        <div className="row">
+          <CorrectFact fact={fact} />
+          <DeleteFact fact={fact} />
+        </div>
+      )}
+    </li>
+  );
+}
+
+export function NoteItem({ note }: { note: Note }) {
+  const { dataset, mayWrite, project } = useDataset();
+  const { scope, scopeId } = note;
+  const place = scopeId ? { scope, scopeId } : { scope };
+  return (
+    <li className="ends">
+      <div>
+        {note.title && <strong>{note.title}</strong>}
+        <p className="text" dir="auto">
+          {note.content}
+        </p>
+        <small>
+          {timeOf(note.createdAt)} ·{" "}
+          <Link to={datasetLink(project.id, dataset, "notes", place)}>{SCOPES[scope]} notes</Link>
+        </small>
+      </div>
+      {mayWrite && (
+        <div className="row">
+          <PinNote note={note} />
+        </div>
+      )}
+    </li>
+  );
+}
