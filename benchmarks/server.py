@@ -17,7 +17,8 @@ import httpx2
 import numpy as np
 import psutil
 
-MEMSHELF = str(Path(sys.executable).with_name("memshelf"))
+# BENCHMARK_COMMAND names another installation's `memshelf`, such as an earlier release's.
+MEMSHELF = os.environ.get("BENCHMARK_COMMAND", str(Path(sys.executable).with_name("memshelf")))
 
 
 class PeakMemory:
@@ -120,6 +121,16 @@ class Memshelf:
         if reply["degraded"]:
             raise RuntimeError(f"recall was degraded: {reply['degraded']}")
         return reply
+
+    def facts(self, dataset: str) -> list[dict[str, Any]]:
+        """All that hold now."""
+        path, facts = f"/v1/memory/semantic/datasets/{dataset}/facts", []
+        more: dict[str, str] | None = {}
+        while more is not None:
+            page = self.http.get(path, params={"limit": "200"} | more).raise_for_status().json()
+            facts += page["facts"]
+            more = {"cursor": page["nextCursor"]} if page["nextCursor"] else None
+        return facts
 
     def flush(self, dataset: str) -> None:
         left = self.post(f"/v1/memory/recall/datasets/{dataset}/flush", {"timeoutMs": 3_600_000})
