@@ -257,7 +257,9 @@ def _is_about_another(proposal: Proposal, quote: re.Match[str]) -> bool:
     ):
         return False
     before = re.split(r"[.!?\n]", quote.string[max(0, quote.start() - 200) : quote.start()])[-1]
-    sentence = before + quote[0]
+    said = [part for part in re.split(r"(?<=[.!?])\s", before + quote[0]) if part]
+    value = set(_words(proposal.object))
+    sentence = next((part for part in said if value & set(_words(part))), said[0])
     other = _OPENS_WITH_KIN.match(sentence)
     if other is None or _ONESELF.search(sentence, other.end()):
         return False
