@@ -107,7 +107,7 @@ def ground(
                     # A small model may address the user.
                     proposal = proposal.model_copy(update={"subject": names.USER})
                 _check(proposal, source, quote, window)
-                proposal = _with_known_subject(proposal, people)
+                proposal = _without_invented_end(_with_known_subject(proposal, people), source)
             claim = claim_of(proposal, source, quote)
             if not claim.predicate or not (claim.object or claim.kind == ClaimKind.END):
                 raise _Rejected("incomplete")
@@ -184,6 +184,16 @@ def _with_known_subject(proposal: Proposal, people: People) -> Proposal:
     return (
         proposal.model_copy(update={"subject": meant[0].subject}) if len(meant) == 1 else proposal
     )
+
+
+def _without_invented_end(proposal: Proposal, source: Utterance) -> Proposal:
+    """A small model fills every date with the message's own, which would end the fact at once."""
+    is_invented = (
+        proposal.kind in ("state", "change")
+        and proposal.ends_on == source.said_at.date()
+        and not re.search(r"\b(?:today|tonight|until|till)\b", source.text, re.IGNORECASE)
+    )
+    return proposal.model_copy(update={"ends_on": None}) if is_invented else proposal
 
 
 def _find_quote(proposal: Proposal, window: Window) -> tuple[Utterance, re.Match[str]]:

@@ -132,10 +132,12 @@ def pack(
     facts: Sequence[RecalledFact],
     exchanges: Sequence[Sequence[Excerpt]],
     max_tokens: int | None,
+    sure: int,
 ) -> None:
     """Fill the block: the profile, then facts and exchanges in turn, best first, as they fit.
 
-    An exchange is an excerpt, followed by those that are its question or its answer.
+    An exchange is an excerpt, followed by those that are its question or its answer. Facts
+    past the first `sure` get only what the exchanges leave, which hold more of the evidence.
     """
     budget = _Budget(max_tokens or _UNBOUNDED)
     share = max_tokens * _PROFILE_SHARE if max_tokens else _PROFILE_TOKENS
@@ -152,17 +154,22 @@ def pack(
                 shown.update(excerpt.id for excerpt in new)
                 return
 
+    def state(fact: RecalledFact) -> None:
+        entity = block.entity_line(anchor(fact))
+        headings = ["\n" + _FACTS, *(["\n" + _ENTITIES, entity] if entity else [])]
+        if fact.fact_id in shown or budget.buy([block.fact_line(fact)], headings):
+            block.facts.append(fact)
+
     short = (max_tokens or _UNBOUNDED) * _SHORT_SHARE
-    for place, (fact, exchange) in enumerate(zip_longest(facts, exchanges)):
+    for place, (fact, exchange) in enumerate(zip_longest(facts[:sure], exchanges)):
         if fact:
-            entity = block.entity_line(anchor(fact))
-            headings = ["\n" + _FACTS, *(["\n" + _ENTITIES, entity] if entity else [])]
-            if fact.fact_id in shown or budget.buy([block.fact_line(fact)], headings):
-                block.facts.append(fact)
+            state(fact)
         if exchange:
             take(exchange, _UNBOUNDED if place < _BEST else max(short, _SHORT_TOKENS))
     for exchange in exchanges:
         take(exchange)
+    for fact in facts[sure:]:
+        state(fact)
 
 
 def _pack_profile(

@@ -73,6 +73,7 @@ async def choose(search: Search, found: Candidates) -> Choice:
         facts[: search.fact_limit],
         [*_last_summary(search, found), *exchanges],
         search.request.max_tokens,
+        sure=search.request.limit or search.settings.semantic.facts_in_context,
     )
     return Choice(
         block, _explained(found, [e for e in excerpts if e.id in found.hits], block, held_back)

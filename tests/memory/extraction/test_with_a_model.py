@@ -218,6 +218,7 @@ async def test_reprocessing_replaces_false_facts_and_keeps_edits(gemini, model, 
 
 async def test_a_small_model_s_slips_are_mended_or_refused(say, gemini):
     moved, sister = "I moved to York last week.", "My sister Anna lives in Bergen. Should I go?"
-    await say(moved, facts=[fact("lives in", "York", moved, subject="you")])
+    slipped = fact("lives in", "York", moved, subject="you", endsOn="2024-04-05")
+    await say(moved, facts=[slipped], at="2024-04-05")
     await say(sister, facts=[fact("lives in", "Anna", sister, objectType="PERSON")])
     assert await gemini.triples() == ["user lives in york"]
