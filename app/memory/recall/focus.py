@@ -40,7 +40,9 @@ class Focus:
         if self.period is None:
             return np.zeros(len(corpus), np.bool_)
         days = (corpus.column("said") + self.utc_offset * 60) // _DAY + date(1970, 1, 1).toordinal()
-        return (days >= self.period.first.toordinal()) & (days <= self.period.last.toordinal())
+        first, last = self.period.first.toordinal(), self.period.last.toordinal()
+        within: Mask = (days >= first) & (days <= last)
+        return within
 
     def messages(self, corpus: Corpus) -> Mask:
         threads = [self.episode.thread_id] if self.episode else []
