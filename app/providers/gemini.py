@@ -135,8 +135,8 @@ def _translated_errors() -> Iterator[None]:
         delay = info[1] if info else header
         raise replies.http_error("Gemini", error.code, error.message or "", delay) from error
     except httpx2.TimeoutException as error:
-        raise ProviderError("timeout", "Gemini did not answer in time") from error
+        raise ProviderError("timeout", "Gemini did not answer in time", outage=True) from error
     except httpx2.HTTPError as error:
-        raise ProviderError("unreachable", f"cannot reach Gemini: {error}") from error
+        raise ProviderError("unreachable", f"cannot reach Gemini: {error}", outage=True) from error
     except (ValueError, TypeError, AttributeError) as error:
         raise ProviderError("malformed_reply", "Gemini's reply has the wrong shape") from error

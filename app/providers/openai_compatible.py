@@ -103,13 +103,19 @@ def _translated_errors() -> Iterator[None]:
     try:
         yield
     except openai.APIStatusError as error:
-        if error.code == "insufficient_quota":  # a 429 that no wait will cure
-            raise ProviderError("provider_quota", "the account has no credit left") from error
+        if error.code == "insufficient_quota":  # a 429 that names no wait
+            raise ProviderError(
+                "provider_quota", "the account has no credit left", outage=True
+            ) from error
         delay = error.response.headers.get("retry-after")
         raise replies.http_error("The provider", error.status_code, error.message, delay) from error
     except openai.APITimeoutError as error:
-        raise ProviderError("timeout", "the provider did not answer in time") from error
+        raise ProviderError(
+            "timeout", "the provider did not answer in time", outage=True
+        ) from error
     except openai.APIConnectionError as error:
-        raise ProviderError("unreachable", f"cannot reach {error.request.url.host}") from error
+        raise ProviderError(
+            "unreachable", f"cannot reach {error.request.url.host}", outage=True
+        ) from error
     except (openai.APIError, ValueError, TypeError, AttributeError, IndexError) as error:
         raise ProviderError("malformed_reply", "the reply has the wrong shape") from error

@@ -25,12 +25,19 @@ ENTITY_TYPES = (
 
 
 class ProviderError(MemshelfError):
-    """A model call gave nothing usable. `code` names the kind of failure."""
+    """A model call gave nothing usable. `code` names the kind of failure.
+
+    `outage` means that the same call should work later: the provider could not be reached, timed
+    out, failed on its own side or is out of quota. `retry_after` is how long it asks us to wait.
+    """
 
     status = 502
 
-    def __init__(self, code: str, message: str, *, retry_after: float | None = None) -> None:
+    def __init__(
+        self, code: str, message: str, *, outage: bool = False, retry_after: float | None = None
+    ) -> None:
         super().__init__(f"{code}: {message}", code=code)
+        self.outage = outage
         self.retry_after = retry_after
 
 

@@ -43,9 +43,11 @@ def http_error(service: str, status: int, message: str, delay: str | None) -> Pr
     """`delay` is the wait that the provider asked for, in seconds."""
     detail = f"{service} answered {status}: {clip(one_line(clean_text(message)), 300)}"
     if status != 429:
-        return ProviderError("provider_auth" if status in (401, 403) else "provider_error", detail)
+        code = "provider_auth" if status in (401, 403) else "provider_error"
+        # 402 is an account out of credit, and 408 a timeout.
+        return ProviderError(code, detail, outage=status >= 500 or status in (402, 408))
     try:
         seconds = min(_MAX_RETRY_SECONDS, max(0.0, float(delay or "")))
     except ValueError:
         seconds = _DEFAULT_RETRY_SECONDS
-    return ProviderError("rate_limited", detail, retry_after=seconds)
+    return ProviderError("rate_limited", detail, outage=True, retry_after=seconds)
