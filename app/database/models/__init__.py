@@ -4,6 +4,7 @@ from app.database.models.accounts import ApiKey, Login, Membership, Operator, Pa
 from app.database.models.base import Base
 from app.database.models.episodes import Episode
 from app.database.models.facts import Claim, Entity, Fact, FactVersion
+from app.database.models.imports import Erasure, ImportedThread
 from app.database.models.jobs import Job
 from app.database.models.notes import Note, NotePassage
 from app.database.models.operations import AuditEntry, Process, Webhook
@@ -19,9 +20,11 @@ __all__ = [
     "Dataset",
     "Entity",
     "Episode",
+    "Erasure",
     "Fact",
     "FactVersion",
     "IdempotencyKey",
+    "ImportedThread",
     "Job",
     "Login",
     "Membership",

@@ -10,13 +10,14 @@ from pydantic import BaseModel
 from app.database.models.base import SourceRow
 from app.memory.sources.derived import CLAIMS, ENTITIES, EPISODES, FACTS
 from app.memory.sources.descriptions import DerivedTable, MemoryTable, SearchableTable, SourceTable
+from app.memory.sources.imported import ERASURES, IMPORTS
 from app.memory.sources.messages import MESSAGES, THREADS
 from app.memory.sources.notes import NOTES
 
 SOURCES: tuple[SourceTable[Any], ...] = (MESSAGES, NOTES)
 DERIVED: tuple[DerivedTable[Any], ...] = (FACTS, ENTITIES, EPISODES)
 SEARCHABLE: tuple[SearchableTable[Any], ...] = (*SOURCES, *DERIVED)
-_ALL: tuple[MemoryTable[Any], ...] = (THREADS, CLAIMS, *SEARCHABLE)
+_ALL: tuple[MemoryTable[Any], ...] = (THREADS, CLAIMS, IMPORTS, ERASURES, *SEARCHABLE)
 TABLES = {table.name: table for table in _ALL}
 
 
