@@ -1,6 +1,7 @@
 """One embedded Postgres for the run. Each test gets a project, or a database, of its own."""
 
 import os
+from contextlib import AsyncExitStack
 from uuid import uuid4
 
 import asyncpg
@@ -10,6 +11,7 @@ from hypothesis import settings
 from app.config.settings import Settings
 from app.database.embedded import embedded_postgres
 from app.database.engine import Database
+from benchmarks import cluster
 from benchmarks.provider import listening
 from tests.support.commands import Shell
 from tests.support.service import running_service
@@ -27,7 +29,20 @@ for name in list(os.environ):
 
 
 @pytest.fixture(scope="session")
-async def new_database(tmp_path_factory):
+async def new_database(new_plain_database):
+    """For a service. If MEMSHELF_TEST_CITUS_URL is set, it is distributed over that cluster."""
+    async with AsyncExitStack() as stack:
+
+        async def create():
+            url = await stack.enter_async_context(cluster.scratch_database(cluster.COORDINATOR))
+            await cluster.spread(url)
+            return url
+
+        yield create if cluster.COORDINATOR else new_plain_database
+
+
+@pytest.fixture(scope="session")
+async def new_plain_database(tmp_path_factory):
     config = Settings(_env_file=None, data_dir=tmp_path_factory.mktemp("data"))
     async with embedded_postgres(config) as url:
 
@@ -42,8 +57,8 @@ async def new_database(tmp_path_factory):
 
 
 @pytest.fixture
-async def database(new_database):
-    opened = Database(await new_database(), pool_size=3)
+async def database(new_plain_database):
+    opened = Database(await new_plain_database(), pool_size=3)
     yield opened
     await opened.close()
 

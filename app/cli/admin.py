@@ -54,7 +54,7 @@ async def reset_password(settings: Settings, username: str | None) -> None:
 
 async def migrate(settings: Settings) -> None:
     async with open_database(settings) as database:
-        await prepare_database(database, migrate=True)
+        await prepare_database(database, migrate=True, may_share=True)
     print("The database schema is up to date.")
 
 

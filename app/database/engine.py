@@ -1,14 +1,15 @@
-"""The connection pool, and how an outage is noticed."""
+"""The database's sessions, and how an outage or a full disk is noticed."""
 
 import asyncio
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from typing import TypeVar
 from weakref import WeakSet
 
 import asyncpg
 from sqlalchemy import event, select
-from sqlalchemy.engine import AdaptedConnection
+from sqlalchemy.engine import AdaptedConnection, ExceptionContext
 from sqlalchemy.exc import DBAPIError, DisconnectionError
-from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import (
     AsyncConnection,
     AsyncSession,
@@ -16,36 +17,62 @@ from sqlalchemy.ext.asyncio import (
     create_async_engine,
 )
 
+from app.database.address import Address
+from app.database.pool import return_slot, shared_pool
+from app.database.probing import Traits
 from app.database.sessions import ReadOnlyGuard, ReadSession
+from app.kit.errors import Busy
+from app.kit.slots import Slots
 
-_CONNECT_SECONDS = 3
-_POOL_WAIT_SECONDS = 10
+_T = TypeVar("_T")
+
+LOCK_SECONDS = 30
+_PLAIN = Traits()
+_EXPORT_WAIT_SECONDS = 60
 # Two pings in a row must go unanswered for this long before Postgres counts as silent.
 _PING_SECONDS = 2
-# Postgres drops the connection of a machine that has vanished, and with it that machine's locks.
-_KEEPALIVE = {
+_STEP_SECONDS = 0.1
+_SESSION_SETTINGS = {
+    "lock_timeout": f"{LOCK_SECONDS}s",
+    # Postgres drops the connection of a machine that has vanished, and with it its locks.
     "tcp_keepalives_idle": "20",
     "tcp_keepalives_interval": "5",
     "tcp_keepalives_count": "3",
 }
+# Writes 4 MB to a table that is gone at once.
+_TRY_THE_DISK = """
+    CREATE TEMP TABLE disk_probe ON COMMIT DROP
+    AS SELECT repeat('x', 1000) FROM generate_series(1, 4000)
+"""
 
 
 class Database:
-    def __init__(self, url: str, *, pool_size: int, behind_pooler: bool = False) -> None:
-        self.url = _driver_url(url)
-        self.behind_pooler = behind_pooler
+    def __init__(self, url: str, *, pool_size: int, traits: Traits = _PLAIN) -> None:
+        self.url = url
+        self.address = Address.of(url)
+        self.traits = traits
+        self.behind_pooler = traits.behind_pooler
+        # From when a write fails for lack of space until one succeeds.
+        self.disk_full = False
         # An export holds its connection for as long as its reader takes, so few may at once.
-        self.long_reads = asyncio.Semaphore(max(1, pool_size // 3))
+        self.exports = Slots(
+            "exports",
+            max(1, pool_size // 3),
+            what="other exports to finish",
+            wait_seconds=_EXPORT_WAIT_SECONDS,
+        )
         self.engine = create_async_engine(
             "postgresql+asyncpg://",
+            poolclass=shared_pool(pool_size),
             pool_size=pool_size,
             max_overflow=0,
-            pool_timeout=_POOL_WAIT_SECONDS,
             pool_use_lifo=True,
             hide_parameters=True,
         )
         event.listen(self.engine.sync_engine, "do_connect", self._choose_driver_options)
         event.listen(self.engine.sync_engine, "checkout", _replace_if_closed)
+        event.listen(self.engine.sync_engine, "checkin", return_slot)
+        event.listen(self.engine.sync_engine, "handle_error", self._note_full_disk)
         self._writing = async_sessionmaker(self.engine, expire_on_commit=False)
         self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         self._reading = async_sessionmaker(self._autocommit, sync_session_class=ReadOnlyGuard)
@@ -63,6 +90,9 @@ class Database:
             # The next transaction may run on another server connection, so nothing is named.
             options.update(prepared_statement_cache_size=0, prepared_statement_name_func=str)
 
+    def _note_full_disk(self, context: ExceptionContext) -> None:
+        self.disk_full |= isinstance(context.original_exception.__cause__, asyncpg.DiskFullError)
+
     async def connect(self) -> asyncpg.Connection:
         """A driver connection outside the pool."""
         if self._unanswered > 1:
@@ -70,14 +100,11 @@ class Database:
         return await self._connect()
 
     async def _connect(self) -> asyncpg.Connection:
+        direct, path = not self.behind_pooler, self.traits.search_path
+        settings = (_SESSION_SETTINGS if direct else {}) | ({"search_path": path} if path else {})
         try:
-            connection = await asyncpg.connect(
-                self.url,
-                timeout=_CONNECT_SECONDS,
-                statement_cache_size=0 if self.behind_pooler else 100,
-                server_settings={"application_name": "memshelf"}
-                | ({} if self.behind_pooler else _KEEPALIVE),
-            )
+            connecting = self.address.connect(settings, prepare=direct)
+            connection = await _within(self.address.connect_seconds, connecting)
         except TimeoutError:
             raise
         except OSError as error:  # an unknown host or a missing socket is an outage too
@@ -89,10 +116,9 @@ class Database:
         """Called every second. A Postgres that is gone refuses at once, but one that is frozen
         or cut off would keep every request waiting, so its connections are ended here."""
         try:
-            async with asyncio.timeout(_PING_SECONDS):
-                if self._pinger is None or self._pinger.is_closed():
-                    self._pinger = await self._connect()
-                await self._pinger.execute("SELECT 1")
+            if self._pinger is None or self._pinger.is_closed():
+                self._pinger = await self._connect()
+            await _within(_PING_SECONDS, self._pinger.execute("SELECT 1"))
         except TimeoutError:
             self._unanswered += 1
             for connection in list(self._open) if self._unanswered > 1 else [self._pinger]:
@@ -103,10 +129,19 @@ class Database:
             self._unanswered = 0
             raise
         self._unanswered = 0
+        if self.disk_full:
+            with suppress(asyncpg.DiskFullError):
+                # A role that may not make the table finds out by its next write.
+                with suppress(asyncpg.InsufficientPrivilegeError):
+                    await self._pinger.execute(_TRY_THE_DISK, timeout=LOCK_SECONDS)
+                self.disk_full = False
 
-    def write(self) -> AbstractAsyncContextManager[AsyncSession]:
+    @asynccontextmanager
+    async def write(self) -> AsyncIterator[AsyncSession]:
         """A transaction that commits when the block ends without an error."""
-        return self._writing.begin()
+        async with self._writing() as session:
+            yield session
+            await session.commit()
 
     def read(self) -> AbstractAsyncContextManager[ReadSession]:
         """A session in which each statement stands alone, saving BEGIN and COMMIT."""
@@ -122,8 +157,8 @@ class Database:
 
     async def is_up(self) -> bool:
         try:
-            async with asyncio.timeout(_CONNECT_SECONDS), self.read() as session:
-                await session.execute(select(1))
+            async with self.read() as session:
+                await _within(self.address.connect_seconds, session.execute(select(1)))
         except Exception as error:
             if is_outage(error):
                 return False
@@ -136,21 +171,17 @@ class Database:
         await self.engine.dispose()
 
 
-def _driver_url(url: str) -> str:
-    """asyncpg reads the URL itself, so libpq's parameters (sslmode, host, ...) all work."""
-    return "postgresql://" + url.partition("://")[2]
-
-
-async def is_behind_pooler(url: str) -> bool:
-    """A pooler such as PgBouncer greets a client with a process id that it has made up."""
-    connection = await asyncpg.connect(
-        _driver_url(url), timeout=2 * _CONNECT_SECONDS, statement_cache_size=0
-    )
+async def _within(seconds: float, work: Coroutine[object, None, _T]) -> _T:
+    """Like `wait_for`, but time in which our own event loop stood still is not Postgres's."""
+    task = asyncio.create_task(work)
     try:
-        actual: int = await connection.fetchval("SELECT pg_backend_pid()", timeout=30)
-        return actual != int(connection.get_server_pid())
+        for _ in range(round(seconds / _STEP_SECONDS)):
+            if (await asyncio.wait([task], timeout=_STEP_SECONDS))[0]:
+                return task.result()
+        raise TimeoutError
     finally:
-        connection.terminate()
+        if task.cancel():
+            await asyncio.gather(task, return_exceptions=True)
 
 
 def _replace_if_closed(connection: AdaptedConnection, *_: object) -> None:
@@ -159,19 +190,27 @@ def _replace_if_closed(connection: AdaptedConnection, *_: object) -> None:
         raise DisconnectionError
 
 
+def driver_error(error: BaseException) -> BaseException:
+    """asyncpg's own error, if SQLAlchemy has wrapped one."""
+    return (isinstance(error, DBAPIError) and error.orig and error.orig.__cause__) or error
+
+
 def is_outage(error: BaseException) -> bool:
-    """Whether the error means that Postgres cannot be reached, rather than a fault of ours."""
-    if isinstance(error, DBAPIError):
-        cause = error.orig.__cause__ if error.orig else None
-        return error.connection_invalidated or (cause is not None and is_outage(cause))
+    """Whether Postgres cannot do the work for now, through no fault in the work."""
+    if isinstance(error, DBAPIError) and error.connection_invalidated:
+        return True
+    error = driver_error(error)
     if isinstance(error, asyncpg.InterfaceError):
         return "connection is closed" in str(error)
     return isinstance(
         error,
         ConnectionError
         | TimeoutError
-        | PoolTimeout
+        | Busy
+        | asyncpg.LockNotAvailableError
+        | asyncpg.DeadlockDetectedError
         | asyncpg.PostgresConnectionError
         | asyncpg.OperatorInterventionError
-        | asyncpg.TooManyConnectionsError,
+        | asyncpg.InsufficientResourcesError
+        | asyncpg.ReadOnlySQLTransactionError,
     )

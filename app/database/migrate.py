@@ -6,14 +6,23 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, inspect, text
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.schema import CreateSchema
 
 from app.database.engine import Database
+from app.database.sessions import WriteSession
 from app.database.statements import advisory_lock
 from app.kit.errors import SetupError
 
 _MIN_PGVECTOR = (0, 7)  # the first with halfvec
+# A few of the current schema's, other than those of extensions.
+_TABLES = text("""
+    SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE nspname = current_schema AND relkind IN ('r', 'p') AND relname <> 'alembic_version'
+    AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = pg_class.oid AND deptype = 'e')
+    ORDER BY relname LIMIT 3
+""")
 
 
 def alembic_config() -> Config:
@@ -27,12 +36,40 @@ def alembic_config() -> Config:
     return config
 
 
-async def prepare_database(database: Database, *, migrate: bool) -> None:
+async def lock_schema(session: WriteSession) -> None:
+    """Waits for as long as another process's migration takes."""
+    await session.execute(text("SET LOCAL lock_timeout = 0"))
+    await advisory_lock(session, "migrate")
+
+
+async def prepare_database(database: Database, *, migrate: bool, may_share: bool = False) -> None:
+    """`may_share` lets it make our tables in a schema that has another program's."""
     async with database.write() as session:
-        await advisory_lock(session, "migrate")
+        await lock_schema(session)
         connection = await session.connection()
+        if schema := database.address.schema:
+            await connection.run_sync(_ensure_schema, schema)
+        if not may_share:
+            await connection.run_sync(_refuse_another_program_s)
         await connection.run_sync(ensure_pgvector)
         await connection.run_sync(_bring_up_to_date, migrate)
+
+
+def _ensure_schema(connection: Connection, name: str) -> None:
+    if not inspect(connection).has_schema(name):
+        connection.execute(CreateSchema(name))
+        # SQLAlchemy asked for it on connecting, before it was there.
+        connection.dialect.default_schema_name = name
+
+
+def _refuse_another_program_s(connection: Connection) -> None:
+    """A DATABASE_URL that a command merely inherited must not get our tables."""
+    if current_revision(connection) is None and (tables := connection.scalars(_TABLES).all()):
+        raise SetupError(
+            f"DATABASE_URL names a database with another program's tables ({', '.join(tables)}), "
+            "so it was left alone. Unset DATABASE_URL to use the embedded Postgres. "
+            "If Memshelf is to share that database, run: memshelf migrate"
+        )
 
 
 def usable_pgvector(connection: Connection) -> tuple[str, bool]:

@@ -6,8 +6,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import asyncpg
 
 from app.config.settings import Settings
+from app.database.address import Address
 from app.database.embedded import embedded_postgres
-from app.database.engine import Database, is_behind_pooler
+from app.database.engine import Database
+from app.database.probing import probe
 from app.kit.errors import SetupError
 
 
@@ -19,12 +21,17 @@ async def open_database(settings: Settings) -> AsyncIterator[Database]:
         else:
             url = await stack.enter_async_context(embedded_postgres(settings))
         try:
-            behind_pooler = await is_behind_pooler(url)
+            traits = await probe(Address.of(url))
+        except asyncpg.UndefinedObjectError as error:
+            raise SetupError(
+                f"Postgres does not know a parameter in DATABASE_URL: {error}\n"
+                "Take it out of the URL."
+            ) from error
         except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
             raise SetupError(
                 f"Cannot connect to Postgres: {str(error) or 'timed out'}\n"
                 "Check DATABASE_URL, or unset it to use the embedded Postgres."
             ) from error
-        database = Database(url, pool_size=settings.pool_size, behind_pooler=behind_pooler)
+        database = Database(url, pool_size=settings.pool_size, traits=traits)
         stack.push_async_callback(database.close)
         yield database

@@ -10,6 +10,7 @@ from sqlalchemy import (
     ARRAY,
     ColumnElement,
     Select,
+    SQLColumnExpression,
     Uuid,
     all_,
     and_,
@@ -34,13 +35,17 @@ from app.database.models.enums import JobStatus
 from app.database.models.jobs import UNTRIED
 from app.database.sessions import ReadSession, WriteSession
 from app.jobs.kinds import JobKind
-from app.tenancy.datasets.service import DatasetRef
+from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 
 CHANNEL = "memshelf_jobs"
 DEFAULT_ATTEMPTS = 5
 MAX_DEFERRALS = 100
 
 _MAX_BACKOFF_SECONDS = 600
+_FIRST_REVIVAL_SECONDS = 30
+# A job that has outlived so many rounds of workers is what kills them.
+_REVIVALS_AFTER_DEATH = 3
+_REVIVED_AT_ONCE = 100
 # Enough that workers who look at the same moment each find one.
 _CANDIDATES = 4
 _MAX_LANE_WAIT = timedelta(minutes=2)
@@ -86,6 +91,7 @@ async def enqueue(
     statement = insert(Job).values(
         dataset_id=dataset.id,
         project_id=dataset.project_id,
+        api_key_id=dataset.api_key_id,
         kind=kind,
         lane=lane_of(kind, uuid4() if own_lane else None if episode_id else thread_id),
         priority=priority_of(kind),
@@ -103,12 +109,18 @@ async def enqueue(
     statement = statement.on_conflict_do_update(
         index_elements=[Job.dataset_id, Job.lane], index_where=UNTRIED, set_={"kind": kind}
     )
-    await session.execute(statement.returning(func.pg_notify(CHANNEL, "")))
+    await session.execute(statement)
+    await notify(session)
 
 
-def _ready() -> ColumnElement[bool]:
+async def notify(session: WriteSession) -> None:
+    """A statement of its own, as Citus would run it on a node where nobody listens."""
+    await session.execute(select(func.pg_notify(CHANNEL, "")))
+
+
+def _ready(dataset_id: SQLColumnExpression[UUID] = Job.dataset_id) -> ColumnElement[bool]:
     other = aliased(Job)
-    beside = exists().where(other.dataset_id == Job.dataset_id, unfinished(other))
+    beside = exists().where(other.dataset_id == dataset_id, unfinished(other))
     in_line = beside.where(
         other.lane == Job.lane, or_(other.serial < Job.serial, other.status == JobStatus.RUNNING)
     )
@@ -147,8 +159,9 @@ def _candidates(wrapped: bool, deliveries: bool) -> Select[UUID, UUID]:
 
 @cache
 def _take() -> Select[Job]:
-    wanted = select(Job).where(Job.dataset_id == bindparam("dataset"), Job.id == bindparam("job"))
-    return wanted.where(_ready()).with_for_update(skip_locked=True)
+    dataset_id = bindparam("dataset", type_=Uuid)
+    wanted = select(Job).where(Job.dataset_id == dataset_id, Job.id == bindparam("job"))
+    return wanted.where(_ready(dataset_id)).with_for_update(skip_locked=True)
 
 
 async def claim(
@@ -235,10 +248,23 @@ def backoff(job: Job, first_seconds: float) -> float:
     return seconds * random.uniform(1, 1.2)
 
 
-async def fail(session: WriteSession, job: Job, error: str, seconds: float) -> bool:
-    """Try again after a wait or, after the last attempt, leave the job failed."""
+def _revival_wait(job: Job) -> timedelta:
+    """After a day of these, the job itself is the likelier cause."""
+    if job.revivals > 150:
+        return timedelta(hours=6)
+    return timedelta(seconds=min(_MAX_BACKOFF_SECONDS, _FIRST_REVIVAL_SECONDS * 2**job.revivals))
+
+
+async def fail(
+    session: WriteSession, job: Job, error: str, seconds: float, *, outage: bool = False
+) -> bool:
+    """Try again after a wait or, after the last attempt, leave the job failed.
+
+    A failed job no longer holds its lane up. After an outage it is revived later all the same.
+    """
     if job.attempts >= job.max_attempts:
         outcome: dict[str, object] = {"status": JobStatus.FAILED, "finished_at": func.now()}
+        outcome["revive_at"] = func.now() + _revival_wait(job) if outage else None
     else:
         outcome = {"status": JobStatus.PENDING, "run_at": func.now() + timedelta(seconds=seconds)}
     return await _update_held(session, job, lease=None, last_error=error, **outcome)
@@ -260,15 +286,56 @@ async def reclaim_expired(session: WriteSession, dataset_id: UUID) -> list[Job]:
         spent = job.attempts > job.max_attempts
         job.status = JobStatus.FAILED if spent else JobStatus.PENDING
         job.finished_at = job.lease_expires_at if spent else None
+        if spent and job.lease_expires_at and job.revivals < _REVIVALS_AFTER_DEATH:
+            job.revive_at = job.lease_expires_at + _revival_wait(job)
         job.lease, job.last_error = None, "lease_expired: its worker stopped before finishing"
     return jobs
+
+
+async def datasets_to_revive(session: ReadSession) -> list[UUID]:
+    due = select(Job.dataset_id).where(Job.revive_at <= func.now()).distinct()
+    return list(await session.scalars(due.limit(_REVIVED_AT_ONCE)))
+
+
+async def revive(session: WriteSession, dataset_id: UUID) -> None:
+    """Give one more attempt to the jobs that failed in an outage and have waited."""
+    await session.execute(
+        update(Job)
+        .where(Job.dataset_id == dataset_id, Job.revive_at <= func.now())
+        .values(
+            status=JobStatus.PENDING,
+            max_attempts=Job.attempts + 1,
+            revivals=Job.revivals + 1,
+            run_at=func.now(),
+            finished_at=None,
+            revive_at=None,
+        ),
+        execution_options={"synchronize_session": False},
+    )
+
+
+async def end_outage(database: Database) -> None:
+    """A revived job has succeeded, so the others need wait no longer."""
+    waiting = Job.revive_at > func.now()
+    async with database.read() as session:
+        dataset_ids = (
+            await session.scalars(select(Job.dataset_id).where(waiting).distinct())
+        ).all()
+    for dataset_id in dataset_ids:
+        async with database.write() as session:
+            if await dataset_by_id(session, dataset_id, Lock.SHARED):
+                own = update(Job).where(Job.dataset_id == dataset_id, waiting)
+                await session.execute(
+                    own.values(revive_at=func.now()),
+                    execution_options={"synchronize_session": False},
+                )
 
 
 async def run_again(session: WriteSession, job: Job) -> None:
     """Make a waiting or failed job due now, with at least one attempt left."""
     job.status = JobStatus.PENDING
     job.max_attempts = max(job.max_attempts, job.attempts + 1)
-    job.finished_at = None
+    job.finished_at = job.revive_at = None
     job.deferrals = 0
     job.run_at = (await session.execute(select(func.now(), func.pg_notify(CHANNEL, "")))).one()[0]
 

@@ -4,13 +4,15 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from uuid import UUID
 
 import asyncpg
+from sqlalchemy import select
 from structlog.contextvars import bind_contextvars
 
 from app.database.engine import is_outage
-from app.database.models import Job
+from app.database.models import Job, Thread
 from app.database.models.enums import JobStatus
 from app.database.sessions import WriteSession
 from app.jobs import queue
@@ -18,6 +20,7 @@ from app.jobs.kinds import JobKind
 from app.jobs.run import Handler, LeaseLost, Run
 from app.kit.errors import MemshelfError
 from app.kit.logs import fields
+from app.kit.slots import current_tenant
 from app.providers.protocols import ProviderError
 from app.runtime import Caller, Runtime, metrics
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
@@ -67,11 +70,17 @@ class Worker:
         self._wake.set()
 
     async def tick(self) -> None:
-        """Free dead workers' jobs, and look for retries that have come due."""
+        """Free dead workers' jobs, and look for retries and revivals that have come due."""
         database = self._runtime.db
         self._wake.set()
         async with database.read() as session:
             dataset_ids = await queue.datasets_with_expired(session)
+            reviving = await queue.datasets_to_revive(session)
+        for dataset_id in reviving:
+            async with database.write() as session:
+                if await dataset_by_id(session, dataset_id, Lock.SHARED):
+                    await queue.revive(session, dataset_id)
+            self._wake.set()
         for dataset_id in dataset_ids:
             async with database.write() as session:
                 if dataset := await dataset_by_id(session, dataset_id, Lock.SHARED):
@@ -93,6 +102,7 @@ class Worker:
             loop.call_at(self._next_look, self._wake.set)
 
     async def _dispatch(self) -> None:
+        current_tenant.set("queue")
         while not self._stopping:
             await self._wake.wait()
             self._wake.clear()
@@ -131,11 +141,14 @@ class Worker:
 
     async def _attempt(self, job: Job) -> None:
         bind_contextvars(jobId=str(job.id), kind=job.kind, projectId=str(job.project_id))
+        current_tenant.set(job.project_id)
         heartbeat = asyncio.create_task(self._keep_lease(job))
         try:
             with metrics.JOB_SECONDS.labels(job.kind).time():
                 await self._handle(job)
             metrics.JOB_ATTEMPTS.labels(job.kind, "completed").inc()
+            if job.revivals:
+                await queue.end_outage(self._runtime.db)
         except asyncio.CancelledError:
             async with self._runtime.db.write() as session:
                 await queue.release(session, job)
@@ -150,15 +163,22 @@ class Worker:
 
     async def _handle(self, job: Job) -> None:
         async with self._runtime.db.read() as session:
-            dataset = await dataset_by_id(session, job.dataset_id)
+            dataset, key_id = await dataset_by_id(session, job.dataset_id), job.api_key_id
+            if job.thread_id and not key_id:
+                last_key = select(Thread.api_key_id).filter_by(
+                    dataset_id=job.dataset_id, id=job.thread_id
+                )
+                key_id = await session.scalar(last_key)
         if dataset is None:
             return
-        meter = self._runtime.meter(Caller(job.project_id, "worker"), dataset, job.kind)
+        dataset = replace(dataset, api_key_id=key_id)
+        meter = self._runtime.meter(Caller(job.project_id, "worker", key_id), dataset, job.kind)
         with meter.span() as counts, suppress(LeaseLost):
             await self._handlers[job.kind].run(Run(self._runtime, job, dataset, meter, counts))
 
     async def _keep_lease(self, job: Job) -> None:
         seconds = self._runtime.settings.job_lease_seconds
+        current_tenant.set("leases")  # it must not wait behind its project's requests
         while True:
             await asyncio.sleep(seconds / 3)
             with suppress(Exception):  # a missed beat at worst loses the lease
@@ -169,15 +189,16 @@ class Worker:
         """Returns the seconds until the job is due again."""
         reason = _describe(error)
         retry_seconds = self._runtime.settings.job_retry_seconds
-        wait = retry_seconds if is_outage(error) else None
+        outage = is_outage(error)
+        wait = retry_seconds if outage else None
         if isinstance(error, ProviderError):
-            wait = error.retry_after
+            outage, wait = error.outage, error.retry_after
         if job.deferrals >= queue.MAX_DEFERRALS:
             wait = None
         dataset = await dataset_by_id(session, job.dataset_id, Lock.SHARED)
         seconds = queue.backoff(job, retry_seconds) if wait is None else wait
         if wait is None:
-            held = await queue.fail(session, job, reason, seconds)
+            held = await queue.fail(session, job, reason, seconds, outage=outage)
             outcome = "failed" if job.attempts >= job.max_attempts else "retrying"
         else:
             held = await queue.defer(session, job, reason, wait)
@@ -196,7 +217,7 @@ class Worker:
         metrics.JOB_ATTEMPTS.labels(job.kind, outcome).inc()
         if (handler := self._handlers.get(job.kind)) and handler.stopped:
             await handler.stopped(session, job, reason)
-        if outcome == "failed" and reason:
+        if outcome == "failed" and reason and not job.revivals:
             await self._on_failure(session, dataset, job, code_of(reason))
 
 
@@ -206,8 +227,8 @@ def code_of(reason: str) -> str:
 
 def _describe(error: BaseException) -> str:
     """A reason fit to store and show. Unknown errors may quote users' text, so theirs is not."""
+    if is_outage(error):
+        return "database_unavailable: Postgres was down, busy or out of space"
     if isinstance(error, MemshelfError):
         return str(error)
-    if is_outage(error):
-        return "database_unavailable: Postgres could not be reached"
     return f"internal_error: {type(error).__name__}"

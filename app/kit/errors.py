@@ -70,9 +70,23 @@ class TooManyRequests(MemshelfError):
         super().__init__(f"{message}. Try again in {self.retry_after} s", code=code)
 
 
+class Busy(TooManyRequests):
+    """A wait for something that is shared reached its limit."""
+
+    code = "busy"
+
+    def __init__(self, what: str, seconds: float) -> None:
+        super().__init__(f"Gave up after {seconds:g} s of waiting for {what}", wait=1)
+
+
 class Unavailable(MemshelfError):
     status = 503
     code = "unavailable"
+
+
+class DiskFull(MemshelfError):
+    status = 507
+    code = "disk_full"
 
 
 class SetupError(MemshelfError):

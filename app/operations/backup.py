@@ -5,12 +5,10 @@ embedded one often must.
 """
 
 import asyncio
-import os
 import zlib
 from collections.abc import AsyncIterator
 from datetime import datetime
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import IO, Literal
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
@@ -22,9 +20,9 @@ from app.database import migrate
 from app.database.engine import Database
 from app.database.models import Base, Process, Project
 from app.database.sessions import WriteSession
-from app.database.statements import advisory_lock
 from app.kit import clock
 from app.kit.errors import BadRequest
+from app.kit.files import written_whole
 from app.operations.presence import live_processes
 
 _MANIFEST = "manifest.json"
@@ -64,20 +62,9 @@ async def back_up(database: Database, path: Path) -> Manifest:
     """The file appears only once it is whole, and only its owner can read it."""
     if path.exists():
         raise BadRequest(f"{path} already exists. Choose another name, or remove it first.")
-    try:
-        with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
-            try:
-                with ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-                    async with database.write() as session:
-                        manifest = await _write(session, archive)
-                draft.flush()
-                os.fsync(draft.fileno())
-                Path(draft.name).rename(path)
-            finally:
-                Path(draft.name).unlink(missing_ok=True)
-    except OSError as error:
-        raise BadRequest(f"No backup was written to {path}: {error.strerror or error}") from error
-    return manifest
+    with written_whole(path) as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        async with database.write() as session:
+            return await _write(session, archive)
 
 
 async def _write(session: WriteSession, archive: ZipFile) -> Manifest:
@@ -145,7 +132,7 @@ async def restore(database: Database, path: Path, *, replace: bool) -> Manifest:
 
 
 async def _clear(session: WriteSession, replace: bool) -> None:
-    await advisory_lock(session, "migrate")
+    await migrate.lock_schema(session)
     await session.execute(text("SET LOCAL statement_timeout = 0"))
     connection = await session.connection()
     await connection.run_sync(migrate.ensure_pgvector)

@@ -30,7 +30,7 @@ class Health(Output):
 
 
 class Probe(Output):
-    status: Literal["ok", "draining", "error"]
+    status: Literal["ok", "draining", "error", "disk_full"]
 
 
 @router.get("/health", responses={503: {"model": Health}})
@@ -48,10 +48,10 @@ async def liveness() -> Probe:
 
 @router.get("/health/ready", responses={503: {"model": Probe}})
 async def readiness(runtime: RuntimeDep, response: Response) -> Probe:
-    """503 while the database cannot be reached, and from the moment of SIGTERM."""
-    if runtime.draining.is_set():
+    """503 while the database cannot be reached or its disk is full, and after SIGTERM."""
+    if runtime.draining.is_set() or runtime.db.disk_full:
         response.status_code = 503
-        return Probe(status="draining")
+        return Probe(status="draining" if runtime.draining.is_set() else "disk_full")
     return Probe(status=(await health(runtime, response)).status)
 
 

@@ -39,9 +39,9 @@ class Runtime:
 
 
 @asynccontextmanager
-async def open_runtime(settings: Settings) -> AsyncIterator[Runtime]:
+async def open_runtime(settings: Settings, *, may_share: bool = False) -> AsyncIterator[Runtime]:
     async with open_database(settings) as database:
-        await prepare_database(database, migrate=settings.migrate_on_start)
+        await prepare_database(database, migrate=settings.migrate_on_start, may_share=may_share)
         async with open_providers(settings) as providers:
             runtime = Runtime(
                 settings,

@@ -1,30 +1,46 @@
 """Keeps recently searched corpora in memory and brings each up to date before it is used."""
 
 import asyncio
-from collections import OrderedDict
-from collections.abc import Callable
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import TypeVar
 from uuid import UUID
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import BigInteger, LargeBinary, func, literal, literal_column, select, tuple_
 
 from app.database.engine import Database
 from app.database.models import Revision
+from app.kit import metrics
+from app.kit.errors import Busy
+from app.kit.slots import current_tenant
+from app.kit.threads import in_thread
 from app.search.corpus import Corpus
 from app.search.specs import CorpusSpec
 
 _T = TypeVar("_T")
 
-_PAGE = 2000
-# Up to this many rows, scoring takes less time than handing it to a thread.
-_INLINE_ROWS = 3000
+_PAGE = 500
+# Up to this size, which is some 2,000 messages, scoring takes less time than a thread does.
+_INLINE_BYTES = 1_500_000
+_INLINE_ROWS = 20
+_WAIT_SECONDS = 120
 
 
 @dataclass
 class _Entry:
     corpus: Corpus
+    # Postgres's id for the table of revisions. A restore makes it anew, and counts from elsewhere.
+    origin: int = 0
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+@dataclass
+class _Cached:
+    """The corpora of one dataset."""
+
+    tenant: Hashable
+    entries: dict[CorpusSpec, _Entry] = field(default_factory=dict)
     size: int = 0
 
 
@@ -34,61 +50,81 @@ class Searcher:
 
     cache: "CorpusCache"
     dataset_id: UUID
+    # The latest revision of each corpus, and the last that erased rows.
     revisions: dict[str, tuple[int, int]]
+    origin: int
 
     async def scan(self, spec: CorpusSpec, score: Callable[[Corpus], _T]) -> _T:
-        latest, erased = self.revisions.get(spec.name, (0, 0))
         # Shielded: a caller that gives up must not free the corpus while a thread is using it.
-        return await asyncio.shield(self.cache.scan(self.dataset_id, spec, latest, erased, score))
+        scanning = asyncio.shield(self.cache.scan(self, spec, score))
+        try:
+            async with asyncio.timeout(_WAIT_SECONDS) as limit:
+                return await scanning
+        except TimeoutError:
+            if limit.expired():
+                raise Busy("this dataset to be loaded for search", _WAIT_SECONDS) from None
+            raise
 
 
 class CorpusCache:
+    """No dataset counts for more than half of the budget, so one that is larger than all of it
+    stays beside the others. When room is needed, a project that has over half gives way first."""
+
     def __init__(self, database: Database, embedding_model: str | None, max_bytes: int) -> None:
         self._database = database
         self._embedding_model = embedding_model
         self._max_bytes = max_bytes
-        self._entries: OrderedDict[tuple[UUID, CorpusSpec], _Entry] = OrderedDict()
-        self._bytes = 0
+        self._datasets: OrderedDict[UUID, _Cached] = OrderedDict()
+        self._charged: Counter[Hashable] = Counter()
 
     async def searcher(self, dataset_id: UUID) -> Searcher:
-        revisions = select(Revision.corpus, Revision.latest, Revision.erased)
+        origin = literal_column("tableoid", BigInteger)
+        revisions = select(Revision.corpus, Revision.latest, Revision.erased, origin)
         async with self._database.read() as session:
-            rows = await session.execute(revisions.where(Revision.dataset_id == dataset_id))
-        return Searcher(self, dataset_id, {name: (latest, erased) for name, latest, erased in rows})
+            rows = (await session.execute(revisions.where(Revision.dataset_id == dataset_id))).all()
+        counts = {name: (latest, erased) for name, latest, erased, _ in rows}
+        return Searcher(self, dataset_id, counts, rows[0][3] if rows else 0)
 
-    async def scan(
-        self,
-        dataset_id: UUID,
-        spec: CorpusSpec,
-        latest: int,
-        erased: int,
-        score: Callable[[Corpus], _T],
-    ) -> _T:
-        key = (dataset_id, spec)
-        if key not in self._entries:
-            self._entries[key] = _Entry(_empty(spec))
-        self._entries.move_to_end(key)
-        entry = self._entries[key]
+    async def scan(self, searcher: Searcher, spec: CorpusSpec, score: Callable[[Corpus], _T]) -> _T:
+        dataset_id = searcher.dataset_id
+        cached = self._datasets.setdefault(dataset_id, _Cached(current_tenant.get()))
+        self._datasets.move_to_end(dataset_id)
+        if spec not in cached.entries:
+            cached.entries[spec] = _Entry(_empty(spec))
+        entry = cached.entries[spec]
         async with entry.lock:
-            if entry.corpus.revision < latest:
-                outdated = entry.corpus.revision < erased
-                if outdated and spec.drops_in_place and len(entry.corpus) > _INLINE_ROWS:
-                    await self._drop_erased(entry.corpus, dataset_id, spec)
-                    outdated = False
-                if outdated or entry.corpus.mostly_dead:
-                    entry.corpus = _empty(spec)
-                await self._catch_up(entry.corpus, dataset_id, spec)
-                entry.corpus.revision = latest
-            if self._entries.get(key) is entry:
-                self._account(entry, dataset_id)
-            if len(entry.corpus) > _INLINE_ROWS:
-                return await asyncio.to_thread(score, entry.corpus)
-            return score(entry.corpus)
+            metrics.CACHE_READS.labels(await self._refresh(entry, searcher, spec)).inc()
+            if self._datasets.get(dataset_id) is cached:
+                self._resize(cached, sum(e.corpus.size_in_bytes for e in cached.entries.values()))
+                self._evict(dataset_id)
+            return await _sized(entry.corpus, lambda: score(entry.corpus))
+
+    async def _refresh(self, entry: _Entry, searcher: Searcher, spec: CorpusSpec) -> str:
+        dataset_id = searcher.dataset_id
+        latest, erased = searcher.revisions.get(spec.name, (0, 0))
+        if latest < entry.corpus.revision or (entry.origin not in (0, searcher.origin)):
+            # Either a later search got here first, or the database has gone back in time.
+            searcher = await self.searcher(dataset_id)
+            latest, erased = searcher.revisions.get(spec.name, (0, 0))
+            if latest < entry.corpus.revision or entry.origin != searcher.origin:
+                entry.corpus = _empty(spec)
+        entry.origin = searcher.origin
+        if entry.corpus.revision == latest:
+            return "hit"
+        if entry.corpus.revision < erased and len(entry.corpus):
+            await self._drop_erased(entry.corpus, dataset_id, spec)
+        if entry.corpus.mostly_dead:
+            entry.corpus = _empty(spec)
+        outcome = "update" if entry.corpus.revision else "load"
+        await self._catch_up(entry.corpus, dataset_id, spec)
+        entry.corpus.revision = latest
+        return outcome
 
     async def _drop_erased(self, corpus: Corpus, dataset_id: UUID, spec: CorpusSpec) -> None:
-        present = select(spec.table.id).where(spec.table.dataset_id == dataset_id)
+        ids = func.string_agg(func.uuid_send(spec.table.id), literal(b""), type_=LargeBinary)
         async with self._database.autocommit() as connection:
-            corpus.keep_only((await connection.scalars(present)).all())
+            present = await connection.scalar(select(ids).where(spec.of_dataset(dataset_id)))
+        await _sized(corpus, lambda: corpus.keep_only(present or b""))
 
     async def _catch_up(self, corpus: Corpus, dataset_id: UUID, spec: CorpusSpec) -> None:
         table = spec.table
@@ -97,20 +133,34 @@ class CorpusCache:
         while True:
             async with self._database.autocommit() as connection:
                 rows = (await connection.execute(page)).all()
+            size = corpus.size_in_bytes + sum(len(row.vectors or b"") for row in rows)
+            if len(rows) > _INLINE_ROWS or (rows and size > _INLINE_BYTES):
+                await in_thread(corpus.add, rows)
+            elif rows:
+                corpus.add(rows)
             if len(rows) < _PAGE:
-                return corpus.add(rows) if rows else None
-            await asyncio.to_thread(corpus.add, rows)
+                return
             page = changed.where(tuple_(table.revision, table.id) > (rows[-1][1], rows[-1][0]))
 
-    def _account(self, entry: _Entry, dataset_id: UUID) -> None:
-        """Drop the corpora used longest ago. The dataset in use stays, however large."""
-        self._bytes += entry.corpus.size_in_bytes - entry.size
-        entry.size = entry.corpus.size_in_bytes
-        if self._bytes > self._max_bytes:
-            for key in [key for key in self._entries if key[0] != dataset_id]:
-                self._bytes -= self._entries.pop(key).size
-                if self._bytes <= 0.9 * self._max_bytes:
-                    break
+    def _resize(self, cached: _Cached, size: int) -> None:
+        half = self._max_bytes // 2
+        self._charged[cached.tenant] += min(size, half) - min(cached.size, half)
+        if not self._charged[cached.tenant]:
+            del self._charged[cached.tenant]
+        metrics.CACHE_BYTES.inc(size - cached.size)
+        cached.size = size
+
+    def _evict(self, in_use: UUID) -> None:
+        while self._charged.total() > self._max_bytes:
+            largest, charge = self._charged.most_common(1)[0]
+            others = [key for key in self._datasets if key != in_use]
+            own = (key for key in others if self._datasets[key].tenant == largest)
+            oldest = next(own, others[0]) if charge > self._max_bytes // 2 else others[0]
+            self._resize(self._datasets.pop(oldest), 0)
+
+
+async def _sized(corpus: Corpus, work: Callable[[], _T]) -> _T:
+    return await in_thread(work) if corpus.size_in_bytes > _INLINE_BYTES else work()
 
 
 def _empty(spec: CorpusSpec) -> Corpus:

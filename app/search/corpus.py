@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import chain
+from itertools import compress
 from typing import Any
 from uuid import UUID
 
@@ -32,8 +32,10 @@ class _Column:
         new = np.asarray(values, self._buffer.dtype)
         start, end = len(self.values), len(self.values) + len(new)
         if end > len(self._buffer):
-            # In place, so that a large buffer never exists twice. `values` is its only view.
-            self._buffer.resize((end + end // 8, *new.shape[1:]), refcheck=False)
+            # A new one, as views of the old may be in use. Its spare room is not resident.
+            self._buffer = np.empty((end + end // 2, *new.shape[1:]), self._buffer.dtype)
+            if start:
+                self._buffer[:start] = self.values
         self._buffer[start:end] = new
         self.values = self._buffer[:end]
 
@@ -51,6 +53,7 @@ class Corpus:
         self._labels = {name: _Column(np.int32) for name in labels}
         self._codes: dict[str, dict[Hashable, int]] = defaultdict(dict)
         self._alive = _Column(np.bool_)
+        self._short_ids = _Column(np.uint64)
         self._lengths = _Column(np.int32)
         self._term_ends = _Column(np.int64)
         self._terms = _Column(np.int32)
@@ -91,6 +94,14 @@ class Corpus:
         """The values of a label column, in the order of their codes."""
         return list(self._codes[name])
 
+    def living_labels(self, name: str) -> list[Any]:
+        """Without the values that only erased or replaced rows had."""
+        if f"living:{name}" not in self.memo:
+            rows = np.bincount(self._labels[name].values[self._alive.values], minlength=1)
+            self.memo[f"living:{name}"] = list(compress(self._codes[name], rows.tolist()))
+        living: list[Any] = self.memo[f"living:{name}"]
+        return living
+
     def labelled(self, name: str, values: Iterable[Hashable]) -> Mask:
         codes = self._codes[name]
         wanted = np.zeros(len(codes), np.bool_)
@@ -112,6 +123,7 @@ class Corpus:
         self._alive.extend(np.ones(len(rows)))
         self._alive.values[self.places(row.id for row in rows)] = False
         self.ids += [row.id for row in rows]
+        self._short_ids.extend(_short_ids_of(b"".join(row.id.bytes for row in rows)))
         self._places.update(zip(self.ids[first:], range(first, len(self)), strict=True))
         for name, column in self._numbers.items():
             column.extend([getattr(row, name) for row in rows])
@@ -121,13 +133,19 @@ class Corpus:
         lengths = [len(row.terms) for row in rows]
         self._lengths.extend(lengths)
         self._term_ends.extend(len(self._terms.values) + np.cumsum(lengths))
-        self._terms.extend(np.fromiter(chain.from_iterable(row.terms for row in rows), np.int32))
+        self._terms.extend(
+            np.concatenate([(), *(row.terms for row in rows)], dtype=np.int32, casting="unsafe")
+        )
         self._add_vectors([(first + i, row.vectors) for i, row in enumerate(rows) if row.vectors])
 
-    def keep_only(self, ids: Iterable[UUID]) -> None:
+    def keep_only(self, ids: bytes) -> None:
+        """`ids` are the bytes of UUIDs, one after another."""
         self.memo.clear()
-        for gone in self._places.keys() - set(ids):
-            self._alive.values[self._places.pop(gone)] = False
+        present = np.sort(_short_ids_of(ids))
+        own = self._short_ids.values
+        missing = np.searchsorted(present, own) == np.searchsorted(present, own, side="right")
+        for row in np.flatnonzero(missing & self._alive.values):
+            self._alive.values[self._places.pop(self.ids[row])] = False
 
     def _add_vectors(self, blobs: list[tuple[int, bytes]]) -> None:
         if not blobs:
@@ -189,6 +207,12 @@ class Corpus:
             # A term that occurs nowhere counts as much as one that occurs once.
             attainable += min(rarity, np.log1p((count - 0.5) / 1.5))
         return scores / np.float32(attainable) if relative and attainable else scores
+
+
+def _short_ids_of(ids: bytes) -> NDArray[np.uint64]:
+    """64 bits of each, which NumPy can sort."""
+    halves = np.frombuffer(ids, np.uint64)
+    return halves[::2] ^ halves[1::2]
 
 
 def best_rows(

@@ -5,11 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import (
     ColumnElement,
+    Dialect,
     Double,
     LargeBinary,
     SQLColumnExpression,
+    TypeDecorator,
+    and_,
     case,
     func,
     literal,
@@ -27,6 +32,16 @@ Expression = SQLColumnExpression[Any]
 Vectors = Callable[[str | None], Expression]
 
 
+class _Integers(TypeDecorator[NDArray[np.int32]]):
+    """An array in Postgres's binary form: five numbers of header, then each after its size."""
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> NDArray[np.int32]:
+        return np.frombuffer(value or b"", ">i4")[6::2]
+
+
 @dataclass(frozen=True, eq=False)
 class CorpusSpec:
     table: type[Searchable]
@@ -37,18 +52,21 @@ class CorpusSpec:
     numbers: Mapping[str, Expression]
     labels: Mapping[str, Expression]
     condition: SQLColumnExpression[bool] | None = None
-    # Whether erased rows can just be marked dead, because no label of theirs sways a search.
-    drops_in_place: bool = False
+
+    def of_dataset(self, dataset_id: UUID) -> ColumnElement[bool]:
+        return and_(
+            self.table.dataset_id == dataset_id,
+            true() if self.condition is None else self.condition,
+        )
 
     def rows(self, dataset_id: UUID, embedding_model: str | None) -> AnySelect:
         table = self.table
         named = {"vectors": self.vectors(embedding_model), **self.numbers, **self.labels}
         columns: list[Expression] = [column.label(name) for name, column in named.items()]
+        terms = func.array_send(table.terms, type_=_Integers()).label("terms")
         return (
-            select(table.id, table.revision, table.terms, *columns)
-            .where(
-                table.dataset_id == dataset_id, true() if self.condition is None else self.condition
-            )
+            select(table.id, table.revision, terms, *columns)
+            .where(self.of_dataset(dataset_id))
             .order_by(table.revision, table.id)
         )
 

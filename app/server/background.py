@@ -15,6 +15,7 @@ from app.jobs.run import Handler
 from app.jobs.webhooks.delivery import deliver
 from app.jobs.webhooks.events import job_failed
 from app.jobs.worker import Worker
+from app.kit.slots import current_tenant
 from app.memory.episodes import jobs as episodes
 from app.memory.episodes import windows
 from app.memory.extraction import jobs as extraction
@@ -25,6 +26,7 @@ from app.memory.notes.jobs import narrate
 from app.memory.sources import SOURCES
 from app.operations.presence import BEAT_SECONDS, Presence
 from app.runtime import Runtime
+from app.server.event_loop import measure_lag
 from app.server.sweeps import expire, sweep
 
 log = logging.getLogger(__name__)
@@ -57,6 +59,7 @@ async def background_work(
     ticks: dict[str, tuple[float, Tick]] = {
         "database": (1, runtime.db.watch),
         "logs": (2, runtime.flush_logs),
+        "lag": (60, measure_lag),
     }
     async with AsyncExitStack() as stack:
         if command:
@@ -106,6 +109,7 @@ async def _ticking(ticks: dict[str, tuple[float, Tick]]) -> AsyncIterator[None]:
 
 
 async def _logged(name: str, tick: Tick) -> None:
+    current_tenant.set(f"{name} tick")
     try:
         await tick()
     except Exception as error:

@@ -11,8 +11,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import Scope
 
-from app.database.engine import is_outage
-from app.kit.errors import InvalidField, MemshelfError, TooManyRequests, Unavailable
+from app.database.failures import explained
+from app.kit.errors import InvalidField, MemshelfError, TooManyRequests
 from app.kit.schemas import Output, omitted_when_null
 from app.text.cleaning import clean_json, clean_text
 
@@ -36,7 +36,7 @@ class ErrorBody(Output):
 
 
 def error_response(scope: Scope, error: Exception) -> Response:
-    issues = None
+    issues, error = None, explained(error) or error
     if isinstance(error, RequestValidationError):
         problems: Sequence[ErrorDetails] = error.errors()[:_MAX_ISSUES]
         part = _PARTS[str(problems[0]["loc"][0])]
@@ -55,8 +55,6 @@ def error_response(scope: Scope, error: Exception) -> Response:
         # FastAPI's word for a body that is not UTF-8, or is nested too deeply to parse.
         status, code, message = 400, InvalidField.code, "Invalid request body"
         issues = [Issue(code="json_invalid", path=[], message="The body is not readable JSON")]
-    elif is_outage(error):
-        status, code, message = 503, Unavailable.code, "The database is unavailable"
     else:
         log.error("A request failed", exc_info=error)
         status, code, message = 500, MemshelfError.code, "Internal server error"

@@ -1,10 +1,11 @@
 """What happens to every request around routing: its id, credentials, body, errors and record."""
 
 import asyncio
+import logging
 import re
 import time
 from urllib.parse import unquote
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
@@ -12,24 +13,36 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import bound_contextvars
 
 from app.kit.errors import TooLarge, Unavailable
+from app.kit.slots import current_tenant
+from app.kit.turns import Turns
 from app.runtime import Actor, Runtime
-from app.server.credentials import authenticate
+from app.server.credentials import authenticate, credential_for
 from app.server.errors import error_response
 from app.server.recording import audit_request, note_request
+from app.tenancy.accounts.cookies import COOKIE
+from app.tenancy.accounts.tokens import token_hash
 from app.text.cleaning import clean_text
 
+log = logging.getLogger(__name__)
+
 MAX_BODY_BYTES = 2**20
+# A client that takes nothing of a streamed reply for this long has left.
+STALL_SECONDS = 30
 
 _UPLOAD = re.compile(r"/v1/memory/recall/datasets/[^/]+/import$")
 # Too short for a key, so one that is sent in this header by mistake stays out of the log.
 _REQUEST_ID = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 _CLIENT_LEFT = 499
+_MAX_CREDENTIALS = 10_000
 
 
 class Gate:
     def __init__(self, app: ASGIApp, runtime: Runtime) -> None:
         self._app = app
         self._runtime = runtime
+        self._turns = Turns(max(runtime.settings.pool_size, 8))
+        # Whose each credential was when last used, so that a flood waits before it is looked up.
+        self._tenants: dict[str, UUID] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -54,7 +67,14 @@ class Gate:
                     (b"x-request-id", request_id.encode()),
                     (b"x-content-type-options", b"nosniff"),
                 ]
-            await send(message)
+            if not message.get("more_body"):
+                return await send(message)
+            try:
+                async with asyncio.timeout(STALL_SECONDS):
+                    await send(message)
+            except TimeoutError:
+                log.warning("A client stopped reading its reply, and was dropped")
+                raise ClientDisconnect from None
 
         started = time.perf_counter()
         with bound_contextvars(requestId=request_id):
@@ -75,7 +95,25 @@ class Gate:
                 note_request(request, status or _CLIENT_LEFT, time.perf_counter() - started)
 
     async def _admit(self, request: Request, receive: Receive, send: Send) -> None:
-        await authenticate(self._runtime, request)
+        credential = request.headers.get("authorization") or request.cookies.get(COOKIE)
+        if not credential_for(request.scope["path"]):
+            # Probes get connections of their own, so that no flood makes the process look down.
+            current_tenant.set("probes" if request.method == "GET" else "anonymous")
+            await self._serve(request, receive, send)
+            return
+        digest = token_hash(credential or "")
+        current_tenant.set(self._tenants.get(digest, digest))
+        async with self._turns.turn():
+            await authenticate(self._runtime, request)
+            state = request.scope["state"]
+            tenant = state["caller"].project_id if "caller" in state else state["actor"].id
+            if len(self._tenants) > _MAX_CREDENTIALS:
+                self._tenants.clear()
+            self._tenants[digest] = tenant
+            current_tenant.set(tenant)
+            await self._serve(request, receive, send)
+
+    async def _serve(self, request: Request, receive: Receive, send: Send) -> None:
         # The import route streams its body to disk, under a limit of its own.
         if not (request.method == "POST" and _UPLOAD.search(request.scope["path"])):
             receive = await _buffer_body(request.scope, receive)

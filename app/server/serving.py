@@ -10,6 +10,7 @@ from app.kit.errors import SetupError
 from app.runtime import Runtime, open_runtime
 from app.server.api import create_app, create_worker_app
 from app.server.background import background_work
+from app.server.event_loop import favour_the_loop
 from app.server.listening import bound, listen, start_accepting
 from app.tenancy.accounts.operators import FirstCredentials, create_first_admin
 
@@ -19,11 +20,12 @@ log = logging.getLogger(__name__)
 async def serve(settings: Settings) -> None:
     # The port comes first: a start that cannot succeed must not use up the one-time printout.
     with bound(settings.host, settings.port) as sockets:
-        async with open_runtime(settings) as runtime:
+        async with open_runtime(settings, may_share=True) as runtime:
             application = create_app(runtime)
             _drain_on_signal(runtime)
             async with runtime.db.write() as session:
                 first = await create_first_admin(session, settings)
+            favour_the_loop()
             start_accepting(sockets)
             print(_banner(runtime, sockets[0].getsockname()[1], first), flush=True)
             async with background_work(runtime, grace=settings.drain_seconds):
@@ -39,6 +41,7 @@ async def work(settings: Settings, port: int | None) -> None:
         async with open_runtime(settings) as runtime:
             _drain_on_signal(runtime)
             async with background_work(runtime, command="worker", grace=settings.drain_seconds):
+                favour_the_loop()
                 start_accepting(sockets)
                 where = f", with /metrics on port {sockets[0].getsockname()[1]}" if sockets else ""
                 print(

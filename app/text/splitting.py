@@ -2,11 +2,27 @@
 
 import re
 import textwrap
+from collections.abc import Iterator
 
 _SENTENCE_END = re.compile(
     r"(?<=[.!?…])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|dr|mr|st|vs)\.)(?<!\bMrs\.)(?<!\b[ei]\.[ge]\.)"
     r"\s+|(?<=[。！？])|\n+"
 )
+_TO_LAST_SPACE = re.compile(r".*\s", re.DOTALL)
+_TO_LAST_STOP = re.compile(r'.*[,;:/"=&。，、]', re.DOTALL)
+
+
+def slices(text: str, length: int) -> Iterator[str]:
+    """Pieces that join up to the text. Each ends where a word does, if it has such a place."""
+    start = 0
+    while len(text) - start > length:
+        whole = _TO_LAST_SPACE.match(text, start, start + length) or _TO_LAST_STOP.match(
+            text, start, start + length
+        )
+        end = whole.end() if whole else start + length
+        yield text[start:end]
+        start = end
+    yield text[start:]
 
 
 def sentences(text: str) -> list[str]:

@@ -8,12 +8,17 @@ from functools import lru_cache
 
 import Stemmer
 
+from app.text.splitting import slices
+
 _MAX_TERM_LENGTH = 64
+# Normalising takes time by the square of a run of accents, and a regex holds the interpreter.
+_SLICE = 2000
 
 # Thai, Lao, kana, Han and Hangul: scripts where spaces do not mark off words.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 # Indic vowel signs are not "word characters" to Python, so their blocks are added by hand.
 _WORD = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+_LETTER = re.compile(f"[^\\W{_UNSPACED}]")
 # Latin and Greek accents, Hebrew and Arabic vowel marks, and the Arabic stretching stroke.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0670\u0640]")
 # Letters that Arabic, Persian and Urdu keyboards type differently.
@@ -50,6 +55,10 @@ def fold(text: str) -> str:
     """Remove differences of case, accent and character width."""
     if text.isascii():
         return text.lower()
+    return "".join(map(_folded, slices(text, _SLICE)))
+
+
+def _folded(text: str) -> str:
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
     return unicodedata.normalize("NFC", bare.translate(_SAME_LETTER))
 
@@ -59,7 +68,10 @@ def terms(text: str, *, query: bool = False) -> list[str]:
 
     Stored text also gives its single characters, so that a one-character query finds it.
     """
-    folded = fold(text)
+    return [term for part in slices(text, _SLICE) for term in _terms(fold(part), query)]
+
+
+def _terms(folded: str, query: bool) -> list[str]:
     found: list[str] = _SIGNED.findall(folded)
     for run, word in _WORD.findall(_CLITIC.sub("", _SIGNED.sub(" ", folded) if found else folded)):
         if run:
@@ -79,5 +91,14 @@ def term_hashes(text: str, *, query: bool = False) -> list[int]:
 
 def mentions(text: str, name: str) -> bool:
     """Whether the name stands in the text as whole words, in any case."""
-    letter = f"[^\\W{_UNSPACED}]"
-    return re.search(f"(?<!{letter}){re.escape(fold(name))}(?!{letter})", fold(text)) is not None
+    return stands_in(fold(text), fold(name))
+
+
+def stands_in(text: str, name: str) -> bool:
+    """`mentions`, for what is folded already."""
+    at = text.find(name)
+    while at >= 0:
+        if not ((at and _LETTER.match(text, at - 1)) or _LETTER.match(text, at + len(name))):
+            return True
+        at = text.find(name, at + 1)
+    return False

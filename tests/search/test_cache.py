@@ -1,4 +1,4 @@
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from uuid import UUID, uuid4
 
 import numpy as np
@@ -6,8 +6,9 @@ import pytest
 from sqlalchemy import delete, select, update
 
 from app.database.engine import Database
-from app.database.models import Dataset, Entity, Project
+from app.database.models import Dataset, Entity, Project, Revision
 from app.kit import clock
+from app.kit.slots import current_tenant
 from app.search import cache as cache_module
 from app.search.cache import CorpusCache
 from app.search.specs import CorpusSpec, next_revision, own_vector
@@ -93,27 +94,30 @@ async def test_rows_of_one_revision_are_loaded_once_across_pages(
     assert (names_in(corpus), len(corpus)) == (names, count)
 
 
-async def test_an_erasure_reloads_the_corpus_and_leaves_no_trace(cache, dataset):
+async def test_an_erasure_and_an_append_are_taken_in_place(cache, dataset):
     birds = await dataset("heron", "owl")
-    await birds.corpus(cache)
+    before = await birds.corpus(cache)
     await birds.erase("owl")
     await birds.add("wren")
-    reloaded = await birds.corpus(cache)
-    assert sorted(reloaded.labels("name")) == ["heron", "wren"]
+    assert await birds.corpus(cache) is before
+    assert names_in(before) == sorted(before.living_labels("name")) == ["heron", "wren"]
+    assert len(before) == 3
+
+
+async def test_a_revision_that_went_back_reloads_the_corpus(db, cache, dataset):
+    birds = await dataset("heron")
+    await birds.add("owl")
+    early = await cache.searcher(birds.id)
+    await birds.add("wren")
+    before = await birds.corpus(cache)
+    assert await early.scan(SPEC, lambda corpus: corpus) is before
+    async with db.write() as session:
+        await session.execute(
+            delete(Entity).filter_by(dataset_id=birds.id).where(Entity.revision > 1)
+        )
+        await session.execute(update(Revision).filter_by(dataset_id=birds.id).values(latest=1))
     await birds.add("swift")
-    assert await birds.corpus(cache) is reloaded
-
-
-async def test_a_large_corpus_that_allows_it_drops_erased_rows_in_place(
-    cache, dataset, monkeypatch
-):
-    monkeypatch.setattr(cache_module, "_INLINE_ROWS", 1)
-    spec = replace(SPEC, drops_in_place=True)
-    birds = await dataset("heron", "owl")
-    before = await birds.corpus(cache, spec)
-    await birds.erase("owl")
-    assert await birds.corpus(cache, spec) is before
-    assert names_in(before) == ["heron"]
+    assert names_in(await birds.corpus(cache)) == ["heron", "swift"]
 
 
 async def test_only_the_configured_model_s_vectors_are_loaded(cache, dataset):
@@ -137,11 +141,20 @@ async def test_the_corpus_used_longest_ago_is_evicted(db, cache, dataset):
     assert names_in(again) == ["heron"]
 
 
-async def test_the_dataset_in_use_stays_whole_however_small_the_budget(db, dataset):
-    tiny, other_spec = CorpusCache(db, MODEL, 1), replace(SPEC)
-    birds, beasts = await dataset("heron"), await dataset("otter")
-    first, second = await birds.corpus(tiny), await birds.corpus(tiny, other_spec)
-    assert await birds.corpus(tiny) is first
-    assert await birds.corpus(tiny, other_spec) is second
-    await beasts.corpus(tiny)
-    assert await birds.corpus(tiny) is not first
+async def test_a_dataset_larger_than_the_cache_stays_beside_small_ones(db, cache, dataset):
+    large, small = await dataset(*(f"bird {n}" for n in range(400))), await dataset("otter")
+    tight = CorpusCache(db, MODEL, (await large.corpus(cache)).size_in_bytes // 4)
+    of_large, of_small = await large.corpus(tight), await small.corpus(tight)
+    assert await large.corpus(tight) is of_large
+    assert await small.corpus(tight) is of_small
+
+
+async def test_a_project_with_many_datasets_evicts_its_own(db, cache, dataset):
+    quiet, *many = [await dataset("heron") for _ in range(9)]
+    tight = CorpusCache(db, MODEL, int(4.5 * (await quiet.corpus(cache)).size_in_bytes))
+    current_tenant.set("quiet")
+    kept = await quiet.corpus(tight)
+    current_tenant.set("busy")
+    loaded = [await each.corpus(tight) for each in many]
+    assert await many[0].corpus(tight) is not loaded[0]
+    assert await quiet.corpus(tight) is kept

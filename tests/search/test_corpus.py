@@ -15,6 +15,10 @@ def corpus_of(*rows, numbers=(), labels=()):
     return corpus
 
 
+def packed(ids):
+    return b"".join(each.bytes for each in ids)
+
+
 def unit_vectors(count, seed):
     vectors = np.random.default_rng(seed).normal(size=(count, 384)).astype(np.float32)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -74,7 +78,7 @@ def test_keep_only_takes_the_rest_out_of_results_and_statistics():
     first, gone, last = row([CAT]), row([CAT, CAT, DOG, DOG]), row([DOG, FISH])
     corpus = corpus_of(first, gone, last)
     corpus.memo["layout"] = "of three rows"
-    corpus.keep_only([first.id, last.id, row().id])
+    corpus.keep_only(packed([first.id, last.id, row().id]))
     assert corpus.alive.tolist() == [True, False, True]
     assert corpus.among([gone.id, last.id]).tolist() == [False, False, True]
     assert corpus.memo == {}
@@ -84,9 +88,9 @@ def test_keep_only_takes_the_rest_out_of_results_and_statistics():
 
 def test_a_corpus_is_mostly_dead_only_once_many_rows_are():
     corpus = corpus_of(*(row() for _ in range(1000)))
-    corpus.keep_only(corpus.ids[:900])
+    corpus.keep_only(packed(corpus.ids[:900]))
     assert not corpus.mostly_dead
-    corpus.keep_only(corpus.ids[:400])
+    corpus.keep_only(packed(corpus.ids[:400]))
     assert corpus.mostly_dead
 
 
@@ -97,3 +101,11 @@ def test_best_rows_settles_ties_even_at_the_cut(count, expected):
     scores, ties = np.array([2, 9, 2, 2, 3, 1]), np.array([1, 0, 7, 4, 0, 9])
     allowed = np.array([True, False, True, True, True, True])
     assert best_rows(scores, allowed, count, ties=ties).tolist() == expected
+
+
+def test_a_column_that_was_handed_out_stays_readable_while_the_corpus_grows():
+    corpus = corpus_of(*(row(age=n) for n in range(1000)), numbers=["age"])
+    held = corpus.column("age")
+    for _ in range(20):
+        corpus.add([row(age=-1) for _ in range(2000)])
+    assert held.tolist() == corpus.column("age")[:1000].tolist() == list(range(1000))

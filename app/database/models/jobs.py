@@ -1,7 +1,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import BigInteger, Identity, Index, SmallInteger, func, text
+from sqlalchemy import BigInteger, Index, SmallInteger, func, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.database.models.base import DatasetRow, Json, belongs_to
@@ -29,9 +29,12 @@ class Job(DatasetRow):
         ),
         Index(None, "lease_expires_at", postgresql_where=text("status = 'running'")),
         Index(None, "project_id", "kind", postgresql_where=text("status = 'failed'")),
+        Index(None, "revive_at", postgresql_where=text("revive_at IS NOT NULL")),
     )
 
     project_id: Mapped[UUID]
+    # The key whose request caused it.
+    api_key_id: Mapped[UUID | None]
     kind: Mapped[str]
     thread_id: Mapped[UUID | None]
     episode_id: Mapped[UUID | None]
@@ -39,7 +42,9 @@ class Job(DatasetRow):
     payload: Mapped[Json | None]
     # Jobs of one lane run one at a time, in the order of `serial`.
     lane: Mapped[str]
-    serial: Mapped[int] = mapped_column(BigInteger, Identity())
+    serial: Mapped[int] = mapped_column(
+        BigInteger, server_default=text("nextval('jobs_serial_seq')")
+    )
     # Within a project the lowest goes first.
     priority: Mapped[int] = mapped_column(SmallInteger, server_default="1")
     # Delay this job up to two minutes while that lane has unfinished work.
@@ -55,3 +60,6 @@ class Job(DatasetRow):
     last_error: Mapped[str | None]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+    # When a job that failed in an outage goes again by itself, and how often it has.
+    revive_at: Mapped[datetime | None]
+    revivals: Mapped[int] = mapped_column(server_default="0")

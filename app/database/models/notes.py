@@ -1,7 +1,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import BigInteger, Identity, Index, text
+from sqlalchemy import BigInteger, Index, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.database.models.base import Json, Passage, SourceRow, belongs_to
@@ -30,7 +30,9 @@ class Note(SourceRow):
     )
 
     # What the MCP tools call doc_id.
-    number: Mapped[int] = mapped_column(BigInteger, Identity())
+    number: Mapped[int] = mapped_column(
+        BigInteger, server_default=text("nextval('notes_number_seq')")
+    )
     scope: Mapped[str]
     # Empty for a scope that has no id.
     scope_id: Mapped[str]

@@ -36,6 +36,8 @@ class Thread(DatasetRow):
     covered_sequence: Mapped[int] = mapped_column(default=0)
     uncovered_since: Mapped[datetime | None]
     episode_due_at: Mapped[datetime | None]
+    # The key of the last append. Episodes that a timer opens are charged to it.
+    api_key_id: Mapped[UUID | None]
 
 
 class Message(SourceRow):

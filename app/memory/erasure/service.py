@@ -4,6 +4,7 @@ It holds the dataset alone and deletes the jobs that had read the text, so that 
 can commit afterwards.
 """
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from uuid import UUID
 
@@ -78,7 +79,7 @@ async def erase_messages(
         first = min(_covers(m.meta) if m.is_summary else m.sequence_number for m in found)
         await _undo_compaction(session, dataset, thread, first)
         if said := [message.sequence_number for message in found if not message.is_summary]:
-            await _redo_episodes(session, runtime, dataset, thread, min(said))
+            await _redo_episodes(session, runtime, dataset, thread, sorted(said))
     return bool(by_thread)
 
 
@@ -110,19 +111,23 @@ async def _undo_compaction(
 
 
 async def _redo_episodes(
-    session: WriteSession, runtime: Runtime, dataset: DatasetRef, thread: Thread, first: int
+    session: WriteSession, runtime: Runtime, dataset: DatasetRef, thread: Thread, erased: list[int]
 ) -> None:
     """Summaries roll forward, so every episode from the erased message on is written again."""
     in_thread = select(Episode).filter_by(dataset_id=dataset.id, thread_id=thread.id)
-    affected = in_thread.where(Episode.end_sequence >= first).order_by(Episode.start_sequence)
+    affected = in_thread.where(Episode.end_sequence >= erased[0]).order_by(Episode.start_sequence)
     for episode in (await session.scalars(affected)).all():
-        if messages := await window_messages(session, episode):
-            cleared = dict.fromkeys(("summary", "key_learnings", "embedding", "embedding_model"))
-            for name, value in (measures(messages) | cleared).items():
-                setattr(episode, name, value)
-            await read_again(session, runtime, dataset, episode)
-        else:
-            await session.delete(episode)
+        changes: dict[str, object] = dict.fromkeys(
+            ("summary", "key_learnings", "embedding", "embedding_model")
+        )
+        if bisect_left(erased, episode.start_sequence) < bisect_right(erased, episode.end_sequence):
+            if not (messages := await window_messages(session, episode)):
+                await session.delete(episode)
+                continue
+            changes |= measures(messages)
+        for name, value in changes.items():
+            setattr(episode, name, value)
+        await read_again(session, runtime, dataset, episode)
     latest = await session.scalar(in_thread.order_by(Episode.start_sequence.desc()).limit(1))
     if latest and latest.archived_by == ArchivedBy.SUCCESSOR:
         latest.archived_by = None

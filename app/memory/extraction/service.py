@@ -1,6 +1,5 @@
 """The one pipeline from proposals to stored facts: ground, embed, match, store."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from app.database.models import Claim
 from app.database.models.enums import ClaimKind
 from app.database.sessions import WriteSession
 from app.jobs.run import Run
+from app.kit.threads import in_thread
 from app.memory.extraction.endings import resolve_endings
 from app.memory.extraction.grounding import Window, ground
 from app.memory.extraction.matching import match_claims
@@ -67,9 +67,9 @@ async def check_proposals(
 ) -> Extraction:
     """All that needs a model, and so must be done outside a transaction."""
     window = Window(utterances, earlier, facts, proposed.foreign, proposed.notable)
-    grounded, rejected = await asyncio.to_thread(ground, proposed.proposals, window)
+    grounded, rejected = await in_thread(ground, proposed.proposals, window)
     rejected += Counter(incomplete=proposed.malformed)
-    endings = await asyncio.to_thread(resolve_endings, grounded, facts)
+    endings = await in_thread(resolve_endings, grounded, facts)
     embedded, confirmed = await match_claims(run, endings.claims, endings.doubtful)
     rejected += Counter(endingNotConfirmed=len(endings.doubtful) - len(confirmed))
     run.counts.update(proposed=len(proposed.proposals), rejected=rejected.total())

@@ -10,9 +10,11 @@ from app.database.models import Claim, Fact, Job, Message, RecallLog
 from app.database.models.base import SourceRow
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
+from app.kit.threads import in_thread
 from app.memory.facts.writer import write_facts
 from app.memory.sources import SOURCES
 from app.memory.sources.descriptions import SourceTable
+from app.memory.sources.imported import record_erasure
 from app.runtime import Runtime
 from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
@@ -34,6 +36,7 @@ async def erase_sources(
 ) -> None:
     """Erase messages, notes or the like, with their passages and what was extracted from them."""
     chosen = (source.model.dataset_id == dataset.id) & which
+    await record_erasure(session, dataset.id, source, which)
     ids = (await session.scalars(select(source.model.id).where(chosen))).all()
     words = set(
         await session.scalars(select(func.unnest(source.model.terms)).where(chosen).distinct())
@@ -55,15 +58,17 @@ async def _borrowers(session: WriteSession, dataset: DatasetRef, erased: set[int
             func.coalesce(*(s.claim_column for s in SOURCES)).is_not(None),
         )
     )
-    suspects = {
-        claim_id: shared
-        for claim_id, subject, value, speaker in claims
-        if (
-            shared := erased.intersection(term_hashes(f"{subject} {value}"))
-            - _OUR_WORDS
-            - set(term_hashes(speaker or ""))
-        )
-    }
+    suspects = await in_thread(
+        lambda: {
+            claim_id: shared
+            for claim_id, subject, value, speaker in claims
+            if (
+                shared := erased.intersection(term_hashes(f"{subject} {value}"))
+                - _OUR_WORDS
+                - set(term_hashes(speaker or ""))
+            )
+        }
+    )
     gone = set().union(*suspects.values())
     for table in (source.model for source in SOURCES if gone):
         kept = select(func.unnest(table.terms)).where(

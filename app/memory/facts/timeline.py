@@ -4,42 +4,16 @@ This is a pure function of the set of claims, which is why the order in which th
 and how they fell into episodes, cannot change the result.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
-from uuid import UUID
+from collections.abc import Hashable, Iterable, Mapping
 
 from app.database.models import Claim
 from app.database.models.enums import ClaimKind, Withdrawal
 from app.memory.facts.attributes import Meaning, meaning
+from app.memory.facts.spans import Span, SpanIndex
 from app.text.places import is_place, lies_within
 
 _RETIRING_CONFIDENCE = 0.6
-
-
-@dataclass(eq=False)
-class Span:
-    """A value, the time in which it held, and the claims that say so."""
-
-    meaning: Meaning
-    key: str
-    start: datetime
-    end: datetime | None = None
-    claims: list[Claim] = field(default_factory=list)
-    # Whether a later claim ended it, as opposed to an end date of its own.
-    cut_short: bool = False
-    successor: "Span | None" = None
-    # The source of the ending that closed it.
-    ended_in: UUID | None = None
-
-    def runs_past(self, moment: datetime) -> bool:
-        return self.end is None or self.end > moment
-
-    def close(self, moment: datetime, successor: "Span | None") -> None:
-        self.end = max(moment, self.start)
-        if not self.cut_short:
-            self.cut_short, self.successor = True, successor
+_DAY = 86400
 
 
 def object_of(claim: Claim, aliases: Mapping[str, str]) -> str:
@@ -47,35 +21,61 @@ def object_of(claim: Claim, aliases: Mapping[str, str]) -> str:
 
 
 def timeline(claims: Iterable[Claim], aliases: Mapping[str, str]) -> list[Span]:
-    spans: list[Span] = []
-    # The spans that a claim could restate or exclude, filed under what they would share with it.
-    filed: dict[object, list[Span]] = defaultdict(list)
+    spans: dict[Span, int] = {}
+    index = SpanIndex()
+    # A deleted fact keeps its own claims and takes no new ones.
+    withdrawn: dict[object, Span] = {}
     for claim in sorted(claims, key=_order):
         sense = meaning(claim.predicate, object_of(claim, aliases))
         if claim.kind == ClaimKind.END or sense.ends:
-            for span in spans:
-                if _is_ended_by(span, claim, sense):
-                    span.close(claim.valid_at, None)
-                    span.ended_in = claim.source_id
+            for span in _ended_by(index, claim, sense):
+                span.close(claim.valid_at, None)
+                span.ended_in = claim.source_id
             continue
         key = claim.restates or sense.key
-        headings = [key, sense.uncounted, *([sense.group] if sense.group else [])]
-        related = dict.fromkeys(s for h in [*headings, *claim.rivals] for s in filed[h])
-        same = next((span for span in related if _restates(claim, key, span)), None)
+        if claim.withdrawn:
+            same = withdrawn.get((claim.fact_id or key, claim.withdrawn))
+        else:
+            same = min(
+                _restated(index, claim, key), key=lambda s: (s.key != key, spans[s]), default=None
+            )
         if same is None:
             same = Span(sense, key, claim.valid_at)
-            spans.append(same)
-            for heading in [*headings, *claim.rivals]:
-                filed[heading].append(same)
-        same.claims.append(claim)
-        same.start = min(same.start, claim.valid_at)
-        if claim.valid_until and not same.cut_short:
-            same.end = max(claim.valid_until, same.start)
-        for span in related:
-            if span is not same and span.runs_past(same.start) and _excludes(same, span):
-                span.close(same.start, same)
-    _link_successors(spans)
-    return spans
+            spans[same] = len(spans)
+            if claim.withdrawn:
+                withdrawn[claim.fact_id or key, claim.withdrawn] = same
+        same.add(claim)
+        _file(index, same, claim)
+        for heading in _rival_headings(same):
+            for span in index.running(heading, claim.holds_at, same.start):
+                if _excludes(same, span):
+                    span.close(same.start, same)
+    _link_successors(list(spans))
+    return list(spans)
+
+
+def _file(index: SpanIndex, span: Span, claim: Claim) -> None:
+    """Under each heading by which a later claim may look for it."""
+    sense, first = span.meaning, span.claims[0]
+    if claim is first:
+        index.file(span, ("key", span.key), ("value", sense.negative, sense.value))
+        if not sense.negative:
+            index.file(span, ("value", False, sense.uncounted))
+        if sense.group:
+            index.file(span, ("group", sense.group))
+        if not first.withdrawn:
+            index.file(span, ("said", span.key), ("undated", span.key))
+            if sense.group == "home":
+                index.file(span, ("home", sense.value), ("town", sense.town))
+        if first.kind == ClaimKind.STATE:
+            index.file(span, ("state", sense.key), ("states", sense.negative))
+            index.file(span, *(("word", sense.negative, word) for word in sense.value))
+    if first.kind == ClaimKind.STATE:
+        index.file(span, ("state", meaning(claim.predicate, claim.object).key))
+    if span.event_at and not first.withdrawn:
+        index.unfile(span, ("undated", span.key))
+        index.file(span, ("event", span.key, span.event_at.timestamp() // _DAY))
+    index.file(span, *(("rival of", key) for key in claim.rivals))
 
 
 def _link_successors(spans: list[Span]) -> None:
@@ -98,36 +98,40 @@ def _order(claim: Claim) -> tuple[object, ...]:
     )
 
 
-def _is_ended_by(span: Span, claim: Claim, sense: Meaning) -> bool:
+def _ended_by(index: SpanIndex, claim: Claim, sense: Meaning) -> list[Span]:
     """An ending with no value, as in "I quit my job", ends whatever the slot held."""
-    if not span.runs_past(claim.holds_at) or span.claims[0].kind != ClaimKind.STATE:
-        return False
     if claim.rivals:  # it points at the value that it ends
-        keys = {
-            span.meaning.key,
-            *(meaning(each.predicate, each.object).key for each in span.claims),
-        }
-        return not keys.isdisjoint(claim.rivals)
-    return span.meaning.negative == sense.negative and sense.names(span.meaning)
+        return [s for key in claim.rivals for s in index.running(("state", key), claim.holds_at)]
+    words = (("word", sense.negative, word) for word in sense.value)
+    rarest = min(words, key=index.size, default=("states", sense.negative))
+    return [span for span in index.running(rarest, claim.holds_at) if sense.names(span.meaning)]
 
 
-def _restates(claim: Claim, key: str, span: Span) -> bool:
-    first = span.claims[0]
-    if claim.withdrawn or first.withdrawn:
-        # A deleted fact keeps its own claims and takes no new ones.
-        return claim.fact_id == first.fact_id and claim.withdrawn == first.withdrawn
-    sense, held = meaning(claim.predicate, claim.object), span.meaning
-    same_place = sense.group == held.group == "home" and (
-        sense.value == held.town or sense.town == held.value
-    )
-    if (key != span.key and not same_place) or not span.runs_past(claim.holds_at):
-        return False
+def _restated(index: SpanIndex, claim: Claim, key: str) -> list[Span]:
+    sense, now = meaning(claim.predicate, claim.object), claim.holds_at
+    is_event = claim.kind == ClaimKind.EVENT and claim.dated
+    found = [index.first(("undated" if is_event else "said", key), now)]
+    if is_event:
+        today = claim.valid_at.timestamp() // _DAY
+        found += [s for day in (today - 1, today) for s in index.running(("event", key, day), now)]
+    if sense.group == "home":  # "Porto, Portugal" restates "Porto"
+        found += [index.first(("town", sense.value), now), index.first(("home", sense.town), now)]
     # The same event on another day is another event.
-    dated = [
-        earlier for earlier in span.claims if earlier.dated and earlier.kind == ClaimKind.EVENT
+    return [
+        span
+        for span in found
+        if span and not (is_event and span.event_at and (claim.valid_at - span.event_at).days)
     ]
-    another_day = dated and abs((claim.valid_at - dated[0].valid_at).days) >= 1
-    return not (claim.kind == ClaimKind.EVENT and claim.dated and another_day)
+
+
+def _rival_headings(span: Span) -> list[Hashable]:
+    """Where the spans that it could exclude are filed."""
+    sense = span.meaning
+    headings: list[Hashable] = [("rival of", span.key), *(("key", key) for key in span.rivals)]
+    headings.append(("value", not sense.negative, sense.value))
+    if not sense.negative:
+        headings.append(("value", True, sense.uncounted))
+    return [*headings, ("group", sense.group)] if sense.group and _may_retire(span) else headings
 
 
 def _excludes(new: Span, old: Span) -> bool:
@@ -137,35 +141,28 @@ def _excludes(new: Span, old: Span) -> bool:
         or new.key == old.key
     ):
         return False
-    if _said_together(new, old):
+    # Two values in one breath, as in "I work at Acme and Globex", both hold.
+    if not new.breaths.isdisjoint(old.breaths):
         return False
     a, b = new.meaning, old.meaning
-    if a.group and a.group == b.group and _may_retire(new, old):
+    if a.group and a.group == b.group and _may_retire(new) and not _are_nested_homes(new, old):
         return True
     if a.negative != b.negative and a.attribute == b.attribute:
         # "no kids" excludes "two kids", but disliking Python 2 leaves Python 3 alone.
         denied, held = (a, b) if a.negative else (b, a)
         if denied.value in (held.value, held.uncounted):
             return True
-    return any(old.key in c.rivals for c in new.claims) or any(
-        new.key in c.rivals for c in old.claims
-    )
+    return old.key in new.rivals or new.key in old.rivals
 
 
-def _may_retire(new: Span, old: Span) -> bool:
+def _may_retire(new: Span) -> bool:
     """Retiring takes stronger evidence than storing. In doubt both hold, each with its date."""
-    written = any(claim.source_id is None for claim in new.claims)
-    if not written and max(claim.confidence for claim in new.claims) < _RETIRING_CONFIDENCE:
-        return False
-    if new.meaning.group != "home":
-        return True
-    here, there = new.claims[0].object, old.claims[0].object
-    return (written or is_place(here)) and not (
-        lies_within(here, there) or lies_within(there, here)
+    is_home = new.meaning.group == "home"
+    return new.written or (
+        new.confidence >= _RETIRING_CONFIDENCE and (not is_home or is_place(new.claims[0].object))
     )
 
 
-def _said_together(a: Span, b: Span) -> bool:
-    """Two values in one breath, as in "I work at Acme and Globex", both hold."""
-    breaths = {(claim.message_id, claim.position) for claim in a.claims if claim.message_id}
-    return any((claim.message_id, claim.position) in breaths for claim in b.claims)
+def _are_nested_homes(a: Span, b: Span) -> bool:
+    here, there = a.claims[0].object, b.claims[0].object
+    return a.meaning.group == "home" and (lies_within(here, there) or lies_within(there, here))

@@ -1,6 +1,5 @@
 """The one place where facts are written: it makes them follow from the claims."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -17,10 +16,11 @@ from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.jobs.webhooks.events import facts_changed
 from app.kit import clock
+from app.kit.threads import in_thread
 from app.memory.facts import entities
-from app.memory.facts.attributes import meaning
 from app.memory.facts.entities import Embedding
-from app.memory.facts.timeline import Span, object_of, timeline
+from app.memory.facts.spans import Span
+from app.memory.facts.timeline import object_of, timeline
 from app.memory.indexing.service import queue_indexing
 from app.memory.sources.derived import FACT_CORPUS, FACTS, fact_text
 from app.runtime import Runtime
@@ -28,10 +28,9 @@ from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import SemanticSettings
 from app.text.people import INTRODUCES
-from app.text.places import load_gazetteer
 from app.text.terms import term_hashes
 
-_HOME = meaning("lives in", "").slot
+_ROWS = 200
 _Statement = TypeVar("_Statement", Claim, Fact)
 
 
@@ -77,13 +76,13 @@ class FactWriter:
         renamed |= self._renamed
         claims = await self._load(Claim, aliases, everything=renamed)
         facts = {fact.id: fact for fact in await self._load(Fact, aliases, everything=renamed)}
-        by_slot = defaultdict(list)
-        for claim in claims:
-            by_slot[aliases.get(claim.subject, claim.subject), claim.slot].append(claim)
-        if any(slot == _HOME and len(held) > 1 for (_, slot), held in by_slot.items()):
-            await asyncio.to_thread(load_gazetteer)
-        spans = [span for slot in by_slot.values() for span in timeline(slot, aliases)]
-        await self._store(spans, facts, aliases)
+        now = clock.now()
+        # It only reads and sets attributes of rows that are loaded, so a thread may do it.
+        new, outdated, versions = await in_thread(self._follow, claims, facts, aliases, now)
+        for start in range(0, len(new), _ROWS):
+            self.session.add_all(new[start : start + _ROWS])
+            await self.session.flush()
+        await self._replace_versions(outdated, versions, now)
         changed = [*self.erased, *dict.fromkeys(fact.id for fact in self.changed)]
         await facts_changed(self.session, self.dataset, changed)
 
@@ -96,14 +95,24 @@ class FactWriter:
             subjects.update([alias for alias, name in aliases.items() if name in subjects])
             slots = {slot for _, slot in self._touched}
             statement = statement.where(table.subject.in_(subjects), table.slot.in_(slots))
-        return list(await self.session.scalars(statement))
+        # A few at a time, as making objects of them holds the event loop.
+        rows = await self.session.stream_scalars(statement.execution_options(yield_per=_ROWS))
+        return [row async for part in rows.partitions() for row in part]
 
-    async def _store(
-        self, spans: list[Span], facts: dict[UUID, Fact], aliases: Mapping[str, str]
-    ) -> None:
-        now = clock.now()
+    def _follow(
+        self,
+        claims: list[Claim],
+        facts: dict[UUID, Fact],
+        aliases: Mapping[str, str],
+        now: datetime,
+    ) -> tuple[list[Fact], list[UUID], list[FactVersion]]:
+        """Changes the facts. Returns the new ones, those whose span changed, and the new spans."""
+        by_slot = defaultdict(list)
+        for claim in claims:
+            by_slot[aliases.get(claim.subject, claim.subject), claim.slot].append(claim)
+        spans = [span for slot in by_slot.values() for span in timeline(slot, aliases)]
         ids = _match(spans, facts)
-        # Facts whose span is no longer the one believed so far.
+        new: list[Fact] = []
         outdated: list[UUID] = []
         versions = []
         for span in spans:
@@ -128,27 +137,30 @@ class FactWriter:
                 values |= {"invalid_at": since, "retracted_at": since}
             if fact is None:
                 fact = Fact(dataset_id=self.dataset.id, id=ids[span], created_at=now)
-                self.session.add(fact)
+                new.append(fact)
             self._assign(fact, values)
             for claim in span.claims:
-                claim.fact_id = fact.id
+                if claim.fact_id != fact.id:
+                    claim.fact_id = fact.id
         believed = {ids[span] for span in spans if not span.claims[0].withdrawn}
         for fact in facts.values():
             if fact.id not in believed and fact.retracted_at is None:
                 self._assign(fact, {"retracted_at": now, "invalid_at": fact.invalid_at or now})
                 outdated.append(fact.id)
-        await self._replace_versions(outdated, now)
-        self.session.add_all(
-            FactVersion(
-                dataset_id=self.dataset.id,
-                fact_id=ids[span],
-                valid_at=span.start,
-                valid_until=span.end,
-                created_at=now,
-            )
-            for span in versions
+        return (
+            new,
+            outdated,
+            [
+                FactVersion(
+                    dataset_id=self.dataset.id,
+                    fact_id=ids[span],
+                    valid_at=span.start,
+                    valid_until=span.end,
+                    created_at=now,
+                )
+                for span in versions
+            ],
         )
-        await self.session.flush()
 
     def _assign(self, fact: Fact, values: dict[str, object]) -> None:
         if all(getattr(fact, name) == value for name, value in values.items()):
@@ -164,7 +176,9 @@ class FactWriter:
             fact.embedding = known.vector.tolist() if known else None
             fact.embedding_model = known.model if known else None
 
-    async def _replace_versions(self, fact_ids: Collection[UUID], now: datetime) -> None:
+    async def _replace_versions(
+        self, fact_ids: Collection[UUID], versions: list[FactVersion], now: datetime
+    ) -> None:
         await self.session.flush()
         if fact_ids:
             await self.session.execute(
@@ -177,6 +191,8 @@ class FactWriter:
                 .values(replaced_at=now),
                 execution_options={"synchronize_session": False},
             )
+        self.session.add_all(versions)
+        await self.session.flush()
 
 
 @asynccontextmanager

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from sqlalchemy import exists, func, select, true
+from sqlalchemy import exists, func, select
 
 from app.config.providers import EMBEDDERS
 from app.database.models import Dataset, Job, UsageLog
@@ -71,13 +71,11 @@ async def queue_missing_vectors(runtime: Runtime, caller: Caller | None = None) 
     queued = 0
     for table in SEARCHABLE:
         kind = table.index_job
-        lacking = exists().where(
-            table.model.dataset_id == Dataset.id, table.lacks_vector(embedding_model)
-        )
-        coming = exists().where(Job.dataset_id == Dataset.id, Job.kind == kind, queue.unfinished())
-        datasets = select(Dataset.id).where(
-            lacking, ~coming, readable(caller) if caller else true()
-        )
+        owner = table.model.dataset_id
+        coming = exists().where(Job.dataset_id == owner, Job.kind == kind, queue.unfinished())
+        datasets = select(owner).where(table.lacks_vector(embedding_model), ~coming).distinct()
+        if caller:
+            datasets = datasets.where(owner.in_(select(Dataset.id).where(readable(caller))))
         async with runtime.db.read() as session:
             dataset_ids = (await session.scalars(datasets)).all()
         for dataset_id in dataset_ids:

@@ -1,6 +1,5 @@
 """Works out a dataset's search terms again, after a release has changed how they are made."""
 
-import asyncio
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -12,6 +11,7 @@ from sqlalchemy.orm import undefer
 from app.database.models import Entity, Fact
 from app.database.models.base import Searchable, SourceRow
 from app.jobs.run import Run
+from app.kit.threads import in_thread
 from app.memory.sources import SOURCES
 from app.memory.sources.derived import FACT_CORPUS, fact_text
 from app.memory.sources.descriptions import SourceTable
@@ -47,7 +47,7 @@ async def _refresh(
         if not rows:
             return
         after = rows[-1].id
-        fresh = await asyncio.to_thread(list, map(terms_of, rows))
+        fresh = await in_thread(list, map(terms_of, rows))
         if changed := [
             (row, new)
             for row, new in zip(rows, fresh, strict=True)

@@ -11,6 +11,7 @@ from app.database.statements import is_in
 from app.jobs.kinds import JobKind
 from app.jobs.run import Run
 from app.kit import clock
+from app.kit.threads import in_thread
 from app.memory.episodes.windows import split
 from app.memory.extraction.utterances import Utterance
 from app.memory.messages import conditions
@@ -77,7 +78,7 @@ async def _draft(
     while sources and not may_cut_before(sources[-1].sequence_number + 1, groups):
         sources.pop()
     summary = meter.masked(previous.content) if previous else None
-    turns = [Utterance.of(message, dataset).as_turn() for message in sources]
+    turns = await in_thread(lambda: [Utterance.of(each, dataset).as_turn() for each in sources])
     draft, done = None, 0
     try:
         for part in split(turns, len(turns), runtime.settings.window_chars):

@@ -9,6 +9,7 @@ from sqlalchemy import func, select
 from app.database.models import Message, Thread
 from app.database.sessions import ReadSession
 from app.kit.schemas import INT32_MAX
+from app.kit.threads import by_size
 from app.memory.episodes.windows import total_tokens
 from app.memory.messages import conditions, schemas
 from app.memory.messages.tool_groups import load_groups, may_cut_before, without_broken
@@ -59,8 +60,11 @@ async def prepare(
     budget = body.max_tokens or math.inf
     window: list[Message] = []
     spent = used = 0
+    # Most windows are counted in less time than a thread takes.
+    size = sum(len(message.content) for message in recent) // 10
+    counts = await by_size(size, lambda: [_tokens(message) for message in recent])
     for taken, message in enumerate(recent, 1):
-        spent += _tokens(message)
+        spent += counts[taken - 1]
         if spent > budget:
             break
         if may_cut_before(message.sequence_number, groups):

@@ -11,18 +11,18 @@ from sqlalchemy import delete, update
 
 from app.database.models import IdempotencyKey, Thread
 from app.database.models.base import Json
-from app.database.sessions import WriteSession
+from app.database.sessions import ReadSession, WriteSession
 from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.service import admit
 from app.kit import clock
-from app.kit.errors import Conflict
+from app.kit.errors import Conflict, TooManyRequests
 from app.memory.messages.compaction import compact
 from app.memory.messages.schemas import Appended, MessageCreate
-from app.memory.messages.storing import store
+from app.memory.messages.storing import as_batch, store_batch
 from app.memory.threads.service import get_thread
 from app.runtime import Caller, Runtime
-from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id, dataset_of
+from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id, dataset_of, last_home
 
 log = logging.getLogger(__name__)
 
@@ -41,31 +41,55 @@ async def append(
     key: str | None = None,
 ) -> list[Appended]:
     caller.must_write()
-    await admit(runtime, caller)
-    new = {uuid4(): body for body in bodies}
-    if key is None:
+    request_hash = key and _request_hash(bodies)
+    try:
+        await admit(runtime, caller)
+    except TooManyRequests:
+        # A retry of what was stored must not be told that nothing was.
+        async with runtime.db.read() as session:
+            dataset = await dataset_of(session, caller, Thread, thread_id)
+            if key and (
+                earlier := await _first_replies(session, dataset, thread_id, key, request_hash)
+            ):
+                return earlier
+        raise
+    batch = await as_batch({uuid4(): body for body in bodies})
+    stored = None
+    if key is None and not runtime.db.traits.distributed:
         async with runtime.db.autocommit() as connection:  # one statement, which commits itself
-            dataset = await dataset_of(connection, caller, Thread, thread_id)
-            replies, compaction_due = await store(connection, runtime, dataset, thread_id, new)
-    else:
-        request_hash = _request_hash(bodies)
+            if home := await last_home(connection, caller, thread_id):
+                dataset = home
+                stored = await store_batch(connection, runtime, dataset, thread_id, batch)
+    if stored is None:
         async with runtime.db.write() as session:
             _, dataset = await get_thread(session, caller, thread_id, Lock.SHARED)
-            if earlier := await session.get(IdempotencyKey, (dataset.id, thread_id, key)):
-                if earlier.request_hash != request_hash:
-                    raise Conflict("This Idempotency-Key was used for a different request")
-                return [Appended.model_validate(reply) for reply in earlier.replies]
-            replies, compaction_due = await store(session, runtime, dataset, thread_id, new)
-            place = {"dataset_id": dataset.id, "thread_id": thread_id, "key": key}
-            session.add(
-                IdempotencyKey(**place, request_hash=request_hash, replies=_as_json(replies))
-            )
+            if key and (
+                earlier := await _first_replies(session, dataset, thread_id, key, request_hash)
+            ):
+                return earlier
+            stored = await store_batch(session, runtime, dataset, thread_id, batch)
+            assert stored
+            if key:
+                place = {"dataset_id": dataset.id, "thread_id": thread_id, "key": key}
+                session.add(
+                    IdempotencyKey(**place, request_hash=request_hash, replies=_as_json(stored[0]))
+                )
+    replies, compaction_due = stored
     if compaction_due:
         try:
             await _auto_compact(runtime, caller, dataset, replies, key)
         except Exception as error:  # the append stands whatever happens here
             log.warning("Compaction is left for the next append: %s", type(error).__name__)
     return replies
+
+
+async def _first_replies(
+    session: ReadSession, dataset: DatasetRef, thread_id: UUID, key: str, request_hash: str | None
+) -> list[Appended] | None:
+    earlier = await session.get(IdempotencyKey, (dataset.id, thread_id, key))
+    if earlier and earlier.request_hash != request_hash:
+        raise Conflict("This Idempotency-Key was used for a different request")
+    return [Appended.model_validate(reply) for reply in earlier.replies] if earlier else None
 
 
 def _request_hash(bodies: Sequence[MessageCreate]) -> str:

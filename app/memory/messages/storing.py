@@ -1,8 +1,10 @@
 """The one statement that stores messages. It is the hot path, so it is a single round trip."""
 
 import json
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import UTC
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from sqlalchemy import text
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -15,7 +17,7 @@ from app.database.sessions import WriteSession
 from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.kit import clock
-from app.kit.errors import NotFound
+from app.kit.threads import by_size
 from app.memory.episodes.windows import MAX_INTERVALS
 from app.memory.messages.schemas import Appended, MessageCreate, text_of
 from app.memory.sources.messages import MESSAGES, message_columns
@@ -23,6 +25,8 @@ from app.runtime import Runtime
 from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import effective_settings
 
+# A row of no text takes as long to make as one of so many characters adds.
+_ROW_CHARS = 200
 # Each column's name by its attribute's.
 _COLUMNS = {key: column.name for key, column in Message.__mapper__.columns.items()}
 # A column comes from the JSON row `m`, unless the statement itself sets it.
@@ -31,17 +35,17 @@ _VALUES = {name: f"m.{name}" for name in _COLUMNS.values()} | {
     "thread_id": "thread.id",
     "sequence_number": "last_sequence - :count + m.sequence_number",
     "revision": "latest",
+    "created_at": "coalesce(m.created_at, :now)",
     "received_at": ":now",
     "is_summary": "false",
 }
 
 # Each step reads the one before it, which takes the locks in the order that all writers use:
 # dataset, thread, revision, job. The last two do what `next_revision` and `enqueue` do.
-_STORE = text(f"""
-    WITH dataset AS (
-        SELECT id, project_id FROM datasets WHERE id = :dataset FOR KEY SHARE
-    ), thread AS (
+_STORE = f"""
+    WITH thread AS (
         UPDATE threads SET
+            api_key_id = :key,
             last_sequence = last_sequence + :count,
             last_activity_at = :now,
             updated_at = :now,
@@ -56,7 +60,7 @@ _STORE = text(f"""
                     ) AS timer (pause)
                 WHERE (settings ->> 'enabled')::boolean
             )
-        WHERE dataset_id = (SELECT id FROM dataset) AND id = :thread
+        WHERE dataset_id = :dataset AND id = :thread {{locking}}
         RETURNING dataset_id, id, last_sequence, last_compacted_sequence, auto_compact_threshold
     ), revision AS (
         INSERT INTO revisions (dataset_id, corpus, latest, erased)
@@ -70,61 +74,101 @@ _STORE = text(f"""
     ), job AS (
         INSERT INTO jobs (
             dataset_id, id, project_id, kind, lane, status, attempts, max_attempts, deferrals,
-            created_at, priority
+            created_at, priority, api_key_id
         )
-        SELECT id, gen_random_uuid(), project_id, '{JobKind.INDEX_MESSAGES}', :lane,
+        SELECT :dataset, :job, :project, '{JobKind.INDEX_MESSAGES}', :lane,
             '{JobStatus.PENDING}', 0, {queue.DEFAULT_ATTEMPTS}, 0, :now,
-            {queue.priority_of(JobKind.INDEX_MESSAGES)}
-        FROM dataset, revision WHERE :indexing
+            {queue.priority_of(JobKind.INDEX_MESSAGES)}, :key
+        FROM revision WHERE :indexing
         ON CONFLICT (dataset_id, lane) WHERE {UNTRIED.text} DO UPDATE SET kind = excluded.kind
-        RETURNING pg_notify('{queue.CHANNEL}', '')
     )
-    SELECT last_sequence, last_sequence - last_compacted_sequence >= auto_compact_threshold
+    SELECT last_sequence, last_sequence - last_compacted_sequence >= auto_compact_threshold,
+        CASE WHEN :indexing THEN pg_notify('{queue.CHANNEL}', '') END
     FROM thread
-""")
+"""
+_IN_TRANSACTION = text(_STORE.format(locking=""))
+_ALONE = text(
+    _STORE.format(
+        locking="AND EXISTS (SELECT FROM datasets WHERE id = :dataset FOR KEY SHARE SKIP LOCKED)"
+    )
+)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Messages as rows. It is made before a connection is taken, as long texts take a while."""
+
+    rows: list[Json]
+    as_json: str
+
+
+async def as_batch(bodies: Mapping[UUID, MessageCreate]) -> Batch:
+    def build() -> Batch:
+        rows = [
+            _columns(body)
+            | {
+                "id": message_id,
+                "sequence_number": place,
+                "created_at": body.created_at and body.created_at.astimezone(UTC),
+            }
+            for place, (message_id, body) in enumerate(bodies.items(), 1)
+        ]
+        return Batch(rows, json.dumps(rows, ensure_ascii=False, default=str))
+
+    return await by_size(sum(_ROW_CHARS + len(text_of(b.content)) for b in bodies.values()), build)
 
 
 async def store(
+    session: WriteSession,
+    runtime: Runtime,
+    dataset: DatasetRef,
+    thread_id: UUID,
+    bodies: Mapping[UUID, MessageCreate],
+) -> None:
+    """Under the given ids, in a transaction that has locked the thread."""
+    await store_batch(session, runtime, dataset, thread_id, await as_batch(bodies))
+
+
+async def store_batch(
     executor: WriteSession | AsyncConnection,
     runtime: Runtime,
     dataset: DatasetRef,
     thread_id: UUID,
-    bodies: dict[UUID, MessageCreate],
-) -> tuple[list[Appended], bool]:
-    """Store messages under the given ids. Also says whether compaction may be due."""
-    now = clock.now()
-    rows = [
-        _columns(body)
-        | {
-            "id": message_id,
-            "sequence_number": place,
-            "created_at": (body.created_at or now).astimezone(UTC),
-        }
-        for place, (message_id, body) in enumerate(bodies.items(), 1)
-    ]
+    batch: Batch,
+) -> tuple[list[Appended], bool] | None:
+    """Also says whether compaction may be due. None if the thread is gone.
+
+    A session must hold the dataset's lock. On a bare connection the statement takes it, and gives
+    None rather than wait for it.
+    """
+    now, rows = clock.now(), batch.rows
     values = {
         "dataset": dataset.id,
+        "project": dataset.project_id,
+        "key": dataset.api_key_id,
+        "job": uuid4(),
         "thread": thread_id,
         "count": len(rows),
         "now": now,
         "episodic": effective_settings(
             runtime, dataset.project_settings
         ).episodic.model_dump_json(),
-        "rows": json.dumps(rows, ensure_ascii=False, default=str),
+        "rows": batch.as_json,
         "indexing": runtime.providers.embedding_model is not None,
         "lane": queue.lane_of(JobKind.INDEX_MESSAGES),
     }
-    thread = (await executor.execute(_STORE, values)).first()
+    statement = _ALONE if isinstance(executor, AsyncConnection) else _IN_TRANSACTION
+    thread = (await executor.execute(statement, values)).first()
     if thread is None:
-        raise NotFound("Thread")
-    last_sequence, compaction_due = thread
+        return None
+    last_sequence, compaction_due, _ = thread
     replies = [
         Appended(
             message_id=row["id"],
             thread_id=thread_id,
             sequence_number=last_sequence - len(rows) + row["sequence_number"],
             role=row["role"],
-            created_at=row["created_at"],
+            created_at=row["created_at"] or now,
         )
         for row in rows
     ]

@@ -1,6 +1,5 @@
 """Recall's third step: which candidates go into the block, and why the others do not."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +7,7 @@ from uuid import UUID
 
 from app.database.models import Message
 from app.kit import clock
+from app.kit.threads import in_thread
 from app.memory.recall.block import Block, pack
 from app.memory.recall.deletions import deletions_in, without_deleted
 from app.memory.recall.excerpts import Excerpt, make_excerpts
@@ -47,7 +47,7 @@ async def choose(search: Search, found: Candidates) -> Choice:
     sources = [*wanted, *runners_up, *dict.fromkeys(others)] if wanted else []
     excerpting = partial(make_excerpts, search, sources, found.claims, found.hits)
     long = sum(len(source.content) for source in sources) > _INLINE_CHARS
-    excerpts = await asyncio.to_thread(excerpting) if long else excerpting()
+    excerpts = await in_thread(excerpting) if long else excerpting()
 
     held_back = {excerpt.id: excerpt.withheld for excerpt in excerpts if excerpt.withheld}
     if not search.settings.semantic.excerpts_in_context:

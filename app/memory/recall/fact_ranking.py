@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.memory.facts.names import USER
+from app.memory.sources.meaning import estimate_missing
 from app.search.corpus import Corpus, Mask, best_rows
 from app.search.query import WORDS_WEIGHT, Hit, Query, Signals, hits
 from app.tenancy.projects.settings import SemanticSettings
@@ -47,7 +48,7 @@ def rank_facts(
     cosine = query.similarities(facts)
     anchored = facts.labelled("subject", anchors) | facts.labelled("entity", anchors)
     signals: Signals = {
-        "meaning": np.nan_to_num(cosine),
+        "meaning": np.nan_to_num(estimate_missing(cosine, bm25, query)),
         "words": WORDS_WEIGHT * np.minimum(bm25, 1),
         "anchor": np.float32(_ANCHOR) * anchored,
         "source": np.float32(_SOURCE) * sourced,

@@ -11,10 +11,11 @@ from uuid import UUID
 import numpy as np
 from numpy.typing import NDArray
 
+from app.memory.sources.meaning import estimate_missing
 from app.search.corpus import Corpus, Mask, Rows, Scores, best_rows
 from app.search.query import Hit, Query, Signals, hits
 from app.text.dates import Period, time_phrases
-from app.text.terms import mentions, term_hashes
+from app.text.terms import fold, stands_in, term_hashes
 
 _DAY = 86400
 # People tell of a day in the week that follows it.
@@ -24,6 +25,7 @@ _SHORT_TERMS = 30
 # How far above the least related cosine a close match lies.
 _CLOSE_MARGIN = 0.3
 _FIRST_FEW = 10
+_MOST_NAMES = 20
 # In standard deviations. Only a very close match from another time outranks it.
 _FOCUS = 6
 
@@ -50,13 +52,15 @@ WEIGHTS = Weights()
 
 
 def named_speakers(corpus: Corpus, text: str) -> list[str]:
-    return [name for name in corpus.labels("speaker") if name and mentions(text, name)]
+    folded = fold(text)
+    speakers = filter(None, corpus.living_labels("speaker"))
+    return [name for name in speakers if stands_in(folded, fold(name))]
 
 
 def without_names(text: str, names: list[str]) -> str:
     """A speaker's name would match every greeting addressed to them, so it is scored apart."""
     rest = text
-    for name in names:
+    for name in names[:_MOST_NAMES]:
         rest = re.sub(rf"\b{re.escape(name)}(?:['’]s)?\b ?", "", rest, flags=re.IGNORECASE)
     return rest.strip() if term_hashes(rest) else text
 
@@ -87,7 +91,7 @@ def rank_messages(
     # If no message has even half of the query's words, it is a paraphrase and words count less.
     share = weights.words * min(1.0, 2 * float(bm25.max())) if query.vector is not None else 1.0
     words = share * _standard(bm25, layout.alive)
-    meaning = (1 - share) * _standard(cosine, layout.alive)
+    meaning = (1 - share) * _standard(estimate_missing(cosine, bm25, query), layout.alive)
     own = np.append(words + meaning, np.float32(0))  # the last stands for "no such neighbour"
     around = (
         layout.from_previous * own[layout.before] + (own[layout.after] + own[layout.two_before]) / 2

@@ -1,7 +1,7 @@
 """The profile: what is worth knowing about a user whatever they ask."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, zip_longest
 from uuid import UUID
 
@@ -28,7 +28,7 @@ _VITAL = re.compile(
 
 
 def arrange(
-    facts: Sequence[RecalledFact], ranks: Mapping[UUID, int], speakers: Sequence[str]
+    facts: Sequence[RecalledFact], ranks: Mapping[UUID, int], speakers: Collection[str]
 ) -> Profile:
     """Of other people it has only their constraints, since a meal is cooked for them too."""
 

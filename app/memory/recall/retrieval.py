@@ -113,8 +113,8 @@ async def _rank_messages(search: Search, count: int) -> tuple[list[Hit], list[UU
     )
 
     def rank(corpus: Corpus) -> tuple[list[Hit], list[UUID], bool]:
-        others = set(corpus.labels("model")) - {None, search.runtime.providers.embedding_model}
-        stale = bool(others) and bool((corpus.labelled("model", others) & corpus.alive).any())
+        models = set(corpus.living_labels("model"))
+        stale = bool(models - {None, search.runtime.providers.embedding_model})
         allowed, focus = (
             passes(corpus) & ~corpus.among(search.in_prompt),
             search.focus.messages(corpus),

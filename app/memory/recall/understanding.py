@@ -69,7 +69,7 @@ class Search:
     focus: Focus
     # The subjects whom it means by a role or a pronoun, and those who write as the user.
     people: list[str]
-    speakers: list[str]
+    speakers: frozenset[str]
     # Messages that the caller has in its prompt already.
     in_prompt: list[UUID]
     searcher: Searcher
@@ -118,7 +118,7 @@ async def understand(
         MESSAGES.corpus,
         lambda corpus: (
             named_speakers(corpus, text),
-            corpus.labels("speaker"),
+            _speakers(corpus),
             _latest_offset(corpus),
         ),
     )
@@ -159,12 +159,21 @@ async def understand(
         query,
         focus,
         people,
-        speakers=[USER, *(entity_name(name) for name in speakers if name)],
+        speakers=speakers,
         in_prompt=thread.in_prompt if thread else [],
         searcher=searcher,
         threads=threads,
         trace=trace,
     )
+
+
+def _speakers(corpus: Corpus) -> frozenset[str]:
+    """As facts name them."""
+    if "speakers" not in corpus.memo:
+        names = filter(None, corpus.living_labels("speaker"))
+        corpus.memo["speakers"] = frozenset([USER, *map(entity_name, names)])
+    speakers: frozenset[str] = corpus.memo["speakers"]
+    return speakers
 
 
 def _latest_offset(corpus: Corpus) -> int:

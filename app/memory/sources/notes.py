@@ -63,6 +63,5 @@ NOTES = SourceTable(
             "retired": func.coalesce(cast(Note.retired, Double), math.inf),
         },
         labels={"scope": Note.scope + ":" + Note.scope_id, "kind": Note.kind},
-        drops_in_place=True,
     ),
 )

@@ -20,7 +20,14 @@ from app.memory.threads.schemas import (
     ThreadSettings,
 )
 from app.runtime import Caller, Runtime
-from app.tenancy.datasets.service import DatasetRef, Lock, dataset_of, ensure_dataset, readable
+from app.tenancy.datasets.service import (
+    DatasetRef,
+    Lock,
+    dataset_of,
+    ensure_dataset,
+    readable,
+    remember_home,
+)
 from app.tenancy.projects.service import get_project
 from app.tenancy.projects.settings import as_patch, effective_settings
 
@@ -88,6 +95,7 @@ async def create_thread(
     )
     session.add(thread)
     await session.flush()
+    remember_home(thread_id, dataset.id)
     return thread, dataset
 
 

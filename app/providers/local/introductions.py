@@ -2,6 +2,7 @@
 
 import re
 
+from app.text.dates import NUMBER_WORDS
 from app.text.lexicon import PETS, RELATIONS
 from app.text.people import Mention, is_pronoun, plain_role
 from app.text.terms import STOP_WORDS, word_set
@@ -16,7 +17,8 @@ _OWNED = re.compile(
     re.IGNORECASE,
 )
 _TITLES = word_set("mr mrs ms miss dr prof sir madam")
-_NOT_NAMES = STOP_WORDS | _MODIFIERS | word_set("called named name names aka shes hes one s")
+_COUNTS = word_set("both few several many no") | NUMBER_WORDS.keys()
+_NOT_NAMES = STOP_WORDS | _MODIFIERS | _COUNTS | word_set("called named name names aka shes hes s")
 
 
 def _role_word(word: str) -> str | None:
@@ -57,6 +59,8 @@ def mention_of(who: str, before: str) -> Mention | None:
     name = " ".join(
         [word for word in rest if word.lower() not in _NOT_NAMES and not _role_word(word)][:3]
     )
+    if not name and places and words[places[-1]].lower() not in RELATIONS:
+        return None  # "three kids" are not one person
     role = role and re.sub(r"^(?:new|late|old) ", "", role)
     return Mention(name or None, role and plain_role(role)) if name or role else None
 

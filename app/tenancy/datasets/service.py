@@ -5,13 +5,13 @@ erasure wait for writers and shut out new ones. It is also where a read-only cal
 """
 
 import secrets
+from collections import OrderedDict
 from dataclasses import dataclass
-from enum import Enum
 from functools import cache
 from typing import Literal
 from uuid import UUID
 
-from sqlalchemy import BindParameter, ColumnElement, Text, bindparam, func, select
+from sqlalchemy import ColumnElement, Text, bindparam, func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -21,6 +21,8 @@ from app.database.sessions import ReadSession, WriteSession
 from app.database.statements import AnySelect
 from app.kit.errors import NotFound
 from app.runtime import Caller
+from app.tenancy.datasets.locking import Lock as Lock
+from app.tenancy.datasets.locking import Patience
 from app.tenancy.projects.service import get_project
 
 _ADJECTIVES = ("amber", "brisk", "calm", "deep", "eager", "fair", "keen", "mellow", "quiet", "warm")
@@ -28,15 +30,10 @@ _NOUNS = ("atlas", "brook", "cedar", "delta", "ember", "fjord", "grove", "heron"
 
 
 _Reader = ReadSession | AsyncConnection
-# A column of `Dataset`, or a table of which a row's id is given.
-_LookupKey = Literal["id", "name"] | type[DatasetRow]
 
-
-class Lock(Enum):
-    # For writing. Any number of transactions hold it at once.
-    SHARED = "shared"
-    # For erasing, and for changes that no job may overlap.
-    EXCLUSIVE = "exclusive"
+# Where rows were last found. Without that, Citus has to ask every shard for a thread's id.
+_homes: OrderedDict[UUID, UUID] = OrderedDict()
+_MAX_HOMES = 50_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +44,8 @@ class DatasetRef:
     name: str
     project_id: UUID
     project_settings: Json
+    # The key that it was reached with. The jobs that follow are charged to it.
+    api_key_id: UUID | None = None
 
     @property
     def masks_secrets(self) -> bool:
@@ -60,16 +59,12 @@ def readable(caller: Caller) -> ColumnElement[bool]:
 
 
 @cache
-def _lookup(key: _LookupKey, lock: Lock | None) -> AnySelect:
-    """Finds a dataset by a column of its own, or by the id of a row of the given table."""
-    wanted: BindParameter[object] = bindparam("wanted")
-    if isinstance(key, str):
-        condition = getattr(Dataset, key) == wanted
-    else:
-        condition = Dataset.id.in_(select(key.dataset_id).where(key.id == wanted))
-    columns = select(Dataset.id, Dataset.name, Dataset.project_id, Project.settings)
-    statement = columns.join(Project).where(condition)
-    if key != "id":
+def _lookup(
+    key: Literal["id", "name"], *, scoped: bool, lock: Lock | None, wait: bool
+) -> AnySelect:
+    statement = select(Dataset.id, Dataset.name, Dataset.project_id, Project.settings).join(Project)
+    statement = statement.where(getattr(Dataset, key) == bindparam("wanted"))
+    if scoped:
         statement = statement.where(
             Dataset.project_id == bindparam("project_id"),
             Dataset.name == func.coalesce(bindparam("only", type_=Text), Dataset.name),
@@ -77,33 +72,65 @@ def _lookup(key: _LookupKey, lock: Lock | None) -> AnySelect:
     if lock is None:
         return statement
     shared = lock is Lock.SHARED
-    return statement.with_for_update(of=Dataset, read=shared, key_share=shared)
+    return statement.with_for_update(
+        of=Dataset, read=shared, key_share=shared, skip_locked=not wait
+    )
+
+
+async def _select(
+    reader: _Reader,
+    caller: Caller | None,
+    wanted: UUID | str,
+    lock: Lock | None = None,
+    *,
+    wait: bool = True,
+) -> DatasetRef | None:
+    """By its id or its name."""
+    values: dict[str, object] = {"wanted": wanted}
+    if caller:
+        values |= {"project_id": caller.project_id, "only": caller.dataset}
+    key: Literal["id", "name"] = "id" if isinstance(wanted, UUID) else "name"
+    row = (
+        await reader.execute(_lookup(key, scoped=bool(caller), lock=lock, wait=wait), values)
+    ).first()
+    key_id = caller.api_key_id if caller else None
+    return DatasetRef(row.id, row.name, row.project_id, row.settings, key_id) if row else None
 
 
 async def _find(
-    reader: _Reader, caller: Caller | None, key: _LookupKey, wanted: UUID | str, lock: Lock | None
+    reader: _Reader, caller: Caller | None, wanted: UUID | str, lock: Lock | None, *, fresh: bool
 ) -> DatasetRef | None:
-    values: dict[str, object] = {"wanted": wanted}
-    if caller:
-        if lock:
-            caller.must_write()
-        values |= {"project_id": caller.project_id, "only": caller.dataset}
-    row = (await reader.execute(_lookup(key, lock), values)).first()
-    return DatasetRef(*row) if row else None
+    """A `fresh` writer has done nothing yet, so it can give its connection back while it waits."""
+    if lock and caller:
+        caller.must_write()
+    if lock is not Lock.SHARED or not fresh:
+        return await _select(reader, caller, wanted, lock)
+    assert isinstance(reader, WriteSession)
+    patience = Patience()
+    while not (found := await _select(reader, caller, wanted, lock, wait=False)):
+        if await _select(reader, caller, wanted) is None:
+            break
+        await reader.rollback()
+        await patience.pause()
+    return found
+
+
+def _is_fresh(reader: _Reader) -> bool:
+    return isinstance(reader, WriteSession) and not reader.in_transaction()
 
 
 async def find_dataset(
     reader: _Reader, caller: Caller, name: str, lock: Lock | None = None
 ) -> DatasetRef | None:
     caller.must_reach(name)
-    return await _find(reader, caller, "name", name, lock)
+    return await _find(reader, caller, name, lock, fresh=_is_fresh(reader))
 
 
 async def dataset_by_id(
     reader: _Reader, dataset_id: UUID, lock: Lock | None = None
 ) -> DatasetRef | None:
     """For background work, which acts for the dataset's own project."""
-    return await _find(reader, None, "id", dataset_id, lock)
+    return await _find(reader, None, dataset_id, lock, fresh=_is_fresh(reader))
 
 
 async def dataset_of(
@@ -114,9 +141,28 @@ async def dataset_of(
     lock: Lock | None = None,
 ) -> DatasetRef:
     """The dataset that holds a row. A row out of the caller's reach is not found."""
-    if dataset := await _find(reader, caller, table, row_id, lock):
-        return dataset
+    if lock:
+        caller.must_write()
+    fresh, anywhere = _is_fresh(reader), select(table.dataset_id).where(table.id == row_id)
+    home = _homes.get(row_id)
+    for holders in [anywhere.where(table.dataset_id == home), anywhere] if home else [anywhere]:
+        for (dataset_id,) in await reader.execute(holders):
+            if dataset := await _find(reader, caller, dataset_id, lock, fresh=fresh):
+                remember_home(row_id, dataset.id)
+                return dataset
     raise NotFound(table.__name__)
+
+
+async def last_home(reader: _Reader, caller: Caller, row_id: UUID) -> DatasetRef | None:
+    """The dataset in which this process last saw the row, which may be gone from it since."""
+    return await _select(reader, caller, _homes[row_id]) if row_id in _homes else None
+
+
+def remember_home(row_id: UUID, dataset_id: UUID) -> None:
+    _homes[row_id] = dataset_id
+    _homes.move_to_end(row_id)
+    if len(_homes) > _MAX_HOMES:
+        _homes.popitem(last=False)
 
 
 async def ensure_dataset(
@@ -132,7 +178,9 @@ async def ensure_dataset(
         project = await get_project(session, caller.project_id, lock="use")
         new = insert(Dataset).values(project_id=project.id, name=candidate)
         if dataset_id := await session.scalar(new.on_conflict_do_nothing().returning(Dataset.id)):
-            return DatasetRef(dataset_id, candidate, project.id, project.settings)
+            return DatasetRef(
+                dataset_id, candidate, project.id, project.settings, caller.api_key_id
+            )
 
 
 def _generated_name() -> str:

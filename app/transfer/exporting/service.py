@@ -1,7 +1,7 @@
 """Writes a dataset as JSON, a piece at a time, from one snapshot of the database."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -14,6 +14,7 @@ from app.database.models.base import DatasetRow
 from app.database.sessions import ReadSession
 from app.database.statements import is_in
 from app.kit import clock
+from app.kit.threads import in_thread
 from app.memory.messages.conditions import of_thread
 from app.memory.sources import TABLES
 from app.memory.sources.descriptions import MemoryTable
@@ -27,10 +28,10 @@ _ROWS = 200
 _CHUNK_CHARS = 256 * 1024
 
 
-async def export_dataset(database: Database, caller: Caller, name: str) -> AsyncIterator[bytes]:
+async def export_dataset(database: Database, caller: Caller, name: str) -> AsyncGenerator[bytes]:
     chunk: list[str] = []
     size = 0
-    async with database.long_reads, database.snapshot() as session:
+    async with database.exports.holding(), database.snapshot() as session:
         dataset = await find_dataset(session, caller, name)
         async for piece in _pieces(session, name, dataset.id if dataset else None):
             chunk.append(piece)
@@ -88,9 +89,14 @@ async def _items(
 ) -> AsyncIterator[str]:
     separator = "\n"
     async for batch in batches:
-        for row in await _with_versions(session, batch) if model is schemas.ExportedFact else batch:
-            yield separator + model.model_validate(row).model_dump_json(by_alias=True)
+        if batch:
+            rows = await _with_versions(session, batch) if model is schemas.ExportedFact else batch
+            yield separator + await in_thread(_as_json, model, rows)
             separator = ",\n"
+
+
+def _as_json(model: type[BaseModel], rows: Sequence[object]) -> str:
+    return ",\n".join(model.model_validate(row).model_dump_json(by_alias=True) for row in rows)
 
 
 async def _with_versions(session: ReadSession, facts: Sequence[Fact]) -> list[dict[str, object]]:

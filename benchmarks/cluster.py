@@ -1,0 +1,65 @@
+"""Makes scratch databases on a running Citus cluster, whose coordinator a setting names."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from uuid import uuid4
+
+import asyncpg
+from sqlalchemy import make_url
+
+from app.database.engine import Database
+from app.database.migrate import prepare_database
+from app.operations.citus import distribute
+
+SETTING = "MEMSHELF_TEST_CITUS_URL"
+COORDINATOR = os.environ.get(SETTING)
+
+_NODES = "SELECT nodename, nodeport, groupid = 0 FROM pg_dist_node ORDER BY groupid"
+
+
+def moved(url: str, **parts: str | int) -> str:
+    return make_url(url).set(**parts).render_as_string(hide_password=False)  # type: ignore[arg-type]
+
+
+async def run(url: str, statement: str, *values: object) -> list[asyncpg.Record]:
+    connection = await asyncpg.connect(url)
+    try:
+        return list(await connection.fetch(statement, *values))
+    finally:
+        await connection.close()
+
+
+@asynccontextmanager
+async def on_node(url: str, host: str, port: int) -> AsyncIterator[None]:
+    """Citus keeps its nodes by database, and each must have that database before it joins."""
+    name, there = make_url(url).database, moved(url, host=host, port=port)
+    await run(moved(there, database="postgres"), f"CREATE DATABASE {name}")
+    try:
+        await run(there, "CREATE EXTENSION citus")
+        yield
+    finally:
+        await run(moved(there, database="postgres"), f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@asynccontextmanager
+async def scratch_database(coordinator: str) -> AsyncIterator[str]:
+    """Empty, with the same nodes as the database at that URL."""
+    url = moved(coordinator, database=f"scratch_{uuid4().hex}")
+    async with AsyncExitStack() as stack:
+        for host, port, is_coordinator in await run(coordinator, _NODES):
+            await stack.enter_async_context(on_node(url, host, port))
+            joining = "citus_set_coordinator_host" if is_coordinator else "citus_add_node"
+            await run(url, f"SELECT {joining}($1, $2)", host, port)
+        yield url
+
+
+async def spread(url: str) -> None:
+    """What `memshelf distribute` does."""
+    database = Database(url, pool_size=1)
+    try:
+        await prepare_database(database, migrate=True)
+        async with database.write() as session:
+            await distribute(session)
+    finally:
+        await database.close()
