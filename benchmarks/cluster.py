@@ -1,6 +1,7 @@
 """Makes scratch databases on a running Citus cluster, whose coordinator a setting names."""
 
 import os
+import random
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from uuid import uuid4
@@ -16,6 +17,11 @@ SETTING = "MEMSHELF_TEST_CITUS_URL"
 COORDINATOR = os.environ.get(SETTING)
 
 _NODES = "SELECT nodename, nodeport, groupid = 0 FROM pg_dist_node ORDER BY groupid"
+_CUT = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND pid <> pg_backend_pid()
+    AND backend_type = 'client backend'"""
+_SHARDS = """SELECT count(*) FROM pg_dist_shard JOIN pg_dist_placement USING (shardid)
+    WHERE logicalrelid = 'messages'::regclass GROUP BY groupid ORDER BY groupid"""
 
 
 def moved(url: str, **parts: str | int) -> str:
@@ -63,3 +69,16 @@ async def spread(url: str) -> None:
             await distribute(session)
     finally:
         await database.close()
+
+
+async def cut_connections(url: str, dice: random.Random) -> None:
+    """End every session of this database on one node, whatever it is doing."""
+    host, port, _ = dice.choice(await run(url, _NODES))
+    await run(moved(url, host=host, port=port), _CUT)
+
+
+async def add_and_rebalance(url: str, host: str, port: int) -> list[int]:
+    """Returns how many shards of the messages each worker then has."""
+    await run(url, "SELECT citus_add_node($1, $2)", host, port)
+    await run(url, "SELECT rebalance_table_shards(rebalance_strategy => 'by_shard_count')")
+    return [count for (count,) in await run(url, _SHARDS)]

@@ -35,16 +35,16 @@ def sql(url: str, statement: str) -> list[tuple[Any, ...]]:
     return asyncio.run(fetch(url, statement))
 
 
-def multiply(url: str, table: str, copies: int, **changes: str) -> None:
-    """Copy the table's first row. Each change is SQL, in which `number` counts the copies."""
+def multiply(url: str, table: str, copies: int, among: str = "true", **changes: str) -> None:
+    """Copy the first row `among` some. Each change is SQL, in which `number` counts the copies."""
     changes["id"] = "gen_random_uuid()"
     listed = f"SELECT column_name FROM information_schema.columns WHERE table_name = '{table}'"
-    names = [name for (name,) in sql(url, f"{listed} AND is_identity = 'NO'")]
+    names = [name for (name,) in sql(url, listed)]
     values = ", ".join(changes.get(name, f"original.{name}") for name in names)
     sql(
         url,
         f"""INSERT INTO {table} ({", ".join(names)}) SELECT {values}
-            FROM (SELECT {", ".join(names)} FROM {table} LIMIT 1) original,
+            FROM (SELECT {", ".join(names)} FROM {table} WHERE {among} LIMIT 1) original,
                 generate_series(1, {copies}) number""",
     )
     sql(url, f"VACUUM ANALYZE {table}")

@@ -10,11 +10,13 @@ import signal
 import sys
 import time
 from collections import Counter
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
 import httpx2
 
-from benchmarks.fleet import Fleet, fleet, new_project, signal_postgres
+from benchmarks import cluster
+from benchmarks.fleet import Fleet, citus_fleet, fleet, new_project, signal_postgres
 from benchmarks.provider import Provider
 from benchmarks.server import percentile
 from benchmarks.traffic import WORDS, Traffic
@@ -22,8 +24,8 @@ from benchmarks.traffic import WORDS, Traffic
 _FAULTY_SHARE = 0.2
 _SETTLE_SECONDS = 600
 _QUICK = {"MEMSHELF_JOB_LEASE_SECONDS": "3", "MEMSHELF_JOB_RETRY_SECONDS": "0.2"}
-_UNFINISHED = """(SELECT FROM jobs WHERE status IN ('pending', 'running')
-    UNION ALL SELECT FROM threads WHERE uncovered_since IS NOT NULL) work"""
+_UNFINISHED = """(SELECT 1 FROM jobs WHERE status IN ('pending', 'running') OR revive_at IS NOT NULL
+    UNION ALL SELECT 1 FROM threads WHERE uncovered_since IS NOT NULL) work"""
 
 
 @dataclass
@@ -44,6 +46,8 @@ async def _kill(running: Fleet, kills: int, dice: random.Random) -> Counter[str]
         if node := victims[number % len(victims)]:
             node.kill()
             node.start()
+        elif running.cluster is None:
+            await cluster.cut_connections(running.url, dice)
         else:
             signal_postgres(running.cluster, signal.SIGKILL)
             await asyncio.sleep(dice.uniform(0.5, 2))
@@ -62,25 +66,22 @@ async def _settle(running: Fleet) -> int:
     return left
 
 
-async def _retry_failed(traffic: Traffic, running: Fleet) -> int:
-    """One at a time, as an index job that passes does the work of the other failed ones."""
-    retried: set[str] = set()
-    for word in WORDS:
-        while jobs := await traffic.listed(word, "/jobs", "jobs", status="failed"):
-            if (job := jobs[0]["jobId"]) in retried:
-                break
-            retried.add(job)
-            await traffic.call(word, "POST", f"/jobs/{job}/retry")
-            await _settle(running)
-    return len(retried)
-
-
-async def fault_run(*, kills: int, seed: int, pgbouncer: bool) -> Report:
+async def fault_run(
+    *,
+    kills: int,
+    seed: int,
+    pgbouncer: bool = False,
+    citus: bool = False,
+    add_worker: str | None = None,
+) -> Report:
     dice, report = random.Random(seed), Report()
     provider = Provider(random.Random(seed), faulty=_FAULTY_SHARE, seconds=0.3)
     async with (
         provider.serving() as settings,
-        fleet(pgbouncer=pgbouncer) as running,
+        citus_fleet(cluster.COORDINATOR or sys.exit(f"Set {cluster.SETTING}."))
+        if citus
+        else fleet(pgbouncer=pgbouncer) as running,
+        AsyncExitStack() as stack,
         httpx2.AsyncClient(timeout=60, trust_env=False) as http,
     ):
         # All three boot at once, on an empty database.
@@ -98,14 +99,22 @@ async def fault_run(*, kills: int, seed: int, pgbouncer: bool) -> Report:
             for word in WORDS:
                 clients.create_task(traffic.read(word, random.Random(dice.random())))
             killed = await _kill(running, kills, dice)
+            if add_worker:
+                host, _, port = add_worker.rpartition(":")
+                await stack.enter_async_context(cluster.on_node(running.url, host, int(port)))
+                before, started = traffic.retried.total(), time.monotonic()
+                shards = await cluster.add_and_rebalance(running.url, host, int(port))
+                report.happened |= {
+                    "shards on each worker after rebalancing": shards,
+                    "seconds to rebalance": round(time.monotonic() - started),
+                    "requests sent again while rebalancing": traffic.retried.total() - before,
+                }
             traffic.stopping = True
 
         provider.faulty, provider.seconds = 0, 0
         report.faults["jobs stuck"] = await _settle(running)
-        failed = await _retry_failed(traffic, running)
-        report.faults["jobs stuck"] += await _settle(running)
         for name, query in {
-            "jobs still failed after one retry": "jobs WHERE status = 'failed'",
+            "jobs left failed": "jobs WHERE status = 'failed'",
             "messages with no vector": "messages WHERE embedding_model IS NULL",
         }.items():
             report.faults[name] = await running.count(query)
@@ -114,14 +123,16 @@ async def fault_run(*, kills: int, seed: int, pgbouncer: bool) -> Report:
         report.faults.update(traffic.faults)
         logs = "".join(node.log.read_text() for node in nodes)
         report.faults["log lines with message text"] = logs.count("I collect")
-        report.happened = {
+        report.happened |= {
             "kills": dict(killed),
             "provider faults": dict(provider.faults),
             "messages acknowledged": sum(len(each.messages) for each in traffic.ledgers.values()),
             "facts": sum(len(each.facts) for each in traffic.ledgers.values()),
             "jobs": await running.count("jobs"),
             "jobs tried more than once": await running.count("jobs WHERE attempts + deferrals > 1"),
-            "jobs that ran out of attempts, and were retried by API": failed,
+            "jobs that ran out of attempts, and were revived": await running.count(
+                "jobs WHERE revivals > 0"
+            ),
             "requests sent again": dict(traffic.retried),
             "ms to a 503: p50, p99, most": [
                 percentile(traffic.refusal_ms or [0], share) for share in (50, 99, 100)
@@ -138,6 +149,10 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--pgbouncer", action="store_true", help="connect through it")
+    parser.add_argument(
+        "--citus", action="store_true", help=f"use the cluster at {cluster.SETTING}"
+    )
+    parser.add_argument("--add-worker", metavar="HOST:PORT", help="a spare node, to rebalance onto")
     report = asyncio.run(fault_run(**vars(parser.parse_args())))
     for name, value in (*report.happened.items(), *report.faults.items()):
         print(f"{name}: {value}")

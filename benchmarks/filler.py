@@ -42,7 +42,7 @@ class Filler:
         await connection.execute(
             "SET session_replication_role = replica; SET synchronous_commit = off"
         )
-        project = await connection.fetchval("SELECT id FROM projects")
+        project = await connection.fetchval("SELECT id FROM projects ORDER BY created_at")
         datasets = {uuid4(): item for item in sizes.items()}
         await connection.copy_records_to_table(
             "datasets",

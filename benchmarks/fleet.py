@@ -20,6 +20,7 @@ import psutil
 from app.config.settings import load_settings
 from app.database.binaries import postgres_bin
 from app.database.embedded import Cluster
+from benchmarks.cluster import scratch_database, spread
 from benchmarks.database import fetch
 from benchmarks.server import MEMSHELF, free_port
 
@@ -78,7 +79,8 @@ class Node:
 @dataclass
 class Fleet:
     folder: Path
-    cluster: Cluster
+    # None on Citus, whose nodes are not ours to start or stop.
+    cluster: Cluster | None
     direct_url: str
     # Through PgBouncer, if there is one.
     url: str
@@ -128,6 +130,19 @@ async def fleet(*, pgbouncer: bool = False) -> AsyncIterator[Fleet]:
                 bouncer.wait()
             signal_postgres(cluster, signal.SIGCONT)
             await cluster.stop()
+
+
+@asynccontextmanager
+async def citus_fleet(coordinator: str) -> AsyncIterator[Fleet]:
+    async with scratch_database(coordinator) as url:
+        await spread(url)
+        with TemporaryDirectory(prefix="memshelf-") as name:
+            running = Fleet(Path(name), None, url, url)
+            try:
+                yield running
+            finally:
+                for node in running.nodes:
+                    node.kill()
 
 
 async def _start_pgbouncer(folder: Path, sockets: Path) -> subprocess.Popen[bytes]:

@@ -43,8 +43,8 @@ MAX_DEFERRALS = 100
 
 _MAX_BACKOFF_SECONDS = 600
 _FIRST_REVIVAL_SECONDS = 30
-# A job that has outlived so many rounds of workers is what kills them.
-_REVIVALS_AFTER_DEATH = 3
+# For a job that may be at fault itself: it may be what kills its workers, or gets bad replies.
+_DOUBTFUL_REVIVALS = 3
 _REVIVED_AT_ONCE = 100
 # Enough that workers who look at the same moment each find one.
 _CANDIDATES = 4
@@ -264,9 +264,11 @@ async def fail(
     """
     if job.attempts >= job.max_attempts:
         outcome: dict[str, object] = {"status": JobStatus.FAILED, "finished_at": func.now()}
-        outcome["revive_at"] = func.now() + _revival_wait(job) if outage else None
+        if outage or (job.interrupted and job.revivals < _DOUBTFUL_REVIVALS):
+            outcome["revive_at"] = func.now() + _revival_wait(job)
     else:
         outcome = {"status": JobStatus.PENDING, "run_at": func.now() + timedelta(seconds=seconds)}
+    outcome["interrupted"] = job.interrupted or outage
     return await _update_held(session, job, lease=None, last_error=error, **outcome)
 
 
@@ -286,7 +288,8 @@ async def reclaim_expired(session: WriteSession, dataset_id: UUID) -> list[Job]:
         spent = job.attempts > job.max_attempts
         job.status = JobStatus.FAILED if spent else JobStatus.PENDING
         job.finished_at = job.lease_expires_at if spent else None
-        if spent and job.lease_expires_at and job.revivals < _REVIVALS_AFTER_DEATH:
+        job.interrupted = True
+        if spent and job.lease_expires_at and job.revivals < _DOUBTFUL_REVIVALS:
             job.revive_at = job.lease_expires_at + _revival_wait(job)
         job.lease, job.last_error = None, "lease_expired: its worker stopped before finishing"
     return jobs

@@ -20,6 +20,9 @@ def upgrade() -> None:
         op.execute(f"ALTER TABLE {table} ALTER {column} SET DEFAULT nextval('{sequence}')")
     op.add_column("threads", sa.Column("api_key_id", sa.Uuid()))
     op.add_column("jobs", sa.Column("api_key_id", sa.Uuid()))
+    op.add_column(
+        "jobs", sa.Column("interrupted", sa.Boolean(), server_default="false", nullable=False)
+    )
     op.add_column("jobs", sa.Column("revive_at", sa.DateTime(timezone=True)))
     op.add_column("jobs", sa.Column("revivals", sa.Integer(), server_default="0", nullable=False))
     op.create_index(

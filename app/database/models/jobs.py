@@ -60,6 +60,8 @@ class Job(DatasetRow):
     last_error: Mapped[str | None]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+    # Whether it has lost an attempt to an outage, or to the death of its worker.
+    interrupted: Mapped[bool] = mapped_column(server_default="false")
     # When a job that failed in an outage goes again by itself, and how often it has.
     revive_at: Mapped[datetime | None]
     revivals: Mapped[int] = mapped_column(server_default="0")

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, delete, exists, or_, select
+from sqlalchemy import ColumnElement, delete, exists, select
 from sqlalchemy.orm import aliased
 
 from app.database.models import Claim, Dataset, Message, Note, Project, Thread
@@ -49,15 +49,16 @@ def _old_claims(cutoff: datetime) -> ColumnElement[bool]:
 
 
 async def _expire_project(runtime: Runtime, project_id: UUID, cutoff: datetime) -> None:
-    has_old_rows = or_(
-        exists().where(Message.dataset_id == Dataset.id, _old_messages(cutoff)),
-        exists().where(Claim.dataset_id == Dataset.id, _old_claims(cutoff)),
-        exists().where(Note.dataset_id == Dataset.id, _expirable(cutoff)),
-        exists().where(Thread.dataset_id == Dataset.id, Thread.last_activity_at < cutoff),
-    )
+    own, dataset_ids = select(Dataset.id).where(Dataset.project_id == project_id), set[UUID]()
     async with runtime.db.read() as session:
-        datasets = select(Dataset.id).where(Dataset.project_id == project_id, has_old_rows)
-        dataset_ids = (await session.scalars(datasets)).all()
+        for holder, is_old in (
+            (Message.dataset_id, _old_messages(cutoff)),
+            (Claim.dataset_id, _old_claims(cutoff)),
+            (Note.dataset_id, _expirable(cutoff)),
+            (Thread.dataset_id, Thread.last_activity_at < cutoff),
+        ):
+            holders = select(holder).where(holder.in_(own), is_old).distinct()
+            dataset_ids.update(await session.scalars(holders))
     for dataset_id in dataset_ids:
         async with runtime.db.write() as session:
             if dataset := await dataset_by_id(session, dataset_id, Lock.EXCLUSIVE):
