@@ -3,17 +3,17 @@
 import asyncio
 from contextlib import suppress
 
-from sqlalchemy import exists, select, update
-from sqlalchemy.orm import aliased
+from sqlalchemy import update
 
 from app.database.models import Claim, Episode, Job
 from app.database.models.enums import ArchivedBy, EpisodeProgress
-from app.database.sessions import ReadSession, WriteSession
+from app.database.sessions import WriteSession
 from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.run import Run
 from app.jobs.webhooks.events import episode_completed
 from app.kit import clock
+from app.memory.episodes import chain
 from app.memory.extraction.background import load_background, read_background
 from app.memory.extraction.jobs import read_window
 from app.memory.extraction.service import Proposed
@@ -34,7 +34,7 @@ async def summarise(run: Run) -> None:
         episode, messages = await read_window(session, run)
         episode.retry_count += episode.progress == EpisodeProgress.FAILED
         episode.progress, episode.processing_started_at = EpisodeProgress.PROCESSING, clock.now()
-        previous = await _previous_summary(session, episode)
+        before = await chain.predecessor(session, episode)
         wants_facts = semantic.enabled and episode.extracted_at is None
         utterances = [Utterance.of(message, run.dataset) for message in messages]
         known = await load_background(
@@ -46,7 +46,9 @@ async def summarise(run: Run) -> None:
         )
     turns = [utterance.as_turn() for utterance in utterances]
     background = await read_background(run, turns, *known) if wants_facts else None
-    previous = previous and run.meter.masked(previous)
+    # What the user deleted is not carried forward.
+    carried = before.summary if before and before.archived_by != ArchivedBy.USER else None
+    previous = carried and run.meter.masked(carried)
     if episode.archived_by and not wants_facts:
         # An erasure cleared it. Recall no longer reads it, so it is not worth a model call.
         digest = Digest(await asyncio.to_thread(summaries.rolling_summary, turns, previous), [])
@@ -69,7 +71,7 @@ async def summarise(run: Run) -> None:
         episode.embedding_model = run.runtime.providers.embedding_model if vector else None
         episode.progress, episode.error = EpisodeProgress.COMPLETED, None
         episode.processing_completed_at = clock.now()
-        await _archive_outdated(session, episode)
+        await chain.supersede(session, episode, before)
         await episode_completed(session, run.dataset, episode)
         if summary and vector is None:
             await queue_indexing(session, run.runtime, run.dataset, EPISODES.index_job)
@@ -84,6 +86,7 @@ async def summarise(run: Run) -> None:
                 payload=payload,
                 in_place_of=run.job,
             )
+        await chain.pass_on(session, run.runtime, run.dataset, episode)
 
 
 async def summary_stopped(session: WriteSession, job: Job, reason: str | None) -> None:
@@ -93,42 +96,4 @@ async def summary_stopped(session: WriteSession, job: Job, reason: str | None) -
         .values(
             progress=EpisodeProgress.FAILED if reason else EpisodeProgress.PENDING, error=reason
         )
-    )
-
-
-async def _previous_summary(session: ReadSession, episode: Episode) -> str | None:
-    previous = await session.scalar(
-        select(Episode)
-        .where(
-            Episode.dataset_id == episode.dataset_id,
-            Episode.thread_id == episode.thread_id,
-            Episode.start_sequence < episode.start_sequence,
-            Episode.progress == EpisodeProgress.COMPLETED,
-        )
-        .order_by(Episode.start_sequence.desc())
-        .limit(1)
-    )
-    # What the user deleted is not carried forward.
-    return previous.summary if previous and previous.archived_by != ArchivedBy.USER else None
-
-
-async def _archive_outdated(session: WriteSession, episode: Episode) -> None:
-    later = aliased(Episode)
-    has_successor = exists().where(
-        later.dataset_id == Episode.dataset_id,
-        later.thread_id == Episode.thread_id,
-        later.start_sequence > Episode.start_sequence,
-        later.progress == EpisodeProgress.COMPLETED,
-    )
-    await session.execute(
-        update(Episode)
-        .where(
-            Episode.dataset_id == episode.dataset_id,
-            Episode.thread_id == episode.thread_id,
-            Episode.progress == EpisodeProgress.COMPLETED,
-            Episode.archived_by.is_(None),
-            has_successor,
-        )
-        .values(archived_by=ArchivedBy.SUCCESSOR),
-        execution_options={"synchronize_session": False},
     )

@@ -129,14 +129,24 @@ async def read_again(
     await session.execute(
         delete(Job).where(Job.dataset_id == dataset.id, Job.episode_id == episode.id)
     )
+    await queue_again(session, runtime, dataset, episode)
+
+
+async def queue_again(
+    session: WriteSession, runtime: Runtime, dataset: DatasetRef, episode: Episode
+) -> None:
     episode.progress, episode.error, episode.retry_count = EpisodeProgress.PENDING, None, 0
     settings = await _settings(session, runtime, dataset, episode)
     await windows.queue_summary(session, runtime, dataset, episode, settings)
 
 
 # By when they were said, but never ahead of an earlier window of their thread.
-_THREAD_ORDER = func.max(Episode.started_at).over(
-    partition_by=Episode.thread_id, order_by=Episode.start_sequence
+IN_ORDER_SAID = (
+    func.max(Episode.started_at).over(
+        partition_by=Episode.thread_id, order_by=Episode.start_sequence
+    ),
+    Episode.created_at,
+    Episode.start_sequence,
 )
 
 
@@ -149,9 +159,7 @@ async def reprocess(runtime: Runtime, caller: Caller, dataset_name: str) -> int:
             return 0
         episodes = (
             await session.scalars(
-                select(Episode)
-                .where(Episode.dataset_id == dataset.id)
-                .order_by(_THREAD_ORDER, Episode.created_at, Episode.start_sequence)
+                select(Episode).where(Episode.dataset_id == dataset.id).order_by(*IN_ORDER_SAID)
             )
         ).all()
         for episode in episodes:
