@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, case, select
 
 from app.database.models import Episode
 from app.database.sessions import ReadSession
+from app.database.statements import is_in
 from app.kit import clock
 from app.memory.episodes.schemas import ScoredEpisode
 from app.memory.episodes.service import as_read, of_status
@@ -14,7 +15,7 @@ from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import EpisodicSettings
 from app.text.terms import terms
 
-# Without a vector, this many of the newest are compared by their words.
+# Where the query or an episode has no vector, this many of the newest are compared by their words.
 _WORD_CANDIDATES = 500
 
 
@@ -36,10 +37,8 @@ async def rank_episodes(
         return [
             _scored(episode, dataset, 1) for episode in await session.scalars(newest.limit(limit))
         ]
-    if query.vector is None:
-        episodes = await session.scalars(newest.limit(_WORD_CANDIDATES))
-        found = [(episode, share) for episode in episodes if (share := _word_share(query, episode))]
-    else:
+    found: list[tuple[Episode, float]] = []
+    if query.vector is not None:
         cosine = case(
             (
                 Episode.embedding_model == embedding_model,
@@ -51,6 +50,12 @@ async def rank_episodes(
             (episode, _word_share(query, episode) if similarity is None else similarity)
             for episode, similarity in await session.execute(nearest.limit(candidates))
         ]
+        newest = newest.where(
+            Episode.embedding_model.is_distinct_from(embedding_model),
+            ~is_in(Episode.id, [episode.id for episode, _ in found]),
+        )
+    episodes = await session.scalars(newest.limit(_WORD_CANDIDATES))
+    found += [(episode, share) for episode in episodes if (share := _word_share(query, episode))]
     now = clock.now()
     scored = []
     for episode, similarity in found:

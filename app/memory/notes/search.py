@@ -11,6 +11,7 @@ from app.database.models import Note
 from app.database.statements import is_in
 from app.kit import clock
 from app.memory.notes.schemas import NoteRead, NoteSearch, ScopeRef, ScoredNote
+from app.memory.sources.meaning import estimate_missing
 from app.memory.sources.notes import NOTES
 from app.runtime import Runtime
 from app.search.cache import Searcher
@@ -82,7 +83,7 @@ async def find_notes(
         words = corpus.bm25(term_hashes(query.text, query=True), relative=True)
         cosine = query.similarities(corpus)
         signals: Signals = {
-            "meaning": np.nan_to_num(cosine),
+            "meaning": np.nan_to_num(estimate_missing(cosine, words, query)),
             "words": WORDS_WEIGHT * np.minimum(words, 1),
             "weight": np.where(corpus.labelled("kind", ["raw"]), 1, np.float32(_NARRATIVE_WEIGHT)),
         }
