@@ -23,7 +23,13 @@ from app.runtime.dependencies import (
     RuntimeDep,
     WriteSessionDep,
 )
-from app.tenancy.datasets.service import DatasetRef, Lock, ensure_dataset, find_dataset
+from app.tenancy.datasets.service import (
+    DatasetRef,
+    Lock,
+    dataset_by_id,
+    ensure_dataset,
+    find_dataset,
+)
 
 router = APIRouter(prefix="/memory/notes/datasets/{dataset}", tags=["Notes"])
 
@@ -170,13 +176,16 @@ async def prune_notes(
     session: WriteSessionDep,
     runtime: RuntimeDep,
 ) -> schemas.Pruned:
-    """Drops notes that have gone unused, unless they are pinned or `long_term`.
+    """Drops notes that have gone unused, unless they are pinned or `long_term`, and their facts.
 
     A read-only caller may ask for a dry run.
     """
-    if dataset := await find_dataset(
+    dataset = await find_dataset(
         session, caller, dataset_name, None if body.dry_run else Lock.EXCLUSIVE
-    ):
+    )
+    if dataset and body.dry_run:  # it needs the lock too, but not the right to write
+        dataset = await dataset_by_id(session, dataset.id, Lock.EXCLUSIVE)
+    if dataset:
         return await lifecycle.prune(session, runtime, caller, dataset, body)
     return schemas.Pruned(dry_run=body.dry_run, count=0, notes=[])
 

@@ -1,17 +1,22 @@
 """Erasing, pruning and snapshots."""
 
-from datetime import timedelta
+import hashlib
+from collections.abc import Sequence
+from contextlib import nullcontext
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, delete, func, select
 
-from app.database.models import Dataset, Note, Project, Revision
+from app.database.models import Dataset, Erasure, Fact, Note, Project, Revision
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.kit import clock
-from app.kit.errors import InvalidField
+from app.kit.errors import Conflict, InvalidField
 from app.memory.facts.erasing import erase_sources
 from app.memory.notes.derived import narrate_again
 from app.memory.notes.schemas import NoteRead, Prune, Pruned
+from app.memory.sources.derived import fact_text
 from app.memory.sources.notes import NOTES
 from app.runtime import Caller, Runtime
 from app.search.specs import next_revision
@@ -43,32 +48,71 @@ async def erase_notes(
     await erase_sources(session, runtime, dataset, NOTES, is_in(Note.id, ids))
 
 
-def _stale(days: int) -> ColumnElement[bool]:
+def _stale(cutoff: datetime) -> ColumnElement[bool]:
     last_use = func.greatest(
         Note.updated_at, Note.last_seen_at, Note.last_accessed_at, Note.last_verified_at
     )
     spared = Note.pinned | (Note.scope == "long_term") | Note.copy_of.is_not(None)
-    return ~spared & (last_use < clock.now() - timedelta(days=days))
+    return ~spared & (last_use < cutoff)
 
 
 async def prune(
     session: WriteSession, runtime: Runtime, caller: Caller, dataset: DatasetRef, body: Prune
 ) -> Pruned:
+    """It needs the exclusive lock even for a dry run, which erases and then rolls back.
+
+    Nothing else tells exactly which facts would go.
+    """
     settings = effective_settings(runtime, dataset.project_settings).notes
     days = body.older_than_days or settings.prune_after_days
     if days is None:
         raise InvalidField("olderThanDays", "give it, or set notes.pruneAfterDays for the project")
-    stale = (Note.dataset_id == dataset.id) & _stale(days)
-    count = await session.scalar(select(func.count()).where(stale)) or 0
-    first = await session.scalars(
-        select(Note).where(stale).order_by(Note.created_at).limit(_LISTED)
+    # Going by the preview's time leaves out the notes that have come of age since.
+    now = int(clock.now().timestamp())
+    moment = min(now, int(body.preview.partition("-")[0])) if body.preview else now
+    cutoff = datetime.fromtimestamp(moment, UTC) - timedelta(days=days)
+    stale = select(Note).where(Note.dataset_id == dataset.id, _stale(cutoff))
+    stale = stale.order_by(Note.created_at, Note.id)
+    ids = (await session.scalars(stale.with_only_columns(Note.id))).all()
+    notes = [NoteRead.of(note) for note in await session.scalars(stale.limit(_LISTED))]
+    metered = runtime.meter(caller, dataset, PRUNE).span()
+    with metered if ids and not body.dry_run else nullcontext(dict[str, int]()) as counts:
+        async with session.begin_nested() as attempt:
+            facts = await _erase(session, runtime, dataset, ids) if ids else {}
+            if body.dry_run:
+                await attempt.rollback()
+        contents = hashlib.sha256(b"".join(each.bytes for each in (*ids, *facts))).hexdigest()
+        preview = f"{moment}-{contents[:32]}"
+        if body.preview not in (None, preview):
+            raise Conflict(
+                "Nothing was pruned: the notes or their facts have changed. Preview it again.",
+                code="preview_outdated",
+            )
+        counts.update(pruned=len(ids), prunedFacts=len(facts))
+    return Pruned(
+        dry_run=body.dry_run,
+        count=len(ids),
+        notes=notes,
+        fact_count=len(facts),
+        facts=list(facts.values())[:_LISTED],
+        preview=preview,
     )
-    reply = Pruned(dry_run=body.dry_run, count=count, notes=[NoteRead.of(note) for note in first])
-    if count and not body.dry_run:
-        with runtime.meter(caller, dataset, PRUNE).span() as counts:
-            await erase_notes(session, runtime, dataset, stale, narratives=False)
-            counts["pruned"] = count
-    return reply
+
+
+async def _erase(
+    session: WriteSession, runtime: Runtime, dataset: DatasetRef, ids: Sequence[UUID]
+) -> dict[UUID, str]:
+    """Returns the text of each fact that went with the notes, by its id."""
+    believed = select(Fact.id).filter_by(dataset_id=dataset.id, retracted_at=None)
+    worded = believed.add_columns(Fact.subject, Fact.predicate, Fact.object)
+    before = (await session.execute(worded.order_by(Fact.valid_at, Fact.id))).all()
+    await erase_notes(session, runtime, dataset, is_in(Note.id, ids), narratives=False)
+    # Nobody asked to forget them, so a file may bring them back.
+    await session.execute(
+        delete(Erasure).where(Erasure.dataset_id == dataset.id, is_in(Erasure.id, ids))
+    )
+    left = set(await session.scalars(believed))
+    return {fact.id: fact_text(fact) for fact in before if fact.id not in left}
 
 
 async def sweep_notes(runtime: Runtime) -> None:

@@ -106,6 +106,11 @@ class Prune(Input):
     older_than_days: int | None = Field(
         None, ge=1, le=36_500, description="In place of the setting `notes.pruneAfterDays`."
     )
+    preview: str | None = Field(
+        None,
+        pattern=r"^[0-9]{1,12}-[0-9a-f]{32}$",
+        description="From a dry run. Prunes exactly what that showed, or else answers 409.",
+    )
 
 
 class Narrate(ScopeRef):
@@ -200,6 +205,9 @@ class Pruned(Output):
     dry_run: bool
     count: int
     notes: list[NoteRead] = Field(description="The first 200.")
+    fact_count: int = Field(0, description="How many facts go with them.")
+    facts: list[str] = Field([], description="The first 200.")
+    preview: str | None = Field(None, description="Send it back to prune exactly this.")
 
 
 class Snapshot(Output):
