@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 
 from pydantic import TypeAdapter
+from pydantic.alias_generators import to_snake
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from sqlalchemy import select
 
@@ -26,7 +27,8 @@ from app.tenancy.audit.service import local_actor, record
 from app.tenancy.datasets.service import DatasetRef, find_dataset, readable
 from app.tenancy.projects.service import project_named
 from app.transfer.exporting.service import export_dataset
-from app.transfer.importing.schemas import ImportOptions, ImportReport
+from app.transfer.importing.records import UnreadableFile
+from app.transfer.importing.schemas import ERASED, ImportOptions, ImportReport
 from app.transfer.importing.service import BadRecords, import_file
 
 _BAD_SHOWN = 20
@@ -93,6 +95,8 @@ async def import_(
         except BadRecords as error:
             _list_bad(error.report)
             raise BadRequest("Nothing was imported. Mend the file, or add --skip-bad.") from None
+        except UnreadableFile as error:
+            raise BadRequest(f"{error}{_flag_for(error.option)}") from None
         _list_bad(report)
         print(
             report.model_dump_json(by_alias=True, indent=2) if as_json else _summary(report),
@@ -104,9 +108,13 @@ async def import_(
             await _wait_for_jobs(runtime, caller, [dataset])
 
 
+def _flag_for(option: str | None) -> str:
+    return f" (--{to_snake(option).replace('_', '-')})" if option else ""
+
+
 def _list_bad(report: ImportReport) -> None:
     for bad in report.bad[:_BAD_SHOWN]:
-        terminal.print(f"{bad.position}: {bad.message}")
+        terminal.print(f"{bad.position}: {bad.message}{_flag_for(bad.option)}")
     if report.bad_count > _BAD_SHOWN:
         terminal.print(
             f"... and {report.bad_count - _BAD_SHOWN} more. --dry-run --json lists them."
@@ -120,6 +128,7 @@ def _summary(report: ImportReport) -> str:
         f"{'Found' if report.dry_run else 'Imported'} {', '.join(named)} for {report.dataset}."
     ]
     known = sum(n - getattr(counts, kind) for kind, n in report.found if kind != "threads")
+    known -= report.passed_over.get(ERASED, 0)
     if known:
         lines.append(f"Already there: {known}.")
     if report.bad_count:

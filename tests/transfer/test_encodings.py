@@ -64,7 +64,7 @@ async def test_a_file_that_changes_its_encoding_is_refused_whole(api):
     late = table("Café au lait", after_bytes=2 * _SAMPLE_BYTES).partition("\n")[2]
     reply = await upload(api, table("Café au lait").encode() + late.encode("cp1252"), status=400)
     assert reply["code"] == "unreadable_file"
-    assert "--encoding" in reply["error"]
+    assert "Name its encoding, or" in reply["error"]
     assert (await api.export())["threads"] == []
 
 

@@ -144,7 +144,7 @@ async def test_every_layout_and_way_of_saving_reads_alike_and_only_once(api, nam
 async def test_an_ambiguous_date_says_so(api):
     content = table(dates=("01/02/2024", "03/04/2024"))
     [first, _] = (await upload(api, content, 400))["issues"]
-    assert (first["path"], "--date-order" in first["message"]) == (["line 2"], True)
+    assert (first["path"], "Choose a date order" in first["message"]) == (["line 2"], True)
     await upload(api, content, dateOrder="mdy", timezone="Asia/Tokyo")
     assert (await stored(api))[0][2] == "2024-01-01T15:00:00.000Z"
 
@@ -172,7 +172,11 @@ async def test_bad_records_are_reported_by_position_and_never_dropped_silently(a
         ("a.csv", 'role,content\nuser,"open', "quotes"),
         ("a.zip", zipped(conversations=CHATGPT)[:-30], "damaged"),
         ("a.png", b"\x89PNG\r\n\x1a\n\x81\x00", "not JSON, CSV"),
-        ("a.csv", "role,content\nuser,こんにちは、元気".encode("shift_jis"), "--encoding"),
+        (
+            "a.csv",
+            "role,content\nuser,こんにちは、元気".encode("shift_jis"),
+            "Name its encoding, or",
+        ),
         ("a.json", '{"format": "memshelf", "version": 99, "threads": []}', "Upgrade"),
     ],
 )
@@ -189,7 +193,7 @@ async def test_an_archive_past_the_unpacked_limit_is_refused(api, monkeypatch):
 async def test_an_interrupted_import_resumes(api, monkeypatch):
     await api.configure(episodic={"enabled": False})
     turns = [{"role": "user", "content": "ok"} for _ in range(7)]
-    store, calls = importing.store_messages, []
+    store, calls = importing.Storer.messages, []
 
     async def failing(*arguments):
         if len(calls) == 2:
@@ -198,7 +202,7 @@ async def test_an_interrupted_import_resumes(api, monkeypatch):
 
     monkeypatch.setattr(importing, "_BATCH_RECORDS", 2)
     with monkeypatch.context() as broken:
-        broken.setattr(importing, "store_messages", failing)
+        broken.setattr(importing.Storer, "messages", failing)
         await upload(api, json.dumps(turns), 503)
     assert (await upload(api, json.dumps(turns)))["imported"]["messages"] == 3
     assert len(await stored(api)) == 7

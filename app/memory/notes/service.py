@@ -1,6 +1,8 @@
 """Saves and changes notes. REST, MCP and the importer all come through here."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import get_args
 from uuid import UUID, uuid4
 
@@ -17,11 +19,11 @@ from app.memory.notes import derived
 from app.memory.notes.lifecycle import SNAPSHOT, erase_notes
 from app.memory.notes.policy import check_policy
 from app.memory.notes.schemas import NoteCreate, NoteUpdate, ScopeName, ScopeRef
-from app.memory.sources.notes import NOTES, note_columns
+from app.memory.sources.notes import NOTES, REPEAT, note_columns
 from app.runtime import Runtime
 from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
-from app.tenancy.projects.settings import effective_settings
+from app.tenancy.projects.settings import NoteSettings, effective_settings
 
 _BY_WIDTH = get_args(ScopeName)
 _IDENTITY = (Note.dataset_id, Note.scope, Note.scope_id, Note.content_hash)
@@ -33,31 +35,24 @@ async def save_notes(
     dataset: DatasetRef,
     bodies: Sequence[NoteCreate],
     drawn_from: Sequence[UUID] = (),
+    ids: Sequence[UUID] = (),
 ) -> list[tuple[Note, bool]]:
     """Each distinct note, and whether it is new. One that is known is only marked as seen."""
     policy = effective_settings(runtime, dataset.project_settings).notes
     now = clock.now()
     revision = await next_revision(session, dataset.id, NOTES.corpus)
+    shared = {
+        "dataset_id": dataset.id,
+        "drawn_from": list(drawn_from),
+        "revision": revision,
+        "born": revision,
+    }
+    made = await asyncio.to_thread(lambda: [_row(body, policy, now) | shared for body in bodies])
     rows: dict[object, dict[str, object]] = {}
     extracting = set()
-    for body in bodies:
-        check_policy(body, policy)
-        row = body.model_dump(exclude={"metadata", "extract_facts"}) | {
-            "dataset_id": dataset.id,
-            "id": uuid4(),
-            "scope_id": body.scope_id or "",
-            "meta": body.metadata,
-            "drawn_from": list(drawn_from),
-            "recall_count": 0,
-            "created_at": body.created_at or now,
-            "utc_offset": clock.offset_minutes(body.created_at or now),
-            "revision": revision,
-            "born": revision,
-            **dict.fromkeys(("received_at", "updated_at", "last_seen_at"), now),
-        }
-        row |= note_columns(Note(**row))
+    for body, row, note_id in zip(bodies, made, ids or [uuid4() for _ in bodies], strict=True):
         identity = tuple(row[column.key] for column in _IDENTITY)
-        rows.setdefault(identity, row)
+        rows.setdefault(identity, row | {"id": note_id})
         if body.extract_facts:
             extracting.add(identity)
     statement = insert(Note)
@@ -78,6 +73,19 @@ async def save_notes(
     return [(note, note.born == revision) for note in notes]
 
 
+def _row(body: NoteCreate, policy: NoteSettings, now: datetime) -> dict[str, object]:
+    check_policy(body, policy)
+    row = body.model_dump(exclude={"metadata", "extract_facts"}) | {
+        "scope_id": body.scope_id or "",
+        "meta": body.metadata,
+        "recall_count": 0,
+        "created_at": body.created_at or now,
+        "utc_offset": clock.offset_minutes(body.created_at or now),
+        **dict.fromkeys(("received_at", "updated_at", "last_seen_at"), now),
+    }
+    return row | note_columns(Note(**row))
+
+
 async def find_note(session: ReadSession, dataset: DatasetRef, key: UUID | int) -> Note | None:
     """By its id, or by its number."""
     wanted = Note.id == key if isinstance(key, UUID) else Note.number == key
@@ -96,7 +104,8 @@ async def update_note(
         return note
     edited = changes.get("content", note.content) != note.content
     if "metadata" in changes:
-        changes["meta"] = changes.pop("metadata")
+        kept = {key: value for key, value in (note.meta or {}).items() if key == REPEAT}
+        changes["meta"] = changes.pop("metadata") | kept
     await rewrite_note(session, runtime, dataset, note, changes)
     if edited:
         await derived.after_edit(session, runtime, dataset, note)
@@ -143,6 +152,8 @@ async def promote_note(
     else:
         revision = await next_revision(session, home.id, NOTES.corpus)
         moved = await _copy(session, note, dataset_id=home.id, revision=revision, born=revision)
+        if await session.get(Note, (home.id, note.id)):  # one file was imported into both
+            moved.id = uuid4()
         await queue_indexing(session, runtime, home, NOTES.index_job)
     moved.scope, moved.scope_id, moved.promoted_at = (
         target.scope,

@@ -14,6 +14,9 @@ from app.memory.sources.descriptions import SourceTable
 from app.search.specs import CorpusSpec, epoch_seconds, passage_vectors
 from app.text.terms import term_hashes
 
+# A key in the metadata of an imported note that has the text of another. It keeps the two apart.
+REPEAT = "memshelf:repeat"
+
 _INNER_SPACE = re.compile(r"(?<=\S)\s+")
 
 
@@ -24,14 +27,19 @@ def note_heading(note: Note) -> str:
     return " / ".join(filter(None, (spelled, note.category, note.title)))
 
 
+def content_hash(content: str, occasion: str = "") -> str:
+    """A scope has one note of each. The same content on another occasion is another note."""
+    # Spacing does not tell notes apart, but indentation does, as it may be code.
+    lines = (_INNER_SPACE.sub(" ", line.rstrip()) for line in content.strip().splitlines())
+    plain = "\n".join(filter(None, lines))
+    return hashlib.sha256(f"{occasion} {plain}".encode()).hexdigest()
+
+
 def note_columns(note: Note) -> dict[str, object]:
     """The columns that follow from what a note says."""
     day = clock.at_offset(note.created_at, note.utc_offset).date() if note.dated else ""
-    # Spacing does not tell notes apart, but indentation does, as it may be code.
-    lines = (_INNER_SPACE.sub(" ", line.rstrip()) for line in note.content.strip().splitlines())
-    plain = "\n".join(filter(None, lines))
     return {
-        "content_hash": hashlib.sha256(f"{day} {plain}".encode()).hexdigest(),
+        "content_hash": content_hash(note.content, f"{day}{(note.meta or {}).get(REPEAT, '')}"),
         "terms": term_hashes(f"{note_heading(note)} {note.content}"),
     }
 

@@ -188,6 +188,19 @@ class ExportedNote(Exported):
     promoted_at: Time | None
 
 
+class ExportedImport(Exported):
+    id: UUID
+    key: str | None = Field(max_length=64)
+    thread_id: UUID
+    message_count: Count
+    created_at: Time
+
+
+class ExportedErasure(Exported):
+    id: UUID
+    created_at: Time
+
+
 class ExportHead(Exported):
     format: Literal["memshelf"] = "memshelf"
     version: int = VERSION
@@ -199,6 +212,8 @@ class Export(ExportHead):
     threads: list[ExportedThread]
     episodes: list[ExportedEpisode]
     notes: list[ExportedNote]
+    imports: list[ExportedImport]
+    erasures: list[ExportedErasure]
     facts: list[ExportedFact]
     claims: list[ExportedClaim]
     entities: list[ExportedEntity]

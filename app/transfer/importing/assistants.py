@@ -1,12 +1,17 @@
 """The layouts of ChatGPT's and Claude's data exports, and of LoCoMo."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
 
 from app.database.models.base import Json
 from app.transfer.importing.fields import MessageReader
 from app.transfer.importing.records import Problem, Record, Skipped
+
+_Key = TypeVar("_Key")
+_EDITED_AWAY = "turns on a branch that was edited away"
+# What Claude gives as the parent of a conversation's first message.
+_CLAUDE_ROOT = "00000000-0000-4000-8000-000000000000"
 
 
 def chatgpt(reader: MessageReader, position: str, item: Json) -> Iterator[Record]:
@@ -16,17 +21,14 @@ def chatgpt(reader: MessageReader, position: str, item: Json) -> Iterator[Record
     current: Any = item.get("current_node")
     if current not in nodes:
         current = max(leaves, key=lambda key: _created(nodes[key]), default=None)
-    branch: dict[str, Json] = {}
-    while current in nodes and current not in branch:
-        branch[current] = nodes[current]
-        current = nodes[current].get("parent")
+    branch = _branch({key: node.get("parent") for key, node in nodes.items()}, current)
     for key, node in nodes.items():
         if key not in branch and node.get("message"):
-            yield Skipped(position, "turns on a branch that was edited away")
+            yield Skipped(position, _EDITED_AWAY)
     turns = (
-        (f"{position}, message {key}", _chatgpt_turn(position, node["message"]))
-        for key, node in reversed(branch.items())
-        if node.get("message")
+        (f"{position}, message {key}", _chatgpt_turn(position, nodes[key]["message"]))
+        for key in reversed(branch)
+        if nodes[key].get("message")
     )
     head = {
         "id": item.get("conversation_id") or item.get("id"),
@@ -34,7 +36,16 @@ def chatgpt(reader: MessageReader, position: str, item: Json) -> Iterator[Record
         "createdAt": item.get("create_time"),
         "tags": ["chatgpt"],
     }
-    yield from reader.conversation(head, turns)
+    yield from reader.conversation(head, turns, unique_id=True)
+
+
+def _branch(parents: Mapping[_Key, _Key | None], leaf: _Key | None) -> dict[_Key, None]:
+    """The way from the leaf to the root, as an ordered set."""
+    branch: dict[_Key, None] = {}
+    while leaf is not None and leaf in parents and leaf not in branch:
+        branch[leaf] = None
+        leaf = parents[leaf]
+    return branch
 
 
 def _created(node: Json) -> float:
@@ -60,9 +71,14 @@ def _chatgpt_turn(position: str, message: Json) -> Json | Record:
 
 
 def claude(reader: MessageReader, position: str, item: Json) -> Iterator[Record]:
+    """The list has every edit and retry. Only the branch that was kept is read."""
+    messages = item["chat_messages"]
+    kept = _claude_branch(messages, item.get("current_leaf_message_uuid"))
+    for _ in range(len(messages) - len(kept)):
+        yield Skipped(position, _EDITED_AWAY)
     turns = (
-        (f"{position}, message {number}", _claude_turn(position, message))
-        for number, message in enumerate(item["chat_messages"], 1)
+        (f"{position}, message {place + 1}", _claude_turn(position, messages[place]))
+        for place in kept
     )
     head = {
         "id": item.get("uuid"),
@@ -70,7 +86,24 @@ def claude(reader: MessageReader, position: str, item: Json) -> Iterator[Record]
         "createdAt": item.get("created_at"),
         "tags": ["claude"],
     }
-    yield from reader.conversation(head, turns)
+    yield from reader.conversation(head, turns, unique_id=True)
+
+
+def _claude_branch(messages: list[Json], leaf_id: str | None) -> list[int]:
+    """The places of the kept messages. If no leaf is named, the newest is taken."""
+    places = {m["uuid"]: place for place, m in enumerate(messages) if m.get("uuid")}
+    named = [message.get("parent_message_uuid") for message in messages]
+    answered = any(message.get("sender") == "assistant" for message in messages)
+    if places.keys().isdisjoint(named) and (answered or _CLAUDE_ROOT not in named):
+        return list(range(len(messages)))  # older exports are a plain list
+    parents: dict[int, int | None] = {}
+    for place, (message, parent) in enumerate(zip(messages, named, strict=True)):
+        opens = parent == _CLAUDE_ROOT or (parent is None and "parent_message_uuid" in message)
+        # One whose parent is not in the export follows the message before it.
+        parents[place] = places.get(parent, None if opens else place - 1)
+    leaves = parents.keys() - parents.values() or parents.keys()
+    newest = max(leaves, key=lambda place: (str(messages[place].get("created_at") or ""), place))
+    return list(reversed(_branch(parents, places.get(leaf_id, newest))))
 
 
 def _claude_turn(position: str, message: Json) -> Json | Record:

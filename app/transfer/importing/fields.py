@@ -10,8 +10,10 @@ from itertools import chain, islice
 
 from app.database.models.base import Json
 from app.memory.messages.schemas import MessageCreate, text_of
+from app.memory.notes.schemas import NoteCreate
+from app.memory.sources.notes import content_hash
 from app.text.cleaning import clean_json
-from app.transfer.importing.records import Conversation, MessageRecord, Problem, Record
+from app.transfer.importing.records import Conversation, MessageRecord, NoteRecord, Problem, Record
 from app.transfer.importing.times import TimeReader
 
 MAX_MESSAGE_CHARS = 2**20
@@ -29,6 +31,7 @@ _NAMES = {
     "metadata": "metadata",
     "model": "model",
 }
+_TITLES = ("conversationtitle", "threadtitle", "title", "subject")
 _ROLES = {
     **dict.fromkeys(("user", "human", "customer", "me"), "user"),
     **dict.fromkeys(
@@ -41,6 +44,8 @@ _ROLES = {
 _IDENTIFYING = 8
 # Repeats are looked for among this many messages, which bounds the memory of a huge thread.
 _REMEMBERED = 100_000
+# Ids that no other file would give to another conversation: UUIDs and long random tokens.
+_UNIQUE_ID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}|[\da-f]{16}|[\da-z]{24}", re.IGNORECASE)
 
 
 def plain_key(key: str) -> str:
@@ -68,6 +73,11 @@ def digest(*parts: object) -> str:
     return hashlib.blake2b(repr(parts).encode(errors="replace"), digest_size=16).hexdigest()
 
 
+def note_record(position: str, body: NoteCreate, *context: object) -> NoteRecord:
+    """`context` is what would make the same text another note."""
+    return NoteRecord(position, digest(content_hash(body.content), *context), body)
+
+
 @dataclass
 class _Progress:
     conversation: Conversation
@@ -79,17 +89,20 @@ class _Progress:
 @dataclass
 class MessageReader:
     times: TimeReader
+    file: str = ""
     _threads: dict[str, _Progress] = field(default_factory=dict)
     _openings: Counter[str] = field(default_factory=Counter)
 
-    def conversation(self, head: Json, items: Iterable[tuple[str, object]]) -> Iterator[Record]:
+    def conversation(
+        self, head: Json, items: Iterable[tuple[str, object]], *, unique_id: bool = False
+    ) -> Iterator[Record]:
         """Read messages, each given with its position. One may name a thread of its own."""
         items = iter(items)
         first = list(islice(items, _IDENTIFYING))
         if not first:
             return
         try:
-            shared = self._conversation(head, [item for _, item in first])
+            shared = self._conversation(head, [item for _, item in first], unique_id)
         except ValueError as error:
             yield Problem.of(first[0][0], error)
             shared = Conversation(digest(first))
@@ -100,23 +113,36 @@ class MessageReader:
                 yield Problem.of(position, error)
         self._threads.pop(shared.key, None)
 
-    def _conversation(self, head: Json, first: list[object]) -> Conversation:
+    def _conversation(self, head: Json, first: list[object], unique_id: bool) -> Conversation:
         fields = named(head)
         key = fields.get("thread") or fields.get("id")
-        if not isinstance(key, str | int):
+        found = head.get("title") or _title(head, "" if unique_id else key, "name")
+        title = {"title": found} if found else {}
+        if isinstance(key, str | int):
+            only_in = None if unique_id else self._only_in(str(key))
+        else:
+            only_in = self.file
             opening = [self._identity(item) for item in first if isinstance(item, dict)]
             key = digest(opening[:1] if opening and opening[0][-1] else opening)
             self._openings[key] += 1  # two conversations may well open alike
             key += f":{self._openings[key]}"
         tags = head.get("tags")
         metadata = head.get("metadata") if isinstance(head.get("metadata"), dict) else {}
-        title = {"title": head["title"]} if head.get("title") else {}
         return Conversation(
             str(key),
             clean_json([str(tag) for tag in tags]) if isinstance(tags, list) else [],
             clean_json(title | (metadata or {})) or None,
             self.times.read(fields.get("time")),
+            only_in,
         )
+
+    def _named_by(self, message: Json, key: str) -> Conversation:
+        title = _title(message, key)
+        metadata = clean_json({"title": title}) if title else None
+        return Conversation(key, metadata=metadata, only_in=self._only_in(key))
+
+    def _only_in(self, key: str) -> str | None:
+        return None if _UNIQUE_ID.search(key) else self.file
 
     def _identity(self, item: Json) -> tuple[object, ...]:
         try:
@@ -137,7 +163,7 @@ class MessageReader:
         own = fields.get("thread")
         key = str(own).strip() if isinstance(own, str | int) and own != "" else shared.key
         if key not in self._threads:
-            conversation = shared if key == shared.key else Conversation(key)
+            conversation = shared if key == shared.key else self._named_by(item, key)
             self._threads[key] = _Progress(conversation, conversation.started_at)
         thread = self._threads[key]
         body = self._body(fields, thread.latest)
@@ -190,6 +216,15 @@ class MessageReader:
         if len(text_of(body.content)) > MAX_MESSAGE_CHARS:
             raise ValueError(f"the message is longer than {MAX_MESSAGE_CHARS} characters")
         return body
+
+
+def _title(item: Json, key: object, *more_names: str) -> str | None:
+    """What the file calls a conversation. Its key will do, if that is a word."""
+    plain = {plain_key(name): value for name, value in item.items()}
+    given = [plain.get(name) for name in (*_TITLES, *more_names)]
+    if isinstance(key, str) and any(map(str.isalpha, key)) and not _UNIQUE_ID.search(key):
+        given.append(key)
+    return next((t.strip()[:200] for t in given if isinstance(t, str) and t.strip()), None)
 
 
 def _part(part: object) -> object:

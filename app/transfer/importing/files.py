@@ -3,24 +3,31 @@
 import gzip
 import io
 import re
+import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, cast
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple, cast
 
 import chardet
 
+from app.kit.errors import Unavailable
 from app.transfer.importing.records import UnreadableFile
 
 # Their bytes give these away, so they come before an encoding that the caller named.
 _MARKED = ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _SAMPLE_BYTES = 2**18
+_HEADER_BYTES = 2**13
 _CONVERSATIONS = re.compile(r"(?:.*/)?conversations(?:-\d+)?\.json", re.IGNORECASE)
+# OpenAI's privacy portal wraps the usual export in zips of this name, beside invoices and uploads.
+_PORTAL_ZIP = re.compile(r"(?:.*/)?conversations_[^/]*\.zip", re.IGNORECASE)
+_ZIP = re.compile(r".*\.zip", re.IGNORECASE)
 _READABLE = re.compile(r".*\.(?:json|jsonl|ndjson|csv|tsv|md|markdown|txt)", re.IGNORECASE)
 
 
@@ -40,13 +47,14 @@ class Member:
             first = next(blocks, b"")
             sample = next((block for block in chain([first], blocks) if not block.isascii()), first)
             sample += binary.read(4)  # its one character may lie across its end
-        found = chardet.detect(
-            sample,
-            max_bytes=len(sample) + 1,
-            include_encodings=(*_MARKED, "ascii", "utf-8", "cp1252"),
-            compat_names=False,
-        )["encoding"]
+        found = _detect(sample)["encoding"]
         return found if found in _MARKED else named or found or "utf-8"
+
+    def binary_type(self) -> str | None:
+        """Its MIME type, unless it looks like text."""
+        with self.opened() as binary:
+            found = _detect(binary.read(_HEADER_BYTES))
+        return None if found["encoding"] else found["mime_type"]
 
     @contextmanager
     def open_text(self, encoding: str) -> Iterator[io.TextIOWrapper]:
@@ -60,6 +68,15 @@ class Member:
                 yield binary
         except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
             raise UnreadableFile(f"The archive is damaged or encrypted: {error}") from error
+
+
+def _detect(sample: bytes) -> chardet.DetectionDict:
+    return chardet.detect(
+        sample,
+        max_bytes=len(sample) + 1,
+        include_encodings=(*_MARKED, "ascii", "utf-8", "cp1252"),
+        compat_names=False,
+    )
 
 
 @contextmanager
@@ -83,33 +100,69 @@ def members(path: Path, name: str, max_bytes: int) -> Iterator[tuple[list[Member
                     raise too_large
         yield [member], []
     elif magic.startswith(b"PK\x03\x04"):
-        try:
-            archive = zipfile.ZipFile(path)
-        except zipfile.BadZipFile as error:
-            raise UnreadableFile(f"The archive is damaged: {error}") from error
-        with archive:
-            entries = [
-                e for e in archive.infolist() if not e.is_dir() and "__MACOSX" not in e.filename
-            ]
+        with ExitStack() as stack:
+            entries = _entries(stack, path)
+            if inner := _inner_zips(entries):
+                if sum(entry.size for entry in inner) > max_bytes:
+                    raise too_large
+                entries = [entry for entry in entries if entry not in inner]
+                entries += [each for entry in inner for each in _unpack(stack, entry.member)]
             # An assistant's export also holds account details and images.
-            chosen = [e for e in entries if _CONVERSATIONS.fullmatch(e.filename)]
-            chosen = chosen or [e for e in entries if _READABLE.fullmatch(e.filename)]
+            chosen = _named(entries, _CONVERSATIONS) or _named(entries, _READABLE)
             if not chosen:
                 raise UnreadableFile(f"{name} holds no JSON, CSV, Markdown or text file")
             # zipfile never unpacks more than an entry declares.
-            if sum(entry.file_size for entry in chosen) > max_bytes:
+            if sum(entry.size for entry in chosen) > max_bytes:
                 raise too_large
             yield (
-                [
-                    Member(e.filename, True, partial(archive.open, e))
-                    for e in sorted(chosen, key=lambda e: e.filename)
-                ],
-                [entry.filename for entry in entries if entry not in chosen],
+                sorted((entry.member for entry in chosen), key=lambda member: member.name),
+                [entry.member.name for entry in set(entries).difference(chosen)],
             )
     elif path.stat().st_size > max_bytes:
         raise too_large
     else:
         yield [Member(name, False, lambda: path.open("rb"))], []
+
+
+class _Entry(NamedTuple):
+    member: Member
+    size: int
+
+
+def _entries(stack: ExitStack, file: Path | IO[bytes], prefix: str = "") -> list[_Entry]:
+    try:
+        archive = stack.enter_context(zipfile.ZipFile(file))
+    except zipfile.BadZipFile as error:
+        raise UnreadableFile(f"The archive is damaged: {error}") from error
+    return [
+        _Entry(Member(prefix + info.filename, True, partial(archive.open, info)), info.file_size)
+        for info in archive.infolist()
+        if not info.is_dir() and "__MACOSX" not in info.filename
+    ]
+
+
+def _named(entries: list[_Entry], pattern: re.Pattern[str]) -> list[_Entry]:
+    return [entry for entry in entries if pattern.fullmatch(entry.member.name)]
+
+
+def _inner_zips(entries: list[_Entry]) -> list[_Entry]:
+    """Those to look into. No zip inside them is opened."""
+    if _named(entries, _CONVERSATIONS):
+        return []
+    portal = _named(entries, _PORTAL_ZIP)
+    return portal if portal or _named(entries, _READABLE) else _named(entries, _ZIP)
+
+
+def _unpack(stack: ExitStack, inner: Member) -> list[_Entry]:
+    """To disk, since every seek in a packed file would unpack it again."""
+    with inner.opened() as packed:
+        try:
+            file = stack.enter_context(TemporaryFile(prefix="memshelf-import-"))  # noqa: SIM115
+            shutil.copyfileobj(packed, file)
+            file.flush()
+        except OSError as error:
+            raise Unavailable(f"Cannot unpack {inner.name}: {error.strerror}") from error
+    return _entries(stack, file, f"{inner.name}/")
 
 
 def _gzip(path: Path) -> IO[bytes]:

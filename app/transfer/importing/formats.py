@@ -5,15 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 
-from app.transfer.importing.fields import MessageReader
+from app.transfer.importing.fields import MessageReader, digest
 from app.transfer.importing.files import Member, members
 from app.transfer.importing.json_layouts import read_json, read_json_lines
 from app.transfer.importing.markdown import read_notes
-from app.transfer.importing.records import Record, Skipped, UnreadableFile
+from app.transfer.importing.records import NoteRecord, NotText, Record, Skipped, UnreadableFile
 from app.transfer.importing.tables import find_header, read_table
 from app.transfer.importing.times import TimeReader
 
 _HEAD_CHARS = 2**21
+# Text with many control codes, such as a terminal's log, is given this type too, so it gets a try.
+_UNKNOWN_BINARY = "application/octet-stream"
 
 
 @dataclass
@@ -31,12 +33,23 @@ class ImportFile:
         with members(self.path, self.name, self.max_bytes) as (chosen, others):
             for name in others:
                 yield Skipped(name, "other files in the archive")
+            first_files: dict[str, str] = {}
             for member in chosen:
                 for record in self._read(member):
-                    position = f"{member.name}, {record.position}"
-                    yield replace(record, position=position) if member.archived else record
+                    yield _of_archive(record, member, first_files) if member.archived else record
 
     def _read(self, member: Member) -> Iterator[Record]:
+        binary_type = member.binary_type()
+        if binary_type not in (None, _UNKNOWN_BINARY):
+            raise NotText(member.name)
+        try:
+            yield from self._read_text(member)
+        except (UnicodeError, UnreadableFile) as error:
+            if binary_type:
+                raise NotText(member.name) from error
+            raise
+
+    def _read_text(self, member: Member) -> Iterator[Record]:
         if member.name not in self.encodings:
             self.encodings[member.name] = member.encoding(self.encoding)
         encoding = self.encodings[member.name]
@@ -46,7 +59,7 @@ class ImportFile:
         filled = [line.strip() for line in lines[:1000] if line.strip()]
         suffix = PurePath(member.name).suffix.lower()
         is_prose = suffix in (".md", ".markdown")
-        reader = MessageReader(self.times)
+        reader = MessageReader(self.times, member.name)
         with member.open_text(encoding) as file:
             if not filled:
                 return
@@ -64,7 +77,18 @@ class ImportFile:
             elif suffix in ("", ".txt", ".text", ".md", ".markdown") and "\x00" not in head:
                 yield from read_notes(file, PurePath(member.name).name, self.times)
             else:
-                raise UnreadableFile(f"{member.name} is not JSON, CSV, Markdown or text")
+                raise NotText(member.name)
+
+
+def _of_archive(record: Record, member: Member, first_files: dict[str, str]) -> Record:
+    """Its position names its file, and the same note in a later file is another note."""
+    record = replace(record, position=f"{member.name}, {record.position}")
+    if (
+        isinstance(record, NoteRecord)
+        and first_files.setdefault(record.key, member.name) != member.name
+    ):
+        return replace(record, key=digest(record.key, member.name))
+    return record
 
 
 def _opens_json(head: str) -> bool:

@@ -13,11 +13,11 @@ from app.memory.notes.schemas import NoteCreate
 from app.text.cleaning import clean_json
 from app.transfer.exporting import schemas as exported
 from app.transfer.importing import assistants
-from app.transfer.importing.fields import MessageReader, digest, is_message, plain_key
+from app.transfer.importing.fields import MessageReader, digest, is_message, note_record, plain_key
 from app.transfer.importing.json_stream import MAX_VALUE_CHARS, JsonStream
 from app.transfer.importing.records import (
+    MEM0_OWNERS,
     FactRecord,
-    NoteRecord,
     Problem,
     Record,
     Skipped,
@@ -158,15 +158,20 @@ def _unknown(reader: MessageReader, position: str, item: Json) -> Iterator[Recor
 
 
 def _mem0(reader: MessageReader, position: str, item: Json) -> Iterator[Record]:
-    kept = ("id", "user_id", "agent_id", "run_id", "categories", "metadata")
+    """Its Python client writes snake_case, its TypeScript client camelCase, or a mix."""
+    fields = {plain_key(key): value for key, value in item.items()}
+    kept = ("id", *MEM0_OWNERS, "categories", "metadata")
+    metadata = {key: fields[plain_key(key)] for key in kept if fields.get(plain_key(key))}
     try:
+        created = reader.times.read(fields.get("createdat"))
         note = {
             "content": item["memory"],
-            "createdAt": reader.times.read(item.get("created_at")),
+            "createdAt": created,
             "source": "mem0",
-            "metadata": {key: item[key] for key in kept if item.get(key)},
+            "metadata": metadata,
         }
-        yield NoteRecord(position, NoteCreate.model_validate(note))
+        body, owners = NoteCreate.model_validate(note), map(metadata.get, MEM0_OWNERS)
+        yield note_record(position, body, *owners, created and created.timestamp())
     except ValueError as error:
         yield Problem.of(position, error)
 

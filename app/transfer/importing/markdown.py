@@ -9,7 +9,8 @@ from markdown_it import MarkdownIt
 
 from app.memory.notes.schemas import NoteCreate
 from app.tenancy.projects.settings import MAX_NOTE_CHARS
-from app.transfer.importing.records import NoteRecord, Problem, Record, Skipped
+from app.transfer.importing.fields import note_record
+from app.transfer.importing.records import HEADINGS, Problem, Record, Skipped
 from app.transfer.importing.times import TimeReader
 
 # Only blocks matter. Underlined titles and HTML are left as text, as plain-text files have both.
@@ -22,14 +23,17 @@ _DATED = re.compile(r"\d{4}-\d\d-\d\d")
 
 def read_notes(file: IO[str], name: str, times: TimeReader) -> Iterator[Record]:
     front: dict[str, str] = {}
-    for number, heading, lines in _sections(file, front):
+    # Daily notes are often a file each, named by the date.
+    in_name = _DATED.findall(name)
+    for number, headings, lines in _sections(file, front):
+        *above, heading = [title[:200] for title in headings] or [""]
         position = f"line {number}"
         text = "".join(lines).strip()
         if not text:
             if heading:
                 yield Skipped(position, "headings with nothing under them")
             continue
-        in_heading = _DATED.match(heading or "")
+        in_heading = _DATED.match(heading)
         written = in_heading[0] if in_heading else front.get("date") or front.get("created")
         try:
             for start in range(0, len(text), MAX_NOTE_CHARS):
@@ -38,24 +42,31 @@ def read_notes(file: IO[str], name: str, times: TimeReader) -> Iterator[Record]:
                     "title": (heading or front.get("title") or "")[:200] or None,
                     "source": name[-200:] or None,
                     "createdAt": times.read(written),
+                    "metadata": {HEADINGS: above} if above else None,
                 }
-                yield NoteRecord(position, NoteCreate.model_validate(note))
+                body = NoteCreate.model_validate(note)
+                yield note_record(position, body, above, body.title, written, in_name)
         except ValueError as error:
             yield Problem.of(position, error)
 
 
-def _sections(file: IO[str], front: dict[str, str]) -> Iterator[tuple[int, str | None, list[str]]]:
-    start, heading, size = 1, None, 0
+def _sections(file: IO[str], front: dict[str, str]) -> Iterator[tuple[int, list[str], list[str]]]:
+    """The first line of each, the headings that it is under from the outermost, and its text."""
+    start, size = 1, 0
+    by_level: dict[int, str] = {}
     lines: list[str] = []
     for number, line, title, in_code in _parsed(_after_front_matter(file, front)):
         is_full = size > (MAX_NOTE_CHARS if line else MAX_NOTE_CHARS // 2)
-        if title or is_full or (not line and not in_code and heading is None):
-            yield start, heading, lines
-            start, heading, lines, size = number, title or heading, [], 0
-        if not title:
+        if title or is_full or (not line and not in_code and not by_level):
+            yield start, list(by_level.values()), lines
+            start, lines, size = number, [], 0
+        if title:
+            level = len(line) - len(line.lstrip("#"))
+            by_level = {n: outer for n, outer in by_level.items() if n < level} | {level: title}
+        else:
             lines.append(line + "\n")
             size += len(line)
-    yield start, heading, lines
+    yield start, list(by_level.values()), lines
 
 
 def _after_front_matter(file: IO[str], front: dict[str, str]) -> Iterator[tuple[int, str]]:

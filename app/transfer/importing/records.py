@@ -10,12 +10,30 @@ from app.kit.errors import BadRequest, first_problem
 from app.memory.facts.schemas import FactCreate
 from app.memory.messages.schemas import MessageCreate
 from app.memory.notes.schemas import NoteCreate
+from app.transfer.importing.times import AmbiguousDate
+
+# Keys of an imported note's metadata: whose Mem0 memory it was, and the headings above its own.
+MEM0_OWNERS = ("user_id", "agent_id", "app_id", "run_id")
+HEADINGS = "headings"
 
 
 class UnreadableFile(BadRequest):
     """The file as a whole cannot be read."""
 
     code = "unreadable_file"
+
+    def __init__(self, message: str, *, option: str | None = None) -> None:
+        super().__init__(message)
+        # The import option that would help. Each front door has its own name for it.
+        self.option = option
+
+
+class NotText(UnreadableFile):
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"{name} is not a text file that Memshelf reads: it is not JSON, CSV, Markdown or "
+            "plain text, nor a zip or gzip of them"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +43,13 @@ class Conversation:
     tags: list[str] = field(default_factory=list)
     metadata: Json | None = None
     started_at: datetime | None = None
+    # For a key like "1", which other files use too: the file in which it means this conversation.
+    only_in: str | None = None
+
+    @property
+    def identity(self) -> tuple[str, str | None]:
+        """Tells it from the others in one upload."""
+        return self.key, self.only_in
 
 
 @dataclass(frozen=True)
@@ -35,12 +60,13 @@ class Record:
 @dataclass(frozen=True)
 class Problem(Record):
     message: str
+    # The import option that would help.
+    option: str | None = None
 
     @classmethod
     def of(cls, position: str, error: ValueError) -> "Problem":
-        return cls(
-            position, first_problem(error) if isinstance(error, ValidationError) else str(error)
-        )
+        message = first_problem(error) if isinstance(error, ValidationError) else str(error)
+        return cls(position, message, "dateOrder" if isinstance(error, AmbiguousDate) else None)
 
 
 @dataclass(frozen=True)
@@ -59,6 +85,8 @@ class MessageRecord(Record):
 
 @dataclass(frozen=True)
 class NoteRecord(Record):
+    # A digest of its text and of what tells it from the same text elsewhere, such as its heading.
+    key: str
     body: NoteCreate
 
 

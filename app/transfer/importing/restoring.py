@@ -1,12 +1,13 @@
 """Puts the rows of our own export back as they were, on both time axes."""
 
+from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from itertools import groupby
 from typing import Any, TypeVar
 from uuid import UUID, uuid5
 
-from sqlalchemy import func, select, update
+from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.exc import IntegrityError
 
@@ -15,18 +16,16 @@ from app.database.models import (
     Dataset,
     Entity,
     Episode,
+    Erasure,
     Fact,
     FactVersion,
+    ImportedThread,
     Message,
     Thread,
 )
 from app.database.models.base import DatasetRow, Json, SourceRow
-from app.database.models.enums import EpisodeProgress
 from app.database.sessions import ReadSession, WriteSession
-from app.database.statements import is_in
 from app.jobs.kinds import JobKind
-from app.kit import clock
-from app.memory.episodes.service import read_again
 from app.memory.facts.writer import FactWriter, write_facts
 from app.memory.indexing.service import queue_indexing
 from app.memory.sources import SOURCES
@@ -39,6 +38,7 @@ from app.tenancy.datasets.service import DatasetRef
 from app.text.terms import term_hashes
 from app.transfer.exporting import schemas as exported
 from app.transfer.importing.records import StoredRecord, UnreadableFile
+from app.transfer.importing.resuming import resume_notes, resume_threads
 from app.transfer.importing.schemas import Counts
 from app.transfer.importing.storing import lock_dataset
 
@@ -59,7 +59,9 @@ class Restorer:
         # Threads and episodes are looked up by id alone, so a copy in one project gets new ids.
         self._renamed: dict[UUID | None, UUID] = {}
         self._threads: list[UUID] = []
-        self._unfinished: list[UUID] = []
+        self._notes_with_facts: list[UUID] = []
+        # How many of a thread's messages came from a file, until the export tells of that import.
+        self._from_files: Counter[UUID] = Counter()
         self._stack = AsyncExitStack()
         self._writer: FactWriter | None = None
         self._had_facts = False
@@ -79,8 +81,8 @@ class Restorer:
                 "differently in this dataset, or some of its rows are missing. Import the whole "
                 "file into a new dataset."
             ) from error
-        if self._threads:
-            await self._resume_work()
+        if self._threads or self._notes_with_facts:
+            await self._finish()
 
     async def restore(self, records: Sequence[StoredRecord]) -> None:
         for kind, run in groupby(records, lambda record: type(record.row)):
@@ -104,20 +106,24 @@ class Restorer:
         elif kind is exported.ExportedMessage:
             for row, thread in pairs:
                 row["thread_id"] = self._renamed[thread.id]
+                if row["id"].version == 5:
+                    self._from_files[thread.id] += 1
             await self._restore_sources(session, MESSAGES, rows)
         elif kind is exported.ExportedEpisode:
             for row in rows:
                 row["id"] = await self._local_id(session, Episode, row["id"])
                 row["thread_id"] = self._renamed.get(row["thread_id"], row["thread_id"])
-            new = await self._insert(session, Episode, rows)
-            waiting = (
-                row
-                for row in rows
-                if row["progress"] != EpisodeProgress.COMPLETED or not row["extracted_at"]
-            )
-            self._unfinished += [row["id"] for row in waiting if row["id"] in new]
+            await self._insert(session, Episode, rows)
             await queue_indexing(session, self._runtime, self._dataset, JobKind.INDEX_DERIVED)
+        elif kind is exported.ExportedImport:
+            for row in rows:
+                self._from_files.pop(row["thread_id"], None)
+                row["thread_id"] = self._renamed.get(row["thread_id"], row["thread_id"])
+            await self._insert(session, ImportedThread, rows)
+        elif kind is exported.ExportedErasure:
+            await self._insert(session, Erasure, rows)
         else:
+            self._notes_with_facts += [row["id"] for row in rows if row.get("extract_facts")]
             [source] = [each for each in SOURCES if exported.SECTIONS.get(each.name) is kind]
             await self._restore_sources(session, source, rows)
 
@@ -189,22 +195,14 @@ class Restorer:
         self._renamed[original] = fresh if elsewhere or fresh in taken else original
         return self._renamed[original]
 
-    async def _resume_work(self) -> None:
-        """Pick up the work that was under way when the export was made."""
+    async def _finish(self) -> None:
         async with self._runtime.db.write() as session:
             await lock_dataset(session, self._dataset)
-            own = (Thread.dataset_id == self._dataset.id) & is_in(Thread.id, self._threads)
-            for table, column, column_of_thread in (
-                (Message, Message.sequence_number, Thread.last_sequence),
-                (Episode, Episode.end_sequence, Thread.covered_sequence),
-            ):
-                highest = select(func.max(column)).where(
-                    table.dataset_id == Thread.dataset_id, table.thread_id == Thread.id
-                )
-                behind = update(Thread).where(own, column_of_thread < highest.scalar_subquery())
-                await session.execute(behind.values({column_of_thread: highest.scalar_subquery()}))
-            uncovered = update(Thread).where(own, Thread.covered_sequence < Thread.last_sequence)
-            await session.execute(uncovered.values(uncovered_since=clock.now()))
-            for episode_id in self._unfinished:
-                episode = await session.get_one(Episode, (self._dataset.id, episode_id))
-                await read_again(session, self._runtime, self._dataset, episode)
+            # An export of version 0.1.0 does not say which threads came from files.
+            links = [
+                {"id": thread_id, "thread_id": self._renamed[thread_id], "message_count": count}
+                for thread_id, count in self._from_files.items()
+            ]
+            await self._insert(session, ImportedThread, links)
+            await resume_threads(session, self._runtime, self._dataset, self._threads)
+            await resume_notes(session, self._dataset, self._notes_with_facts)

@@ -7,6 +7,9 @@ from pydantic import AfterValidator, Field
 from app.kit.schemas import Output, Params, Text
 from app.transfer.importing.times import DateOrder
 
+# A reason in `passed_over`.
+ERASED = "what was imported before and then erased"
+
 
 def _zone(name: str) -> str:
     try:
@@ -48,6 +51,7 @@ class Counts(Output):
 class BadRecord(Output):
     position: str
     message: str
+    option: str | None = Field(None, description="The import option that would let it be read.")
 
 
 class ImportReport(Output):

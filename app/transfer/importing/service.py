@@ -11,7 +11,7 @@ from app.memory.episodes.windows import open_all
 from app.memory.messages.schemas import text_of
 from app.memory.notes.policy import Refused, check_policy
 from app.runtime import Caller, Runtime
-from app.tenancy.datasets.service import DatasetRef, ensure_dataset
+from app.tenancy.datasets.service import ensure_dataset
 from app.tenancy.projects.service import get_project
 from app.tenancy.projects.settings import NoteSettings, effective_settings
 from app.transfer.exporting.schemas import (
@@ -20,6 +20,7 @@ from app.transfer.exporting.schemas import (
     ThreadHead,
 )
 from app.transfer.importing.formats import ImportFile
+from app.transfer.importing.known import Outline
 from app.transfer.importing.records import (
     FactRecord,
     MessageRecord,
@@ -32,7 +33,7 @@ from app.transfer.importing.records import (
 )
 from app.transfer.importing.restoring import Restorer
 from app.transfer.importing.schemas import BadRecord, Counts, ImportOptions, ImportReport
-from app.transfer.importing.storing import store_facts, store_messages, store_notes
+from app.transfer.importing.storing import Storer
 from app.transfer.importing.times import TimeReader
 
 _BATCH_RECORDS = 500
@@ -74,7 +75,8 @@ async def import_file(
     times = TimeReader(ZoneInfo(options.timezone), options.date_order)
     max_bytes = runtime.settings.import_max_mb * 2**20
     upload = ImportFile(path, options.filename or "the file", max_bytes, times, options.encoding)
-    report, total = await asyncio.to_thread(_check, upload, policy, dataset_name, options)
+    report, outline = await asyncio.to_thread(_check, upload, policy, dataset_name, options)
+    total = outline.total
     if report.bad_count and not (options.skip_bad or options.dry_run):
         raise BadRecords(report)
     if not total and not report.bad_count:
@@ -85,11 +87,12 @@ async def import_file(
     async with runtime.db.write() as session:
         dataset = await ensure_dataset(session, caller, dataset_name)
     restorer = Restorer(runtime, dataset, report.imported)
+    storer = Storer(runtime, dataset, outline, report)
     records = _screened(upload, policy)
     done = 0
     async with restorer.running():
         while batch := await asyncio.to_thread(_next_batch, records):
-            await _store(runtime, dataset, batch, report, restorer)
+            await _store(batch, storer, restorer)
             done += len(batch)
             progress(done, total)
     await open_all(runtime, dataset.id)
@@ -108,46 +111,48 @@ def _screened(upload: ImportFile, policy: NoteSettings) -> Iterator[Record]:
 
 def _check(
     upload: ImportFile, policy: NoteSettings, dataset: str, options: ImportOptions
-) -> tuple[ImportReport, int]:
+) -> tuple[ImportReport, Outline]:
     """Count and check every record, settling the order of dates on the way."""
     assumptions: list[str] = []
     while True:
         report = ImportReport(dataset=dataset, dry_run=options.dry_run, assumptions=assumptions)
         try:
-            total = _count(_screened(upload, policy), report)
+            outline = _count(_screened(upload, policy), report)
         except UnicodeError as error:
             raise UnreadableFile(
                 f"The file is not {upload.encoding or 'UTF-8, UTF-16 or Windows-1252'} throughout. "
-                "Name its encoding with --encoding (encoding in the API), or save it as UTF-8."
+                "Name its encoding, or save it as UTF-8.",
+                option="encoding",
             ) from error
         times = upload.times
         if not (times.met_ambiguous and times.order is None and len(times.evidence) == 1):
             if not upload.encoding and "cp1252" in upload.encodings.values():
                 report.assumptions.append("The file is not UTF-8, so it was read as Windows-1252.")
-            return report, total
+            return report, outline
         [times.order] = times.evidence
         first = "day" if times.order == "dmy" else "month"
         assumptions.append(f"Dates were read {first} first, as others in the file are.")
 
 
-def _count(records: Iterator[Record], report: ImportReport) -> int:
-    total = 0
-    conversations = set()
+def _count(records: Iterator[Record], report: ImportReport) -> Outline:
+    outline = Outline()
     for record in records:
         if isinstance(record, Skipped):
             report.passed_over[record.reason] = report.passed_over.get(record.reason, 0) + 1
         elif isinstance(record, Problem):
             report.bad_count += 1
             if len(report.bad) < _MAX_LISTED:
-                report.bad.append(BadRecord(position=record.position, message=record.message))
+                report.bad.append(
+                    BadRecord(
+                        position=record.position, message=record.message, option=record.option
+                    )
+                )
         else:
-            total += 1
-            if isinstance(record, MessageRecord):
-                conversations.add(record.conversation.key)
+            outline.add(record)
             if kind := _COUNTED_AS.get(type(getattr(record, "row", record))):
                 report.found.add(kind, 1)
-    report.found.threads += len(conversations)
-    return total
+    report.found.threads += len(outline.openings)
+    return outline
 
 
 def _next_batch(records: Iterator[Record]) -> list[Record]:
@@ -165,18 +170,12 @@ def _next_batch(records: Iterator[Record]) -> list[Record]:
     return batch
 
 
-async def _store(
-    runtime: Runtime,
-    dataset: DatasetRef,
-    batch: list[Record],
-    report: ImportReport,
-    restorer: Restorer,
-) -> None:
+async def _store(batch: list[Record], storer: Storer, restorer: Restorer) -> None:
     if rows := [record for record in batch if isinstance(record, StoredRecord)]:
         await restorer.restore(rows)
     if messages := [record for record in batch if isinstance(record, MessageRecord)]:
-        await store_messages(runtime, dataset, messages, report.imported)
+        await storer.messages(messages)
     if notes := [record for record in batch if isinstance(record, NoteRecord)]:
-        await store_notes(runtime, dataset, notes, report.imported)
+        await storer.notes(notes)
     if facts := [record for record in batch if isinstance(record, FactRecord)]:
-        await store_facts(runtime, dataset, facts, report.imported)
+        await storer.facts(facts)

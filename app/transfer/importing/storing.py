@@ -1,14 +1,13 @@
 """Stores imported records under ids that follow from them, so none can be stored twice."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from uuid import UUID, uuid5
+from collections.abc import Collection, Sequence
+from typing import TypeVar
+from uuid import UUID, uuid4, uuid5
 
-from sqlalchemy import select
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import select, update
 
-from app.database.models import Claim, Message, Thread
-from app.database.models.base import DatasetRow
+from app.database.models import Claim, Erasure, ImportedThread, Message, Note, Thread
 from app.database.models.enums import Withdrawal
 from app.database.sessions import ReadSession, WriteSession
 from app.database.statements import is_in
@@ -18,11 +17,19 @@ from app.memory.facts.service import manual_claim
 from app.memory.facts.writer import write_facts
 from app.memory.messages.storing import store
 from app.memory.notes.service import save_notes
+from app.memory.sources.imported import is_imported
+from app.memory.sources.notes import NOTES
 from app.runtime import Runtime
+from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
-from app.text.cleaning import clean_text
-from app.transfer.importing.records import Conversation, FactRecord, MessageRecord, NoteRecord
-from app.transfer.importing.schemas import Counts
+from app.transfer.importing.known import Outline, id_of, present
+from app.transfer.importing.notes import NoteMatcher
+from app.transfer.importing.records import FactRecord, MessageRecord, NoteRecord
+from app.transfer.importing.schemas import ERASED, ImportReport
+from app.transfer.importing.threads import ThreadFinder
+
+_Record = TypeVar("_Record", MessageRecord, NoteRecord)
+_Statement = tuple[str, str, str, str | None]
 
 
 async def lock_dataset(session: WriteSession, dataset: DatasetRef) -> None:
@@ -30,75 +37,119 @@ async def lock_dataset(session: WriteSession, dataset: DatasetRef) -> None:
         raise Conflict("The dataset was erased during the import")
 
 
-async def present(
-    session: ReadSession, dataset: DatasetRef, table: type[DatasetRow], ids: Sequence[UUID]
-) -> set[UUID]:
-    known = select(table.id).where(table.dataset_id == dataset.id, is_in(table.id, ids))
-    return set(await session.scalars(known))
+class Storer:
+    def __init__(
+        self, runtime: Runtime, dataset: DatasetRef, outline: Outline, report: ImportReport
+    ) -> None:
+        self._runtime = runtime
+        self._dataset = dataset
+        self._report = report
+        self._threads = ThreadFinder(dataset, outline)
+        self._notes = NoteMatcher(dataset, outline)
+        self._earlier_facts: set[_Statement] | None = None
+
+    async def messages(self, records: Sequence[MessageRecord]) -> None:
+        by_thread = defaultdict(list)
+        for record in records:
+            by_thread[record.conversation.identity].append(record)
+        # One transaction for each thread, as each locks its thread and then the dataset's revision.
+        for own in by_thread.values():
+            async with self._runtime.db.write() as session:
+                await lock_dataset(session, self._dataset)
+                link = await self._threads.lock(session, own)
+                wanted = {uuid5(link.id, record.key): record for record in own}
+                if new := await self._missing(session, Message, wanted):
+                    await self._ensure_thread(session, link, next(iter(new.values())))
+                    bodies = {message_id: record.body for message_id, record in new.items()}
+                    await store(session, self._runtime, self._dataset, link.thread_id, bodies)
+                    link.message_count += len(new)
+            self._report.imported.messages += len(new)
+
+    async def _ensure_thread(
+        self, session: WriteSession, link: ImportedThread, first: MessageRecord
+    ) -> None:
+        if await present(session, self._dataset, Thread, [link.thread_id]):
+            return
+        metadata = dict(first.conversation.metadata or {})
+        if link.message_count:  # its thread was erased, and the title told of that
+            metadata.pop("title", None)
+        link.thread_id = uuid4()
+        thread = Thread(
+            dataset_id=self._dataset.id,
+            id=link.thread_id,
+            tags=first.conversation.tags,
+            meta=metadata or None,
+            created_at=first.body.created_at or clock.now(),
+        )
+        session.add(thread)
+        await session.flush()
+        self._report.imported.threads += 1
+
+    async def _missing(
+        self, session: ReadSession, table: type[Message | Note], wanted: dict[UUID, _Record]
+    ) -> dict[UUID, _Record]:
+        """Those that are not there and never were."""
+        absent = wanted.keys() - await present(session, self._dataset, table, wanted)
+        if erased := await present(session, self._dataset, Erasure, absent):
+            self._report.passed_over[ERASED] = self._report.passed_over.get(ERASED, 0) + len(erased)
+        new = absent - erased
+        return {row_id: record for row_id, record in wanted.items() if row_id in new}
+
+    async def notes(self, records: Sequence[NoteRecord]) -> None:
+        wanted: dict[UUID, NoteRecord] = {}
+        for record in records:
+            wanted.setdefault(id_of(record.key), record)
+        async with self._runtime.db.write() as session:
+            await lock_dataset(session, self._dataset)
+            # Other writers of notes wait from here, so what is missing stays so.
+            await next_revision(session, self._dataset.id, NOTES.corpus)
+            missing = await self._missing(session, Note, wanted)
+            matched, new = await self._notes.match(session, list(missing.values()))
+            await self._mark_seen(session, [*wanted, *matched])
+            if new:
+                saved = await save_notes(
+                    session, self._runtime, self._dataset, list(new.values()), ids=list(new)
+                )
+                self._report.imported.notes += sum(created for _, created in saved)
+
+    async def _mark_seen(self, session: WriteSession, ids: Collection[UUID]) -> None:
+        seen = update(Note).where(Note.dataset_id == self._dataset.id, is_in(Note.id, ids))
+        await session.execute(
+            seen.values(last_seen_at=clock.now()), execution_options={"synchronize_session": False}
+        )
+
+    async def facts(self, records: Sequence[FactRecord]) -> None:
+        """One that the other service had invalidated comes in retracted, and stays so."""
+        async with self._runtime.db.write() as session:
+            await lock_dataset(session, self._dataset)
+            async with write_facts(session, self._runtime, self._dataset) as writer:
+                earlier = await self._imported_before(session)
+                wanted = {uuid5(self._dataset.id, record.key): record for record in records}
+                for known in await present(session, self._dataset, Claim, wanted):
+                    del wanted[known]
+                claims = []
+                for claim_id, record in wanted.items():
+                    claim = manual_claim(writer, record.body, holds_at=None)
+                    if _statement(claim) in earlier:
+                        continue
+                    claim.id, claim.source_quote = claim_id, record.quote
+                    claim.said_at = min(claim.said_at, claim.valid_at)
+                    if record.invalid_at:
+                        claim.withdrawn, claim.withdrawn_at = Withdrawal.CORRECTED, clock.now()
+                        claim.fact_id = uuid5(claim_id, "fact")
+                        writer.invalid_since[claim.fact_id] = record.invalid_at
+                    claims.append(claim)
+                await writer.add(claims)
+        self._report.imported.facts += len(claims)
+
+    async def _imported_before(self, session: ReadSession) -> set[_Statement]:
+        """Their ids follow from the dataset's, so restored ones are known by what they say."""
+        if self._earlier_facts is None:
+            own = select(Claim).where(Claim.dataset_id == self._dataset.id, is_imported(Claim))
+            self._earlier_facts = set(map(_statement, await session.scalars(own)))
+        return self._earlier_facts
 
 
-async def store_messages(
-    runtime: Runtime, dataset: DatasetRef, records: Sequence[MessageRecord], imported: Counts
-) -> None:
-    by_thread = defaultdict(list)
-    for record in records:
-        by_thread[record.conversation.key].append(record)
-    # One transaction for each thread, as each locks its thread and then the dataset's revision.
-    for own in by_thread.values():
-        async with runtime.db.write() as session:
-            await lock_dataset(session, dataset)
-            thread = await _thread(session, dataset, own[0])
-            bodies = {uuid5(thread.id, record.key): record.body for record in own}
-            for known in await present(session, dataset, Message, list(bodies)):
-                del bodies[known]
-            imported.threads += thread.last_sequence == 0
-            imported.messages += len(bodies)
-            if bodies:
-                await store(session, runtime, dataset, thread.id, bodies)
-
-
-async def _thread(session: WriteSession, dataset: DatasetRef, first: MessageRecord) -> Thread:
-    conversation: Conversation = first.conversation
-    key = (dataset.id, uuid5(dataset.id, clean_text(conversation.key)))
-    new = insert(Thread).values(
-        dataset_id=dataset.id,
-        id=key[1],
-        tags=conversation.tags,
-        meta=conversation.metadata,
-        created_at=first.body.created_at or clock.now(),
-    )
-    await session.execute(new.on_conflict_do_nothing())
-    return await session.get_one(Thread, key, with_for_update={"key_share": True})
-
-
-async def store_notes(
-    runtime: Runtime, dataset: DatasetRef, records: Sequence[NoteRecord], imported: Counts
-) -> None:
-    async with runtime.db.write() as session:
-        await lock_dataset(session, dataset)
-        saved = await save_notes(session, runtime, dataset, [record.body for record in records])
-    imported.notes += sum(created for _, created in saved)
-
-
-async def store_facts(
-    runtime: Runtime, dataset: DatasetRef, records: Sequence[FactRecord], imported: Counts
-) -> None:
-    """One that the other service had invalidated comes in retracted, and stays so."""
-    async with runtime.db.write() as session:
-        await lock_dataset(session, dataset)
-        async with write_facts(session, runtime, dataset) as writer:
-            wanted = {uuid5(dataset.id, record.key): record for record in records}
-            for known in await present(session, dataset, Claim, list(wanted)):
-                del wanted[known]
-            claims = []
-            for claim_id, record in wanted.items():
-                claim = manual_claim(writer, record.body, holds_at=None)
-                claim.id, claim.source_quote = claim_id, record.quote
-                claim.said_at = min(claim.said_at, claim.valid_at)
-                if record.invalid_at:
-                    claim.withdrawn, claim.withdrawn_at = Withdrawal.CORRECTED, clock.now()
-                    claim.fact_id = uuid5(claim_id, "fact")
-                    writer.invalid_since[claim.fact_id] = record.invalid_at
-                claims.append(claim)
-            await writer.add(claims)
-    imported.facts += len(claims)
+def _statement(claim: Claim) -> _Statement:
+    since = clock.iso(claim.valid_at) if claim.dated else None
+    return claim.subject, claim.predicate, claim.object, since

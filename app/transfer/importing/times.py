@@ -1,12 +1,12 @@
 """Reads times as people and programs write them, and refuses to guess a day from a month."""
 
 import re
-import warnings
+import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Literal
 
-from dateutil import parser
+from dateutil import parser, tz
 
 DateOrder = Literal["dmy", "mdy"]
 
@@ -15,6 +15,10 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
 # Two defaults that differ in every part of the date show which parts the text left out.
 _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))  # noqa: DTZ001
+
+
+class AmbiguousDate(ValueError):
+    pass
 
 
 @dataclass
@@ -34,7 +38,7 @@ class TimeReader:
         text = " ".join(str(value).split()).lstrip("'")
         try:
             moment = self._parse(text)
-        except (parser.ParserError, parser.UnknownTimezoneWarning, OverflowError, OSError):
+        except (parser.ParserError, OverflowError, OSError):
             raise ValueError(f"cannot read the time {text[:60]!r}") from None
         return moment if moment.tzinfo else moment.replace(tzinfo=self.zone)
 
@@ -49,9 +53,9 @@ class TimeReader:
         # "GMT+2" means two hours east to everyone but POSIX, whom dateutil follows.
         text = re.sub(r"\b(?:GMT|UTC)(?=[+-]\d)", "", text)
         text = re.sub(r"(\d+)年(\d+)月(\d+)日", r"\1-\2-\3 ", text)
-        with warnings.catch_warnings():
-            warnings.simplefilter("error")
-            one, other = (parser.parse(text, default=d, dayfirst=day_first) for d in _DEFAULTS)
+        one, other = (
+            parser.parse(text, default=d, dayfirst=day_first, tzinfos=_zone) for d in _DEFAULTS
+        )
         if one != other:
             raise ValueError(f"the time {text[:60]!r} lacks a day, a month or a year")
         return one
@@ -66,11 +70,22 @@ class TimeReader:
             return first > 12
         if self.order is None and first != second and match[2] != ".":
             self.met_ambiguous = True
-            raise ValueError(
+            raise AmbiguousDate(
                 f"the date {match[0]} is ambiguous: it could be day first or month first. "
-                "Say which with --date-order dmy or mdy (dateOrder in the API)"
+                "Choose a date order, dmy or mdy"
             )
         return self.order != "mdy"
+
+
+def _zone(name: str | None, offset: int | None) -> tzinfo | None:
+    """Left to itself, dateutil drops a zone that it does not know, with only a warning."""
+    if offset is not None:
+        return tz.tzoffset(name, offset)
+    if name in time.tzname:
+        return tz.tzlocal()
+    if name:
+        raise parser.ParserError("unknown zone %s", name)
+    return None
 
 
 def _from_number(number: float) -> datetime:

@@ -67,6 +67,10 @@ async def write_memory(release):
     line = {"role": "user", "content": "I keep goats", "createdAt": "2024-02-01"}
     (release.folder / "chat.jsonl").write_text(json.dumps(line))
     release.run("import", "chat.jsonl", "--dataset", "org/zoë", "--project", "Shop")
+    (release.folder / "old.md").write_text("A note that is imported and then erased")
+    release.run("import", "old.md", "--dataset", "ana", "--project", "Shop")
+    [imported] = (await release.call(f"GET {_NOTES}/notes?limit=1"))["notes"]
+    await release.call(f"DELETE {_NOTES}/notes/{imported['noteId']}")
     # The same name in the other project, and a dataset that is erased.
     note = {"content": "Another tenant's note"}
     await release.call(f"POST {_NOTES}/notes", note, who="other project's key")
