@@ -244,6 +244,8 @@ class PruneNotesOptions(TypedDict, total=False):
     dry_run: bool
     older_than_days: int | None
     """In place of the setting `notes.pruneAfterDays`."""
+    preview: str | None
+    """From a dry run. Prunes exactly what that showed, or else answers 409."""
 
 
 class NarrateTurnOptions(TypedDict, total=False):

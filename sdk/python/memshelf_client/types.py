@@ -23,6 +23,7 @@ class Backlog(TypedDict):
 class BadRecord(TypedDict):
     position: str
     message: str
+    option: str | None
 
 
 class BatchAppended(TypedDict):
@@ -193,6 +194,19 @@ class ExportedEpisode(TypedDict):
     archivedBy: Literal["successor", "user"] | None
     metadata: dict[str, Any] | None
     extractedAt: str | None
+    createdAt: str
+
+
+class ExportedErasure(TypedDict):
+    id: str
+    createdAt: str
+
+
+class ExportedImport(TypedDict):
+    id: str
+    key: str | None
+    threadId: str
+    messageCount: int
     createdAt: str
 
 
@@ -514,12 +528,16 @@ class PromptMessage(TypedDict):
 class Prune(TypedDict):
     dryRun: NotRequired[bool]
     olderThanDays: NotRequired[int | None]
+    preview: NotRequired[str | None]
 
 
 class Pruned(TypedDict):
     dryRun: bool
     count: int
     notes: list[NoteRead]
+    factCount: int
+    facts: list[str]
+    preview: str | None
 
 
 class Queued(TypedDict):
@@ -956,6 +974,8 @@ class Export(TypedDict):
     threads: list[ExportedThread]
     episodes: list[ExportedEpisode]
     notes: list[ExportedNote]
+    imports: list[ExportedImport]
+    erasures: list[ExportedErasure]
     facts: list[ExportedFact]
     claims: list[ExportedClaim]
     entities: list[ExportedEntity]
