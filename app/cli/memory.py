@@ -16,6 +16,7 @@ from app.database.models.enums import JobStatus
 from app.jobs.schemas import JobFilter
 from app.jobs.service import list_jobs, wait_for_jobs
 from app.kit.errors import BadRequest, MemshelfError
+from app.kit.files import written_whole
 from app.kit.schemas import DatasetName
 from app.kit.terminal import terminal
 from app.memory.episodes import service as episodes
@@ -189,11 +190,7 @@ async def export(
             await record(
                 session, local_actor(), "export", project_id=caller.project_id, dataset=dataset
             )
-        try:
-            target = output.open("wb") if output else nullcontext(sys.stdout.buffer)
-        except OSError as error:
-            raise BadRequest(f"Cannot write {output}: {error.strerror}") from error
-        with target as file:
+        with written_whole(output) if output else nullcontext(sys.stdout.buffer) as file:
             async for chunk in export_dataset(runtime.db, caller, dataset):
                 file.write(chunk)
 

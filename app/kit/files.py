@@ -14,6 +14,11 @@ def written_whole(path: Path) -> Iterator[BinaryIO]:
     """Only its owner can read it. A killed run leaves NAME.partial, which the next one replaces."""
     draft = path.with_name(f"{path.name}.partial")
     try:
+        if path.is_symlink() or (path.exists() and not path.is_file()):
+            # Such as /dev/stdout, which must be written to and not replaced.
+            with path.open("wb") as direct:
+                yield direct
+            return
         draft.unlink(missing_ok=True)
         try:
             with os.fdopen(
@@ -28,4 +33,4 @@ def written_whole(path: Path) -> Iterator[BinaryIO]:
     except (ConnectionError, TimeoutError):
         raise  # these are the database's
     except OSError as error:
-        raise BadRequest(f"Nothing was written to {path}: {error.strerror or error}") from error
+        raise BadRequest(f"Cannot write {path}: {error.strerror or error}") from error

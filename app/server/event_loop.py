@@ -20,6 +20,8 @@ def favour_the_loop() -> None:
     sys.setswitchinterval(0.0002)
     # What is loaded by now stays, and looking through it would pause the loop for 0.2 s.
     gc.freeze()
+    # With so little left to look through, a full collection would follow every large request.
+    gc.set_threshold(2000, 10, 50)
 
 
 async def measure_lag() -> None:

@@ -1,6 +1,9 @@
 """Finds credentials and card numbers in text, and masks them."""
 
 import re
+from itertools import chain
+
+from app.text.splitting import matches
 
 MASK = "[masked]"
 
@@ -48,13 +51,14 @@ def secret_in(text: str) -> str | None:
 
 def masked(text: str) -> str:
     for pattern in (*_COMPILED.values(), _TOLD):
-        text = pattern.sub(_mask, text)
-    return _CARD.sub(lambda number: MASK if _passes_luhn(number[0]) else number[0], text)
+        part: str | int = "secret" if "secret" in pattern.groupindex else 0
+        text = _without(text, [found.span(part) for found in matches(pattern, text)])
+    return _without(text, [card.span() for card in matches(_CARD, text) if _passes_luhn(card[0])])
 
 
-def _mask(match: re.Match[str]) -> str:
-    start, end = match.span("secret" if "secret" in match.re.groupindex else 0)
-    return match.string[match.start() : start] + MASK + match.string[end : match.end()]
+def _without(text: str, spans: list[tuple[int, int]]) -> str:
+    cuts = [0, *chain.from_iterable(spans), len(text)]
+    return MASK.join(text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True))
 
 
 def _passes_luhn(number: str) -> bool:

@@ -8,6 +8,7 @@ _SENTENCE_END = re.compile(
     r"(?<=[.!?…])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|dr|mr|st|vs)\.)(?<!\bMrs\.)(?<!\b[ei]\.[ge]\.)"
     r"\s+|(?<=[。！？])|\n+"
 )
+_STEP, _REACH = 16_000, 7000
 _TO_LAST_SPACE = re.compile(r".*\s", re.DOTALL)
 _TO_LAST_STOP = re.compile(r'.*[,;:/"=&。，、]', re.DOTALL)
 
@@ -25,8 +26,27 @@ def slices(text: str, length: int) -> Iterator[str]:
     yield text[start:]
 
 
+def matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """`finditer` in steps, since one search of a long text would hold up every other thread.
+
+    The first `_REACH` characters of any match must be a match themselves.
+    """
+    at = 0
+    while at <= len(text):
+        found = pattern.search(text, at, at + _STEP + _REACH)
+        if found is None or found.start() >= at + _STEP:
+            at += _STEP
+        elif whole := pattern.match(text, found.start()):
+            yield whole
+            at = max(whole.end(), whole.start() + 1)
+        else:
+            at = found.start() + 1
+
+
 def sentences(text: str) -> list[str]:
-    return [stripped for part in _SENTENCE_END.split(text) if (stripped := part.strip())]
+    cuts = [0, *(at for end in matches(_SENTENCE_END, text) for at in end.span()), len(text)]
+    parts = (text[start:end].strip() for start, end in zip(cuts[::2], cuts[1::2], strict=True))
+    return [part for part in parts if part]
 
 
 def passages(text: str, length: int) -> list[str]:

@@ -1,11 +1,17 @@
+from collections.abc import Callable
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, ClassVar
 from uuid import UUID, uuid4
 
+import numpy as np
+from numpy.typing import ArrayLike
 from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import (
+    REAL,
     BigInteger,
+    BindParameter,
+    ColumnElement,
     DateTime,
     Dialect,
     ForeignKey,
@@ -16,6 +22,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     Uuid,
+    cast,
     func,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
@@ -42,6 +49,18 @@ class _EnumText(TypeDecorator[StrEnum]):
 
 
 _ENUMS = [each for each in StrEnum.__subclasses__() if each.__module__ == enums.__name__]
+
+
+class _Vector(HALFVEC):
+    """Sent as an array in binary, which is many times faster than pgvector's text form."""
+
+    cache_ok = True
+
+    def bind_processor(self, dialect: Dialect) -> Callable[[ArrayLike | None], object]:
+        return lambda vector: None if vector is None else np.asarray(vector, np.float32).tolist()
+
+    def bind_expression(self, bindvalue: BindParameter[Any]) -> ColumnElement[Any]:
+        return cast(cast(bindvalue, ARRAY(REAL)), HALFVEC())
 
 
 class Base(DeclarativeBase):
@@ -98,7 +117,7 @@ class Searchable(DatasetRow):
 class Embedded:
     """A vector and the model that made it. Vectors of two models are never compared."""
 
-    embedding: Mapped[list[float] | None] = mapped_column(HALFVEC(), deferred=True)
+    embedding: Mapped[list[float] | None] = mapped_column(_Vector(), deferred=True)
     embedding_model: Mapped[str | None]
 
 
@@ -124,7 +143,7 @@ class Passage(Base):
     dataset_id: Mapped[UUID] = mapped_column(primary_key=True)
     owner_id: Mapped[UUID] = mapped_column(primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)
-    embedding: Mapped[list[float]] = mapped_column(HALFVEC())
+    embedding: Mapped[list[float]] = mapped_column(_Vector())
     embedding_model: Mapped[str]
 
 

@@ -1,6 +1,5 @@
 """The job that reads an episode: one model call gives its summary and its proposed facts."""
 
-import asyncio
 from contextlib import suppress
 
 from sqlalchemy import update
@@ -13,11 +12,12 @@ from app.jobs.kinds import JobKind
 from app.jobs.run import Run
 from app.jobs.webhooks.events import episode_completed
 from app.kit import clock
+from app.kit.threads import in_thread
 from app.memory.episodes import chain
 from app.memory.extraction.background import load_background, read_background
 from app.memory.extraction.jobs import read_window
 from app.memory.extraction.service import Proposed
-from app.memory.extraction.utterances import Utterance
+from app.memory.extraction.utterances import utterances_of
 from app.memory.indexing.service import queue_indexing
 from app.memory.sources.derived import EPISODES
 from app.providers.local import summaries
@@ -36,7 +36,7 @@ async def summarise(run: Run) -> None:
         episode.progress, episode.processing_started_at = EpisodeProgress.PROCESSING, clock.now()
         before = await chain.predecessor(session, episode)
         wants_facts = semantic.enabled and episode.extracted_at is None
-        utterances = [Utterance.of(message, run.dataset) for message in messages]
+        utterances = await utterances_of(messages, run.dataset)
         known = await load_background(
             session,
             run.dataset,
@@ -51,7 +51,7 @@ async def summarise(run: Run) -> None:
     previous = carried and run.meter.masked(carried)
     if episode.archived_by and not wants_facts:
         # An erasure cleared it. Recall no longer reads it, so it is not worth a model call.
-        digest = Digest(await asyncio.to_thread(summaries.rolling_summary, turns, previous), [])
+        digest = Digest(await in_thread(summaries.rolling_summary, turns, previous), [])
     else:
         digest = await run.meter.analyst.digest(turns, previous=previous, background=background)
     summary = digest.summary[:_MAX_SUMMARY_CHARS] or None

@@ -13,7 +13,7 @@ from app.kit.errors import Conflict
 from app.memory.extraction.background import load_background, read_background
 from app.memory.extraction.matching import match_claims
 from app.memory.extraction.service import Proposed, check_proposals, store_extraction
-from app.memory.extraction.utterances import Utterance
+from app.memory.extraction.utterances import Utterance, utterances_of
 from app.memory.facts.writer import write_facts
 
 
@@ -43,7 +43,7 @@ async def extract_from_episode(run: Run) -> None:
     """Its proposals came with its summary. They replace the window's claims, all or nothing."""
     async with run.runtime.db.read() as session:
         episode, messages = await read_window(session, run)
-        utterances = [Utterance.of(message, run.dataset) for message in messages]
+        utterances = await utterances_of(messages, run.dataset)
         known = await load_background(
             session, run.dataset, utterances, Claim.episode_id == episode.id, episode.thread_id
         )
@@ -94,6 +94,10 @@ async def review(run: Run) -> None:
         write_facts(session, run.runtime, run.dataset, embedded) as writer,
     ):
         claim = await session.get(Claim, key)
-        if draft and claim and not claim.withdrawn:
+        if draft and claim and not claim.withdrawn and _findings(draft) != _findings(claim):
             writer.touch([claim, draft])
-            claim.slot, claim.restates, claim.rivals = draft.slot, draft.restates, draft.rivals
+            claim.slot, claim.restates, claim.rivals = _findings(draft)
+
+
+def _findings(claim: Claim) -> tuple[str, str | None, list[str]]:
+    return claim.slot, claim.restates, claim.rivals

@@ -13,6 +13,7 @@ from app.database.models import Claim
 from app.database.models.enums import ClaimKind
 from app.database.statements import is_in
 from app.jobs.run import Run
+from app.kit.threads import in_thread
 from app.memory.extraction.endings import as_said
 from app.memory.facts.attributes import Meaning, meaning, value_words
 from app.memory.facts.entities import Embedding, mentioned
@@ -23,6 +24,7 @@ from app.tenancy.projects.settings import SemanticSettings
 
 _NEAREST = 10
 _MAX_PAIRS = 200
+_MAX_STORED = 2000
 
 
 async def match_claims(
@@ -83,6 +85,16 @@ async def _link(
     """Merges plain restatements, and returns the pairs that only a judge can settle."""
     vectors = {c: embedded[fact_text(c)].vector for c in claims if fact_text(c) in embedded}
     stored, nearness = await _stored_candidates(run, claims, vectors, settings)
+    return await in_thread(_compare, claims, vectors, stored, nearness, settings)
+
+
+def _compare(
+    claims: Sequence[Claim],
+    vectors: dict[Claim, Vector],
+    stored: list[Claim],
+    nearness: dict[tuple[Claim, UUID | None], float],
+    settings: SemanticSettings,
+) -> list[tuple[Claim, Claim]]:
     doubtful: list[tuple[Claim, Claim]] = []
     for number, claim in enumerate(claims):
         similar = {other: nearness.get((claim, other.fact_id), 0.0) for other in stored}
@@ -139,6 +151,7 @@ async def _stored_candidates(
                 Claim.withdrawn.is_(None),
             )
             .order_by(Claim.holds_at.desc())
+            .limit(_MAX_STORED)
         )
     new_ids = {claim.id for claim in claims}
     return list({c.fact_id: c for c in stored if c.id not in new_ids}.values()), nearness

@@ -1,11 +1,13 @@
 """A message or a note, in the one form that extraction reads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
 from app.database.models import Message, Note
 from app.kit import clock
+from app.kit.threads import by_size
 from app.memory.sources.descriptions import readable_text
 from app.providers.protocols import Turn
 from app.tenancy.datasets.service import DatasetRef
@@ -44,3 +46,8 @@ class Utterance:
 
     def as_turn(self) -> Turn:
         return Turn(self.number, self.role, self.name, self.text, self.said_at)
+
+
+async def utterances_of(messages: Sequence[Message], dataset: DatasetRef) -> list[Utterance]:
+    size = sum(len(message.content) for message in messages)
+    return await by_size(size, lambda: [Utterance.of(message, dataset) for message in messages])

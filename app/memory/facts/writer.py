@@ -5,10 +5,9 @@ from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequen
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TypeVar
 from uuid import UUID, uuid4
 
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 from app.database.models import Claim, Fact, FactVersion
 from app.database.models.enums import ClaimKind, ProfileRank
@@ -19,6 +18,7 @@ from app.kit import clock
 from app.kit.threads import in_thread
 from app.memory.facts import entities
 from app.memory.facts.entities import Embedding
+from app.memory.facts.loading import TouchedSlots, load_history
 from app.memory.facts.spans import Span
 from app.memory.facts.timeline import object_of, timeline
 from app.memory.indexing.service import queue_indexing
@@ -31,7 +31,6 @@ from app.text.people import INTRODUCES
 from app.text.terms import term_hashes
 
 _ROWS = 200
-_Statement = TypeVar("_Statement", Claim, Fact)
 
 
 @dataclass
@@ -50,12 +49,17 @@ class FactWriter:
     invalid_since: dict[UUID, datetime] = field(default_factory=dict)
     _touched: set[tuple[str, str]] = field(default_factory=set)
     _renamed: bool = False
+    _added: list[Claim] = field(default_factory=list)
+    _only_added: bool = True
 
     def touch(self, statements: Iterable[Claim | Fact]) -> None:
-        self._touched.update((statement.subject, statement.slot) for statement in statements)
+        slots = {(statement.subject, statement.slot) for statement in statements}
+        self._touched |= slots
+        self._only_added &= not slots
 
     async def add(self, claims: Sequence[Claim]) -> None:
-        self.touch(claims)
+        self._touched.update((claim.subject, claim.slot) for claim in claims)
+        self._added += claims
         self.session.add_all(claims)
         await entities.record_mentions(self.session, claims, self.revision, self.embedded)
 
@@ -74,8 +78,10 @@ class FactWriter:
             self.session, self.dataset.id, self.revision, semantic.entity_resolution_threshold
         )
         renamed |= self._renamed
-        claims = await self._load(Claim, aliases, everything=renamed)
-        facts = {fact.id: fact for fact in await self._load(Fact, aliases, everything=renamed)}
+        slots = None if renamed else self._slots(aliases)
+        moments = [moment for claim in self._added for moment in (claim.valid_at, claim.holds_at)]
+        since = min(moments) if self._only_added else None
+        claims, facts = await load_history(self.session, self.dataset.id, slots, since)
         now = clock.now()
         # It only reads and sets attributes of rows that are loaded, so a thread may do it.
         new, outdated, versions = await in_thread(self._follow, claims, facts, aliases, now)
@@ -86,18 +92,10 @@ class FactWriter:
         changed = [*self.erased, *dict.fromkeys(fact.id for fact in self.changed)]
         await facts_changed(self.session, self.dataset, changed)
 
-    async def _load(
-        self, table: type[_Statement], aliases: Mapping[str, str], *, everything: bool
-    ) -> list[_Statement]:
-        statement = select(table).where(table.dataset_id == self.dataset.id)
-        if not everything:
-            subjects = {aliases.get(subject, subject) for subject, _ in self._touched}
-            subjects.update([alias for alias, name in aliases.items() if name in subjects])
-            slots = {slot for _, slot in self._touched}
-            statement = statement.where(table.subject.in_(subjects), table.slot.in_(slots))
-        # A few at a time, as making objects of them holds the event loop.
-        rows = await self.session.stream_scalars(statement.execution_options(yield_per=_ROWS))
-        return [row async for part in rows.partitions() for row in part]
+    def _slots(self, aliases: Mapping[str, str]) -> TouchedSlots:
+        subjects = {aliases.get(subject, subject) for subject, _ in self._touched}
+        subjects.update([alias for alias, name in aliases.items() if name in subjects])
+        return TouchedSlots(subjects, {slot for _, slot in self._touched})
 
     def _follow(
         self,

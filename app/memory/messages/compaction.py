@@ -11,9 +11,8 @@ from app.database.statements import is_in
 from app.jobs.kinds import JobKind
 from app.jobs.run import Run
 from app.kit import clock
-from app.kit.threads import in_thread
 from app.memory.episodes.windows import split
-from app.memory.extraction.utterances import Utterance
+from app.memory.extraction.utterances import utterances_of
 from app.memory.messages import conditions
 from app.memory.messages.schemas import Compacted
 from app.memory.messages.tool_groups import load_groups, may_cut_before
@@ -78,7 +77,7 @@ async def _draft(
     while sources and not may_cut_before(sources[-1].sequence_number + 1, groups):
         sources.pop()
     summary = meter.masked(previous.content) if previous else None
-    turns = await in_thread(lambda: [Utterance.of(each, dataset).as_turn() for each in sources])
+    turns = [utterance.as_turn() for utterance in await utterances_of(sources, dataset)]
     draft, done = None, 0
     try:
         for part in split(turns, len(turns), runtime.settings.window_chars):

@@ -19,7 +19,7 @@ from app.kit import clock
 from app.kit.errors import Conflict, TooManyRequests
 from app.memory.messages.compaction import compact
 from app.memory.messages.schemas import Appended, MessageCreate
-from app.memory.messages.storing import as_batch, store_batch
+from app.memory.messages.storing import as_batch, store
 from app.memory.threads.service import get_thread
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id, dataset_of, last_home
@@ -59,7 +59,7 @@ async def append(
         async with runtime.db.autocommit() as connection:  # one statement, which commits itself
             if home := await last_home(connection, caller, thread_id):
                 dataset = home
-                stored = await store_batch(connection, runtime, dataset, thread_id, batch)
+                stored = await store(connection, runtime, dataset, thread_id, batch)
     if stored is None:
         async with runtime.db.write() as session:
             _, dataset = await get_thread(session, caller, thread_id, Lock.SHARED)
@@ -67,7 +67,7 @@ async def append(
                 earlier := await _first_replies(session, dataset, thread_id, key, request_hash)
             ):
                 return earlier
-            stored = await store_batch(session, runtime, dataset, thread_id, batch)
+            stored = await store(session, runtime, dataset, thread_id, batch)
             assert stored
             if key:
                 place = {"dataset_id": dataset.id, "thread_id": thread_id, "key": key}

@@ -119,17 +119,6 @@ async def as_batch(bodies: Mapping[UUID, MessageCreate]) -> Batch:
 
 
 async def store(
-    session: WriteSession,
-    runtime: Runtime,
-    dataset: DatasetRef,
-    thread_id: UUID,
-    bodies: Mapping[UUID, MessageCreate],
-) -> None:
-    """Under the given ids, in a transaction that has locked the thread."""
-    await store_batch(session, runtime, dataset, thread_id, await as_batch(bodies))
-
-
-async def store_batch(
     executor: WriteSession | AsyncConnection,
     runtime: Runtime,
     dataset: DatasetRef,

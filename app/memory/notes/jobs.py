@@ -1,6 +1,5 @@
 """The job that writes a turn's narrative."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from uuid import UUID
@@ -12,6 +11,7 @@ from app.database.models.base import Json
 from app.database.statements import is_in
 from app.jobs.run import Run
 from app.kit.errors import Conflict
+from app.kit.threads import in_thread
 from app.memory.extraction.utterances import Utterance
 from app.memory.notes.policy import check_policy
 from app.memory.notes.schemas import Kind, Narrate, NoteCreate
@@ -84,4 +84,4 @@ async def _narrative(run: Run, notes: Sequence[Note]) -> tuple[Kind, str]:
             if error.retry_after is not None:
                 raise
             kind = "narrative_extractive_fallback"
-    return kind, await asyncio.to_thread(summaries.compaction_summary, turns, None)
+    return kind, await in_thread(summaries.compaction_summary, turns, None)

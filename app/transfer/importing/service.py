@@ -1,12 +1,12 @@
 """Imports a file in two passes: one that checks all of it, and one that stores it."""
 
-import asyncio
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from app.jobs.service import admit
 from app.kit.errors import BadRequest
+from app.kit.threads import in_thread
 from app.memory.episodes.windows import open_all
 from app.memory.messages.schemas import text_of
 from app.memory.notes.policy import Refused, check_policy
@@ -75,7 +75,7 @@ async def import_file(
     times = TimeReader(ZoneInfo(options.timezone), options.date_order)
     max_bytes = runtime.settings.import_max_mb * 2**20
     upload = ImportFile(path, options.filename or "the file", max_bytes, times, options.encoding)
-    report, outline = await asyncio.to_thread(_check, upload, policy, dataset_name, options)
+    report, outline = await in_thread(_check, upload, policy, dataset_name, options)
     total = outline.total
     if report.bad_count and not (options.skip_bad or options.dry_run):
         raise BadRecords(report)
@@ -91,7 +91,7 @@ async def import_file(
     records = _screened(upload, policy)
     done = 0
     async with restorer.running():
-        while batch := await asyncio.to_thread(_next_batch, records):
+        while batch := await in_thread(_next_batch, records):
             await _store(batch, storer, restorer)
             done += len(batch)
             progress(done, total)

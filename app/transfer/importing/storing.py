@@ -15,7 +15,7 @@ from app.kit import clock
 from app.kit.errors import Conflict
 from app.memory.facts.service import manual_claim
 from app.memory.facts.writer import write_facts
-from app.memory.messages.storing import store
+from app.memory.messages.storing import as_batch, store
 from app.memory.notes.service import save_notes
 from app.memory.sources.imported import is_imported
 from app.memory.sources.notes import NOTES
@@ -61,7 +61,13 @@ class Storer:
                 if new := await self._missing(session, Message, wanted):
                     await self._ensure_thread(session, link, next(iter(new.values())))
                     bodies = {message_id: record.body for message_id, record in new.items()}
-                    await store(session, self._runtime, self._dataset, link.thread_id, bodies)
+                    await store(
+                        session,
+                        self._runtime,
+                        self._dataset,
+                        link.thread_id,
+                        await as_batch(bodies),
+                    )
                     link.message_count += len(new)
             self._report.imported.messages += len(new)
 
