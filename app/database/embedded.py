@@ -59,7 +59,7 @@ async def embedded_postgres(settings: Settings) -> AsyncIterator[str]:
                 sockets = await cluster.start()
             keeper = asyncio.create_task(_keep_running(cluster, home))
             try:
-                yield f"postgresql://memshelf@/postgres?port=5432&host={quote(str(sockets))}"
+                yield f"postgresql://memshelf@/postgres?sslmode=disable&port=5432&host={quote(str(sockets))}"
             finally:
                 keeper.cancel()
                 await asyncio.gather(keeper, return_exceptions=True)

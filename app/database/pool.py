@@ -14,6 +14,9 @@ def shared_pool(size: int) -> type[AsyncAdaptedQueuePool]:
     slots = Slots("pool", size, what="a database connection", wait_seconds=_WAIT_SECONDS)
 
     class SharedPool(AsyncAdaptedQueuePool):
+        # Its logger is named after its module, and only SQLAlchemy's are kept quiet.
+        __module__ = AsyncAdaptedQueuePool.__module__
+
         def connect(self) -> PoolProxiedConnection:
             release = await_(slots.take())
             try:

@@ -18,11 +18,12 @@ from sqlalchemy import Connection, MetaData, exists, select, text
 
 from app.database import migrate
 from app.database.engine import Database
-from app.database.models import Base, Process, Project
+from app.database.models import Base, Dataset, Process, Project
 from app.database.sessions import WriteSession
 from app.kit import clock
 from app.kit.errors import BadRequest
 from app.kit.files import written_whole
+from app.operations.citus import is_distributed
 from app.operations.presence import live_processes
 
 _MANIFEST = "manifest.json"
@@ -64,10 +65,10 @@ async def back_up(database: Database, path: Path) -> Manifest:
         raise BadRequest(f"{path} already exists. Choose another name, or remove it first.")
     with written_whole(path) as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         async with database.write() as session:
-            return await _write(session, archive)
+            return await _write(session, archive, distributed=database.traits.distributed)
 
 
-async def _write(session: WriteSession, archive: ZipFile) -> Manifest:
+async def _write(session: WriteSession, archive: ZipFile, *, distributed: bool) -> Manifest:
     connection = await session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
     revision = await connection.run_sync(migrate.current_revision)
     if revision not in migrate.known_revisions():
@@ -78,12 +79,20 @@ async def _write(session: WriteSession, archive: ZipFile) -> Manifest:
         )
     await session.execute(text("SET LOCAL datestyle = ISO"))
     await session.execute(text("SET LOCAL statement_timeout = 0"))
+    if distributed:  # one connection to each node, and so one snapshot of each dataset
+        await session.execute(text("SET LOCAL citus.multi_shard_modify_mode = 'sequential'"))
     driver, tables = await _driver(session), []
     for table in (await connection.run_sync(_our_tables)).sorted_tables:
         if table.name != Process.__tablename__:
             columns = list(table.columns.keys())
+            rows = select(table)
+            if distributed and is_distributed(table):
+                # A node's snapshot is later than the coordinator's, and may have newer datasets.
+                rows = rows.where(table.c.dataset_id.in_(select(Dataset.id)))
             with archive.open(f"{table.name}.copy", "w", force_zip64=True) as file:
-                status = await driver.copy_from_table(table.name, columns=columns, output=file)
+                status = await driver.copy_from_query(
+                    str(rows.compile(connection.sync_connection)), output=file
+                )
             tables.append(Table(name=table.name, columns=columns, rows=status.split()[-1]))
     sequences = await session.execute(
         text(

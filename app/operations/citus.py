@@ -26,7 +26,7 @@ _LINKS = text("""
 """)
 
 
-def _is_distributed(table: Table) -> bool:
+def is_distributed(table: Table) -> bool:
     return KEY in table.primary_key.columns
 
 
@@ -42,7 +42,7 @@ def obstacles(connection: Connection) -> list[str]:
 
 
 def _key_problems(table: Table) -> Iterator[str]:
-    if not _is_distributed(table):
+    if not is_distributed(table):
         return
     unique: list[UniqueConstraint | Index] = [index for index in table.indexes if index.unique]
     unique += [key for key in table.constraints if isinstance(key, UniqueConstraint)]
@@ -58,14 +58,14 @@ def _link_problems(table: Table) -> Iterator[str]:
     for link in table.foreign_key_constraints:
         target = link.referred_table
         pairs = {(element.parent.name, element.column.name) for element in link.elements}
-        if _is_distributed(target) and not (_is_distributed(table) and (KEY, KEY) in pairs):
+        if is_distributed(target) and not (is_distributed(table) and (KEY, KEY) in pairs):
             yield f"{link.name} refers to a distributed table without matching {KEY}"
-        if _is_distributed(table) and not (
-            _is_distributed(target) or target.name == Dataset.__tablename__
+        if is_distributed(table) and not (
+            is_distributed(target) or target.name == Dataset.__tablename__
         ):
             yield f"{link.name} refers to a table that stays on the coordinator"
         rewrites = link.ondelete in ("SET NULL", "SET DEFAULT") or link.onupdate is not None
-        if _is_distributed(table) and KEY in link.columns and rewrites:
+        if is_distributed(table) and KEY in link.columns and rewrites:
             yield f"{link.name} could change a row's {KEY}"
 
 
@@ -112,7 +112,7 @@ async def distribute(session: WriteSession) -> bool:
             "Servers or workers are using this database. Stop them first: "
             "they store messages in another way once the tables are distributed."
         )
-    tables = [table.name for table in Base.metadata.sorted_tables if _is_distributed(table)]
+    tables = [table.name for table in Base.metadata.sorted_tables if is_distributed(table)]
     links = (await session.execute(_LINKS, {"tables": tables})).all()
     try:
         for statement in _statements(tables, links):

@@ -40,6 +40,8 @@ async def test_a_job_that_keeps_killing_workers_ends_failed(new_database):
         async with background_work(service.runtime):
             assert await api.flush() == {"pending": 0, "failed": 1}
         assert (await api.episodes())[0]["error"].startswith("lease_expired")
+        # The deaths may have had another cause, so it gets a few more chances later.
+        assert await service.sql("SELECT 1 FROM jobs WHERE revive_at > now()")
 
 
 async def test_projects_take_turns(new_database):

@@ -35,7 +35,7 @@ async def assert_whole(service):
     exported["notes"][0]["extractFacts"] = False
     for claim in exported["claims"]:
         claim["isConstraint"] = False
-    assert await api.export() == exported
+    assert await api.export() == exported | {"erasures": [], "imports": []}
     return api
 
 
@@ -57,14 +57,14 @@ async def test_data_written_under_the_first_migration_opens_under_the_last(datab
         assert await api.triples("copy") == ["user lives in oslo"]
 
 
-async def test_the_commands_move_the_embedded_postgres_to_an_outside_one(shell, new_database):
+async def test_the_commands_move_the_embedded_postgres_to_an_outside_one(shell, new_plain_database):
     async def run(*arguments, **settings):
         return await asyncio.to_thread(shell.run, *arguments, **settings)
 
     await run("restore", packed(shell.folder))
     assert "messages 3" in await run("backup", "all.zip")
     assert (shell.folder / "all.zip").stat().st_mode & 0o077 == 0
-    url = await new_database()
+    url = await new_plain_database()
     await run("restore", "all.zip", DATABASE_URL=url)
     async with running_service(url, embedder="none") as service:
         await assert_whole(service)
@@ -99,3 +99,36 @@ async def test_nothing_is_overwritten_unasked_or_by_a_damaged_file(database, tmp
             await restore(database, damaged, replace=True)
     assert (await back_up(database, tmp_path / "still.zip")).rows("messages") == 3
     assert (await restore(database, tmp_path / "still.zip", replace=True)).rows("facts") == 2
+
+
+async def test_a_process_that_was_open_during_a_restore_searches_what_was_restored(
+    new_plain_database, tmp_path
+):
+    """`memshelf mcp` is not listed among the running processes, so it does not stop a restore."""
+    async with running_service(
+        await new_plain_database(), workers=False, embedder="none"
+    ) as service:
+        api, database = await service.project(), service.runtime.db
+        thread = await api.thread()
+        await api.add(thread, "walnuts")
+        await back_up(database, tmp_path / "one.zip")
+        await api.add(thread, "hazelnuts")
+        assert await api.found("hazelnuts") == ["hazelnuts"]
+        await restore(database, tmp_path / "one.zip", replace=True)
+        await api.add(thread, "almonds")  # the revision is again the one that was cached
+        assert await api.found("almonds") == ["almonds"]
+
+
+async def test_what_a_killed_backup_left_is_in_sight_and_is_replaced(bare_service, tmp_path):
+    (tmp_path / "all.zip.partial").write_bytes(b"half")
+    await back_up(bare_service.runtime.db, tmp_path / "all.zip")
+    assert [file.name for file in tmp_path.iterdir()] == ["all.zip"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs /dev/full")
+def test_an_export_to_a_full_disk_says_so(shell):
+    (shell.folder / "a.md").write_text("A note")
+    shell.run("import", "a.md", "--dataset", "ana", "--no-wait")
+    said = shell.run("export", "--dataset", "ana", "-o", "/dev/full", code=1)
+    assert "No space left" in said
+    assert "Traceback" not in said

@@ -1,22 +1,24 @@
-"""Citus itself is not run. The schema is checked against its rules, in plain Postgres."""
+"""Most of these need a running cluster, whose coordinator MEMSHELF_TEST_CITUS_URL names."""
+
+import asyncio
+import re
+from uuid import UUID
 
 import pytest
-from sqlalchemy import text
+from sqlalchemy import event, text
 
 from app.database.migrate import prepare_database
-from app.database.models import Base
+from app.jobs import queue
+from app.jobs.webhooks.events import job_failed
+from app.jobs.worker import Worker
 from app.kit.errors import SetupError
 from app.operations.citus import distribute, obstacles
+from app.server.background import HANDLERS
+from benchmarks import cluster
+from tests.operations.test_backup import assert_whole, packed
+from tests.support.service import running_service, working
 
-# Functions with the signatures of Citus's, which only note that they were called.
-STAND_IN = """
-CREATE TABLE pg_dist_partition (turn serial, logicalrelid regclass, key text);
-CREATE FUNCTION create_reference_table(table_name regclass) RETURNS void
-    AS 'INSERT INTO pg_dist_partition (logicalrelid) VALUES ($1)' LANGUAGE sql;
-CREATE FUNCTION create_distributed_table(
-    table_name regclass, distribution_column text, colocate_with text DEFAULT 'default'
-) RETURNS void AS 'INSERT INTO pg_dist_partition (logicalrelid, key) VALUES ($1, $2)' LANGUAGE sql
-"""
+on_citus = pytest.mark.skipif(not cluster.COORDINATOR, reason=f"{cluster.SETTING} is not set")
 
 
 @pytest.fixture
@@ -41,15 +43,73 @@ async def test_every_key_and_constraint_allows_it_and_one_that_does_not_is_found
     assert found == ["bad_link", "bad_local", "bad_rewrite", "bad_unique"]
 
 
-async def test_each_table_is_distributed_once_and_after_those_that_it_refers_to(session):
+async def test_without_citus_it_says_what_to_do(session):
     with pytest.raises(SetupError, match="CREATE EXTENSION citus"):
         await distribute(session)
-    for statement in STAND_IN.split(";"):
-        await session.execute(text(statement))
-    assert [await distribute(session), await distribute(session)] == [True, False]
-    calls = text("SELECT logicalrelid::text FROM pg_dist_partition ORDER BY turn")
-    order = list(await session.scalars(calls))
-    assert {"messages", "message_passages", "facts", "notes", "jobs"} < set(order)
-    for place, name in enumerate(order):
-        targets = {key.column.table.name for key in Base.metadata.tables[name].foreign_keys}
-        assert targets <= set(order[: place + 1]), name
+
+
+@on_citus
+async def test_a_database_with_data_is_distributed_whole_and_erased_whole(shell):
+    async with cluster.scratch_database(cluster.COORDINATOR) as url:
+
+        async def run(*arguments, **options):
+            return await asyncio.to_thread(shell.run, *arguments, DATABASE_URL=url, **options)
+
+        await run("restore", packed(shell.folder))
+        assert "now distributed" in await run("distribute")
+        assert "already distributed" in await run("distribute")
+        await run("backup", "all.zip")
+        assert "distribute` again" in await run("restore", "all.zip", "--replace")
+        assert "now distributed" in await run("distribute")
+        async with running_service(url) as service:
+            api = await assert_whole(service)
+            assert (await api.note("A second note"))["docId"] == 2
+            await api.call("DELETE", api.path("recall"))
+            assert await service.tables_containing("Oslo") == []
+        assert (
+            await cluster.run(
+                url, "SELECT FROM pg_class WHERE relname = 'messages' AND pg_relation_size(oid) > 0"
+            )
+            == []
+        )
+
+
+@on_citus
+async def test_an_append_a_recall_and_a_job_s_work_each_touch_one_shard(new_database):
+    async with running_service(url := await new_database(), workers=False) as service:
+        api, database, shards = await service.project(), service.runtime.db, set()
+        places = "SELECT shardid, shardminvalue FROM pg_dist_shard"
+        range_of = dict(map(tuple, await cluster.run(url, places)))
+
+        def note(_, notice):
+            named = map(int, re.findall(r"[a-z]_(\d{6,})\b", notice.message))
+            shards.update(range_of[shard] for shard in named if shard in range_of)
+
+        @event.listens_for(database.engine.sync_engine, "checkout")
+        def log_remote_commands(connection, *_):
+            connection.driver_connection.add_log_listener(note)
+            connection.run_async(
+                lambda driver: driver.execute("SET citus.log_remote_commands = on")
+            )
+
+        thread = await api.thread()
+        await api.add(thread, "I moved to Oslo")
+        keyed = {"Idempotency-Key": "once"}
+        await api.call(
+            "POST",
+            working(thread, "/messages"),
+            {"role": "user", "content": "Hi"},
+            201,
+            headers=keyed,
+        )
+        await api.call("POST", f"/v1/threads/{thread}/end")
+        assert len(shards) == 1
+        worker, own = Worker(service.runtime, HANDLERS, job_failed), set(shards)
+        # Looking for the next job is the one step that asks every shard.
+        while job := await queue.claim(database, lease_seconds=60, after=UUID(int=0)):
+            shards.clear()
+            await worker._handle(job)
+            assert shards == own, job.kind
+        shards.clear()
+        assert "oslo" in await api.block("Where do I live?", include=["profile"], threadId=thread)
+        assert shards == own

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from app.memory.facts import loading
+
 SENTENCES = [
     *(f"I live in {city}" for city in ("Porto", "Oslo")),
     *(f"My favourite colour is {colour}" for colour in ("green", "orange")),
@@ -82,3 +84,25 @@ async def test_arrival_order_and_episode_boundaries_change_nothing(api, seed):
     assert len(outcomes[0]) > 5
     assert outcomes[1] == outcomes[0]
     assert outcomes[2] == outcomes[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_leaving_settled_history_unread_changes_nothing(bare_service, monkeypatch, seed):
+    api, chance = await bare_service.project(), random.Random(seed)
+    values = [("weighs", f"{kilos} kg") for kilos in range(70, 74)]
+    values += [("likes", "jazz"), ("dislikes", "jazz"), ("no longer likes", "jazz")]
+    days = [
+        datetime(2020, 1, 1) + timedelta(9 * n + chance.randrange(-5, 1) * 10 + n / 64)
+        for n in range(40)
+    ]
+    written = [(*chance.choice(values), f"{day.isoformat()}Z") for day in days]
+    outcomes = []
+    for dataset, long_history in (("whole", 10**6), ("recent", 0)):
+        monkeypatch.setattr(loading, "_LONG_HISTORY", long_history)
+        api.dataset = dataset
+        for predicate, value, day in written:
+            body = {"subject": "user", "predicate": predicate, "object": value, "validAt": day}
+            await api.send("POST", api.path("semantic", "/facts"), body)
+        outcomes.append(await outcome(api, dataset))
+    assert len(outcomes[0]) > 10
+    assert outcomes[0] == outcomes[1]

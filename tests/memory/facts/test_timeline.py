@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from app.database.models import Claim
 from app.database.models.enums import ClaimKind, Withdrawal
 from app.memory.facts.attributes import meaning
+from app.memory.facts.spans import Span
 from app.memory.facts.timeline import timeline
 
 
@@ -165,3 +166,22 @@ def test_the_order_of_arrival_changes_nothing(claims, data):
         ]
 
     assert outcome(data.draw(st.permutations(claims))) == outcome(claims)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        lambda n: ("weighs", f"{n} kg", {}),
+        lambda n: ("weighs", f"{n} kg", {"confidence": 0.3}),
+        lambda n: ("likes", f"{n} pies", {}),
+        lambda n: ("likes", f"pie {n // 2}", {"kind": ClaimKind.END} if n % 4 == 1 else {}),
+        lambda n: ("ran", "a race", {"kind": ClaimKind.EVENT, "dated": True}),
+        lambda n: ("lives in", "porto", {}),
+    ],
+)
+def test_a_claim_is_compared_with_a_few_spans_however_many_there_are(said, monkeypatch):
+    looks, runs_past = [], Span.runs_past
+    monkeypatch.setattr(Span, "runs_past", lambda *given: looks.append(1) or runs_past(*given))
+    claims = [claim(*said(n)[:2], 1000 + n, **said(n)[2]) for n in range(1000)]
+    assert timeline(claims, {})
+    assert len(looks) < 10 * len(claims)
