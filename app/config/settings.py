@@ -1,20 +1,26 @@
-"""Settings, read from the environment and from `.env` in the working folder."""
+"""The settings of a process. `ownership.py` decides which variables they are read from."""
 
 import os
-from collections.abc import Collection
+import tomllib
+from collections.abc import Collection, Mapping
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import platformdirs
+from dotenv import dotenv_values
 from pydantic import AfterValidator, AliasChoices, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
 from app.config.providers import EMBEDDERS, LANGUAGE_MODELS
+from app.kit.downloads import is_installed
 from app.kit.errors import SetupError
+
+PREFIX = "MEMSHELF_"
+ENV_FILE = ".env"
 
 
 def _http_url(value: str) -> str:
@@ -36,12 +42,16 @@ def _networks(value: str) -> str:
         raise ValueError("must be addresses or networks, like 10.0.0.0/8,127.0.0.1") from None
 
 
-def _postgres_url(value: SecretStr) -> SecretStr:
+def is_postgres_url(url: str) -> bool:
     try:
-        if make_url(value.get_secret_value()).get_backend_name() in ("postgres", "postgresql"):
-            return value
+        return make_url(url).get_backend_name() in ("postgres", "postgresql")
     except (ArgumentError, ValueError):
-        pass
+        return False
+
+
+def _postgres_url(value: SecretStr) -> SecretStr:
+    if is_postgres_url(value.get_secret_value()):
+        return value
     raise ValueError("must look like postgresql://user:password@host:5432/database")
 
 
@@ -73,8 +83,8 @@ Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="MEMSHELF_",
-        env_file=".env",
+        env_prefix=PREFIX,
+        env_file=ENV_FILE,
         env_file_encoding="utf-8-sig",
         env_ignore_empty=True,
         extra="ignore",
@@ -97,12 +107,15 @@ class Settings(BaseSettings):
     usage_days: int = Field(90, ge=7, le=36_500)
     audit_days: int = Field(400, ge=1, le=36_500)
 
-    database_url: Annotated[SecretStr, AfterValidator(_postgres_url)] | None = _env("DATABASE_URL")
+    database_url: Annotated[SecretStr, AfterValidator(_postgres_url)] | None = Field(
+        None, validation_alias=AliasChoices("MEMSHELF_DATABASE_URL", "DATABASE_URL")
+    )
     migrate_on_start: bool = _env("MIGRATE_ON_START", True)
     pool_size: int = Field(10, ge=1, le=200)
     data_dir: Folder = Field(default_factory=lambda: platformdirs.user_data_path("memshelf"))
     cache_dir: Folder = Field(default_factory=_default_cache_dir)
     postgres_bin: Folder | None = None
+    bundle_dir: Folder | None = None
 
     import_max_mb: int = Field(2048, ge=1)
     search_cache_mb: int = Field(128, ge=1)
@@ -117,6 +130,7 @@ class Settings(BaseSettings):
     llm_base_url: HttpUrl = "https://api.openai.com/v1"
     llm_api_key: SecretStr | None = None
     llm_timeout_ms: int = Field(120_000, ge=1)
+    llm_max_output_tokens: int = Field(8192, ge=1)
     llm_input_price: Price | None = None
     llm_output_price: Price | None = None
     llm_temperature: float | None = Field(None, ge=0, le=2)
@@ -138,7 +152,10 @@ class Settings(BaseSettings):
     gemini_api_key: SecretStr | None = Field(
         None,
         validation_alias=AliasChoices(
-            "GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"
+            "MEMSHELF_GEMINI_API_KEY",
+            "GOOGLE_GENERATIVE_AI_API_KEY",
+            "GEMINI_API_KEY",
+            "GOOGLE_API_KEY",
         ),
     )
     gemini_model: str = _env("GEMINI_MODEL", "gemini-3.5-flash-lite")
@@ -156,26 +173,84 @@ class Settings(BaseSettings):
             return choice
         return "gemini" if self.gemini_api_key else "local"
 
+    def download_folder(self, name: str) -> Path:
+        """Where a download is, or is to go."""
+        if self.bundle_dir and is_installed(self.bundle_dir / name):
+            return self.bundle_dir / name
+        return self.cache_dir / name
 
-def load_settings(**overrides: Any) -> Settings:
-    """Read the settings, or raise one error that lists every problem."""
+
+class _GivenSettings(Settings):
+    """Reads nothing for itself."""
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (init_settings,)
+
+
+def _variables_of(field: str) -> list[str]:
+    alias = Settings.model_fields[field].validation_alias or f"{PREFIX}{field}".upper()
+    return [str(name) for name in (alias.choices if isinstance(alias, AliasChoices) else [alias])]
+
+
+# Each setting's variables, of which the first that is set counts.
+VARIABLES = {field: _variables_of(field) for field in Settings.model_fields}
+
+
+def set_variables(variables: Mapping[str, str | None]) -> dict[str, str]:
+    """A name's case does not matter, and an empty value is no value."""
+    return {name.upper(): value for name, value in variables.items() if value}
+
+
+def build_settings(*sources: Mapping[str, str], **overrides: object) -> Settings:
+    """From variables, of which earlier sources win. One error lists every problem."""
+    values: dict[str, Any] = {}
+    given_as: dict[str, str] = {}
+    for field, names in VARIABLES.items():
+        found = [(name, source[name]) for source in sources for name in names if name in source]
+        # A name that only we use wins over one that others use too, wherever each is set.
+        found.sort(key=lambda pair: not pair[0].startswith(PREFIX))
+        key = names[0] if Settings.model_fields[field].validation_alias else field
+        if field in overrides:
+            given_as[key.upper()], values[key] = names[0], overrides[field]
+        elif found:
+            given_as[key.upper()], values[key] = found[0]
     problems: list[str] = []
     try:
-        settings = Settings(**overrides)
+        settings = _GivenSettings(_env_file=None, **values)
     except ValidationError as error:
-        # Put the defaults in place of bad values, to check how the good ones fit together.
-        defaults = {}
-        for problem in error.errors():
-            name = str(problem["loc"][0])
-            variable = f"MEMSHELF_{name}" if name in Settings.model_fields else name
-            problems.append(f"{variable.upper()}: {problem['msg'].removeprefix('Value error, ')}")
-            defaults[name] = Settings.model_fields[name.lower()].get_default(
-                call_default_factory=True, validated_data={}
-            )
-        settings = Settings(**overrides | defaults)
+        bad = {str(problem["loc"][0]).upper(): problem["msg"] for problem in error.errors()}
+        problems = [
+            f"{given_as[key]}: {message.removeprefix('Value error, ')}"
+            for key, message in bad.items()
+        ]
+        # With the defaults in place of bad values, to check how the good ones fit together.
+        good = {key: value for key, value in values.items() if key.upper() not in bad}
+        settings = _GivenSettings(_env_file=None, **good)
     if problems := problems + _mismatches(settings):
         raise SetupError("\n  ".join(["Invalid settings:", *problems]))
     return settings
+
+
+def load_settings(**overrides: object) -> Settings:
+    """For the tools of a checkout. The `memshelf` command first asks whose each variable is."""
+    file = set_variables(dotenv_values(ENV_FILE, encoding="utf-8-sig")) if is_checkout() else {}
+    return build_settings(set_variables(os.environ), file, **overrides)
+
+
+def is_checkout(folder: Path = Path()) -> bool:
+    try:
+        project = tomllib.loads((folder / "pyproject.toml").read_text("utf-8")).get("project")
+    except (OSError, ValueError):
+        return False
+    return isinstance(project, dict) and project.get("name") == "memshelf"
 
 
 def _mismatches(settings: Settings) -> list[str]:
