@@ -11,9 +11,10 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
-from app.config.settings import Settings, load_settings
+from app.cli.settings import read_settings
+from app.config.ownership import Role
+from app.config.settings import Settings
 from app.kit.errors import MemshelfError, first_problem
-from app.kit.logs import configure_logs
 from app.kit.terminal import terminal
 
 cli = typer.Typer(
@@ -32,13 +33,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON."
 Wait = Annotated[bool, typer.Option(help="Stay until everything is indexed and read for facts.")]
 
 
-def _settings(*, service: bool = False, **overrides: object) -> Settings:
-    settings = load_settings(
-        **{name: value for name, value in overrides.items() if value is not None}
-    )
-    collected = service and settings.log_format == "auto" and not sys.stderr.isatty()
-    configure_logs(settings.log_level, as_json=collected or settings.log_format == "json")
-    return settings
+def _settings(role: Role = "command", **overrides: object) -> Settings:
+    return read_settings(role, **overrides)[0]
 
 
 def _run(command: Coroutine[object, None, None]) -> None:
@@ -77,7 +73,7 @@ def serve(
     port: Annotated[int | None, typer.Option(show_default="PORT, or 3004")] = None,
 ) -> None:
     """Run the HTTP API, the dashboard, MCP over HTTP, and the background work."""
-    settings = _settings(service=True, HOST=host, PORT=port)
+    settings = _settings("service", host=host, port=port)
     from app.server import serving
 
     _run(serving.serve(settings))
@@ -91,7 +87,7 @@ def worker(
     ] = None,
 ) -> None:
     """Run the background work alone. Any number may share a database."""
-    settings = _settings(service=True, HOST=host)
+    settings = _settings("service", host=host)
     from app.server import serving
 
     _run(serving.work(settings, port))
@@ -104,12 +100,24 @@ def mcp(
         str, typer.Option(help="The dataset for global and long-term notes.")
     ] = "shared",
     project: Project = None,
+    repository: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True,
+            file_okay=False,
+            help="The folder that names the dataset.",
+            show_default="the working folder, or the client's root",
+        ),
+    ] = None,
 ) -> None:
     """Serve an agent over standard input and output."""
-    settings = _settings()
-    from app.server.mcp.stdio import repository_dataset, serve_stdio
+    settings, own = read_settings("agent")
+    from app.server.mcp.stdio import serve_stdio
+    from app.server.mcp.workspace import Workspace
 
-    asyncio.run(serve_stdio(settings, project, dataset or repository_dataset(Path.cwd()), shared))
+    # Few users see this process's log, so what they must know goes by way of the agent.
+    warnings = own.notices if own.in_doubt else []
+    asyncio.run(serve_stdio(settings, project, Workspace(dataset, repository), shared, warnings))
 
 
 @cli.command("import")
@@ -237,6 +245,15 @@ def doctor() -> None:
     from app.cli import admin
 
     _run(admin.doctor(_settings()))
+
+
+@cli.command()
+def download(folder: Annotated[Path, typer.Argument(help="Where to put them.")]) -> None:
+    """Fetch Postgres and the local models, for MEMSHELF_BUNDLE_DIR on a machine with no network."""
+    from app.operations.bundle import make_bundle
+
+    _run(make_bundle(_settings(), folder))
+    print(f"Set MEMSHELF_BUNDLE_DIR={folder.resolve()}")
 
 
 @cli.command()

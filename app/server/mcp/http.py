@@ -8,8 +8,23 @@ from starlette.types import ASGIApp
 
 from app.kit.schemas import DatasetName, Params
 from app.runtime import Runtime
+from app.server.mcp.lenient import Call
 from app.server.mcp.memory import AgentMemory
-from app.server.mcp.tools import Call, create_mcp_server
+from app.server.mcp.tools import create_mcp_server
+
+# Pages of this machine, and editors and browser extensions, whose schemes no web page can have.
+_LOCAL_ORIGINS = [
+    *(
+        f"{scheme}://{host}{port}"
+        for scheme in ("http", "https")
+        for host in ("localhost", "127.0.0.1", "[::1]")
+        for port in ("", ":*")
+    ),
+    *(
+        f"{scheme}://*"
+        for scheme in ("app", "tauri", "vscode-file", "chrome-extension", "moz-extension")
+    ),
+]
 
 
 class _Place(Params):
@@ -33,10 +48,15 @@ def mcp_endpoint(runtime: Runtime) -> tuple[ASGIApp, AbstractAsyncContextManager
         return AgentMemory(runtime, caller, dataset, shared, request.state.actor)
 
     server = create_mcp_server(opener)
+    origins = runtime.settings.cors_origin.split(",")
     application = server.streamable_http_app(
         stateless_http=True,
         json_response=True,
-        # Every request needs an API key, which a page that rebinds DNS does not have.
-        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+        transport_security=TransportSecuritySettings(
+            # We go by any name behind a proxy. A page that rebinds DNS is known by its origin.
+            validate_host=False,
+            validate_origin="*" not in origins,
+            allowed_origins=[*origins, *_LOCAL_ORIGINS],
+        ),
     )
     return application, server.session_manager.run()

@@ -27,6 +27,7 @@ from app.tenancy.datasets.service import DatasetRef, Lock, ensure_dataset, find_
 
 # A search waits this long for notes that were saved a moment ago to get their vectors.
 _FRESH = timedelta(seconds=2)
+_MAX_DOC_ID = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class AgentMemory:
     async def note(
         self, key: int | UUID, lock: Lock | None
     ) -> AsyncIterator[tuple[WriteSession, DatasetRef, Note]]:
+        if isinstance(key, int) and key > _MAX_DOC_ID:
+            raise NotFound(f"Memory {key}")
         async with self.runtime.db.write() as session:
             for dataset in await self.datasets(session, lock):
                 if note := await service.find_note(session, dataset, key):

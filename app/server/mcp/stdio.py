@@ -1,19 +1,19 @@
 """MCP over standard input and output, straight on the data folder."""
 
 import asyncio
-import hashlib
 import os
 import signal
-import subprocess
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 
 from app.config.settings import Settings
 from app.kit.errors import Unavailable
 from app.runtime import Caller, open_runtime
 from app.server.fallback_worker import work_unless_served
+from app.server.mcp.lenient import Call
 from app.server.mcp.memory import AgentMemory
-from app.server.mcp.tools import Call, create_mcp_server
+from app.server.mcp.tools import create_mcp_server
+from app.server.mcp.workspace import Workspace
 from app.tenancy.audit.service import local_actor
 from app.tenancy.projects.service import project_named
 
@@ -21,29 +21,14 @@ from app.tenancy.projects.service import project_named
 _PATIENCE_SECONDS = 50
 
 
-def repository_dataset(folder: Path) -> str:
-    """One name for a repository, from any of its subfolders and worktrees."""
-    with suppress(OSError, subprocess.CalledProcessError):
-        command = ["git", "rev-parse", "--git-common-dir"]
-        found = subprocess.run(
-            command,
-            cwd=folder,
-            capture_output=True,
-            text=True,
-            check=True,
-            stdin=subprocess.DEVNULL,
-        )
-        common = (folder / found.stdout.strip()).resolve()
-        folder = common.parent if common.name == ".git" else common
-    name = folder.name.encode(errors="replace").decode()[:100]
-    return f"{name}-{hashlib.sha256(bytes(folder)).hexdigest()[:8]}"
-
-
 class _Store:
     """Opens in the background, so that a first download does not hold up `initialize`."""
 
-    def __init__(self, settings: Settings, project: str | None, dataset: str, shared: str) -> None:
-        self._settings, self._project, self._datasets = settings, project, (dataset, shared)
+    def __init__(
+        self, settings: Settings, project: str | None, workspace: Workspace, shared: str
+    ) -> None:
+        self._settings, self._project = settings, project
+        self._workspace, self._shared = workspace, shared
         self._start()
 
     def _start(self) -> None:
@@ -57,9 +42,8 @@ class _Store:
                     project = await project_named(session, self._project)
                 async with work_unless_served(runtime, sweeping=True):
                     caller = Caller(project.id, "api")
-                    self._ready.set_result(
-                        AgentMemory(runtime, caller, *self._datasets, local_actor())
-                    )
+                    datasets = self._workspace.dataset, self._shared
+                    self._ready.set_result(AgentMemory(runtime, caller, *datasets, local_actor()))
                     await asyncio.Event().wait()
         except Exception as error:
             if not self._ready.done():
@@ -69,19 +53,29 @@ class _Store:
         if self._task.done():  # it failed, and whatever was wrong may have been put right
             self._ready.exception()
             self._start()
+        dataset = self._workspace.dataset
         try:
-            return await asyncio.wait_for(asyncio.shield(self._ready), _PATIENCE_SECONDS)
+            memory = await asyncio.wait_for(asyncio.shield(self._ready), _PATIENCE_SECONDS)
         except TimeoutError:
             raise Unavailable("Memshelf is still downloading. Try again shortly.") from None
+        return replace(memory, dataset=dataset)
 
     async def close(self) -> None:
         self._task.cancel()
         await asyncio.gather(self._task, return_exceptions=True)
 
 
-async def serve_stdio(settings: Settings, project: str | None, dataset: str, shared: str) -> None:
-    store = _Store(settings, project, dataset, shared)
-    serving = asyncio.create_task(create_mcp_server(store.open).run_stdio_async())
+async def serve_stdio(
+    settings: Settings,
+    project: str | None,
+    workspace: Workspace,
+    shared: str,
+    warnings: Sequence[str],
+) -> None:
+    store = _Store(settings, project, workspace, shared)
+    server = create_mcp_server(store.open, warnings)
+    server.prepare = workspace.locate
+    serving = asyncio.create_task(server.run_stdio_async())
     stopped = asyncio.Event()
     serving.add_done_callback(lambda _: stopped.set())
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -1,17 +1,17 @@
 """The MCP tools and their resource. Both transports serve this one set."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from datetime import datetime
 from importlib.metadata import version
 from importlib.resources import files
-from typing import Annotated, Any
+from typing import Annotated
 from uuid import UUID
 
-from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError, WithJsonSchema
 
 from app.database.engine import is_outage
 from app.database.models import Note
@@ -22,14 +22,18 @@ from app.memory.notes import service
 from app.memory.notes.lifecycle import erase_notes
 from app.memory.notes.schemas import NoteCreate, NoteUpdate, ScopeName
 from app.server.mcp import results
+from app.server.mcp.lenient import Call, LenientServer
 from app.server.mcp.memory import AgentMemory
 from app.tenancy.audit.service import record
 from app.tenancy.datasets.service import Lock
 
-Call = Context[Any, Any]
 Opener = Callable[[Call], Awaitable[AgentMemory]]
 
-DocId = Annotated[int, Field(ge=0, lt=2**63, description="From save_memory or query_memory.")]
+# Clients hand these schemas on to a model's API, and Gemini's refuses much of JSON Schema.
+RequestId = Annotated[
+    UUID, WithJsonSchema({"type": "string", "description": "From ingest_memory."})
+]
+DocId = Annotated[int, Field(ge=0, description="From save_memory or query_memory.")]
 SessionId = Annotated[str | None, Field(description="Any id for this task's own notes.")]
 Budget = Annotated[int, Field(ge=1, le=1_000_000)]
 
@@ -40,12 +44,13 @@ def _hints(*, reads: bool = False, destroys: bool = False) -> ToolAnnotations:
     )
 
 
-def create_mcp_server(opener: Opener) -> MCPServer[None]:
-    server: MCPServer[None] = MCPServer(
+def create_mcp_server(opener: Opener, warnings: Sequence[str] = ()) -> LenientServer:
+    server = LenientServer(
         "memshelf",
         version=version("memshelf"),
         instructions="Lasting memory. Call get_prelude when you start and query_memory before you "
-        "work something out. The resource memory://usage-guidelines says what to save.",
+        "work something out. The resource memory://usage-guidelines says what to save."
+        + "".join(f"\nTell the user: {warning}" for warning in warnings),
         log_level=None,
     )
 
@@ -68,6 +73,7 @@ def create_mcp_server(opener: Opener) -> MCPServer[None]:
                 raise ToolError("The memory store cannot be reached. Try again.") from None
             raise
 
+    server.takes_blanks = frozenset({"update_memory"})
     _add_writing_tools(server, opened)
     _add_reading_tools(server, opened)
     return server
@@ -120,13 +126,18 @@ def _add_writing_tools(server: MCPServer[None], opened: Opened) -> None:
         content: str | None = None,
     ) -> results.Updated:
         """Change a memory. What is left out stays as it is."""
-        if (category, topic, content) == (None, None, None):
+        fields = {"category": category, "title": topic, "content": content}
+        given = {name: text for name, text in fields.items() if text is not None}
+        # An empty text beside others is filler. Alone, it can only mean to clear the field.
+        if len(given) > 1:
+            given = {name: text for name, text in given.items() if text.strip()}
+        if not given:
             raise ToolError("Give at least one of category, topic and content.")
         async with (
             opened(call) as memory,
             memory.note(doc_id, Lock.EXCLUSIVE) as (session, dataset, note),
         ):
-            body = NoteUpdate(category=category, title=topic, content=content)
+            body = NoteUpdate.model_validate(given)
             await service.update_note(session, memory.runtime, dataset, note, body)
         return results.Updated(**dict(_saved(note)), message="Memory updated")
 
@@ -214,7 +225,7 @@ def _add_reading_tools(server: MCPServer[None], opened: Opened) -> None:
             return await memory.prelude(max_tokens)
 
     @server.tool(annotations=_hints(reads=True))
-    async def get_request_status(request_id: UUID, call: Call) -> results.RequestState:
+    async def get_request_status(request_id: RequestId, call: Call) -> results.RequestState:
         """How far the work for an ingest_memory request has got."""
         async with opened(call) as memory:
             return await memory.request_state(request_id)

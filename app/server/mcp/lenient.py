@@ -1,0 +1,37 @@
+"""An MCP server that takes calls as language models really make them."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.types import CallToolResult, InputRequiredResult
+
+Call = Context[Any, Any]
+# Runs before a tool, and may put a question to the client in place of the tool's answer.
+Preparer = Callable[[Call], Awaitable[InputRequiredResult | None]]
+
+
+class LenientServer(MCPServer[None]):
+    prepare: Preparer | None = None
+    # The tools that decide for themselves what an empty text means.
+    takes_blanks: frozenset[str] = frozenset()
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Call | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        """Models fill in the optional arguments that they have no use for with null or ""."""
+        if self.prepare and context and (question := await self.prepare(context)):
+            return question
+        schemas = {tool.name: tool.input_schema for tool in await self.list_tools()}
+        required = schemas.get(name, {}).get("required", ())
+        given = {
+            key: value
+            for key, value in arguments.items()
+            if key in required
+            or (value is not None and (name in self.takes_blanks or not _is_blank(value)))
+        }
+        return await super().call_tool(name, given, context)
+
+
+def _is_blank(value: object) -> bool:
+    return isinstance(value, str) and not value.strip()
