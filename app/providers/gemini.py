@@ -11,6 +11,7 @@ from google.genai import errors, types
 from app.config.settings import Settings
 from app.providers import replies
 from app.providers.protocols import Completion, Embeddings, Prompt, ProviderError
+from app.providers.refusals import http_error
 from app.text.tokens import count_tokens
 
 _STOP_CODES = {"MAX_TOKENS": "token_limit"} | dict.fromkeys(
@@ -129,11 +130,10 @@ def _translated_errors() -> Iterator[None]:
     try:
         yield
     except errors.APIError as error:
-        # Google puts the delay in a RetryInfo detail, as in "retryDelay": "31s".
-        info = re.search(r"'retryDelay': '([\d.]+)s'", str(error.details))
-        header = error.response.headers.get("retry-after") if error.response is not None else None
-        delay = info[1] if info else header
-        raise replies.http_error("Gemini", error.code, error.message or "", delay) from error
+        headers = error.response.headers if error.response is not None else {}
+        raise http_error(
+            "Gemini", error.code, error.message or "", error.details, headers
+        ) from error
     except httpx2.TimeoutException as error:
         raise ProviderError("timeout", "Gemini did not answer in time", outage=True) from error
     except httpx2.HTTPError as error:

@@ -1,19 +1,26 @@
 """Any server that speaks OpenAI's API: OpenAI, Azure, OpenRouter, Ollama, llama.cpp, vLLM."""
 
+import asyncio
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import openai
+from openai.types.chat import ChatCompletion
 from pydantic import SecretStr
 
 from app.config.settings import Settings
 from app.providers import replies
-from app.providers.protocols import Completion, Embeddings, Prompt, ProviderError
+from app.providers.protocols import Completion, Embeddings, Prompt, PromptTooLong, ProviderError
+from app.providers.refusals import http_error
 from app.text.tokens import count_tokens
 
-# Leaves room for reasoning, and stops a small model that has begun to repeat itself.
-_MAX_OUTPUT_TOKENS = 8192
+# These want max_completion_tokens. Elsewhere it may be ignored without a word, as Ollama does.
+_OPENAI_HOSTS = (".openai.com", ".azure.com")
+_WANTS_NEW_NAME = re.compile(r"(unsupported|not supported).*max_completion_tokens", re.I | re.S)
+_NAMES_THE_CAP = re.compile(r"max_(completion_|new_)?tokens|in the completion|output tokens")
 _STOP_CODES = {"length": "token_limit", "content_filter": "safety_block", "error": "provider_error"}
 
 
@@ -42,13 +49,15 @@ class CompatibleModel(_Compatible):
             settings.llm_base_url, settings.llm_api_key, settings.llm_model, settings.llm_timeout_ms
         )
         self._temperature = settings.llm_temperature
+        self._max_tokens = settings.llm_max_output_tokens
+        is_openai = self._client.base_url.host.endswith(_OPENAI_HOSTS)
+        self._cap_name = "max_completion_tokens" if is_openai else "max_tokens"
 
     async def complete(self, prompt: Prompt) -> Completion:
         turns = [("system", prompt.system), *prompt.turns]
         request: dict[str, Any] = {
             "model": self.model,
             "messages": [{"role": role, "content": text} for role, text in turns],
-            "max_completion_tokens": _MAX_OUTPUT_TOKENS,
         }
         if self._temperature is not None:
             request["temperature"] = self._temperature
@@ -56,15 +65,35 @@ class CompatibleModel(_Compatible):
             schema = {"name": "reply", "strict": True, "schema": prompt.json_schema}
             request["response_format"] = {"type": "json_schema", "json_schema": schema}
         with _translated_errors():
-            reply = await self._client.chat.completions.create(**request)
+            reply = await self._create(request, self._cap_name)
             choice = reply.choices[0]
             reason = "content_filter" if choice.message.refusal else choice.finish_reason
-            return replies.completion(
+            completion = replies.completion(
                 choice.message.content or "",
-                reply.usage.prompt_tokens if reply.usage else 0,
-                reply.usage.completion_tokens if reply.usage else 0,
+                (reply.usage.prompt_tokens or 0) if reply.usage else 0,
+                (reply.usage.completion_tokens or 0) if reply.usage else 0,
                 stopped=(_STOP_CODES[reason], reason) if reason in _STOP_CODES else None,
             )
+        read, by_ollama = completion.input_tokens, reply.system_fingerprint == "fp_ollama"
+        if await asyncio.to_thread(replies.was_cut, prompt, read, by_ollama=by_ollama):
+            cut = f"the server cut the prompt down to {read} tokens"
+            return replace(completion, failure=PromptTooLong(cut))
+        return completion
+
+    async def _create(self, request: dict[str, Any], cap_name: str | None) -> ChatCompletion:
+        """The cap on the reply stops a small model that has begun to repeat itself."""
+        cap: dict[str, Any] = {cap_name: self._max_tokens} if cap_name else {}
+        try:
+            reply: ChatCompletion = await self._client.chat.completions.create(**request, **cap)
+        except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+            if cap_name == "max_tokens" and _WANTS_NEW_NAME.search(error.message):
+                self._cap_name = "max_completion_tokens"
+                return await self._create(request, self._cap_name)
+            if cap_name and _NAMES_THE_CAP.search(error.message):
+                # It is more than the model has room for, so that room is the tighter cap.
+                return await self._create(request, None)
+            raise
+        return reply
 
 
 class CompatibleEmbedder(_Compatible):
@@ -91,11 +120,13 @@ class CompatibleEmbedder(_Compatible):
                 encoding_format="float",
                 dimensions=self._requested or openai.omit,
             )
-            rows = [item.embedding for item in sorted(reply.data, key=lambda item: item.index)]
+            # Gemini leaves out a field whose value is 0.
+            in_order = sorted(reply.data, key=lambda item: item.index or 0)
+            rows = [item.embedding for item in in_order]
             vectors = replies.unit_vectors(rows, count=len(texts), dimensions=self.dimensions)
         self.dimensions = vectors.shape[1]
-        tokens = reply.usage.prompt_tokens if reply.usage else sum(map(count_tokens, texts))
-        return Embeddings(vectors, tokens)
+        counted = reply.usage.prompt_tokens if reply.usage else None
+        return Embeddings(vectors, counted or sum(map(count_tokens, texts)))
 
 
 @contextmanager
@@ -107,8 +138,9 @@ def _translated_errors() -> Iterator[None]:
             raise ProviderError(
                 "provider_quota", "the account has no credit left", outage=True
             ) from error
-        delay = error.response.headers.get("retry-after")
-        raise replies.http_error("The provider", error.status_code, error.message, delay) from error
+        raise http_error(
+            "The provider", error.status_code, error.message, error.body, error.response.headers
+        ) from error
     except openai.APITimeoutError as error:
         raise ProviderError(
             "timeout", "the provider did not answer in time", outage=True

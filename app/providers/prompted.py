@@ -1,8 +1,10 @@
 """The analyst that asks a language model, and repairs what it can of the replies."""
 
 import json
+import logging
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from datetime import date
 from typing import Any, get_args
 
@@ -18,6 +20,7 @@ from app.providers.protocols import (
     Digest,
     KnownFact,
     Prompt,
+    PromptTooLong,
     Proposal,
     ProviderError,
     Said,
@@ -28,6 +31,11 @@ from app.text.cleaning import clean_json
 from app.text.predicates import REQUEST
 
 _NEEDED = ("subject", "predicate", "object", "quote")
+# With less than this, it is our own rules that do not fit, and halving cannot help.
+_MIN_PART_CHARS = 500
+_MIN_PART_TURNS = 4
+
+log = logging.getLogger(__name__)
 
 
 class PromptedAnalyst:
@@ -40,6 +48,24 @@ class PromptedAnalyst:
     async def digest(
         self, turns: Sequence[Turn], *, previous: str | None, background: Background | None
     ) -> Digest:
+        try:
+            return await self.digest_whole(turns, previous=previous, background=background)
+        except PromptTooLong as error:
+            start, end = _halves(turns, error)
+        first = await self.digest(start, previous=previous, background=background)
+        background = background and replace(background, earlier=[*background.earlier, *start])
+        second = await self.digest(end, previous=first.summary, background=background)
+        return Digest(
+            second.summary,
+            list(dict.fromkeys(first.key_learnings + second.key_learnings)),
+            first.proposals + second.proposals,
+            first.malformed + second.malformed,
+        )
+
+    async def digest_whole(
+        self, turns: Sequence[Turn], *, previous: str | None, background: Background | None
+    ) -> Digest:
+        """In one call, whether or not the model has room."""
         reply = _parse(await self._complete(prompts.digest(turns, previous, background), "digest"))
         if isinstance(reply, list) and background is not None:
             reply = {"facts": reply, "summary": summaries.rolling_summary(turns, previous)}
@@ -63,7 +89,12 @@ class PromptedAnalyst:
         )
 
     async def judge(self, pairs: Sequence[tuple[Said, Said]]) -> list[Verdict]:
-        reply = _parse(await self._complete(prompts.judge(pairs), "judge"))
+        try:
+            reply = _parse(await self._complete(prompts.judge(pairs), "judge"))
+        except PromptTooLong:
+            if not (half := len(pairs) // 2):
+                raise
+            return await self.judge(pairs[:half]) + await self.judge(pairs[half:])
         try:
             entries = reply if isinstance(reply, list) else reply["verdicts"]
             by_pair = {int(entry["pair"]): entry["verdict"].lower() for entry in entries}
@@ -75,10 +106,28 @@ class PromptedAnalyst:
         return verdicts
 
     async def condense(self, turns: Sequence[Turn], *, previous: str | None) -> str:
-        return await self._complete(prompts.condense(turns, previous), "compact")
+        try:
+            return await self._complete(prompts.condense(turns, previous), "compact")
+        except PromptTooLong as error:
+            start, end = _halves(turns, error)
+        return await self.condense(end, previous=await self.condense(start, previous=previous))
 
     async def synthesize(self, statements: Sequence[str], *, query: str) -> str:
         return await self._complete(prompts.synthesize(statements, query), "synthesis")
+
+
+def _halves(turns: Sequence[Turn], error: PromptTooLong) -> tuple[Sequence[Turn], Sequence[Turn]]:
+    """Of turns that the model had no room for. A lone one is cut at a sentence's end or a space."""
+    if sum(turn.size for turn in turns) < _MIN_PART_CHARS and len(turns) <= _MIN_PART_TURNS:
+        raise error
+    log.warning("A window is too long for the model, and is read in halves. See: memshelf doctor")
+    if half := len(turns) // 2:
+        return turns[:half], turns[half:]
+    [turn] = turns
+    middle = turn.size // 2
+    breaks = (turn.text.rfind(mark, middle // 2, middle) for mark in ("\n", ". ", "。", " "))
+    cut = next((at + 1 for at in breaks if at >= 0), middle)
+    return [replace(turn, text=turn.text[:cut])], [replace(turn, text=turn.text[cut:])]
 
 
 def _parse(text: str) -> Any:

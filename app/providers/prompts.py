@@ -79,8 +79,9 @@ def _object(**properties: JsonSchema) -> JsonSchema:
     }
 
 
-def _list(item: JsonSchema, most: int | None = None) -> JsonSchema:
-    return {"type": "array", "items": item} | ({"maxItems": most} if most else {})
+def _list(item: JsonSchema) -> JsonSchema:
+    # Anthropic and Bedrock refuse a schema that bounds a list, a text or a number.
+    return {"type": "array", "items": item}
 
 
 def _choice(*values: str) -> JsonSchema:
@@ -133,7 +134,7 @@ def _transcript(turns: Sequence[Turn], previous: str | None) -> dict[str, object
 
 
 def digest(turns: Sequence[Turn], previous: str | None, background: Background | None) -> Prompt:
-    fields = {"summary": _STRING, "keyLearnings": _list(_STRING, 20)}
+    fields = {"summary": _STRING, "keyLearnings": _list(_STRING)}
     if background is None:
         return _prompt(_SUMMARISE, _transcript(turns, previous), _object(**fields))
     earlier = [

@@ -41,6 +41,13 @@ class ProviderError(MemshelfError):
         self.retry_after = retry_after
 
 
+class PromptTooLong(ProviderError):
+    """The model refused the prompt for its length, or read only a part of it."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("prompt_too_long", message)
+
+
 @dataclass(frozen=True)
 class Embeddings:
     # One row of unit length for each text.

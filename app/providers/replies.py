@@ -1,15 +1,18 @@
 """Checks on what a remote provider sent back, shared by all of them."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from app.providers.protocols import Completion, ProviderError, Vector
-from app.text.cleaning import clean_text, clip, one_line
+from app.providers.protocols import Completion, Prompt, ProviderError, Vector
+from app.text.cleaning import clean_text
+from app.text.tokens import count_tokens
 
-# How long to wait after a 429 that names no delay.
-_DEFAULT_RETRY_SECONDS = 20.0
-_MAX_RETRY_SECONDS = 3600.0
+# Tokenizers split at least this finely: into words, short numbers, marks and pairs of ideographs.
+_PIECE = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,2}|[^\W\d]+|\d{1,3}|[^\w\s]+")
+# No server's context is smaller. A count below it has left out what was cached, or is made up.
+_SMALLEST_CONTEXT = 2000
 
 
 def unit_vectors(rows: Sequence[Sequence[float]], *, count: int, dimensions: int | None) -> Vector:
@@ -39,15 +42,14 @@ def completion(
     return Completion(text, input_tokens, output_tokens, failure)
 
 
-def http_error(service: str, status: int, message: str, delay: str | None) -> ProviderError:
-    """`delay` is the wait that the provider asked for, in seconds."""
-    detail = f"{service} answered {status}: {clip(one_line(clean_text(message)), 300)}"
-    if status != 429:
-        code = "provider_auth" if status in (401, 403) else "provider_error"
-        # 402 is an account out of credit, and 408 a timeout.
-        return ProviderError(code, detail, outage=status >= 500 or status in (402, 408))
-    try:
-        seconds = min(_MAX_RETRY_SECONDS, max(0.0, float(delay or "")))
-    except ValueError:
-        seconds = _DEFAULT_RETRY_SECONDS
-    return ProviderError("rate_limited", detail, outage=True, retry_after=seconds)
+def was_cut(prompt: Prompt, tokens_read: int, *, by_ollama: bool) -> bool:
+    """Ollama drops the start of a prompt that overflows, which shows only in its count."""
+    if tokens_read < _SMALLEST_CONTEXT:
+        return False
+    texts = [prompt.system, *(text for _, text in prompt.turns)]
+    fewest = sum(len(_PIECE.findall(text)) for text in texts)
+    # It keeps a whole context or half of one, give or take a few tokens.
+    is_round = (tokens_read + 1) % 1024 <= 6
+    if is_round and by_ollama:  # a slight overflow is within the error of `fewest`
+        return tokens_read < sum(map(count_tokens, texts))
+    return tokens_read < fewest * (1 if is_round else 0.6)

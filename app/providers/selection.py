@@ -11,6 +11,7 @@ from app.config.providers import EMBEDDERS, LANGUAGE_MODELS
 from app.config.settings import Settings
 from app.providers.local.analyst import LocalAnalyst, parser_folder
 from app.providers.local.embedder import LocalEmbedder
+from app.providers.local.model_files import model_folder
 from app.providers.local.reader import Reader
 from app.providers.local.reranker import LocalReranker
 from app.providers.local.tagger.features import ENCODER, load_encoder
@@ -48,7 +49,7 @@ async def open_providers(settings: Settings) -> AsyncIterator[Providers]:
             stack.push_async_callback(embedder.close)
             if settings.min_similarity is not None:
                 embedder.min_similarity = settings.min_similarity
-        reranker = LocalReranker(settings.rerank_model, settings.cache_dir)
+        reranker = LocalReranker(settings.rerank_model, settings.cache_dir, settings.bundle_dir)
         stack.callback(reranker.close)
         yield Providers(embedder, reranker, reader, language_model, local_analyst)
 
@@ -66,4 +67,5 @@ def _embedder(settings: Settings) -> Embedder | None:
 def _tagger_encoder(settings: Settings, embedder: Embedder | None) -> Transformer:
     if isinstance(embedder, LocalEmbedder) and embedder.model == ENCODER:
         return embedder.transformer
-    return load_encoder(settings.cache_dir, settings.tagger_dir)
+    folder = settings.tagger_dir or model_folder(ENCODER, settings.bundle_dir)
+    return load_encoder(settings.cache_dir, folder)

@@ -1,13 +1,9 @@
 import pytest
 from starlette.responses import JSONResponse
 
+from tests.providers.servers import compatible
 from tests.support.service import Client, eventually, running_service
 from tests.support.stand_in import digest, fact, openai_reply
-
-
-def compatible(model, **more):
-    url = f"{model.url}/v1"
-    return {"llm": "openai", "llm_model": "m", "llm_base_url": url, "embed_base_url": url} | more
 
 
 def rejoin(service, api):

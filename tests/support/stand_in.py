@@ -31,6 +31,19 @@ def rate_limited(delay):
     return google_error(429, "RESOURCE_EXHAUSTED", "Quota exceeded.", info)
 
 
+def out_of_quota(quota_id, delay):
+    failure = {
+        "@type": "type.googleapis.com/google.rpc.QuotaFailure",
+        "violations": [{"quotaId": quota_id}],
+    }
+    info = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": delay}
+    return google_error(429, "RESOURCE_EXHAUSTED", "Quota exceeded.", failure, info)
+
+
+def openai_error(message, status=400, headers=None):
+    return JSONResponse({"error": {"message": message}}, status, headers)
+
+
 def gemini_reply(text, reason="STOP"):
     candidate = {"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": reason}
     usage = {"promptTokenCount": 1000, "candidatesTokenCount": 80, "thoughtsTokenCount": 20}
@@ -40,14 +53,15 @@ def gemini_reply(text, reason="STOP"):
     )
 
 
-def openai_reply(text, reason="stop"):
+def openai_reply(text, reason="stop", prompt_tokens=1000, **fields):
     choice = {
         "index": 0,
         "finish_reason": reason,
         "message": {"role": "assistant", "content": text},
     }
     return JSONResponse(
-        {"choices": [choice], "usage": {"prompt_tokens": 1000, "completion_tokens": 100}}
+        {"choices": [choice], "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": 100}}
+        | fields
     )
 
 
@@ -78,6 +92,8 @@ class StandIn:
     def reset(self):
         self.scripts = {"digest": [], "judge": [], "text": [], "embed": []}
         self.requests = {stage: [] for stage in (*self.scripts, "image")}
+        # Given each request that no script covers. It returns a step, or None for the default.
+        self.rule = lambda stage, body: None
 
     async def _image(self, request):
         self.requests["image"].append(request.method)
@@ -86,7 +102,7 @@ class StandIn:
     async def _next(self, stage, body):
         self.requests[stage].append(body)
         script = self.scripts[stage]
-        step = script.pop(0) if script else None
+        step = script.pop(0) if script else self.rule(stage, body)
         if isinstance(step, tuple):
             gate, step = step
             await gate.wait()

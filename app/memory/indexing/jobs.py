@@ -5,7 +5,9 @@ New rows and a change of model are the same case, so re-embedding needs nothing 
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TypeVar
+from uuid import UUID
 
 from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import (
@@ -19,14 +21,17 @@ from sqlalchemy import (
     update,
 )
 
+from app.database.models import Entity, Episode, Fact
 from app.database.models.base import DatasetRow, Searchable, SourceRow
+from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.run import Run
 from app.memory.sources import DERIVED
 from app.memory.sources.derived import FACT_CORPUS
-from app.memory.sources.descriptions import SearchableTable, SourceTable
+from app.memory.sources.descriptions import DerivedTable, SearchableTable, SourceTable
+from app.providers.protocols import Vector
 from app.search.specs import next_revision
 
 # Messages come in bursts, and one batch costs much less than one call for each.
@@ -34,9 +39,11 @@ _LINGER_SECONDS = 0.15
 _ROWS_PER_ROUND = 512
 # After this many rounds the rest is left to a new job, so that other projects get a turn.
 _ROUNDS_PER_JOB = 4
+_LIMITED_BATCH = 10
 
 _Row = TypeVar("_Row", bound=DatasetRow)
 _Source = TypeVar("_Source", bound=SourceRow)
+_Derived = TypeVar("_Derived", bound=Fact | Entity | Episode)
 
 
 async def index_source(source: SourceTable[_Source], run: Run) -> None:
@@ -60,78 +67,142 @@ async def _finish(run: Run, more: bool) -> None:
             await queue.drop_failed(session, run.job)
 
 
-async def _embed_passages(run: Run, source: SourceTable[_Source], rows: Sequence[_Source]) -> None:
+def _batch_size(run: Run) -> int:
+    """A quota may count each text or token, and never have room for a whole batch."""
     embedder = run.runtime.providers.embedder
     assert embedder
+    limited = (run.job.last_error or "").startswith(("rate_limited", "provider_quota"))
+    return min(embedder.batch_size, _LIMITED_BATCH) if limited else embedder.batch_size
+
+
+@dataclass(frozen=True)
+class _Piece:
+    row: SourceRow
+    position: int
+    # How many passages its row has.
+    total: int
+    # None for a row with nothing to embed, which only needs marking.
+    text: str | None
+
+    @property
+    def is_last(self) -> bool:
+        return self.position + 1 >= self.total
+
+
+def _unfinished_mark(embedding_model: str, total: int) -> str:
+    """With the count of passages stored after it, this is the model of a row that is part done.
+
+    An edit clears a row's model, so passages of an earlier text are never taken for a start.
+    """
+    return f"unfinished:{embedding_model}:{total}:"
+
+
+def _pieces(run: Run, source: SourceTable[_Source], rows: Sequence[_Source]) -> list[_Piece]:
+    embedder = run.runtime.providers.embedder
+    assert embedder
+    pieces = []
+    for row in rows:
+        texts = source.passages_of(row, embedder.passage_chars, mask=run.dataset.masks_secrets)
+        mark, state = _unfinished_mark(embedder.embedding_model, len(texts)), row.embedding_model
+        done = int(state.removeprefix(mark)) if state and state.startswith(mark) else 0
+        left = [_Piece(row, at, len(texts), texts[at]) for at in range(done, len(texts))]
+        pieces += left or [_Piece(row, 0, 0, None)]
+    return pieces
+
+
+async def _embed_passages(run: Run, source: SourceTable[_Source], rows: Sequence[_Source]) -> None:
+    """Each call's vectors are stored before the next call, which may be refused."""
+    pieces, size = await asyncio.to_thread(_pieces, run, source, rows), _batch_size(run)
+    for start in range(0, len(pieces), size):
+        batch = pieces[start : start + size]
+        texts = [piece.text for piece in batch if piece.text is not None]
+        vectors = list(await run.meter.embed(texts, source.name)) if texts else []
+        async with run.write() as session:
+            await _store_passages(session, run, source, batch, vectors)
+
+
+async def _store_passages(
+    session: WriteSession,
+    run: Run,
+    source: SourceTable[_Source],
+    batch: Sequence[_Piece],
+    vectors: Sequence[Vector],
+) -> None:
     table, passage = source.model, source.passages
-    pieces = [
-        (row.id, position, text)
-        for row in rows
-        for position, text in enumerate(
-            source.passages_of(row, embedder.passage_chars, mask=run.dataset.masks_secrets)
-        )
-    ]
-    texts = [text for *_, text in pieces]
-    vectors = list(await run.meter.embed(texts, source.name)) if texts else []
-    async with run.write() as session:
-        in_dataset = {"dataset_id": run.dataset.id, "embedding_model": embedder.embedding_model}
-        revision = await next_revision(session, run.dataset.id, source.corpus)
+    embedding_model = run.runtime.providers.embedding_model
+    assert embedding_model
+    revision = await next_revision(session, run.dataset.id, source.corpus)
+
+    async def mark(pieces: Sequence[_Piece], **values: object) -> set[UUID]:
         # While the model was working, a row may have been erased, or edited and stamped anew.
         marked = await session.scalars(
             update(table)
             .where(
                 table.dataset_id == run.dataset.id,
-                is_in(table.id, [row.id for row in rows]),
-                table.revision <= max(row.revision for row in rows),
+                is_in(table.id, [piece.row.id for piece in pieces]),
+                table.revision <= max(piece.row.revision for piece in batch),
             )
-            .values(embedding_model=embedder.embedding_model, revision=revision)
+            .values(**values)
             .returning(table.id),
             execution_options={"synchronize_session": False},
         )
-        current = set(marked)
-        await session.execute(
-            delete(passage).where(
-                passage.dataset_id == run.dataset.id, is_in(passage.owner_id, current)
-            ),
-            execution_options={"synchronize_session": False},
-        )
-        values = [
-            {"owner_id": owner_id, "position": position, "values": vector.tolist(), **in_dataset}
-            for (owner_id, position, _), vector in zip(pieces, vectors, strict=True)
-            if owner_id in current
-        ]
-        if values:
-            # The driver sends an array in binary, many times faster than pgvector's text form.
-            embedding = cast(bindparam("values", type_=ARRAY(REAL)), HALFVEC())
-            statement = insert(passage).values(embedding=embedding)
-            await (await session.connection()).execute(statement, values)
+        return set(marked)
+
+    ended = [piece for piece in batch if piece.is_last]
+    current = await mark(ended, embedding_model=embedding_model, revision=revision)
+    if not (last := batch[-1]).is_last:
+        state = f"{_unfinished_mark(embedding_model, last.total)}{last.position + 1}"
+        current |= await mark([last], embedding_model=state)
+    begun = current.intersection(piece.row.id for piece in batch if piece.position == 0)
+    await session.execute(
+        delete(passage).where(passage.dataset_id == run.dataset.id, is_in(passage.owner_id, begun)),
+        execution_options={"synchronize_session": False},
+    )
+    in_dataset = {"dataset_id": run.dataset.id, "embedding_model": embedding_model}
+    embedded = (piece for piece in batch if piece.text is not None)
+    values = [
+        {"owner_id": piece.row.id, "position": piece.position, "values": vector.tolist()}
+        | in_dataset
+        for piece, vector in zip(embedded, vectors, strict=True)
+        if piece.row.id in current
+    ]
+    if values:
+        # The driver sends an array in binary, many times faster than pgvector's text form.
+        embedding = cast(bindparam("values", type_=ARRAY(REAL)), HALFVEC())
+        statement = insert(passage).values(embedding=embedding)
+        await (await session.connection()).execute(statement, values)
 
 
 async def index_derived(run: Run) -> None:
     more = False
     for derived in DERIVED:
-        table, text_of = derived.model, derived.text
         rows = await _waiting(run, derived)
-        if not rows:
-            continue
         more |= len(rows) == _ROWS_PER_ROUND
-        texts = {row.id: text_of(row) for row in rows}
-        embedded = await run.meter.embed(
-            [run.meter.masked(text) for text in texts.values()], derived.name
-        )
-        vectors = dict(zip(texts, embedded, strict=True))
-        async with run.write() as session:
-            revision = await next_revision(session, run.dataset.id, FACT_CORPUS)
-            again = select(table).where(table.dataset_id == run.dataset.id, is_in(table.id, texts))
-            for row in await session.scalars(again):
-                if text_of(row) == texts[row.id]:  # else it changed, and has a new job
-                    row.embedding, row.embedding_model = (
-                        vectors[row.id],
-                        run.runtime.providers.embedding_model,
-                    )
-                    if isinstance(row, Searchable):
-                        row.revision = revision
+        if rows:
+            size = _batch_size(run)
+            for start in range(0, len(rows), size):
+                await _embed_derived(run, derived, rows[start : start + size])
     await _finish(run, more)
+
+
+async def _embed_derived(
+    run: Run, derived: DerivedTable[_Derived], rows: Sequence[_Derived]
+) -> None:
+    table, text_of = derived.model, derived.text
+    texts = {row.id: text_of(row) for row in rows}
+    embedded = await run.meter.embed(
+        [run.meter.masked(text) for text in texts.values()], derived.name
+    )
+    vectors = dict(zip(texts, embedded, strict=True))
+    async with run.write() as session:
+        revision = await next_revision(session, run.dataset.id, FACT_CORPUS)
+        again = select(table).where(table.dataset_id == run.dataset.id, is_in(table.id, texts))
+        for row in await session.scalars(again):
+            if text_of(row) == texts[row.id]:  # else it changed, and has a new job
+                row.embedding = vectors[row.id]
+                row.embedding_model = run.runtime.providers.embedding_model
+                if isinstance(row, Searchable):
+                    row.revision = revision
 
 
 async def _waiting(run: Run, table: SearchableTable[_Row]) -> Sequence[_Row]:

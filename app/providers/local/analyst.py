@@ -73,7 +73,7 @@ async def parser_folder(settings: Settings) -> Path:
         if not (settings.parser_dir / "config.cfg").exists():
             raise SetupError(f"MEMSHELF_PARSER_DIR: no spaCy pipeline in {settings.parser_dir}")
         return settings.parser_dir
-    folder = settings.cache_dir / f"{_PARSER}-{_PARSER_VERSION}"
+    folder = settings.download_folder(f"{_PARSER}-{_PARSER_VERSION}")
     await install_once(
         folder,
         _download,

@@ -10,13 +10,18 @@ from numpy.typing import NDArray
 
 from app.config.settings import Settings
 from app.kit.errors import SetupError
+from app.providers.local.model_files import POOLING, model_folder, weights_of
 from app.providers.local.tagger.features import ENCODER, load_encoder
-from app.providers.local.transformer import Transformer, model_folder, thread_pool, weights_of
+from app.providers.local.transformer import WINDOW_TOKENS, Transformer, thread_pool
 from app.providers.protocols import Embeddings, Vector
 
 # The tagger reads this model's states too, so the two can share it.
 DEFAULT_MODEL = ENCODER
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def hub_name(model: str) -> str:
+    return MULTILINGUAL_MODEL if model == "multilingual" else model
 
 
 class LocalEmbedder:
@@ -25,12 +30,12 @@ class LocalEmbedder:
     passage_chars = 600
     min_similarity = 0.22
 
-    def __init__(self, model: str, cache: Path) -> None:
-        self.model = model = MULTILINGUAL_MODEL if model == "multilingual" else model
+    def __init__(self, model: str, cache: Path, bundle: Path | None = None) -> None:
+        self.model = model = hub_name(model)
         try:
-            folder = model_folder(model)
+            folder = model_folder(model, bundle)
             self.transformer = (
-                load_encoder(cache) if model == ENCODER else Transformer(folder, cache)
+                load_encoder(cache, folder) if model == ENCODER else Transformer(folder, cache)
             )
         except Exception as error:
             raise SetupError(
@@ -44,7 +49,11 @@ class LocalEmbedder:
                 self.embedding_model = (
                     f"local:{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
                 )
-        pooling = folder / "1_Pooling" / "config.json"
+        if (window := self.transformer.window_tokens) < WINDOW_TOKENS:
+            # Shorter passages, so that it still reads the whole of each.
+            self.passage_chars = self.passage_chars * window // WINDOW_TOKENS
+            self.embedding_model += f":{window}"
+        pooling = folder / POOLING
         self._first_token_pools = pooling.exists() and bool(
             json.loads(pooling.read_text()).get("pooling_mode_cls_token")
         )
@@ -74,4 +83,6 @@ class LocalEmbedder:
 
 
 def configured_embedder(settings: Settings) -> LocalEmbedder:
-    return LocalEmbedder(settings.embed_model or DEFAULT_MODEL, settings.cache_dir)
+    return LocalEmbedder(
+        settings.embed_model or DEFAULT_MODEL, settings.cache_dir, settings.bundle_dir
+    )

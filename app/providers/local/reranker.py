@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
 
-from app.providers.local.transformer import Transformer, model_folder, thread_pool
+from app.providers.local.model_files import model_folder
+from app.providers.local.transformer import Transformer, thread_pool
 from app.providers.protocols import ProviderError
 
 log = logging.getLogger(__name__)
 
 
 class LocalReranker:
-    def __init__(self, model: str, cache: Path) -> None:
-        self._model, self._cache = model, cache
+    def __init__(self, model: str, cache: Path, bundle: Path | None = None) -> None:
+        self._model, self._cache, self._bundle = model, cache, bundle
         self._threads = thread_pool("rerank")
         self._loading: Future[Transformer] | None = None
 
@@ -35,7 +36,8 @@ class LocalReranker:
 
     def _open(self) -> Transformer:
         try:
-            return Transformer(model_folder(self._model), self._cache, precision="int8")
+            folder = model_folder(self._model, self._bundle, quantised=True)
+            return Transformer(folder, self._cache, precision="int8")
         except Exception as error:
             message = f"could not load {self._model} (MEMSHELF_RERANK_MODEL): {error}"
             log.warning("Re-ranking is off: %s", message)

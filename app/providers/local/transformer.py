@@ -1,4 +1,4 @@
-"""Fetches a small transformer and runs it on the CPU with ONNX Runtime."""
+"""Runs a small transformer on the CPU with ONNX Runtime."""
 
 import asyncio
 import hashlib
@@ -18,47 +18,15 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer, Truncation
 
-from app.kit.terminal import terminal
+from app.providers.local.model_files import declared_tokens, weights_of
 
-_ONNX = "onnx/model.onnx"
-_WINDOW_TOKENS = 256
+WINDOW_TOKENS = 256
 # Small runs of texts of like length waste little on padding and keep memory flat.
 _TOKENS_PER_RUN = 512
 _TOKENS_PER_WORD = 6
 _MAX_THREADS = 4
 
 Reducer = Callable[[NDArray[np.float32], NDArray[np.int64]], NDArray[np.float32]]
-
-
-def model_folder(model: str) -> Path:
-    """A folder of the user's, or a model of the hub, which is contacted only if it is not here."""
-    if (folder := Path(model).expanduser()).is_dir():
-        return folder
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import EntryNotFoundError
-
-    for weights in (_ONNX, "model.safetensors"):
-        if isinstance(cached := try_to_load_from_cache(model, weights), str):
-            folder = Path(cached).parents[weights.count("/")]
-            if (folder / "tokenizer.json").exists():
-                return folder
-    terminal.print(f"Downloading {model} (first use only)")
-    folder = Path(hf_hub_download(model, "tokenizer.json")).parent
-    with suppress(EntryNotFoundError):
-        hf_hub_download(model, "1_Pooling/config.json")
-    try:
-        hf_hub_download(model, _ONNX)
-    except EntryNotFoundError:
-        hf_hub_download(model, "config.json")
-        hf_hub_download(model, "model.safetensors")
-    return folder
-
-
-def weights_of(folder: Path) -> Path:
-    for name in (_ONNX, "model.onnx", "model.safetensors"):
-        if (folder / name).exists():
-            return folder / name
-    raise FileNotFoundError(f"{folder} has neither {_ONNX} nor model.safetensors")
 
 
 def _cached_as(weights: Path, cache: Path, variant: str) -> Path:
@@ -119,7 +87,8 @@ class Transformer:
         inner_output: str | None = None,
     ) -> None:
         """`inner_output` names a layer's output that `word_states` gives beside the last."""
-        weights = weights_of(folder)
+        self.window_tokens = min(WINDOW_TOKENS, declared_tokens(folder) or WINDOW_TOKENS)
+        weights = weights_of(folder, quantised=precision == "int8")
         if weights.suffix != ".onnx":
             weights = _converted(folder, cache, precision)
         if inner_output:
@@ -174,7 +143,7 @@ class Transformer:
         return list(ids[1:-1][:_TOKENS_PER_WORD] or ids[-1:])
 
     def _encode(self, item: str | tuple[str, str]) -> Encoding:
-        return self._tokenizer.encode(item, padding=None, truncation=Truncation(_WINDOW_TOKENS))
+        return self._tokenizer.encode(item, padding=None, truncation=Truncation(self.window_tokens))
 
     def _infer(self, batch: list[Encoding], reduce: Reducer) -> NDArray[np.float32]:
         ids, types, mask = np.zeros((3, len(batch), len(batch[0])), np.int64)

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from app.providers.local.transformer import Transformer, model_folder
+from app.providers.local.model_files import model_folder
+from app.providers.local.transformer import Transformer
 from app.text.splitting import sentences
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
