@@ -1,4 +1,4 @@
-"""An OpenAI-compatible server, slow or faulty on demand. It reads "I collect X" as a fact."""
+"""An OpenAI-compatible server, slow or faulty on demand. It reads facts like "I collect X"."""
 
 import asyncio
 import json
@@ -20,6 +20,7 @@ from starlette.types import ASGIApp
 
 TIMEOUT_SECONDS = 3
 _DIMENSIONS = 32
+_PREDICATES = {"collect": "collects", "live in": "lives in", "am allergic to": "is allergic to"}
 
 
 class _Embedded(uvicorn.Server):
@@ -118,10 +119,10 @@ def _read(data: Any) -> dict[str, Any]:
     if isinstance(data, list):
         return {"verdicts": [{"pair": pair["pair"], "verdict": "neither"} for pair in data]}
     facts = [
-        {"subject": "user", "predicate": "collects", "object": said[1]}
+        {"subject": "user", "predicate": _PREDICATES[said[1]], "object": said[2]}
         | {"turn": message["turn"], "quote": said[0]}
         for message in data["messages"]
-        if (said := re.match(r"I collect (\w+)", message["text"]))
+        if (said := re.match(rf"I ({'|'.join(_PREDICATES)}) (\w+)", message["text"]))
     ]
     summary = " ".join(message["text"] for message in data["messages"])
     return {"summary": summary, "keyLearnings": [], "facts": facts}

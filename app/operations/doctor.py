@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
 from typing import Literal
 
 from sqlalchemy import text
@@ -14,28 +13,17 @@ from app.database.opening import open_database
 from app.database.sessions import ReadSession
 from app.jobs.service import backlog_age, backlog_by_kind
 from app.kit.errors import MemshelfError
+from app.operations.checks import Check, warn_if
+from app.operations.model_trials import try_models
 from app.operations.presence import live_processes
-from app.providers.protocols import Prompt
-from app.providers.selection import open_providers
 
 _LOW_DISK_BYTES = 2**30
 _OLD_SECONDS = 15 * 60
 _BUSY_SHARE = 0.8
 
 
-@dataclass(frozen=True)
-class Check:
-    level: Literal["ok", "warn", "fail"]
-    subject: str
-    text: str
-
-
-def _warn_if(subject: str, state: str, warning: str | None) -> Check:
-    return Check("warn", subject, f"{state}. {warning}") if warning else Check("ok", subject, state)
-
-
 async def examine(settings: Settings) -> AsyncIterator[Check]:
-    for subject, part in (("Postgres", _database), ("Models", _providers)):
+    for subject, part in (("Postgres", _database), ("Models", try_models)):
         try:
             async for check in part(settings):
                 yield check
@@ -51,7 +39,7 @@ async def _database(settings: Settings) -> AsyncIterator[Check]:
         else:
             free = shutil.disk_usage(settings.data_dir).free
             low = "Postgres stops when it is full." if free < _LOW_DISK_BYTES else None
-            yield _warn_if("Disk", f"{free / 2**30:.1f} GB free", low)
+            yield warn_if("Disk", f"{free / 2**30:.1f} GB free", low)
         async for check in _postgres(connection, place):
             yield check
         yield Check("ok", "pgvector", (await connection.run_sync(migrate.usable_pgvector))[0])
@@ -78,11 +66,11 @@ async def _postgres(connection: AsyncConnection, place: str) -> AsyncIterator[Ch
     if setting["server_encoding"] != "UTF8":
         yield Check("fail", "Encoding", "Create the database with ENCODING 'UTF8'")
     if off := [name for name in ("fsync", "synchronous_commit") if setting[name] == "off"]:
-        yield _warn_if("Durability", f"{off[0]} is off", "A crash can lose acknowledged writes.")
+        yield warn_if("Durability", f"{off[0]} is off", "A crash can lose acknowledged writes.")
     clients = text("SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend'")
     used, most = await connection.scalar(clients), int(setting["max_connections"])
     busy = "Lower MEMSHELF_POOL_SIZE, or use PgBouncer." if used > _BUSY_SHARE * most else None
-    yield _warn_if("Connections", f"{used} of {most}", busy)
+    yield warn_if("Connections", f"{used} of {most}", busy)
 
 
 async def _work(session: ReadSession) -> AsyncIterator[Check]:
@@ -97,26 +85,8 @@ async def _work(session: ReadSession) -> AsyncIterator[Check]:
     else:
         mixed = len({process.embedding_model for process in processes}) > 1
         advice = "Their embedders differ, so each undoes the others' work." if mixed else None
-        yield _warn_if("Processes", state, advice)
+        yield warn_if("Processes", state, advice)
     late = "See the dashboard's Jobs page, or add workers." if oldest > _OLD_SECONDS else None
-    yield _warn_if("Backlog", f"{waiting} unfinished, the oldest {oldest:.0f} s old", late)
+    yield warn_if("Backlog", f"{waiting} unfinished, the oldest {oldest:.0f} s old", late)
     advice = "The dashboard's Jobs page says why, and retries them." if failed else None
-    yield _warn_if("Failed jobs", str(failed), advice)
-
-
-async def _providers(settings: Settings) -> AsyncIterator[Check]:
-    """Each model is really called, with a few words."""
-    async with open_providers(settings) as providers:
-        if embedder := providers.embedder:
-            try:
-                size = len((await embedder.embed(["Hello"], query=True)).vectors[0])
-                yield Check("ok", "Embedder", f"{embedder.model}, {size} dimensions")
-            except MemshelfError as error:
-                yield Check("fail", "Embedder", f"{embedder.model}: {error}")
-        else:
-            yield Check("ok", "Embedder", "none, so search is by words")
-        if model := providers.language_model:
-            reply = await model.complete(Prompt("Reply with one word.", [("user", "Hello")]))
-            if reply.failure:
-                raise reply.failure
-        yield Check("ok", "Language model", model.model if model else "none (local extractor)")
+    yield warn_if("Failed jobs", str(failed), advice)
