@@ -13,7 +13,7 @@ POSTGRES_MAJOR = 18
 async def postgres_bin(settings: Settings) -> Path:
     if settings.postgres_bin:
         return settings.postgres_bin
-    folder = settings.cache_dir / f"postgres-{POSTGRES_MAJOR}"
+    folder = settings.download_folder(f"postgres-{POSTGRES_MAJOR}")
     await install_once(
         folder,
         _install,
