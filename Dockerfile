@@ -17,7 +17,6 @@ USER 10001
 RUN HF_HOME=/tmp/hub memshelf download /opt/memshelf && rm -rf /tmp/hub
 
 ENV HOST=0.0.0.0 \
-    MEMSHELF_ENV_FILE=.env \
     MEMSHELF_BUNDLE_DIR=/opt/memshelf \
     MEMSHELF_DATA_DIR=/data/store \
     MEMSHELF_CACHE_DIR=/data/cache \
