@@ -18,7 +18,8 @@ _PATIENCE_SECONDS = 3
 # Every release has had these.
 _OUR_TABLES = {"message_passages", "note_passages", "fact_versions"}
 _TABLES = text("""
-    SELECT c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    SELECT c.relname, n.nspname = current_schema AS is_here
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relkind IN ('r', 'p') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
     AND NOT EXISTS (
         SELECT FROM pg_depend d
@@ -53,9 +54,10 @@ async def _contents(url: str) -> Contents:
             open_database(build_settings({"DATABASE_URL": url})) as database,
             database.autocommit() as connection,
         ):
-            tables = set(await connection.scalars(_TABLES))
+            tables = (await connection.execute(_TABLES)).all()
     except (MemshelfError, OSError, SQLAlchemyError, asyncpg.PostgresError):
         return Contents.UNKNOWN
-    if tables >= _OUR_TABLES:
+    # Ours may be in a schema of their own, beside those that this URL is for.
+    if {table.relname for table in tables if table.is_here} >= _OUR_TABLES:
         return Contents.OURS
     return Contents.OTHERS if tables else Contents.EMPTY

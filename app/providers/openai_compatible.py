@@ -1,6 +1,5 @@
 """Any server that speaks OpenAI's API: OpenAI, Azure, OpenRouter, Ollama, llama.cpp, vLLM."""
 
-import asyncio
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from openai.types.chat import ChatCompletion
 from pydantic import SecretStr
 
 from app.config.settings import Settings
+from app.kit.threads import in_thread
 from app.providers import replies
 from app.providers.protocols import Completion, Embeddings, Prompt, PromptTooLong, ProviderError
 from app.providers.refusals import http_error
@@ -75,7 +75,7 @@ class CompatibleModel(_Compatible):
                 stopped=(_STOP_CODES[reason], reason) if reason in _STOP_CODES else None,
             )
         read, by_ollama = completion.input_tokens, reply.system_fingerprint == "fp_ollama"
-        if await asyncio.to_thread(replies.was_cut, prompt, read, by_ollama=by_ollama):
+        if await in_thread(replies.was_cut, prompt, read, by_ollama=by_ollama):
             cut = f"the server cut the prompt down to {read} tokens"
             return replace(completion, failure=PromptTooLong(cut))
         return completion

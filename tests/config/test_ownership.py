@@ -13,6 +13,7 @@ from app.config.ownership import Contents, own_variables
 from app.config.settings import build_settings
 from app.database.engine import Database
 from app.database.migrate import prepare_database
+from app.database.opening import open_database
 from app.database.recognition import inspect_database
 from app.kit.errors import SetupError
 from benchmarks.server import MEMSHELF
@@ -178,6 +179,9 @@ async def test_a_database_is_known_by_its_tables_and_remembered_while_it_is_down
 
     assert await contents() == [Contents.EMPTY, Contents.OTHERS]
     await prepare_database(ours, migrate=True)
+    async with open_database(build_settings({"DATABASE_URL": f"{theirs}&schema=memory"})) as beside:
+        await prepare_database(beside, migrate=True)
+    assert await asyncio.to_thread(inspect_database, f"{theirs}&schema=memory") is Contents.OURS
     assert await contents() == [Contents.OURS, Contents.OTHERS]
     for each in (ours.url, theirs):
         name = each.partition("?")[0].rpartition("/")[2]

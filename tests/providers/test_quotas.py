@@ -36,6 +36,11 @@ class Quota:
         return None
 
 
+async def stored(api, table):
+    query = f"SELECT count(*) FROM {table} JOIN datasets d ON d.id = dataset_id WHERE name = :name"
+    return (await api.service.sql(query, name=api.dataset))[0][0]
+
+
 def long_text(word, passages):
     return " ".join(f"{word}{n} {'and so on ' * 100}end." for n in range(passages))
 
@@ -55,7 +60,7 @@ async def test_each_text_is_embedded_once_under_a_quota_of_texts(gemini, model, 
     status = await gemini.get("/v1/embeddings")
     assert status["embedded"] == status["total"] == len(texts)
     assert len(quota.embedded) == len(set(quota.embedded)) == 250
-    assert await gemini.service.sql("SELECT count(*) FROM message_passages") == [(250,)]
+    assert await stored(gemini, "message_passages") == 250
 
 
 async def test_a_note_that_is_edited_when_part_done_is_embedded_from_its_start(gemini, model):
@@ -63,14 +68,14 @@ async def test_a_note_that_is_edited_when_part_done_is_embedded_from_its_start(g
     gate = model.hold("embed")
     note = await gemini.note(long_text("Old", 15))
     await eventually(lambda: len(model.requests["embed"]) == 3)
-    assert await gemini.service.sql("SELECT count(*) FROM note_passages") == [(10,)]
+    assert await stored(gemini, "note_passages") == 10
     model.rule = quota = Quota(100)
     path = gemini.path("notes", f"/notes/{note['noteId']}")
     await gemini.call("PATCH", path, {"content": long_text("New", 15)})
     gate.set()
     assert await gemini.flush() == {"pending": 0, "failed": 0}
     assert [text.split()[0] for text in quota.embedded] == [f"New{n}" for n in range(15)]
-    assert await gemini.service.sql("SELECT count(*) FROM note_passages") == [(15,)]
+    assert await stored(gemini, "note_passages") == 15
 
 
 @pytest.mark.parametrize("api_kind", ["gemini", "openai"])

@@ -28,6 +28,7 @@ from app.database.statements import is_in
 from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.run import Run
+from app.kit.threads import in_thread
 from app.memory.sources import DERIVED
 from app.memory.sources.derived import FACT_CORPUS
 from app.memory.sources.descriptions import DerivedTable, SearchableTable, SourceTable
@@ -112,7 +113,7 @@ def _pieces(run: Run, source: SourceTable[_Source], rows: Sequence[_Source]) -> 
 
 async def _embed_passages(run: Run, source: SourceTable[_Source], rows: Sequence[_Source]) -> None:
     """Each call's vectors are stored before the next call, which may be refused."""
-    pieces, size = await asyncio.to_thread(_pieces, run, source, rows), _batch_size(run)
+    pieces, size = await in_thread(_pieces, run, source, rows), _batch_size(run)
     for start in range(0, len(pieces), size):
         batch = pieces[start : start + size]
         texts = [piece.text for piece in batch if piece.text is not None]
