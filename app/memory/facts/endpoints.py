@@ -4,7 +4,7 @@ from fastapi import APIRouter, Path, Query
 
 from app.kit.errors import NotFound
 from app.kit.schemas import Id
-from app.memory.facts import queries, schemas, service
+from app.memory.facts import history, queries, schemas, service
 from app.runtime.access import audited
 from app.runtime.dependencies import CallerDep, DatasetPath, ReadSessionDep, RuntimeDep, TextPath
 from app.tenancy.datasets.service import find_dataset
@@ -64,7 +64,7 @@ async def get_fact_history(
     dataset_name: DatasetPath, fact_id: FactId, caller: CallerDep, session: ReadSessionDep
 ) -> schemas.FactHistory:
     if dataset := await find_dataset(session, caller, dataset_name):
-        return await queries.fact_history(session, dataset.id, fact_id)
+        return await history.fact_history(session, dataset.id, fact_id)
     raise NotFound("Fact")
 
 

@@ -88,6 +88,19 @@ async def prune_unmentioned(session: WriteSession, dataset_id: UUID) -> bool:
     return any(await session.scalars(delete(Entity).where(*unused).returning(Entity.alias_of)))
 
 
+async def aliases_in(session: ReadSession, dataset_id: UUID) -> dict[str, str]:
+    """Each alias with the name that it stands for."""
+    stored = select(Entity.name, Entity.alias_of).where(
+        Entity.dataset_id == dataset_id, Entity.alias_of.is_not(None)
+    )
+    return {alias: name for alias, name in await session.execute(stored) if name}
+
+
+def spellings_of(name: str, aliases: Mapping[str, str]) -> set[str]:
+    name = aliases.get(name, name)
+    return {name, *(alias for alias, meant in aliases.items() if meant == name)}
+
+
 async def refresh_aliases(
     session: WriteSession, dataset_id: UUID, revision: int, threshold: float
 ) -> tuple[dict[str, str], bool]:

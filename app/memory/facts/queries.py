@@ -7,14 +7,13 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Row, and_, func, literal, or_, select
+from sqlalchemy import ColumnElement, Row, and_, func, literal, or_, select
 
-from app.database.models import Claim, Entity, Fact, FactVersion, Message
+from app.database.models import Claim, Entity, Fact, FactVersion
 from app.database.paging import page_of
 from app.database.sessions import ReadSession
 from app.database.statements import AnySelect, is_in, total_of
 from app.kit import clock
-from app.kit.errors import NotFound
 from app.memory.facts import names, schemas
 from app.memory.facts.schemas import FactRead
 from app.memory.sources.derived import covers
@@ -60,6 +59,20 @@ def as_facts(rows: Sequence[Row[*tuple[Any, ...]]]) -> list[FactRead]:
     return [FactRead.model_validate(row._asdict()) for row in rows]
 
 
+def _has_words(text: str) -> ColumnElement[bool]:
+    wanted = term_hashes(text, query=True)
+    return and_(Fact.terms.contains(wanted), literal(bool(wanted)))
+
+
+def _has_parts(text: str) -> ColumnElement[bool]:
+    """Each word whole, in any of its forms, or as it is typed within a longer one."""
+    statement = Fact.subject + " " + Fact.predicate + " " + Fact.object
+    words = dict.fromkeys(text.split())
+    # A stop word may be the start of a name, but need not occur if the other words do.
+    within = [_has_words(word) | statement.icontains(word, autoescape=True) for word in words]
+    return _has_words(text) | and_(*within)
+
+
 async def list_facts(
     session: ReadSession, dataset_id: UUID, query: schemas.FactFilter
 ) -> schemas.FactPage:
@@ -68,8 +81,7 @@ async def list_facts(
     else:
         statement = facts_from(dataset_id, Viewpoint(query.as_of, query.valid_at))
     if query.q and query.q.strip():
-        wanted = term_hashes(query.q, query=True)
-        statement = statement.where(Fact.terms.contains(wanted), literal(bool(wanted)))
+        statement = statement.where(_has_parts(query.q) if query.partial else _has_words(query.q))
     if query.episode_id:
         told = [Claim.dataset_id == dataset_id, Claim.episode_id == query.episode_id]
         statement = statement.where(Fact.id.in_(select(Claim.fact_id).where(*told)))
@@ -122,36 +134,3 @@ async def facts_about(session: ReadSession, dataset_id: UUID, name: str) -> list
         .order_by(Fact.valid_at.desc(), Fact.id)
     )
     return as_facts(rows.all())
-
-
-async def fact_history(
-    session: ReadSession, dataset_id: UUID, fact_id: UUID
-) -> schemas.FactHistory:
-    chain: dict[UUID, FactRead] = {}
-    linked = Fact.id == fact_id
-    while found := as_facts((await session.execute(all_facts(dataset_id).where(linked))).all()):
-        chain.update((fact.fact_id, fact) for fact in found)
-        later = {fact.superseded_by for fact in found if fact.superseded_by}
-        earlier = Fact.superseded_by.in_([fact.fact_id for fact in found])
-        linked = and_(or_(Fact.id.in_(later), earlier), Fact.id.not_in(chain))
-    if not chain:
-        raise NotFound("Fact")
-    versions = await session.scalars(
-        select(FactVersion)
-        .where(FactVersion.dataset_id == dataset_id, FactVersion.fact_id == fact_id)
-        .order_by(FactVersion.created_at, FactVersion.replaced_at)
-    )
-    quote = Claim.source_quote.label("quote")
-    sources = await session.execute(
-        select(Claim.message_id, Claim.note_id, quote, Claim.said_at, Claim.withdrawn)
-        .add_columns(Message.thread_id, Message.sequence_number)
-        .outerjoin(Message)
-        .where(Claim.dataset_id == dataset_id, Claim.fact_id == fact_id)
-        .order_by(Claim.said_at, Claim.sequence_number)
-    )
-    return schemas.FactHistory(
-        fact=chain[fact_id],
-        versions=versions.all(),
-        sources=[source._asdict() for source in sources],
-        chain=sorted(chain.values(), key=lambda fact: (fact.valid_at, fact.created_at)),
-    )

@@ -86,6 +86,7 @@ class FactFilter(Params):
     q: Annotated[str, StringConstraints(max_length=1000), CLEAN] | None = Field(
         None, description="Words that must all occur."
     )
+    partial: bool = Field(False, description="A word of `q` may also be part of a longer one.")
     limit: int = Field(50, ge=1, le=200)
     include_invalidated: Annotated[bool, BeforeValidator(lambda v: v in ("true", "1", True))] = (
         False
@@ -155,6 +156,10 @@ class FactHistory(Output):
     fact: FactRead
     versions: list[Version] = Field(description="The spans it was believed to have, oldest first.")
     sources: list[Source]
+    ended_by: Source | None = Field(
+        description="What closed it: an ending, or the first source of the fact that took its "
+        "place. Null if it holds still, or ran to an end date of its own."
+    )
     chain: list[FactRead] = Field(
         description="It, the facts that it replaced and those that replaced it, oldest first."
     )

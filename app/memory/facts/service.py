@@ -1,6 +1,6 @@
 """Writing, correcting and deleting facts by hand. Each is a change to claims."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from datetime import datetime
 from uuid import UUID, uuid4
@@ -17,6 +17,8 @@ from app.kit import clock
 from app.kit.errors import InvalidField, NotFound
 from app.memory.facts import names
 from app.memory.facts.attributes import meaning
+from app.memory.facts.corrections import would_outlast
+from app.memory.facts.history import ending_of
 from app.memory.facts.schemas import FactCorrection, FactCreate
 from app.memory.facts.writer import FactWriter, write_facts
 from app.runtime import Caller, Runtime
@@ -31,7 +33,8 @@ async def create_fact(
     async with runtime.db.write() as session:
         dataset = await ensure_dataset(session, caller, dataset_name)
         async with write_facts(session, runtime, dataset) as writer:
-            claim = await _state(writer, body, holds_at=None)
+            claim = manual_claim(writer, body, holds_at=None)
+            await _state(writer, claim)
         return await session.get_one(Fact, (dataset.id, claim.fact_id))
 
 
@@ -46,20 +49,35 @@ async def correct_fact(
         raise InvalidField("object", "give at least one field to correct")
     async with runtime.db.write() as session:
         async with _editing(session, runtime, caller, dataset_name, fact_id) as (writer, old):
-            claims = await _withdraw(writer, old, Withdrawal.CORRECTED)
-            stated = {name: getattr(old, name) for name in FactCreate.model_fields}
-            # An end that a later fact caused will follow again from that fact.
-            stated["valid_until"] = max(filter(None, (c.valid_until for c in claims)), default=None)
-            stated.update({"confidence": 1.0} | changes)
-            corrected = FactCreate.model_construct(**stated)
-            start = corrected.valid_at or old.valid_at
-            if corrected.valid_until and corrected.valid_until < start:
-                raise InvalidField("validUntil", "must not be earlier than validAt")
-            holds_at = None if "valid_at" in changes else max(claim.holds_at for claim in claims)
-            claim = await _state(writer, corrected, holds_at=holds_at)
-            claim.is_constraint = any(each.is_constraint for each in claims)
+            claim = await _correction(writer, old, changes)
+            await _state(writer, claim)
         old.superseded_by = claim.fact_id
         return await session.get_one(Fact, (old.dataset_id, claim.fact_id))
+
+
+async def _correction(writer: FactWriter, old: Fact, changes: Mapping[str, object]) -> Claim:
+    """Withdraws the old fact's claims, and gives one that differs from them only as asked."""
+    claims = await _withdraw(writer, old, Withdrawal.CORRECTED)
+    stated = {name: getattr(old, name) for name in FactCreate.model_fields}
+    # An end that a later fact caused is left to follow from that fact again, if it will.
+    stated["valid_until"] = max(filter(None, (c.valid_until for c in claims)), default=None)
+    stated.update({"confidence": 1.0, **changes})
+    corrected = FactCreate.model_construct(**stated)
+    start, end = corrected.valid_at or old.valid_at, old.valid_until
+    if corrected.valid_until and corrected.valid_until < start:
+        raise InvalidField("validUntil", "must not be earlier than validAt")
+    holds_at = None if "valid_at" in changes else max(claim.holds_at for claim in claims)
+    claim = manual_claim(writer, corrected, holds_at=holds_at)
+    if "valid_until" in changes:
+        # It comes after a "no longer", which would otherwise put the old end back.
+        if ending := await ending_of(writer.session, claims):
+            claim.holds_at = max(claim.holds_at, ending.holds_at)
+    elif end and start <= end and await would_outlast(writer.session, claim, end):
+        claim.valid_until = end
+    claim.is_constraint = any(each.is_constraint for each in claims)
+    if "valid_at" not in changes:
+        claim.utc_offset = old.utc_offset
+    return claim
 
 
 async def delete_fact(runtime: Runtime, caller: Caller, dataset_name: str, fact_id: UUID) -> None:
@@ -67,9 +85,9 @@ async def delete_fact(runtime: Runtime, caller: Caller, dataset_name: str, fact_
         runtime.db.write() as session,
         _editing(session, runtime, caller, dataset_name, fact_id) as (writer, fact),
     ):
-        if fact.invalid_at:
-            raise NotFound("Fact")
         await _withdraw(writer, fact, Withdrawal.DELETED)
+        # A retracted fact points only at its correction.
+        fact.superseded_by = None
 
 
 @asynccontextmanager
@@ -126,9 +144,7 @@ def manual_claim(writer: FactWriter, body: FactCreate, *, holds_at: datetime | N
     )
 
 
-async def _state(writer: FactWriter, body: FactCreate, *, holds_at: datetime | None) -> Claim:
-    claim = manual_claim(writer, body, holds_at=holds_at)
+async def _state(writer: FactWriter, claim: Claim) -> None:
     await writer.add([claim])
     payload = {"claimId": str(claim.id)}
     await queue.enqueue(writer.session, writer.dataset, JobKind.REVIEW, payload=payload)
-    return claim

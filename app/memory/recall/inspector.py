@@ -5,7 +5,7 @@ from uuid import UUID
 from pydantic import Field
 from sqlalchemy import ColumnElement, delete, func, or_, select, tuple_
 
-from app.database.models import Dataset, RecallLog
+from app.database.models import Dataset, Fact, RecallLog
 from app.database.models.base import Json
 from app.database.sessions import ReadSession, WriteSession
 from app.database.statements import is_in
@@ -29,6 +29,7 @@ class Inspected(Output):
     score: float
     text: str | None = Field(description="How it begins now.")
     reason: str | None = None
+    retracted: bool = Field(description="Whether it is a fact that is now deleted or corrected.")
 
 
 class RecentRecall(Output):
@@ -67,8 +68,16 @@ async def recent_recalls(
         )
         texts.update((str(row_id), preview) for row_id, preview in await session.execute(previews))
 
+    retractions = select(Fact.id).where(
+        Fact.dataset_id == dataset_id, is_in(Fact.id, ids), Fact.retracted_at.is_not(None)
+    )
+    retracted = set(map(str, await session.scalars(retractions)))
+
     def shown(entries: list[Json]) -> list[Inspected]:
-        return [Inspected(**entry, text=texts.get(entry["id"])) for entry in entries]
+        return [
+            Inspected(**entry, text=texts.get(entry["id"]), retracted=entry["id"] in retracted)
+            for entry in entries
+        ]
 
     return RecentRecalls(
         recalls=[
