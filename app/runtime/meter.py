@@ -128,14 +128,20 @@ class Meter:
             raise
         finally:
             rates = price(self.settings, kind, service, model) if model else (0.0, 0.0)
-            row["cost_usd"] = (
-                rates and (row["input_tokens"] * rates[0] + row["output_tokens"] * rates[1]) / 1e6
-            )
+            row["cost_usd"] = _cost(row, rates)
             row["latency_ms"] = (time.perf_counter() - started) * 1000
             row["created_at"] = datetime.now(UTC)
             self.usage.add(row)
             if model:
                 _count_call(row)
+
+
+def _cost(row: UsageRecord, rates: tuple[float, float] | None) -> float | None:
+    """None if the price is not known, or if a paid model answered without counting its tokens."""
+    uncounted = not (row["error"] or row["input_tokens"] or row["output_tokens"])
+    if rates is None or (any(rates) and uncounted):
+        return None
+    return (row["input_tokens"] * rates[0] + row["output_tokens"] * rates[1]) / 1e6
 
 
 def _count_call(row: UsageRecord) -> None:

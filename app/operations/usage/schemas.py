@@ -41,15 +41,20 @@ class LogQuery(UsageFilter):
 
 
 class Totals(Output):
-    calls: int
-    errors: int
+    calls: int = Field(
+        description="To a language model or an embedder. Where the kind is `span`, the operations."
+    )
+    errors: int = Field(description="Of those calls.")
+    operations: int = Field(description="Recalls and attempts at jobs, which may each make calls.")
+    failed_operations: int
     input_tokens: int
     output_tokens: int
     input_chars: int
-    cost_usd: float
-    unpriced: int = Field(description="Calls to a model whose price is not known.")
+    cost_usd: float = Field(description="Leaves out the `unpriced` calls.")
+    unpriced: int = Field(description="Calls whose price, or whose count of tokens, is not known.")
     p50_latency_ms: float | None = Field(alias="p50LatencyMs")
     p95_latency_ms: float | None = Field(alias="p95LatencyMs")
+    p95_operation_ms: float | None = Field(alias="p95OperationMs")
 
 
 class Call(Output):

@@ -1,7 +1,7 @@
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import ColumnElement, delete, func, select, true
 
 from app.database.models import (
     ApiKey,
@@ -20,17 +20,30 @@ _DEFAULT_PERIOD = timedelta(days=30)
 _TOP = 100
 _CALL = [getattr(UsageLog, name) for name in schemas.Call.model_fields]
 _COST = func.coalesce(func.sum(UsageLog.cost_usd), 0)
-_TOTALS: list[Expression] = [
-    func.count().label("calls"),
-    func.count(UsageLog.error).label("errors"),
-    func.coalesce(func.sum(UsageLog.input_tokens), 0).label("input_tokens"),
-    func.coalesce(func.sum(UsageLog.output_tokens), 0).label("output_tokens"),
-    func.coalesce(func.sum(UsageLog.input_chars), 0).label("input_chars"),
-    _COST.label("cost_usd"),
-    func.count().filter(UsageLog.cost_usd.is_(None)).label("unpriced"),
-    func.percentile_cont(0.5).within_group(UsageLog.latency_ms).label("p50_latency_ms"),
-    func.percentile_cont(0.95).within_group(UsageLog.latency_ms).label("p95_latency_ms"),
-]
+_IS_SPAN = UsageLog.kind == "span"
+
+
+def _totals(*, one_kind: bool) -> list[Expression]:
+    """A span's time and failure include those of the calls inside it, so the two are not summed."""
+    is_call = true() if one_kind else ~_IS_SPAN
+
+    def latency(share: float, rows: ColumnElement[bool]) -> ColumnElement[float]:
+        return func.percentile_cont(share).within_group(UsageLog.latency_ms).filter(rows)
+
+    return [
+        func.count().filter(is_call).label("calls"),
+        func.count(UsageLog.error).filter(is_call).label("errors"),
+        func.count().filter(_IS_SPAN).label("operations"),
+        func.count(UsageLog.error).filter(_IS_SPAN).label("failed_operations"),
+        func.coalesce(func.sum(UsageLog.input_tokens), 0).label("input_tokens"),
+        func.coalesce(func.sum(UsageLog.output_tokens), 0).label("output_tokens"),
+        func.coalesce(func.sum(UsageLog.input_chars), 0).label("input_chars"),
+        _COST.label("cost_usd"),
+        func.count().filter(UsageLog.cost_usd.is_(None)).label("unpriced"),
+        latency(0.5, is_call).label("p50_latency_ms"),
+        latency(0.95, is_call).label("p95_latency_ms"),
+        latency(0.95, _IS_SPAN).label("p95_operation_ms"),
+    ]
 
 
 def _period(query: schemas.UsageFilter) -> tuple[datetime, datetime]:
@@ -63,7 +76,8 @@ async def report(
     async def grouped(
         *columns: Expression, order: Expression | None = None
     ) -> list[dict[str, object]]:
-        statement = matching.add_columns(*columns, *_TOTALS).group_by(*columns)
+        one_kind = query.kind is not None or any(column is UsageLog.kind for column in columns)
+        statement = matching.add_columns(*columns, *_totals(one_kind=one_kind)).group_by(*columns)
         if order is None:
             statement = statement.order_by(_COST.desc(), func.count().desc()).limit(_TOP)
         else:

@@ -1,0 +1,43 @@
+"""What the usage report counts."""
+
+from starlette.responses import JSONResponse
+
+from tests.support.stand_in import digest
+
+
+async def usage(api, rest="", **params):
+    return await api.service.operator("GET", f"{api.dashboard}/usage{rest}", params=params)
+
+
+async def test_calls_are_not_summed_with_the_operations_around_them(gemini, model):
+    await gemini.configure(episodic={"maxRetries": 2})
+    model.scripts["digest"] = ["not JSON"] * 3
+    await gemini.add(await gemini.thread(), "I keep bees")
+    assert (await gemini.flush())["failed"] == 1
+    await gemini.recall("bees")
+    logs, report = (await usage(gemini, "/logs"))["logs"], await usage(gemini)
+    spans = [row for row in logs if row["kind"] == "span"]
+    calls = [row for row in logs if row["kind"] != "span"]
+    expected = {
+        "calls": len(calls),
+        "errors": sum(bool(row["error"]) for row in calls),
+        "operations": len(spans),
+        "failedOperations": 3,
+    }
+    for rows in (
+        [report["totals"]],
+        *(report[by] for by in ("byDataset", "byApiKey", "timeseries")),
+    ):
+        assert {name: sum(row[name] for row in rows) for name in expected} == expected
+    assert report["totals"]["p95LatencyMs"] <= max(row["latencyMs"] for row in calls)
+    assert sum(row["calls"] for row in report["breakdown"] if row["kind"] == "span") == len(spans)
+    assert (await usage(gemini, kind="span"))["totals"]["calls"] == len(spans)
+
+
+async def test_a_paid_call_that_counts_no_tokens_has_an_unknown_cost(gemini, model):
+    text = digest()
+    candidate = {"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": "STOP"}
+    model.scripts["digest"] = [JSONResponse({"candidates": [candidate]})]
+    await gemini.tell("hello")
+    assert [row["costUsd"] for row in (await usage(gemini, "/logs", kind="llm"))["logs"]] == [None]
+    assert (await usage(gemini))["totals"]["unpriced"] == 1
