@@ -55,9 +55,13 @@ def _bearer(request: Request) -> str:
 async def within_reach(request: Request) -> None:
     """Runs before each memory route, so that a refusal comes before an upload or a model call."""
     caller: Caller = request.state.caller
+    name = request.path_params.get("dataset")
+    if not name:
+        # The audit log looks in it for the dataset. An upload has that in its path.
+        request.state.body = await request.body()
     if writes(request):
         caller.must_write()
-    if name := request.path_params.get("dataset"):
+    if name:
         caller.must_reach(unquote(name, errors="surrogateescape"))
 
 

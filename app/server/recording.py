@@ -3,6 +3,7 @@
 A path or query may hold a person's name or words, so only the route's name is used.
 """
 
+import json
 import logging
 from contextlib import suppress
 from urllib.parse import unquote
@@ -10,15 +11,20 @@ from uuid import UUID
 
 from starlette.requests import Request
 
-from app.database.models.base import Json
+from app.database.models import Episode, Job, Thread
+from app.database.models.base import DatasetRow, Json
+from app.database.sessions import ReadSession
+from app.kit.errors import NotFound
 from app.kit.logs import fields
 from app.runtime import Runtime, metrics
 from app.runtime.access import is_audited, writes
 from app.tenancy.audit.service import record
+from app.tenancy.datasets.service import dataset_of
 from app.text.cleaning import clean_text
 
 log = logging.getLogger("app.requests")
 
+_ROWS: dict[str, type[DatasetRow]] = {"threadId": Thread, "episodeId": Episode, "jobId": Job}
 _ROUTINE = {"health", "liveness", "readiness", "metrics", "asset"}
 
 
@@ -59,9 +65,9 @@ async def audit_request(runtime: Runtime, request: Request, status: int) -> None
             details |= {name: UUID(value)} if name.endswith("Id") else {}
     details |= state.get("audit_details", {})
     named = details.pop("projectId", None)
-    dataset = details.pop("dataset", None) or unquote(request.path_params.get("dataset", ""))
     try:
         async with runtime.db.write() as session:
+            dataset = details.pop("dataset", None) or await _dataset(session, request, details)
             await record(
                 session,
                 actor,
@@ -73,3 +79,24 @@ async def audit_request(runtime: Runtime, request: Request, status: int) -> None
             )
     except Exception as error:  # what was done stands, and the request's own line still shows it
         log.error("An audit entry could not be written", exc_info=error)
+
+
+async def _dataset(session: ReadSession, request: Request, ids: Json) -> str:
+    """The dataset that a request is about: by its path, by a row in its path, or by its body."""
+    state = request.scope["state"]
+    if name := request.path_params.get("dataset"):
+        return unquote(name)
+    if "body" not in state:  # it is not one of the routes of memory
+        return ""
+    for parameter, table in _ROWS.items():
+        if parameter in ids:
+            with suppress(NotFound):
+                return (await dataset_of(session, state["caller"], table, ids[parameter])).name
+            return ""
+    if request.method == "GET":
+        return request.query_params.get("dataset", "")
+    with suppress(ValueError, RecursionError):
+        match json.loads(state["body"]):
+            case {"dataset": str(name)}:
+                return name
+    return ""

@@ -170,7 +170,7 @@ async def test_the_audit_log_says_who_did_what_and_keeps_no_memory(api):
     assert logged[0]["requestId"] == erased.headers["X-Request-Id"]
     assert logged[2]["details"] == {"retention": {"keepQueries": True}, "notes": {}}
     of_dataset = [entry["action"] for entry in await entries(dataset="wilhelmina")]
-    assert of_dataset == ["erase_dataset", "erase_thread", "export"]
+    assert of_dataset == ["erase_dataset", "erase_thread", "add_message", "export"]
     assert (await entries(action="wrong_password"))[0]["details"] == {"username": None}
     for word in ("wilhelmina", "quokkas", "wrong box", reader.key):
         assert await service.tables_containing(word) == []

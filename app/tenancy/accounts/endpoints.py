@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
-from app.kit.errors import Unauthorized
+from app.kit.errors import BadRequest, Unauthorized
 from app.kit.schemas import Id
 from app.runtime.access import ADMIN_ONLY, ActorDep, AuditDetails, OperatorDep
 from app.runtime.dependencies import ReadSessionDep, RuntimeDep, WriteSessionDep
@@ -108,6 +108,18 @@ async def delete_user(
     ).username
 
 
+@_users.post("/{userId}/password")
+async def reset_password(
+    user_id: UserId, operator: OperatorDep, session: WriteSessionDep, audit: AuditDetails
+) -> schemas.NewPassword:
+    """Gives another user a random password, and ends their logins."""
+    if user_id == operator.user_id:
+        raise BadRequest("To change your own password, give the current one")
+    password = operators.random_password()
+    audit["username"] = (await operators.set_password(session, user_id, password)).username
+    return schemas.NewPassword(password=password)
+
+
 @_keys.get("")
 async def list_api_keys(
     query: Annotated[schemas.ApiKeyFilter, Query()], operator: OperatorDep, session: ReadSessionDep
@@ -120,13 +132,13 @@ async def list_api_keys(
 async def create_api_key(
     body: schemas.ApiKeyCreate, operator: OperatorDep, session: WriteSessionDep, audit: AuditDetails
 ) -> schemas.ApiKeyCreated:
+    audit.update(projectId=body.project_id, dataset=body.dataset)
     if body.project_id:
         operator.caller(body.project_id).must_write()
     else:
         operator.must_be_admin()
     created = await keys.create_key(session, body)
-    key = created.api_key
-    audit.update(projectId=key.project_id, keyId=key.id, name=key.name, readOnly=key.read_only)
+    audit.update(keys.audit_details(created.api_key), projectId=created.api_key.project_id)
     return created
 
 
@@ -138,7 +150,7 @@ async def revoke_api_key(
     audit: AuditDetails,
 ) -> None:
     key = await keys.revoke_key(session, operator, key_id)
-    audit.update(projectId=key.project_id, name=key.name)
+    audit.update(projectId=key.project_id, name=key.name, dataset=key.dataset)
 
 
 router = APIRouter()

@@ -7,12 +7,13 @@ from uuid import UUID
 from sqlalchemy import select
 
 from app.database.models import ApiKey
+from app.database.models.base import Json
 from app.database.models.enums import MembershipRole
 from app.database.sessions import ReadSession, WriteSession
 from app.kit import clock
 from app.kit.errors import NotFound, TooManyRequests, Unauthorized
 from app.runtime import Caller, Runtime, SignedInOperator
-from app.tenancy.accounts.schemas import ApiKeyCreate, ApiKeyCreated
+from app.tenancy.accounts.schemas import ApiKeyCreate, ApiKeyCreated, ApiKeyRead
 from app.tenancy.accounts.throttling import counted_once_more
 from app.tenancy.accounts.tokens import new_token, noting_use, token_hash, use_token
 from app.tenancy.projects.service import default_project, get_project
@@ -35,6 +36,14 @@ async def create_key(session: WriteSession, body: ApiKeyCreate) -> ApiKeyCreated
     session.add(row)
     await session.flush()
     return ApiKeyCreated(key=key, api_key=row)
+
+
+def audit_details(key: ApiKeyRead) -> Json:
+    """All but its dataset, which the audit log keeps apart."""
+    limits = {"name", "read_only", "expires_at", "rate_limit"}
+    return {"keyId": key.id} | key.model_dump(
+        mode="json", by_alias=True, include=limits, exclude_none=True
+    )
 
 
 async def list_keys(

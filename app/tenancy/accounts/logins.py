@@ -6,7 +6,7 @@ from datetime import timedelta
 from uuid import UUID
 from weakref import WeakValueDictionary
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import Select, delete, func, select, update
 
 from app.database.engine import Database
 from app.database.models import Login, Membership, Operator
@@ -28,14 +28,20 @@ _USE = noting_use(Login)
 _CHECKING: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
 
 
+def _named(username: str) -> Select[Operator]:
+    """Spaces around a name cannot be seen, so they count only where two names differ by them."""
+    alike = select(Operator).where(func.btrim(Operator.username) == username.strip(" "))
+    return alike.order_by(Operator.username != username, Operator.created_at).limit(1)
+
+
 async def check_password(
     database: Database, actor: Actor, username: str, password: str
 ) -> Operator | None:
     """The user, if that is their password. Wrong guesses are throttled and audited."""
-    async with _CHECKING.setdefault((username, actor.address), asyncio.Lock()):
+    async with _CHECKING.setdefault((username.strip(" "), actor.address), asyncio.Lock()):
         await count_guess(database, username, actor.address)
         async with database.read() as session:
-            user = await session.scalar(select(Operator).where(Operator.username == username))
+            user = await session.scalar(_named(username))
         if await verify_password(password, user.password_hash if user else None):
             await forgive_guess(database, username, actor.address)
             return user

@@ -140,10 +140,11 @@ async def change_password(
 
 async def set_password(
     session: WriteSession, user_id: UUID, password: str, *, sparing: UUID | None = None
-) -> None:
+) -> Operator:
     """Also ends the user's logins, except the one named, and lifts any throttling."""
     account = await _operator(session, user_id)
     account.password_hash = await hash_password(password)
     account.updated_at = clock.now()
     await end_logins(session, account.id, sparing=sparing)
     await forget_guesses(session, account.username)
+    return account

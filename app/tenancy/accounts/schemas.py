@@ -102,6 +102,10 @@ class UserList(Output):
     users: list[UserRead]
 
 
+class NewPassword(Output):
+    password: str = Field(description="Shown only this once.")
+
+
 class LoginReply(Output):
     token: str
     user: UserRead

@@ -28,9 +28,14 @@ def counted_once_more(table: type[Counted], window: timedelta) -> dict[str, obje
     }
 
 
+def _name_hash(username: str) -> str:
+    """A name signs in with any spaces around it, and those must not buy more guesses."""
+    return token_hash(username.strip(" "))
+
+
 async def count_guess(database: Database, username: str, address: str | None) -> None:
     """Counted before the password is checked, so that a burst cannot slip past the limit."""
-    name, place = token_hash(username), token_hash(address or "")
+    name, place = _name_hash(username), token_hash(address or "")
     for key, limit in (
         ((name, place), _GUESSES_BY_PAIR),
         ((_ANY, place), _GUESSES_BY_EITHER),
@@ -52,7 +57,7 @@ async def count_guess(database: Database, username: str, address: str | None) ->
 
 async def forgive_guess(database: Database, username: str, address: str | None) -> None:
     """The password was right, so it does not count."""
-    name, place = token_hash(username), token_hash(address or "")
+    name, place = _name_hash(username), token_hash(address or "")
     table = PasswordGuesses
     async with database.autocommit() as connection:
         await connection.execute(delete(table).filter_by(username=name, address=place))
@@ -68,5 +73,5 @@ async def forgive_guess(database: Database, username: str, address: str | None) 
 async def forget_guesses(session: WriteSession, username: str | None = None) -> None:
     """Those of windows that are over, and any against the given name."""
     over = PasswordGuesses.window_start < func.now() - _GUESS_WINDOW
-    named = PasswordGuesses.username == token_hash(username) if username else false()
+    named = PasswordGuesses.username == _name_hash(username) if username else false()
     await session.execute(delete(PasswordGuesses).where(or_(over, named)))

@@ -27,10 +27,14 @@ class AuditRead(Output):
     action: str = Field(description="The route's operation id, or the tool's or command's name.")
     status: int = Field(description="The HTTP status; 200 for a tool or command.")
     project_id: UUID | None
-    dataset: str | None = Field(description="Null once the dataset has been erased.")
+    dataset: str | None = Field(description="Null if the dataset was erased or never existed.")
+    has_dataset: bool = Field(description="Whether it is about a dataset, named or not.")
     details: Json
 
 
 class AuditPage(Output):
     entries: list[AuditRead]
+    project_names: dict[UUID, str] = Field(
+        description="Of the projects that these entries mention. A deleted one has its last name."
+    )
     next_cursor: str | None

@@ -1,19 +1,23 @@
 import getpass
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from uuid import UUID
 
 from pydantic_core import to_jsonable_python
 from sqlalchemy import delete, func, insert, select
 
-from app.database.models import AuditEntry, Dataset
+from app.database.models import ApiKey, AuditEntry, Dataset, Project
 from app.database.paging import page_of
 from app.database.sessions import ReadSession, WriteSession
+from app.database.statements import is_in
 from app.runtime import Actor
 from app.tenancy.audit.schemas import AuditFilter, AuditPage, AuditRead
 from app.text.cleaning import clean_text
+
+# The actions whose entries have the project's name.
+_NAMING = ("create_project", "update_project", "delete_project")
 
 
 def _digest(dataset: str) -> str:
@@ -74,7 +78,43 @@ async def list_entries(session: ReadSession, query: AuditFilter) -> AuditPage:
         cursor=query.cursor,
         limit=query.limit,
     )
-    return AuditPage(entries=[_as_read(*row) for row in page], next_cursor=cursor)
+    entries = [entry for entry, _ in page]
+    bound = await _bound_datasets(session, entries)
+    return AuditPage(
+        entries=[
+            _as_read(entry, name or bound.get(entry.details.get("keyId", "")))
+            for entry, name in page
+        ],
+        project_names=await _project_names(session, entries),
+        next_cursor=cursor,
+    )
+
+
+async def _bound_datasets(session: ReadSession, entries: Sequence[AuditEntry]) -> dict[str, str]:
+    """By the key's id. A key names its dataset whether or not that exists yet."""
+    about_keys = [entry for entry in entries if entry.dataset_digest and "keyId" in entry.details]
+    key_ids = {UUID(entry.details["keyId"]) for entry in about_keys}
+    keys = select(ApiKey.id, ApiKey.dataset).where(is_in(ApiKey.id, key_ids))
+    return {str(key_id): name for key_id, name in await session.execute(keys) if name}
+
+
+async def _project_names(session: ReadSession, entries: Sequence[AuditEntry]) -> dict[UUID, str]:
+    ids = {entry.project_id for entry in entries if entry.project_id}
+    ids.update(
+        UUID(held["projectId"])
+        for entry in entries
+        for held in entry.details.get("memberships", ())
+    )
+    current = select(Project.id, Project.name).where(is_in(Project.id, ids))
+    names = dict((await session.execute(current)).all())
+    name = AuditEntry.details["name"].as_string()
+    recorded = select(AuditEntry.project_id, name).where(
+        is_in(AuditEntry.project_id, ids - names.keys()),
+        AuditEntry.action.in_(_NAMING),
+        name.is_not(None),
+    )
+    rows = await session.execute(recorded.order_by(AuditEntry.created_at))
+    return {project_id: last for project_id, last in rows if project_id} | names
 
 
 def _as_read(entry: AuditEntry, dataset_name: str | None) -> AuditRead:
@@ -91,6 +131,7 @@ def _as_read(entry: AuditEntry, dataset_name: str | None) -> AuditRead:
         project_id=entry.project_id,
         details=entry.details,
         dataset=dataset_name,
+        has_dataset=entry.dataset_digest is not None,
     )
 
 

@@ -29,17 +29,28 @@ async def create_project(
 
 @router.patch("/{projectId}")
 async def update_project(
-    project_id: ManagedProject, body: ProjectWrite, operator: OperatorDep, session: WriteSessionDep
+    project_id: ManagedProject,
+    body: ProjectWrite,
+    operator: OperatorDep,
+    session: WriteSessionDep,
+    audit: AuditDetails,
 ) -> ProjectReply:
     """An omitted description is kept."""
+    before = (await service.get_project(session, project_id, lock="change")).name
     project = await service.update_project(session, project_id, body, by_admin=operator.is_admin)
+    audit["name"] = project.name
+    if project.name != before:
+        audit["previousName"] = before
     return ProjectReply(project=project)
 
 
 @router.delete("/{projectId}", status_code=204, dependencies=ADMIN_ONLY)
-async def delete_project(project_id: ProjectId, session: WriteSessionDep) -> None:
+async def delete_project(
+    project_id: ProjectId, session: WriteSessionDep, audit: AuditDetails
+) -> None:
     """Also deletes the project's keys and all of its memory."""
-    await service.delete_project(session, project_id)
+    if (name := await service.delete_project(session, project_id)) is not None:
+        audit["name"] = name
 
 
 @router.get("/{projectId}/settings")

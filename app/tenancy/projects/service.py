@@ -83,5 +83,7 @@ async def update_settings(session: WriteSession, project_id: UUID, patch: Settin
     return project
 
 
-async def delete_project(session: WriteSession, project_id: UUID) -> None:
-    await session.execute(delete(Project).where(Project.id == project_id))
+async def delete_project(session: WriteSession, project_id: UUID) -> str | None:
+    """Its name, if there was such a project."""
+    gone = delete(Project).where(Project.id == project_id)
+    return await session.scalar(gone.returning(Project.name))
