@@ -2,10 +2,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
 
-from app.jobs import service
-from app.jobs.schemas import JobFilter, JobList, JobRead
+from app.jobs import retrying, service
+from app.jobs.schemas import JobFilter, JobList, JobRead, Retried, RetryFilter
 from app.kit.schemas import Id
-from app.runtime.dependencies import CallerDep, ReadSessionDep, WriteSessionDep
+from app.runtime.dependencies import CallerDep, ReadSessionDep, RuntimeDep, WriteSessionDep
 
 router = APIRouter(prefix="/jobs", tags=["Jobs"])
 
@@ -18,9 +18,15 @@ async def list_jobs(
     return await service.list_jobs(session, caller, query)
 
 
+@router.post("/retry")
+async def retry_failed_jobs(body: RetryFilter, caller: CallerDep, runtime: RuntimeDep) -> Retried:
+    """Gives every failed job another attempt, or only those of one dataset or kind."""
+    return Retried(retried=await retrying.retry_failed(runtime.db, caller, body))
+
+
 @router.post("/{jobId}/retry")
 async def retry_job(
     job_id: Annotated[Id, Path(alias="jobId")], caller: CallerDep, session: WriteSessionDep
 ) -> JobRead:
     """Gives a failed job another attempt."""
-    return await service.retry_job(session, caller, job_id)
+    return await retrying.retry_job(session, caller, job_id)

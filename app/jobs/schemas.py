@@ -3,7 +3,7 @@ from uuid import UUID
 from pydantic import Field
 
 from app.database.models.enums import JobStatus
-from app.kit.schemas import DatasetName, Output, Params, Text, Timestamp
+from app.kit.schemas import DatasetName, Input, Output, Params, Text, Timestamp
 
 
 class JobFilter(Params):
@@ -12,6 +12,12 @@ class JobFilter(Params):
     kind: Text | None = None
     limit: int = Field(50, ge=1, le=200)
     cursor: str | None = None
+
+
+class Delivery(Output):
+    webhook_id: UUID
+    event: str
+    url: str | None = Field(description="Only for operators who may see the project's webhooks.")
 
 
 class JobRead(Output):
@@ -27,6 +33,16 @@ class JobRead(Output):
     run_at: Timestamp = Field(description="A pending job waits until this time.")
     created_at: Timestamp
     finished_at: Timestamp | None
+    delivery: Delivery | None = Field(description="What a `webhook.deliver` job sends, and where.")
+
+
+class RetryFilter(Input):
+    dataset: DatasetName | None = None
+    kind: Text | None = None
+
+
+class Retried(Output):
+    retried: int
 
 
 class JobList(Output):

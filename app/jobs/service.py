@@ -1,43 +1,27 @@
-"""Looking at jobs, waiting for them, and retrying failed ones."""
+"""Looking at jobs, and waiting for them."""
 
 import asyncio
 import time
+from collections.abc import Mapping, Sequence
 from uuid import UUID
 
 from sqlalchemy import func, or_, select
 
 from app.database.engine import Database
-from app.database.models import Dataset, Job
+from app.database.models import Dataset, Job, Webhook
 from app.database.models.enums import JobStatus
 from app.database.paging import page_of
-from app.database.sessions import ReadSession, WriteSession
+from app.database.sessions import ReadSession
 from app.jobs import queue
 from app.jobs.kinds import JobKind
-from app.jobs.schemas import Backlog, JobFilter, JobList, JobRead, KindBacklog
-from app.kit.errors import BadRequest, NotFound, TooManyRequests
+from app.jobs.schemas import Backlog, Delivery, JobFilter, JobList, JobRead, KindBacklog
+from app.kit.errors import TooManyRequests
 from app.runtime import Caller, Runtime
-from app.tenancy.datasets.service import Lock, dataset_of, readable
+from app.tenancy.datasets.service import readable
 
 _FULL_WAIT_SECONDS = 10
 # More jobs than a process can add in a second, so for that long it need not count again.
 _AMPLE_ROOM = 1000
-
-
-def _read(job: Job, dataset: str) -> JobRead:
-    return JobRead(
-        job_id=job.id,
-        kind=job.kind,
-        dataset=dataset,
-        thread_id=job.thread_id,
-        episode_id=job.episode_id,
-        status=job.status,
-        attempts=job.attempts,
-        max_attempts=job.max_attempts,
-        last_error=job.last_error,
-        run_at=job.run_at,
-        created_at=job.created_at,
-        finished_at=job.finished_at,
-    )
 
 
 async def list_jobs(session: ReadSession, caller: Caller, query: JobFilter) -> JobList:
@@ -55,18 +39,48 @@ async def list_jobs(session: ReadSession, caller: Caller, query: JobFilter) -> J
     page, cursor = await page_of(
         session, statement, Job.created_at, Job.id, cursor=query.cursor, limit=query.limit
     )
-    return JobList(jobs=[_read(*row) for row in page], next_cursor=cursor)
+    return JobList(
+        jobs=await as_read(session, caller, [(job, name) for job, name in page]), next_cursor=cursor
+    )
 
 
-async def retry_job(session: WriteSession, caller: Caller, job_id: UUID) -> JobRead:
-    dataset = await dataset_of(session, caller, Job, job_id, Lock.SHARED)
-    job = await session.get(Job, (dataset.id, job_id), with_for_update=True)
-    if job is None:
-        raise NotFound("Job")
-    if job.status != JobStatus.FAILED:
-        raise BadRequest(f"Only a failed job can be retried; this one is {job.status}")
-    await queue.run_again(session, job)
-    return _read(job, dataset.name)
+async def as_read(
+    session: ReadSession, caller: Caller, jobs: Sequence[tuple[Job, str]]
+) -> list[JobRead]:
+    """Each job comes with the name of its dataset."""
+    urls: dict[UUID, str] = {}
+    # A webhook's URL may hold a token.
+    if caller.channel == "dashboard" and not caller.read_only:
+        own = select(Webhook.id, Webhook.url).filter_by(project_id=caller.project_id)
+        urls = dict((await session.execute(own)).all())
+    return [_read(job, dataset, urls) for job, dataset in jobs]
+
+
+def _read(job: Job, dataset: str, urls: Mapping[UUID, str]) -> JobRead:
+    return JobRead(
+        job_id=job.id,
+        kind=job.kind,
+        dataset=dataset,
+        thread_id=job.thread_id,
+        episode_id=job.episode_id,
+        status=job.status,
+        attempts=job.attempts,
+        max_attempts=job.max_attempts,
+        last_error=job.last_error,
+        run_at=job.run_at,
+        created_at=job.created_at,
+        finished_at=job.finished_at,
+        delivery=_delivery(job, urls),
+    )
+
+
+def _delivery(job: Job, urls: Mapping[UUID, str]) -> Delivery | None:
+    if job.kind != JobKind.DELIVER or not job.payload:
+        return None
+    webhook_id = UUID(job.payload["webhookId"])
+    return Delivery(
+        webhook_id=webhook_id, event=job.payload["body"]["type"], url=urls.get(webhook_id)
+    )
 
 
 async def backlog(session: ReadSession, dataset_id: UUID) -> Backlog:

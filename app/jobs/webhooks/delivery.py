@@ -7,9 +7,9 @@ from functools import cache
 
 import httpx2
 import standardwebhooks
-from sqlalchemy import func, update
+from sqlalchemy import delete, func, update
 
-from app.database.models import Webhook
+from app.database.models import Job, Webhook
 from app.database.models.base import Json
 from app.jobs.run import Run
 from app.jobs.webhooks.addresses import checked_addresses
@@ -27,10 +27,16 @@ async def deliver(run: Run) -> None:
     payload = run.job.payload or {}
     async with run.runtime.db.read() as session:
         webhook = await session.get(Webhook, payload["webhookId"])
-    if webhook:
-        await send(run.runtime, webhook, str(run.job.id), payload["body"])
-    async with run.write(finish=True):
-        pass
+    own = (Job.dataset_id == run.dataset.id) & (Job.id == run.job.id)
+    if webhook is None:  # it was deleted while this event was being queued
+        async with run.write() as session:
+            await session.execute(delete(Job).where(own))
+        return
+    await send(run.runtime, webhook, str(run.job.id), payload["body"])
+    async with run.write(finish=True) as session:
+        # Completing a job clears its payload, but the list of jobs still names the event.
+        sent = payload | {"body": {"type": payload["body"]["type"]}}
+        await session.execute(update(Job).where(own).values(payload=sent))
 
 
 async def send(runtime: Runtime, webhook: Webhook, event_id: str, body: Json) -> None:

@@ -33,10 +33,11 @@ async def create_webhook(
 
 @router.delete("/{webhookId}", status_code=204)
 async def delete_webhook(
-    project_id: ManagedProject, webhook_id: WebhookId, session: WriteSessionDep
+    project_id: ManagedProject, webhook_id: WebhookId, session: WriteSessionDep, audit: AuditDetails
 ) -> None:
-    """Events that have not been sent to it yet are dropped."""
-    await session.delete(await service.get_webhook(session, project_id, webhook_id))
+    """Events that have not been sent to it yet are dropped, and its deliveries leave the jobs."""
+    webhook = await service.delete_webhook(session, project_id, webhook_id)
+    audit["host"] = httpx2.URL(webhook.url).host
 
 
 @router.post("/{webhookId}/ping")

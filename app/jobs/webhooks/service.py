@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from uuid import UUID, uuid4
 
 import httpx2
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
-from app.database.models import Webhook
+from app.database.models import Job, Webhook
 from app.database.sessions import ReadSession, WriteSession
-from app.database.statements import total_of
+from app.database.statements import is_in, total_of
+from app.jobs.kinds import JobKind
 from app.jobs.webhooks.addresses import checked_addresses
 from app.jobs.webhooks.delivery import SECRET_PREFIX, send
 from app.jobs.webhooks.schemas import WebhookCreate
@@ -50,6 +51,23 @@ async def create_webhook(
     webhook = Webhook(project_id=project_id, url=body.url, events=events, secret=secret)
     session.add(webhook)
     await session.flush()
+    return webhook
+
+
+async def delete_webhook(session: WriteSession, project_id: UUID, webhook_id: UUID) -> Webhook:
+    """Its deliveries go with it, sent or not."""
+    webhook = await get_webhook(session, project_id, webhook_id)
+    deliveries = [
+        Job.project_id == project_id,
+        Job.kind == JobKind.DELIVER,
+        Job.payload["webhookId"].as_string() == str(webhook_id),
+    ]
+    dataset_ids = await session.scalars(select(Job.dataset_id).where(*deliveries).distinct())
+    await session.execute(
+        delete(Job).where(is_in(Job.dataset_id, dataset_ids), *deliveries),
+        execution_options={"synchronize_session": False},
+    )
+    await session.delete(webhook)
     return webhook
 
 
