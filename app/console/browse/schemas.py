@@ -20,6 +20,7 @@ class DatasetFilter(Page):
 
 class ThreadRowFilter(Page):
     dataset: DatasetName | None = None
+    dataset_prefix: Text | None = Field(None, description="Only datasets whose names begin so.")
 
 
 class DatasetRow(Output):
@@ -41,6 +42,7 @@ class ThreadRow(Output):
     tags: list[str]
     message_count: int
     metadata: Json | None
+    opening: str | None = Field(description="How the first message that a user wrote in it begins.")
     created_at: Timestamp
     updated_at: Timestamp
     last_activity_at: Timestamp

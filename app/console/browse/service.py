@@ -17,6 +17,8 @@ from app.memory.threads.service import get_thread
 from app.runtime import Caller
 from app.tenancy.datasets.service import readable
 
+_OPENING_CHARS = 80
+
 
 async def _counts(
     session: ReadSession, by: QueryableAttribute[UUID], *where: ColumnElement[bool]
@@ -59,6 +61,8 @@ async def list_threads(
     matching = select(Thread, Dataset.name).join(Dataset).where(readable(caller))
     if query.dataset:
         matching = matching.where(Dataset.name == query.dataset)
+    if query.dataset_prefix:
+        matching = matching.where(Dataset.name.startswith(query.dataset_prefix, autoescape=True))
     latest = matching.order_by(Thread.last_activity_at.desc(), Thread.id)
     rows = (await session.execute(latest.limit(query.limit).offset(query.offset))).all()
     sizes = await _counts(
@@ -67,11 +71,32 @@ async def list_threads(
         is_in(Message.dataset_id, {thread.dataset_id for thread, _ in rows}),
         is_in(Message.thread_id, [thread.id for thread, _ in rows]),
     )
-    threads = [_thread_row(caller, thread, name, sizes[thread.id]) for thread, name in rows]
+    openings = await _openings(session, [thread for thread, _ in rows])
+    threads = [
+        _thread_row(caller, thread, name, sizes[thread.id], openings.get(thread.id))
+        for thread, name in rows
+    ]
     return schemas.ThreadRows(threads=threads, total=await total_of(session, matching))
 
 
-def _thread_row(caller: Caller, thread: Thread, dataset: str, messages: int) -> schemas.ThreadRow:
+async def _openings(session: ReadSession, threads: Sequence[Thread]) -> dict[UUID, str | None]:
+    first = (
+        select(func.left(Message.content, _OPENING_CHARS))
+        .where(Message.dataset_id == Thread.dataset_id, Message.thread_id == Thread.id)
+        .where(Message.role == "user")
+        .order_by(Message.sequence_number)
+        .limit(1)
+    )
+    listed = select(Thread.id, first.scalar_subquery()).where(
+        is_in(Thread.dataset_id, {thread.dataset_id for thread in threads}),
+        is_in(Thread.id, [thread.id for thread in threads]),
+    )
+    return dict((await session.execute(listed)).all())
+
+
+def _thread_row(
+    caller: Caller, thread: Thread, dataset: str, messages: int, opening: str | None
+) -> schemas.ThreadRow:
     return schemas.ThreadRow(
         tags=thread.tags,
         created_at=thread.created_at,
@@ -82,6 +107,7 @@ def _thread_row(caller: Caller, thread: Thread, dataset: str, messages: int) -> 
         project_id=caller.project_id,
         metadata=thread.meta,
         message_count=messages,
+        opening=opening,
     )
 
 
@@ -91,8 +117,9 @@ async def thread_messages(
     thread, dataset = await get_thread(session, caller, thread_id)
     in_order = select(Message).where(of_thread(thread)).order_by(Message.sequence_number)
     messages = [schemas.BrowsedMessage.of(message) for message in await session.scalars(in_order)]
+    opening = (await _openings(session, [thread])).get(thread.id)
     return schemas.ThreadMessages(
-        thread=_thread_row(caller, thread, dataset.name, len(messages)), messages=messages
+        thread=_thread_row(caller, thread, dataset.name, len(messages), opening), messages=messages
     )
 
 
