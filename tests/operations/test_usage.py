@@ -2,7 +2,7 @@
 
 from starlette.responses import JSONResponse
 
-from tests.support.stand_in import digest
+from tests.support.stand_in import digest, google_error
 
 
 async def usage(api, rest="", **params):
@@ -11,7 +11,7 @@ async def usage(api, rest="", **params):
 
 async def test_calls_are_not_summed_with_the_operations_around_them(gemini, model):
     await gemini.configure(episodic={"maxRetries": 2})
-    model.scripts["digest"] = ["not JSON"] * 3
+    model.scripts["digest"] = [google_error(400, "INVALID_ARGUMENT", "No.")] * 3
     await gemini.add(await gemini.thread(), "I keep bees")
     assert (await gemini.flush())["failed"] == 1
     await gemini.recall("bees")
@@ -20,7 +20,7 @@ async def test_calls_are_not_summed_with_the_operations_around_them(gemini, mode
     calls = [row for row in logs if row["kind"] != "span"]
     expected = {
         "calls": len(calls),
-        "errors": sum(bool(row["error"]) for row in calls),
+        "errors": 3,
         "operations": len(spans),
         "failedOperations": 3,
     }
