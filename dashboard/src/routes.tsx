@@ -22,6 +22,7 @@ import { Projects } from "./service/Projects";
 import { Status } from "./service/Status";
 import { Users } from "./service/Users";
 import { Crashed, NotFound } from "./shell/Failures";
+import { ForAdmins, ForMembers } from "./shell/Guards";
 import { Home, InProject, Shell } from "./shell/Shell";
 
 // A new first step of a path must be added to app/console/dashboard/endpoints.py as well.
@@ -32,8 +33,13 @@ export const routes: RouteObject[] = [
     children: [
       { index: true, Component: Home },
       { path: "projects", Component: Projects },
-      { path: "users", Component: Users },
-      { path: "audit", Component: Audit },
+      {
+        Component: ForAdmins,
+        children: [
+          { path: "users", Component: Users },
+          { path: "audit", Component: Audit },
+        ],
+      },
       { path: "status", Component: Status },
       { path: "account", Component: Account },
       {
@@ -56,11 +62,16 @@ export const routes: RouteObject[] = [
               { path: "data", Component: DataTab },
             ],
           },
-          { path: "playground", Component: Playground },
           { path: "jobs", Component: Jobs },
           { path: "usage", Component: Usage },
-          { path: "keys", Component: Keys },
-          { path: "webhooks", Component: Webhooks },
+          {
+            Component: ForMembers,
+            children: [
+              { path: "playground", Component: Playground },
+              { path: "keys", Component: Keys },
+              { path: "webhooks", Component: Webhooks },
+            ],
+          },
           { path: "settings", Component: Settings },
         ],
       },

@@ -54,7 +54,7 @@ async def test_from_the_timeline_to_a_fact_s_words_and_what_replaced_it(screen, 
     await api.tell("I moved to Oslo", at="2024-01-10")
     await screen.tab("facts")
     await expect(facts(screen)).to_have_text(["user lives in oslo", "user lives in porto"])
-    await screen.field("True then").fill("200")
+    await screen.field("True then").fill("40")
     await expect(facts(screen)).to_have_text(["user lives in porto"])
     await screen.page.reload()
     await expect(facts(screen)).to_have_text(["user lives in porto"])
@@ -63,7 +63,9 @@ async def test_from_the_timeline_to_a_fact_s_words_and_what_replaced_it(screen, 
 
     await screen.tab("facts")
     await screen.click("user lives in porto")
-    await expect(screen.front.locator("mark")).to_have_text(re.compile(r"^I live in Porto\.?$"))
+    await expect(screen.front.locator("mark").first).to_have_text(
+        re.compile(r"^I live in Porto\.?$")
+    )
     await screen.click("user lives in oslo")
     await expect(screen.front.locator("mark")).to_have_text("I moved to Oslo")
     await screen.click("Correct")

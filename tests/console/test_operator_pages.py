@@ -130,7 +130,7 @@ async def test_a_failed_job_shows_its_reason_and_is_retried(open_screen, gemini,
     assert (await gemini.flush())["failed"] == 1
     await screen.tab("episodes")
     await screen.click("1 failed job")
-    await screen.sees((await gemini.jobs(status="failed"))[0]["lastError"])
+    await screen.sees((await gemini.jobs(status="failed"))[0]["lastError"].partition(":")[2])
     await screen.sees("rows have a vector from this model")
     await screen.click("Retry")
     await screen.sees("No jobs match.")

@@ -66,7 +66,7 @@ async def test_an_empty_profile_says_how_it_fills_and_follows_each_change(screen
 
     about = {"Predicate": "works at", "Object": "Acme"}
     for title, button, fields, shown in (
-        ("Who the user is", "Add a fact", about, "user works at Acme"),
+        ("Who the user is", "Add a fact", about, "user works at acme"),
         ("Constraints", "Add a constraint", {"Constraint": "No stairs"}, "No stairs"),
         ("Standing requests", "Add a request", {"Request": "Be brief"}, "Be brief"),
     ):

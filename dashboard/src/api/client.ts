@@ -6,7 +6,11 @@ export type Schemas = components["schemas"];
 export type Client = ReturnType<typeof createClient<paths>>;
 
 export const LOGIN = ["login"];
+/** Begins the key of a read that is logged or may cost money, and so is not repeated unasked. */
+export const ON_DEMAND = "on demand";
 export const UNREACHABLE = "The server cannot be reached.";
+
+const REFRESH_MS = 4000;
 
 export const queries = new QueryClient({
   defaultOptions: {
@@ -16,25 +20,37 @@ export const queries = new QueryClient({
   },
 });
 
+export const readAgain = () =>
+  void queries.invalidateQueries({ predicate: ({ queryKey }) => queryKey[0] !== ON_DEMAND });
+
 export function csrfHeader(): [string, string] {
   const login = queries.getQueryData<Schemas["BrowserLogin"]>(LOGIN);
   return ["X-CSRF-Token", login?.csrfToken ?? "none"];
 }
 
 export function forgetLogin() {
+  queries.cancelQueries({ queryKey: LOGIN });
   queries.setQueryData(LOGIN, { user: null, csrfToken: null });
   queries.removeQueries({ predicate: (query) => query.queryKey[0] !== LOGIN[0] });
 }
 
 /** The server's refusal, with each field that it names. */
+export class Refusal extends Error {
+  constructor(
+    message: string,
+    readonly issues: Schemas["Issue"][],
+  ) {
+    super(message);
+  }
+}
+
 export function refusal(status: number, body: unknown): Error {
   const { error, code, issues } = (body ?? {}) as Partial<Schemas["ErrorBody"]>;
   if (code === "unauthorized") forgetLogin();
   // The login may have been replaced from another tab.
   if (code === "csrf") queries.invalidateQueries({ queryKey: LOGIN });
   const fields = code === "invalid_request" ? issues : null;
-  const details = fields?.map((issue) => `${issue.path.join(".")}: ${issue.message}`).join("\n");
-  return new Error(details || error || `The server answered ${status}.`);
+  return new Refusal(error || `The server answered ${status}.`, fields ?? []);
 }
 
 export function connect(baseUrl: string, ...more: Middleware[]): Client {
@@ -62,15 +78,15 @@ export async function answer<T>(reply: Reply<T>): Promise<T> {
 }
 
 interface ReadOptions<T> {
-  /** Milliseconds until it is read again, or false. */
-  every?: number | ((data: T | undefined) => number | false);
+  /** Milliseconds until it is read again, or false. A hidden tab reads nothing. */
+  every?: number | false | ((data: T | undefined) => number | false);
   /** Go on showing the last answer while the next one loads, as when turning a page. */
   keep?: boolean;
   enabled?: boolean;
 }
 
 export function useRead<T>(key: unknown[], read: () => Reply<T>, options: ReadOptions<T> = {}) {
-  const { every, keep, enabled } = options;
+  const { every = REFRESH_MS, keep, enabled } = options;
   return useQuery({
     queryKey: key,
     queryFn: () => answer(read()),

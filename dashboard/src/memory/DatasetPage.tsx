@@ -1,8 +1,9 @@
-import { useEffect } from "react";
+import { useEffect, useRef } from "react";
 import { Link, Navigate, NavLink, Outlet } from "react-router";
 import { queries } from "../api/client";
 import { DatasetContext, datasetLink, useProject } from "../shell/context";
 import { plural } from "../ui/format";
+import { shownName } from "../ui/names";
 import { Page } from "../ui/Page";
 import { useParams } from "../ui/params";
 import { FactDetail } from "./FactDetail";
@@ -33,10 +34,17 @@ function Dataset({ dataset }: { dataset: string }) {
   const projectId = useProject().project.id;
   const summary = useSummary(dataset).data;
   const pending = summary?.jobs.pending ?? 0;
-  // Whenever background work has moved on, what it changed is read again.
+  const seen = useRef(summary);
+  // Whenever the dataset has changed, all that is shown of it is read again at once.
   useEffect(() => {
-    if (pending) return () => void queries.invalidateQueries({ queryKey: [projectId, dataset] });
-  }, [pending, projectId, dataset]);
+    if (seen.current && seen.current !== summary) {
+      queries.invalidateQueries({
+        queryKey: [projectId, dataset],
+        predicate: ({ queryKey }) => queryKey[2] !== "summary",
+      });
+    }
+    seen.current = summary;
+  }, [summary, projectId, dataset]);
   const jobs = `/projects/${projectId}/jobs?${new URLSearchParams({ dataset })}`;
   const counts =
     summary &&
@@ -49,7 +57,7 @@ function Dataset({ dataset }: { dataset: string }) {
   return (
     <DatasetContext value={dataset}>
       <Page
-        title={dataset}
+        title={shownName(dataset)}
         lead={counts ?? "…"}
         actions={
           <>

@@ -7,6 +7,7 @@ import { Action } from "../ui/forms";
 import { useCursorPages } from "../ui/paging";
 import { useParams } from "../ui/params";
 import { Badge, Empty, Loaded } from "../ui/states";
+import { plainly } from "../ui/wording";
 
 type Episode = Schemas["EpisodeRead"];
 
@@ -72,7 +73,7 @@ function EpisodeView({ episode }: { episode: Episode }) {
           </ul>
         </details>
       )}
-      {episode.error && <p className="notice bad">{episode.error}</p>}
+      {episode.error && <p className="notice bad">{plainly(episode.error)}</p>}
       {episode.status === "failed" && mayWrite && (
         <div className="row">
           <Action action={retry}>Retry</Action>

@@ -34,7 +34,7 @@ function History({ factId }: { factId: string }) {
     memory.GET(`${FACTS}/{factId}/history`, { params: { path: { dataset, factId } } });
   return (
     <Loaded query={useRead([...key, "fact", factId], read)}>
-      {({ fact, sources, chain, versions }) => (
+      {({ fact, sources, endedBy, chain, versions }) => (
         <>
           <div>
             <p className="statement">{wording(fact)}</p>
@@ -46,7 +46,7 @@ function History({ factId }: { factId: string }) {
           {mayWrite && !fact.retractedAt && (
             <div className="row">
               <CorrectFact fact={fact} />
-              {!fact.invalidAt && <DeleteFact fact={fact} />}
+              <DeleteFact fact={fact} />
             </div>
           )}
           <h3>Where it came from</h3>
@@ -59,6 +59,12 @@ function History({ factId }: { factId: string }) {
             </button>
           )}
           {!sources.length && <p className="muted">Nothing supports it any longer.</p>}
+          {endedBy && (
+            <>
+              <h3>What ended it</h3>
+              <SourceView {...endedBy} />
+            </>
+          )}
           {chain.length > 1 && (
             <>
               <h3>What it replaced, and what replaced it</h3>
@@ -101,7 +107,9 @@ function SaidInThread(props: { threadId: string; sequenceNumber: number; quote: 
   const { threadId, sequenceNumber, quote } = props;
   const { dataset, key, memory, project } = useDataset();
   const params = { path: { threadId }, query: { after: sequenceNumber - 1, limit: 1 } };
-  const query = useRead([...key, "message", params], () => memory.GET(MESSAGES, { params }));
+  const query = useRead([...key, "message", params], () => memory.GET(MESSAGES, { params }), {
+    every: false,
+  });
   const place = { thread: threadId, at: sequenceNumber };
   return (
     <Loaded query={query}>

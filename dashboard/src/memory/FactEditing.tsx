@@ -1,9 +1,13 @@
-import { answer } from "../api/client";
+import { useState } from "react";
+import { answer, ON_DEMAND, queries } from "../api/client";
 import { useDataset } from "../shell/context";
 import { Ask } from "../ui/dialogs";
-import { type Entered, Field } from "../ui/forms";
+import { Check, type Entered, Field } from "../ui/forms";
 import { useParams } from "../ui/params";
 import { FACTS, type Fact, USER, wording } from "./facts";
+
+const MAX_NAME = 200;
+const MAX_VALUE = 500;
 
 function initial(fact?: Fact) {
   const day = (time?: string | null) =>
@@ -19,6 +23,31 @@ function initial(fact?: Fact) {
   };
 }
 
+/** A recall that is on the screen is made again, as it may hold the fact. */
+const recallAgain = () => void queries.resetQueries({ queryKey: [ON_DEMAND] });
+
+export function ObjectFields({ fact }: { fact?: Fact }) {
+  const [isEntity, setIsEntity] = useState(fact?.objectIsEntity ?? true);
+  return (
+    <>
+      <Field
+        label="Object"
+        name="object"
+        defaultValue={fact?.object}
+        placeholder="Oslo"
+        maxLength={isEntity ? MAX_NAME : MAX_VALUE}
+        required
+      />
+      <Check
+        label="It is a person, place or thing, to be linked in the graph"
+        name="objectIsEntity"
+        checked={isEntity}
+        onChange={(event) => setIsEntity(event.target.checked)}
+      />
+    </>
+  );
+}
+
 function Fields({ fact }: { fact?: Fact }) {
   const was = initial(fact);
   const field = (name: keyof typeof was) => ({ name, defaultValue: was[name] });
@@ -26,7 +55,7 @@ function Fields({ fact }: { fact?: Fact }) {
     <>
       <Field label="Subject" {...field("subject")} required />
       <Field label="Predicate" {...field("predicate")} placeholder="lives in" required />
-      <Field label="Object" {...field("object")} placeholder="Oslo" required />
+      <ObjectFields fact={fact} />
       <div className="fields">
         <Field label="True from" {...field("validAt")} type="date" required={Boolean(fact)} />
         <Field label="True until" {...field("validUntil")} type="date" />
@@ -43,6 +72,7 @@ export function AddFact() {
       subject: text("subject"),
       predicate: text("predicate"),
       object: text("object"),
+      objectIsEntity: entered.checked("objectIsEntity"),
     };
     const body = { ...triple, validAt: optional("validAt"), validUntil: optional("validUntil") };
     return answer(memory.POST(FACTS, { params: { path: { dataset } }, body }));
@@ -62,10 +92,15 @@ export function CorrectFact({ fact }: { fact: Fact }) {
     const changed = Object.entries(initial(fact)).filter(
       ([name, was]) => entered.text(name) !== was,
     );
-    if (!changed.length) throw new Error("Nothing was changed.");
-    const body = Object.fromEntries(changed.map(([name]) => [name, entered.text(name) || null]));
+    const objectIsEntity = entered.checked("objectIsEntity");
+    const body = {
+      ...Object.fromEntries(changed.map(([name]) => [name, entered.text(name) || null])),
+      ...(objectIsEntity !== fact.objectIsEntity && { objectIsEntity }),
+    };
+    if (!Object.keys(body).length) throw new Error("Nothing was changed.");
     const path = { dataset, factId: fact.factId };
     const reply = await answer(memory.PATCH(`${FACTS}/{factId}`, { params: { path }, body }));
+    recallAgain();
     // If the old fact's details are open, they give way to the new one's.
     if (params.get("fact")) params.set({ fact: reply.fact.factId });
   }
@@ -86,7 +121,7 @@ export function DeleteFact({ fact }: { fact: Fact }) {
       button="Delete"
       title="Delete the fact?"
       submit="Delete"
-      action={() => answer(memory.DELETE(`${FACTS}/{factId}`, { params }))}
+      action={() => answer(memory.DELETE(`${FACTS}/{factId}`, { params })).then(recallAgain)}
     >
       <p className="statement">{wording(fact)}</p>
       <p>Recall stops giving it. To destroy its words too, erase the message that it came from.</p>

@@ -16,13 +16,13 @@ const DAY_MS = 86_400_000;
 const CSV_FIELDS = `subject predicate object validAt validUntil invalidAt confidence sourceQuote
   factId`.split(/\s+/) as (keyof Fact)[];
 
-/** With a margin, so that both ends show what came before and after. */
+/** With a margin, so that both ends show what came before and after. Both reach today. */
 function periods(summary: Schemas["DatasetSummary"], now: number): [Period, Period] {
   const at = (time: string | null) => (time ? Date.parse(time) : now);
   const margin = Math.max(DAY_MS, (at(summary.trueTo) - at(summary.trueFrom)) / 8);
   const learned = at(summary.knownFrom);
   return [
-    [at(summary.trueFrom) - margin / 3, at(summary.trueTo) + margin],
+    [at(summary.trueFrom) - margin / 3, Math.max(now, at(summary.trueTo) + margin)],
     [learned - Math.max(1000, (now - learned) / 20), Math.max(now, learned + 1000)],
   ];
 }
@@ -42,7 +42,7 @@ export function FactsTab() {
   const [knownThen, setKnownThen] = useSettledFilter("asOf");
   const summary = useSummary(dataset);
   const filter = { q: get("q"), validAt: get("validAt"), asOf: get("asOf") };
-  const query = { ...filter, ...page, includeInvalidated: !only };
+  const query = { ...filter, ...page, partial: true, includeInvalidated: !only };
   const read = (more = {}) =>
     memory.GET(FACTS, { params: { path: { dataset }, query: { ...query, ...more } } });
   const facts = useRead([...key, "facts", query], read, { keep: true });

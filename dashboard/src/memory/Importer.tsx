@@ -1,39 +1,102 @@
-import { useEffect, useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import { Link } from "react-router";
-import { queries, type Schemas } from "../api/client";
+import { queries, readAgain, type Schemas } from "../api/client";
 import { upload } from "../api/upload";
 import { datasetApi, datasetLink, useProject } from "../shell/context";
 import { count, plural } from "../ui/format";
-import { Check, Choice, Entered, Field, useChange } from "../ui/forms";
+import { Check, Choice, Entered, Field } from "../ui/forms";
 import { Problem } from "../ui/states";
+import { plainly } from "../ui/wording";
 import { useSummary } from "./summary";
 
 type Report = Schemas["ImportReport"];
 
+interface Import {
+  id: number;
+  name: string;
+  /** The share that has been uploaded, once its turn has come. */
+  sent?: number;
+  report?: Report;
+  error?: Error;
+}
+
+/** Files are imported one after another, and one that fails does not stop the rest. */
 export function useImport() {
   const { project } = useProject();
-  const [sent, setSent] = useState(0);
-  const change = useChange(async ([dataset, file, query]: [string, File, URLSearchParams]) => {
-    setSent(0);
-    query.set("filename", file.name.slice(-255));
+  const [imports, setImports] = useState<Import[]>([]);
+  const queue = useRef({ length: 0, last: Promise.resolve() });
+
+  async function send(dataset: string, file: File, query: string, onSent: (sent: number) => void) {
+    onSent(0);
+    await file
+      .slice(0, 1)
+      .arrayBuffer()
+      .catch(() => {
+        throw new Error("It cannot be read. If it is a folder, zip it or choose the files in it.");
+      });
+    const options = new URLSearchParams(query);
+    options.set("filename", file.name.slice(-255));
     const report = await upload(
-      `${datasetApi(project.id, dataset)}/import?${query}`,
+      `${datasetApi(project.id, dataset)}/import?${options}`,
       file,
-      setSent,
+      onSent,
     );
     // Or its last count of jobs would show the work as finished before it has begun.
     await queries.resetQueries({ queryKey: [project.id, dataset, "summary"] });
     return report;
-  });
-  const start = (dataset: string, file: File, query = new URLSearchParams()) =>
-    change.isPending || change.mutate([dataset, file, query]);
-  return { start, sent, change };
+  }
+
+  function start(files: [dataset: string, file: File][], query = "") {
+    // The results of a batch that has finished make way for the next one's.
+    setImports((all) => (all.every((each) => each.report || each.error) ? [] : all));
+    for (const [dataset, file] of files) {
+      const id = queue.current.length++;
+      const update = (change: Partial<Import>) =>
+        setImports((all) => all.map((each) => (each.id === id ? { ...each, ...change } : each)));
+      setImports((all) => [...all, { id, name: file.name }]);
+      queue.current.last = queue.current.last
+        .then(() => send(dataset, file, query, (sent) => update({ sent })))
+        .then(
+          (report) => update({ report }),
+          (error) => update({ error }),
+        )
+        .finally(readAgain);
+    }
+  }
+
+  return { start, imports };
 }
 
-export function ImportProgress({ of: { sent, change } }: { of: ReturnType<typeof useImport> }) {
-  if (!change.isPending) {
-    return change.data ? <Outcome report={change.data} /> : <Problem error={change.error} />;
-  }
+export function ImportProgress({
+  imports,
+  form,
+}: {
+  imports: Import[];
+  form?: HTMLFormElement | null;
+}) {
+  const stored = imports.filter(({ report }) => report && !report.dryRun);
+  const lastInto = new Map(stored.map(({ id, report }) => [report?.dataset, id]));
+  return (
+    imports.length > 0 && (
+      <ul className="stack" aria-label="Imports">
+        {imports.map(({ id, name, sent, report, error }) => (
+          <li key={id} className="field">
+            <strong>{name}</strong>
+            {report && <Outcome report={report} />}
+            {report && lastInto.get(report.dataset) === id && (
+              <Digesting dataset={report.dataset} />
+            )}
+            {error && <Problem error={error} form={form} />}
+            {!report && !error && <Sending sent={sent} />}
+          </li>
+        ))}
+      </ul>
+    )
+  );
+}
+
+function Sending({ sent }: { sent?: number }) {
+  if (sent === undefined) return <span className="muted">Waiting for its turn</span>;
   return (
     <label className="field">
       {sent < 1 ? "Uploading…" : "Checking and storing…"}
@@ -53,13 +116,10 @@ function Outcome({ report }: { report: Report }) {
     ...report.bad.slice(0, 20).map((bad) => `${bad.position}: ${bad.message}`),
   ];
   return (
-    <>
-      <p role="status" className="text">
-        {report.dryRun ? "Found" : "Imported"} {counts.join(", ") || "nothing new"}.
-        {remarks.map((remark) => `\n${remark}`)}
-      </p>
-      {!report.dryRun && <Digesting dataset={report.dataset} />}
-    </>
+    <p role="status" className="text">
+      {report.dryRun ? "Found" : "Imported"} {counts.join(", ") || "nothing new"}.
+      {remarks.map((remark) => `\n${plainly(remark)}`)}
+    </p>
   );
 }
 
@@ -94,35 +154,44 @@ function Digesting({ dataset }: { dataset: string }) {
   );
 }
 
-/** Without a dataset it asks for one, and falls back on the file's name. */
+/** Without a dataset it asks for one, and falls back on each file's name. */
 export function ImportFile({ dataset }: { dataset?: string }) {
   const importing = useImport();
+  const form = useRef<HTMLFormElement>(null);
 
   function start(input: HTMLInputElement) {
-    const file = input.files?.[0];
-    if (!file || !input.form) return;
+    if (!input.files?.length || !input.form) return;
     const entered = new Entered(input.form);
     const options = ["timezone", "dateOrder", "encoding", "dryRun", "skipBad"];
     const given = options.filter(entered.optional).map((name) => [name, entered.text(name)]);
-    const name = dataset ?? entered.optional("dataset") ?? file.name.replace(/(.)\.\w+$/, "$1");
-    importing.start(name, file, new URLSearchParams(given));
+    const into = (file: File) =>
+      dataset ??
+      entered.optional("dataset") ??
+      file.name
+        .trim()
+        .replace(/(.)\.\w+$/, "$1")
+        .trim();
+    importing.start(
+      [...input.files].map((file) => [into(file), file]),
+      String(new URLSearchParams(given)),
+    );
     input.value = "";
   }
 
   return (
-    <form className="stack" onSubmit={(event) => event.preventDefault()}>
+    <form ref={form} className="stack" onSubmit={(event) => event.preventDefault()}>
       {!dataset && (
-        <Field label="Into the dataset" name="dataset" hint="Blank takes the file's name." />
+        <Field
+          label="Into the dataset"
+          name="dataset"
+          hint="Blank gives each file a dataset of its own name."
+        />
       )}
       <label className="drop">
-        <strong>Drop a file here, or choose one</strong>
+        <strong>Drop files here, or choose some</strong>
         <small>A ChatGPT, Claude, Mem0 or Memshelf export, or JSON, CSV, Markdown or text.</small>
         {/* It covers the whole label, so the browser itself takes the drop. */}
-        <input
-          type="file"
-          disabled={importing.change.isPending}
-          onChange={(event) => start(event.target)}
-        />
+        <input type="file" multiple onChange={(event) => start(event.target)} />
       </label>
       <details>
         <summary>How to read it</summary>
@@ -138,7 +207,7 @@ export function ImportFile({ dataset }: { dataset?: string }) {
           <Check label="Import the good records even if some are bad" name="skipBad" value="true" />
         </div>
       </details>
-      <ImportProgress of={importing} />
+      <ImportProgress imports={importing.imports} form={form.current} />
     </form>
   );
 }

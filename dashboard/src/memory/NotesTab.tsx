@@ -26,7 +26,7 @@ export function NotesTab() {
   });
 
   function add(entered: Entered) {
-    const text = { title: entered.optional("title"), content: entered.text("content") };
+    const text = { title: entered.optional("title"), content: entered.exact("content") };
     const body = { ...text, ...scopeOf(entered) };
     return answer(memory.POST(`${NOTES}/notes`, { params: { path }, body }));
   }
@@ -40,7 +40,7 @@ export function NotesTab() {
           options={{ "": "", ...Object.fromEntries(counted) }}
         />
         <TextFilter name="scopeId" label="Scope id" />
-        <Prune />
+        {mayWrite && <Prune />}
         {mayWrite && (
           <Ask button="Add a note" title="Add a note" submit="Add" action={add}>
             <Field label="Title" name="title" />

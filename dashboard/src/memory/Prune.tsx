@@ -20,7 +20,7 @@ export function Prune() {
 }
 
 function Preview({ close }: { close: () => void }) {
-  const { dataset, key, memory, mayWrite } = useDataset();
+  const { dataset, key, memory } = useDataset();
   const [typed, setTyped] = useState("30");
   const olderThanDays = Number(typed);
   const enabled = Number.isInteger(olderThanDays) && olderThanDays > 0;
@@ -29,7 +29,10 @@ function Preview({ close }: { close: () => void }) {
       params: { path: { dataset } },
       body: { dryRun, olderThanDays },
     });
-  const preview = useRead([...key, "prune", olderThanDays], () => prune(true), { enabled });
+  const preview = useRead([...key, "prune", olderThanDays], () => prune(true), {
+    enabled,
+    every: false,
+  });
   return (
     <Dialog side title="Prune unused notes" close={close}>
       <Field
@@ -52,13 +55,11 @@ function Preview({ close }: { close: () => void }) {
                   ))}
                   {count > notes.length && <li>and {plural(count - notes.length, "other")}</li>}
                 </ul>
-                {mayWrite && (
-                  <Form
-                    danger
-                    submit={`Erase ${plural(count, "note")}`}
-                    action={() => answer(prune(false)).then(close)}
-                  />
-                )}
+                <Form
+                  danger
+                  submit={`Erase ${plural(count, "note")}`}
+                  action={() => answer(prune(false)).then(close)}
+                />
               </>
             ) : (
               <Empty>No note has gone unused for that long.</Empty>

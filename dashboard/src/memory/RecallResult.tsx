@@ -6,6 +6,7 @@ import { Card } from "../ui/Page";
 import { useParams } from "../ui/params";
 import { Badge, Empty } from "../ui/states";
 import { Table } from "../ui/Table";
+import { plainly } from "../ui/wording";
 
 const listed = (values: Record<string, number>, show: (value: number) => string) =>
   Object.entries(values)
@@ -61,7 +62,7 @@ export function RecallResult({
             Outcome: ({ leftOut }) => (
               <>
                 <Badge>{leftOut ? "left out" : "used"}</Badge>
-                <small>{leftOut}</small>
+                <small>{leftOut && plainly(leftOut)}</small>
               </>
             ),
           }}

@@ -1,10 +1,11 @@
 import { useQuery } from "@tanstack/react-query";
-import { answer, queries, type Schemas, useRead } from "../api/client";
+import { answer, ON_DEMAND, queries, type Schemas, useRead } from "../api/client";
 import { useDataset } from "../shell/context";
 import { exactTimeOf, plural } from "../ui/format";
 import { Card } from "../ui/Page";
 import { useParams } from "../ui/params";
 import { Badge, Empty, Loaded } from "../ui/states";
+import { plainly } from "../ui/wording";
 import { RecallForm, type RecallOptions, USUAL_BUDGET } from "./RecallForm";
 import { RecallResult } from "./RecallResult";
 
@@ -28,9 +29,10 @@ export function RecallTab({ include, threadId }: Props) {
   const params = useParams();
   const asked = params.get("ask");
   const options = parsed(asked);
-  // Each recall is logged and may call a model, so one runs only when it is asked for.
+  // Each recall is logged and may call a model, so one runs only when it is asked for, or a
+  // fact is edited on this page.
   const result = useQuery({
-    queryKey: [...key, "recall", asked],
+    queryKey: [ON_DEMAND, ...key, "recall", asked],
     queryFn: async () => {
       const body = { ...options, dataset, threadId: threadId ?? options?.threadId };
       const reply = await answer(memory.POST("/v1/memory/recall", { body }));
@@ -38,7 +40,7 @@ export function RecallTab({ include, threadId }: Props) {
       return reply;
     },
     enabled: Boolean(options),
-    staleTime: "static",
+    staleTime: Number.POSITIVE_INFINITY,
     gcTime: 0,
   });
 
@@ -106,9 +108,12 @@ function Past({ createdAt, query, tokenCount, injected, leftOut }: Schemas["Rece
       <ul className="bullets">
         {[...injected, ...leftOut].map((item) => (
           <li key={item.id}>
-            <Badge>{item.reason ? "left out" : "used"}</Badge> {item.text}
+            <Badge>{item.reason ? "left out" : "used"}</Badge> {item.text}{" "}
+            {item.retracted && <Badge>since deleted or corrected</Badge>}
             <small>
-              {[item.kind, item.score.toFixed(3), item.reason].filter(Boolean).join(" · ")}
+              {[item.kind, item.score.toFixed(3), item.reason && plainly(item.reason)]
+                .filter(Boolean)
+                .join(" · ")}
             </small>
           </li>
         ))}

@@ -8,7 +8,7 @@ import { Pager, useOffsetPages } from "../ui/paging";
 import { useParams } from "../ui/params";
 import { Empty, Loaded } from "../ui/states";
 import { Table } from "../ui/Table";
-import { MESSAGES, MessageView } from "./messages";
+import { MESSAGES, MessageView, textOf } from "./messages";
 
 const PAGE = 50;
 
@@ -17,9 +17,17 @@ export function ThreadsTab() {
   return threadId ? <Thread key={threadId} threadId={threadId} /> : <ThreadList />;
 }
 
-function titleOf({ threadId, metadata }: { threadId: string; metadata: object | null }) {
-  const title = metadata && "title" in metadata && metadata.title;
-  return typeof title === "string" && title.trim() ? title : `Thread ${threadId.slice(0, 8)}`;
+interface Titled {
+  threadId: string;
+  metadata: Record<string, unknown> | null;
+  opening?: string | null;
+}
+
+/** The name that its app or its file gave it, or else its first words. */
+export function titleOf({ threadId, metadata, opening }: Titled) {
+  const names = [metadata?.title, metadata?.name, opening?.trim() && `“${opening.trim()}”`];
+  const given = names.find((name) => typeof name === "string" && name.trim());
+  return typeof given === "string" ? given : `Thread ${threadId.slice(0, 8)}`;
 }
 
 function ThreadList() {
@@ -64,6 +72,8 @@ function Thread({ threadId }: { threadId: string }) {
   const after = Number(params.get("after") ?? Math.max(0, at - 3)) || 0;
   const read = () => memory.GET(MESSAGES, { params: { path, query: { after, limit: PAGE } } });
   const query = useRead([...key, threadId, after], read, { keep: true });
+  const first = after ? undefined : query.data?.messages.find(({ role }) => role === "user");
+  const opening = first && [...textOf(first.content).slice(0, 160)].slice(0, 80).join("");
   const turn = (to: number) => () => {
     params.set({ at: null, after: Math.max(0, to) });
     scrollTo(0, 0);
@@ -78,7 +88,7 @@ function Thread({ threadId }: { threadId: string }) {
 
   return (
     <Card
-      title={head.data ? titleOf(head.data) : "Thread"}
+      title={head.data ? titleOf({ ...head.data, opening }) : "Thread"}
       lead={query.data && plural(query.data.total, "message")}
       actions={
         <>

@@ -21,19 +21,31 @@ export function Conversation({ operator }: { operator: Client }) {
   const threadId = params.get("thread");
   const model = useStatus().data?.languageModel;
   const episodic = useSettings().data?.settings.episodic;
-  const [prompt, setPrompt] = useState<string>();
+  const [prompt, setPrompt] = useState<{ threadId: string; text: string }>();
   const of = (id: string) => ({ params: { path: { threadId: id } } });
 
   async function newThread(options: Schemas["ThreadCreate"] = {}) {
     const created = await answer(memory.POST("/v1/threads", { body: { ...options, dataset } }));
-    params.set({ thread: created.threadId }, true);
-    setPrompt(undefined);
+    params.set({ thread: created.threadId }, !threadId);
     return created.threadId;
   }
 
+  /** The box is emptied at once, so that the next message can be typed meanwhile. */
   async function send(entered: Entered) {
+    const box = entered.form.elements.namedItem("content") as HTMLTextAreaElement;
+    const content = entered.exact("content");
+    box.value = "";
+    const turn = await post(entered, content).catch((error) => {
+      box.value = [content, box.value].filter(Boolean).join("\n");
+      throw error;
+    });
+    setPrompt(turn && { threadId: turn.threadId, text: await promptFor(memory, turn) });
+  }
+
+  /** Gives the turn if its prompt is to be shown in place of a reply. */
+  async function post(entered: Entered, content: string) {
     const id = threadId ?? (await newThread());
-    const [content, systemPrompt] = [entered.text("content"), entered.optional("systemPrompt")];
+    const systemPrompt = entered.optional("systemPrompt");
     const role = entered.text("role") as Schemas["MessageCreate"]["role"];
     const extras = { name: entered.optional("name"), createdAt: entered.time("createdAt") };
     const isTurn = role === "user" && entered.checked("reply");
@@ -48,7 +60,6 @@ export function Conversation({ operator }: { operator: Client }) {
       const body = { role, content, ...extras };
       await answer(memory.POST(`${WORKING}/messages`, { ...of(id), body }));
     }
-    (entered.form.elements.namedItem("content") as HTMLTextAreaElement).value = "";
     const turn = {
       dataset,
       threadId: id,
@@ -56,7 +67,7 @@ export function Conversation({ operator }: { operator: Client }) {
       systemPrompt,
       profile: entered.checked("profile"),
     };
-    setPrompt(isTurn && !model ? await promptFor(memory, turn) : undefined);
+    return isTurn && !model ? turn : undefined;
   }
 
   return (
@@ -83,7 +94,7 @@ export function Conversation({ operator }: { operator: Client }) {
               submit="Start"
               action={(entered) =>
                 newThread({
-                  autoCompactThreshold: entered.number("threshold"),
+                  autoCompactThreshold: entered.number("autoCompactThreshold"),
                   settings: { episodic: changesTo("episodic", episodic, entered) },
                 })
               }
@@ -91,7 +102,7 @@ export function Conversation({ operator }: { operator: Client }) {
               <SettingFields section="episodic" values={episodic} />
               <Field
                 label="Compact after this many messages"
-                name="threshold"
+                name="autoCompactThreshold"
                 type="number"
                 min={2}
               />
@@ -137,13 +148,13 @@ export function Conversation({ operator }: { operator: Client }) {
           <Area label="System prompt" name="systemPrompt" />
         </details>
       </Form>
-      {prompt && (
+      {prompt && prompt.threadId === threadId && (
         <>
           <p className="notice">
             There is no language model to reply, but this is what one would be given. Set
             GEMINI_API_KEY or MEMSHELF_LLM on the server for replies.
           </p>
-          <Code label="Prompt">{prompt}</Code>
+          <Code label="Prompt">{prompt.text}</Code>
         </>
       )}
     </Card>

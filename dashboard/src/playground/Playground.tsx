@@ -17,20 +17,19 @@ import { Page } from "../ui/Page";
 import { useParams } from "../ui/params";
 import { Badge, Empty, Loaded } from "../ui/states";
 import { Conversation } from "./Conversation";
+import { Earlier, SCRATCH } from "./Earlier";
 import { Requests, useRecordingClients } from "./requests";
 
 const WATCH_MS = 1000;
 const PANELS = { facts: "Facts", recall: "Recall", episodes: "Episodes", requests: "Requests" };
 
 export function Playground() {
-  const open = useProject();
   const dataset = useParams().get("dataset");
-  if (!open.mayWrite) return <Page title="Playground" lead="It writes, which a viewer cannot." />;
   return dataset ? <Scratch key={dataset} dataset={dataset} /> : <NewScratch />;
 }
 
 function NewScratch() {
-  const [dataset] = useState(() => `playground-${Math.random().toString(36).slice(2, 8)}`);
+  const [dataset] = useState(() => `${SCRATCH}${Math.random().toString(36).slice(2, 8)}`);
   return <Navigate replace to={`?dataset=${dataset}`} />;
 }
 
@@ -68,6 +67,7 @@ function Scratch({ dataset }: { dataset: string }) {
               {panel === "requests" && <Requests exchanges={exchanges} />}
             </div>
           </div>
+          <Earlier />
           <FactDetail />
         </Page>
       </DatasetContext>
@@ -90,7 +90,7 @@ function LiveFacts() {
                   <FactLink fact={fact} /> <Badge>{stateOf(fact)}</Badge>
                   <small>{spanOf(fact, fact.utcOffset)}</small>
                 </div>
-                {!fact.invalidAt && <DeleteFact fact={fact} />}
+                {!fact.retractedAt && <DeleteFact fact={fact} />}
               </li>
             ))}
           </ul>

@@ -1,6 +1,7 @@
 import type { Schemas } from "../api/client";
 import { count, duration } from "../ui/format";
 import { Table } from "../ui/Table";
+import { workName } from "../ui/wording";
 
 export function Backlog({ kinds }: { kinds: Schemas["KindBacklog"][] }) {
   return (
@@ -11,7 +12,7 @@ export function Backlog({ kinds }: { kinds: Schemas["KindBacklog"][] }) {
       empty="Nothing is waiting, and nothing has failed."
       numeric={["Waiting", "Running", "Failed", "Oldest"]}
       columns={{
-        Kind: (row) => row.kind,
+        Kind: (row) => workName(row.kind),
         Waiting: (row) => count(row.pending),
         Running: (row) => count(row.running),
         Failed: (row) => count(row.failed),

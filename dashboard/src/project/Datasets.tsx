@@ -3,17 +3,21 @@ import { api, type Schemas, useRead } from "../api/client";
 import { datasetLink, useProject } from "../shell/context";
 import { TextFilter } from "../ui/filters";
 import { count, timeOf } from "../ui/format";
+import { shownName } from "../ui/names";
 import { Page } from "../ui/Page";
 import { useOffsetPages } from "../ui/paging";
 import { useParams } from "../ui/params";
 import { Loaded } from "../ui/states";
 import { Table } from "../ui/Table";
 
+// Sorting by activity reads all of the project's threads.
+const EVERY_MS = 15_000;
+
 export function useDatasets(query: { limit: number; offset?: number; q?: string }) {
   const { path } = useProject();
   const read = () =>
     api.GET("/dashboard/projects/{projectId}/browse/datasets", { params: { path, query } });
-  return useRead([path, "datasets", query], read, { keep: true });
+  return useRead([path, "datasets", query], read, { keep: true, every: EVERY_MS });
 }
 
 export function DatasetTable({ rows, empty }: { rows: Schemas["DatasetRow"][]; empty: string }) {
@@ -26,7 +30,9 @@ export function DatasetTable({ rows, empty }: { rows: Schemas["DatasetRow"][]; e
       empty={empty}
       numeric={["Threads", "Current facts"]}
       columns={{
-        Dataset: ({ dataset }) => <Link to={datasetLink(project.id, dataset)}>{dataset}</Link>,
+        Dataset: ({ dataset }) => (
+          <Link to={datasetLink(project.id, dataset)}>{shownName(dataset)}</Link>
+        ),
         "Last active": (row) => timeOf(row.lastActivityAt),
         Threads: (row) => count(row.threadCount),
         "Current facts": (row) => count(row.factCount),

@@ -1,14 +1,18 @@
+import { useState } from "react";
 import { Link } from "react-router";
 import { answer, api, type Schemas, useRead } from "../api/client";
 import { datasetLink, useProject } from "../shell/context";
+import { Ask } from "../ui/dialogs";
 import { ChoiceFilter, TextFilter } from "../ui/filters";
-import { count, exactTimeOf } from "../ui/format";
+import { count, exactTimeOf, plural } from "../ui/format";
 import { Action } from "../ui/forms";
+import { shownName } from "../ui/names";
 import { Card, Figures, Page } from "../ui/Page";
 import { useCursorPages } from "../ui/paging";
 import { useParams } from "../ui/params";
 import { Badge, Loaded } from "../ui/states";
 import { Table } from "../ui/Table";
+import { plainly, workName } from "../ui/wording";
 import { Backlog } from "./Backlog";
 
 type Job = Schemas["JobRead"];
@@ -28,7 +32,7 @@ export function Jobs() {
         </Card>
         <Embedder />
       </div>
-      <JobList />
+      <JobList anyFailed={Boolean(backlog.data?.kinds.some((kind) => kind.failed))} />
     </Page>
   );
 }
@@ -36,7 +40,7 @@ export function Jobs() {
 function Embedder() {
   const { path, memory, mayWrite } = useProject();
   const query = useRead([path, "embeddings"], () => memory.GET("/v1/embeddings"), {
-    every: (status) => (status?.model && status.embedded < status.total ? EVERY_MS : false),
+    every: (status) => (status?.model && status.embedded < status.total ? EVERY_MS : 10 * EVERY_MS),
   });
   return (
     <Card title="Embedder">
@@ -48,7 +52,7 @@ function Embedder() {
                 Health: <Badge>{state}</Badge>,
                 Model: model ?? "None: search is by words",
                 ...(dimensions && { Dimensions: dimensions }),
-                ...(lastError && { "Last error": lastError }),
+                ...(lastError && { "Last error": plainly(lastError) }),
               }}
             />
             {model && (
@@ -69,7 +73,7 @@ function Embedder() {
   );
 }
 
-function JobList() {
+function JobList({ anyFailed }: { anyFailed: boolean }) {
   const { path, memory, mayWrite } = useProject();
   const { get } = useParams();
   const { page, pager } = useCursorPages("jobs", 25);
@@ -78,8 +82,34 @@ function JobList() {
   const jobs = useRead([path, "jobs", query], read, { keep: true, every: EVERY_MS });
   const retry = ({ jobId }: Job) =>
     answer(memory.POST("/v1/jobs/{jobId}/retry", { params: { path: { jobId } } }));
+  const [retried, setRetried] = useState<number>();
+
+  async function retryAll() {
+    const body = { dataset: query.dataset };
+    setRetried((await answer(memory.POST("/v1/jobs/retry", { body }))).retried);
+  }
+
   return (
-    <Card title="Recent jobs" lead="A completed job is kept for a day, a failed one until retried.">
+    <Card
+      title="Recent jobs"
+      lead="A completed job is kept for a day, a failed one until retried."
+      actions={
+        <>
+          <span role="status">
+            {retried !== undefined && `${plural(retried, "job")} queued again.`}
+          </span>
+          {mayWrite && anyFailed && (
+            <Ask button="Retry all" title="Retry all failed jobs?" submit="Retry" action={retryAll}>
+              <p>
+                Each failed job of{" "}
+                {query.dataset ? `“${shownName(query.dataset)}”` : "this project"} gets another
+                attempt. A paid model may be called for each.
+              </p>
+            </Ask>
+          )}
+        </>
+      }
+    >
       <div className="fields">
         <ChoiceFilter
           name="status"
@@ -97,9 +127,16 @@ function JobList() {
               id={(job) => job.jobId}
               empty="No jobs match."
               columns={{
-                Kind: (job) => job.kind,
+                Kind: ({ kind, delivery }) => (
+                  <>
+                    {workName(kind)}
+                    {delivery && (
+                      <small>{[delivery.event, delivery.url].filter(Boolean).join(" to ")}</small>
+                    )}
+                  </>
+                ),
                 Dataset: ({ dataset }) => (
-                  <Link to={datasetLink(path.projectId, dataset)}>{dataset}</Link>
+                  <Link to={datasetLink(path.projectId, dataset)}>{shownName(dataset)}</Link>
                 ),
                 Status: (job) => <Badge>{job.status}</Badge>,
                 Attempts: (job) => `${job.attempts} of ${job.maxAttempts}`,
@@ -107,7 +144,7 @@ function JobList() {
                 Problem: (job) =>
                   job.lastError && (
                     <div className="row">
-                      <span>{job.lastError}</span>
+                      <span>{plainly(job.lastError)}</span>
                       {job.status === "pending" && (
                         <small>Next try: {exactTimeOf(job.runAt)}</small>
                       )}

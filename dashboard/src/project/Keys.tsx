@@ -5,6 +5,7 @@ import { Secret } from "../ui/Code";
 import { Ask } from "../ui/dialogs";
 import { count, timeOf } from "../ui/format";
 import { Check, type Entered, Field } from "../ui/forms";
+import { shownName } from "../ui/names";
 import { Page } from "../ui/Page";
 import { Badge, Loaded } from "../ui/states";
 import { Table } from "../ui/Table";
@@ -20,7 +21,7 @@ export function useKeys() {
 function reachOf(key: Key) {
   const parts = [
     key.readOnly ? "Reads" : "Reads and writes",
-    key.dataset === null ? "all datasets" : `only “${key.dataset}”`,
+    key.dataset === null ? "all datasets" : `only “${shownName(key.dataset)}”`,
     key.rateLimit && `at ${count(key.rateLimit)} requests a minute`,
     key.expiresAt && `until ${timeOf(key.expiresAt)}`,
   ];
@@ -36,10 +37,9 @@ const revoke = (keyId: string) =>
   answer(api.DELETE("/dashboard/api-keys/{keyId}", { params: { path: { keyId } } }));
 
 export function Keys() {
-  const { path, mayWrite } = useProject();
+  const { path } = useProject();
   const query = useKeys();
   const [created, setCreated] = useState<string>();
-  if (!mayWrite) return <Page title="API keys" lead="A viewer cannot see or make keys." />;
 
   async function create(entered: Entered) {
     const body = {

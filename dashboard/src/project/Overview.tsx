@@ -2,7 +2,7 @@ import { useState } from "react";
 import { Link } from "react-router";
 import { answer, api } from "../api/client";
 import { ImportFile, ImportProgress, useImport } from "../memory/Importer";
-import { useProject } from "../shell/context";
+import { useProject, useProjectLabels } from "../shell/context";
 import { Code, Secret } from "../ui/Code";
 import { plural } from "../ui/format";
 import { Action, Choice } from "../ui/forms";
@@ -15,12 +15,10 @@ import { snippets } from "./snippets";
 export function Overview() {
   const { project, mayWrite } = useProject();
   const query = useDatasets({ limit: 5 });
+  const label = useProjectLabels()[project.id] ?? project.name;
   const isEmpty = query.data?.total === 0;
   return (
-    <Page
-      title={project.name}
-      lead={isEmpty ? "Nothing is remembered here yet." : project.description}
-    >
+    <Page title={label} lead={isEmpty ? "Nothing is remembered here yet." : project.description}>
       <Loaded query={query}>
         {({ datasets, total }) =>
           total > 0 && (
@@ -57,11 +55,15 @@ function Sample() {
       lead="Five short, made-up chats in which someone moves house, changes job and gets a cat."
     >
       <div className="row">
-        <button type="button" className="primary" onClick={() => importing.start("sample", file)}>
+        <button
+          type="button"
+          className="primary"
+          onClick={() => importing.start([["sample", file]])}
+        >
           Load the sample
         </button>
       </div>
-      <ImportProgress of={importing} />
+      <ImportProgress imports={importing.imports} />
     </Card>
   );
 }

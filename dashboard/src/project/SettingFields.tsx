@@ -1,5 +1,6 @@
 import type { Schemas } from "../api/client";
 import { Area, Check, Choice, type Entered, Field } from "../ui/forms";
+import { spelledOut } from "../ui/wording";
 
 export type Section = keyof Schemas["ProjectSettings"];
 type Values = Record<string, unknown>;
@@ -27,6 +28,8 @@ const SETTINGS: { [S in Section]: Record<keyof Schemas["ProjectSettings"][S], Se
       label: "Episode timer, in minutes",
       hint: "The pause that ends one. Blank is off.",
       kind: "minutes",
+      // A second, and a hundred years.
+      range: [0.0167, 52_704_000],
       blank: true,
     },
     maxMessages: whole("Messages in an episode", 10, 1000, "A longer window is split."),
@@ -98,7 +101,7 @@ function shown({ kind }: Setting, value: unknown): string {
 }
 
 function read(setting: Setting, entered: Entered, name: string): unknown {
-  const text = entered.text(name);
+  const text = entered.exact(name);
   if (setting.options) return text;
   if (!setting.kind) return entered.checked(name);
   if (setting.kind === "lines") return text.split(/\r?\n/).filter(Boolean);
@@ -115,6 +118,18 @@ export function changesTo(section: Section, values: Values, entered: Entered): V
     if (shown(setting, value) !== shown(setting, values[name])) changes[name] = value;
   }
   return changes;
+}
+
+export const isSection = (name: string): name is Section => Object.hasOwn(SETTINGS, name);
+
+/** A line for each value, in the words and units of the form. */
+export function describedSettings(section: Section, values: Values | null): string[] {
+  const known: Record<string, Setting> = SETTINGS[section];
+  return Object.entries(values ?? {}).map(([name, value]) => {
+    const setting = known[name] ?? { label: spelledOut(name) };
+    const text = typeof value === "boolean" ? (value ? "on" : "off") : shown(setting, value);
+    return `${setting.label}: ${setting.options?.[text] ?? (text || "blank")}`;
+  });
 }
 
 export function SettingFields({ section, values }: { section: Section; values: Values }) {
@@ -134,7 +149,7 @@ function Control({ name, setting, value }: { name: string; setting: Setting; val
   if (!kind) return <Check name={name} label={label} defaultChecked={Boolean(value)} />;
   if (kind === "lines") return <Area {...common} />;
   if (kind === "guidance") return <Area {...common} className="wide" maxLength={2000} />;
-  const [min, max] = setting.range ?? (kind === "share" ? [0, 1] : [0.0167]);
+  const [min, max] = setting.range ?? [0, 1];
   const step = kind === "whole" ? 1 : "any";
   return <Field {...common} type="number" {...{ min, max, step }} required={!blank} />;
 }

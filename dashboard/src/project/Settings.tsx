@@ -15,7 +15,8 @@ const TITLES: Record<Section, string> = {
 
 export function useSettings() {
   const { path } = useProject();
-  return useRead([path, "settings"], () => api.GET(ROUTE, { params: { path } }));
+  // A change that is read replaces the form, and with it whatever is being typed.
+  return useRead([path, "settings"], () => api.GET(ROUTE, { params: { path } }), { every: false });
 }
 
 export function Settings() {

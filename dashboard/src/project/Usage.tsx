@@ -4,10 +4,12 @@ import { useProject } from "../shell/context";
 import { Bars } from "../ui/Bars";
 import { ChoiceFilter, TextFilter } from "../ui/filters";
 import { count, dollars, milliseconds } from "../ui/format";
+import { labelsOf, shownName } from "../ui/names";
 import { Card, Figures, Page } from "../ui/Page";
 import { useParams } from "../ui/params";
 import { Loaded } from "../ui/states";
 import { Table } from "../ui/Table";
+import { workName } from "../ui/wording";
 import { useKeys } from "./Keys";
 import { UsageLogs } from "./UsageLogs";
 
@@ -15,19 +17,28 @@ type Report = Schemas["UsageReport"];
 type Totals = Schemas["Totals"];
 
 const TYPED = { operation: "Operation", stage: "Stage", service: "Service", model: "Model" };
+const KINDS: Record<string, string> = {
+  llm: "language model",
+  embed: "embedder",
+  span: "whole operation",
+};
 const FILTERS = ["from", "to", "dataset", "source", "kind", "apiKeyId", ...Object.keys(TYPED)];
 const MAX_BARS = 400;
+const EVERY_MS = 30_000;
 
 export function Usage() {
-  const { path } = useProject();
+  const { path, mayWrite } = useProject();
   const { get } = useParams();
   const filters = Object.fromEntries(FILTERS.map((name) => [name, get(name)]));
   const query = { ...filters, bucket: get("bucket") as Report["bucket"] };
   const read = () => api.GET("/dashboard/projects/{projectId}/usage", { params: { path, query } });
-  const report = useRead([path, "usage", query], read, { keep: true });
-  const keys = Object.fromEntries(useKeys().data?.apiKeys.map((key) => [key.id, key.name]) ?? []);
+  const report = useRead([path, "usage", query], read, { keep: true, every: EVERY_MS });
+  const keys = labelsOf(useKeys().data?.apiKeys.map((key) => [key.id, key.name]) ?? []);
   return (
-    <Page title="Usage" lead="Model calls, embeddings and timed operations. Days are in UTC.">
+    <Page
+      title="Usage"
+      lead="A call goes to a language model or an embedder. An operation is a recall or an attempt at a job, and may make several. Days are in UTC."
+    >
       <div className="fields">
         <TextFilter name="from" label="From" type="date" />
         <TextFilter name="to" label="To" type="date" />
@@ -38,8 +49,10 @@ export function Usage() {
         <summary>More filters</summary>
         <div className="fields">
           <ChoiceFilter name="source" label="Source" options={["", "api", "dashboard", "worker"]} />
-          <ChoiceFilter name="kind" label="Kind" options={["", "llm", "embed", "span"]} />
-          <ChoiceFilter name="apiKeyId" label="API key" options={{ "": "", ...keys }} />
+          <ChoiceFilter name="kind" label="Kind" options={{ "": "", ...KINDS }} />
+          {mayWrite && (
+            <ChoiceFilter name="apiKeyId" label="API key" options={{ "": "", ...keys }} />
+          )}
           {Object.entries(TYPED).map(([name, label]) => (
             <TextFilter key={name} name={name} label={label} />
           ))}
@@ -67,34 +80,64 @@ function bucketsOf({ from, to, bucket }: Report): number[] {
 
 const tokens = (row: Totals) => row.inputTokens + row.outputTokens;
 
+/** Calls with no known price are not in the sum, so it is then only a floor. */
+function costOf({ costUsd, unpriced }: Totals) {
+  if (!unpriced) return dollars(costUsd);
+  return costUsd >= 0.0001 ? `at least ${dollars(costUsd)}` : "unknown";
+}
+
 function Summary({ report }: { report: Report }) {
   const { totals, memory, timeseries, memoryGrowth } = report;
   const buckets = bucketsOf(report);
+  const keys = labelsOf(
+    report.byApiKey.flatMap((row) => (row.apiKeyId ? [[row.apiKeyId, row.name ?? ""]] : [])),
+  );
   const series = (of: (row: Totals) => number) =>
     timeseries.map((row): [string, number] => [row.bucket, of(row)]);
   return (
     <>
       <Figures
         of={{
-          Cost: dollars(totals.costUsd),
-          ...(totals.unpriced > 0 && { "Calls with no known price": count(totals.unpriced) }),
+          Cost: costOf(totals),
+          ...(totals.unpriced > 0 && { "Calls of unknown cost": count(totals.unpriced) }),
           Calls: count(totals.calls),
           Errors: count(totals.errors),
           "Tokens in": count(totals.inputTokens),
           "Tokens out": count(totals.outputTokens),
           "Median latency": milliseconds(totals.p50LatencyMs),
           "95th percentile": milliseconds(totals.p95LatencyMs),
+          Operations: count(totals.operations),
+          "Failed operations": count(totals.failedOperations),
         }}
       />
       <Card title="Over time">
         <div className="columns">
           <Bars title="Calls" {...{ buckets }} values={series((row) => row.calls)} show={count} />
-          <Bars title="Cost" {...{ buckets }} values={series((r) => r.costUsd)} show={dollars} />
+          {costOf(totals) !== "unknown" && (
+            <Bars
+              title={totals.unpriced ? "Known cost" : "Cost"}
+              {...{ buckets }}
+              values={series((r) => r.costUsd)}
+              show={dollars}
+            />
+          )}
           <Bars title="Tokens" {...{ buckets }} values={series(tokens)} show={count} />
           <Bars
-            title="Latency, 95th percentile"
+            title="Latency of calls, 95th percentile"
             buckets={buckets}
             values={series((row) => row.p95LatencyMs ?? 0)}
+            show={milliseconds}
+          />
+          <Bars
+            title="Operations"
+            {...{ buckets }}
+            values={series((row) => row.operations)}
+            show={count}
+          />
+          <Bars
+            title="Latency of operations, 95th percentile"
+            buckets={buckets}
+            values={series((row) => row.p95OperationMs ?? 0)}
             show={milliseconds}
           />
         </div>
@@ -115,12 +158,28 @@ function Summary({ report }: { report: Report }) {
       </Card>
       <Breakdown
         by="operation"
-        rows={report.breakdown}
-        name={(row) => `${row.operation} · ${row.stage}`}
-        detail={(row) => [row.source, row.kind, row.model].filter(Boolean).join(" · ")}
+        rows={report.breakdown.filter((row) => row.kind === "span")}
+        counted="Operations"
+        name={(row) => workName(row.operation)}
+        detail={(row) => row.source}
       />
-      <Breakdown by="dataset" rows={report.byDataset} name={(r) => r.dataset ?? "Erased or none"} />
-      <Breakdown by="key" rows={report.byApiKey} name={(row) => row.name ?? "No key"} />
+      <Breakdown
+        by="call"
+        rows={report.breakdown.filter((row) => row.kind !== "span")}
+        name={(row) => `${workName(row.operation)} · ${row.stage}`}
+        detail={(row) => [row.source, KINDS[row.kind], row.model].filter(Boolean).join(" · ")}
+      />
+      <Breakdown
+        by="dataset"
+        rows={report.byDataset}
+        name={(r) => shownName(r.dataset ?? "Erased or none")}
+      />
+      <Breakdown
+        by="key"
+        rows={report.byApiKey}
+        name={(row) => keys[row.apiKeyId ?? ""] ?? "No key"}
+        detail={(row) => !row.apiKeyId && "The dashboard, commands and upkeep"}
+      />
     </>
   );
 }
@@ -128,29 +187,36 @@ function Summary({ report }: { report: Report }) {
 interface BreakdownProps<Row> {
   by: string;
   rows: Row[];
+  /** Operations have no tokens or cost apart from their calls'. */
+  counted?: "Calls" | "Operations";
   name: (row: Row) => string;
   detail?: (row: Row) => ReactNode;
 }
 
-function Breakdown<Row extends Totals>({ by, rows, name, detail }: BreakdownProps<Row>) {
+function Breakdown<Row extends Totals>({
+  by,
+  rows,
+  counted = "Calls",
+  name,
+  detail,
+}: BreakdownProps<Row>) {
   return (
     <Card title={`By ${by}`}>
       <Table
         label={`Usage by ${by}`}
         rows={rows}
         id={(row) => String(rows.indexOf(row))}
-        empty="No calls in this period."
-        numeric={["Calls", "Errors", "Tokens", "Cost", "Median"]}
+        empty="None in this period."
+        numeric={[counted, "Errors", "Tokens", "Cost", "Median"]}
         columns={{
           Name: (row) => (
             <>
               {name(row)} <small>{detail?.(row)}</small>
             </>
           ),
-          Calls: (row) => count(row.calls),
+          [counted]: (row: Row) => count(row.calls),
           Errors: (row) => count(row.errors),
-          Tokens: (row) => count(tokens(row)),
-          Cost: (row) => dollars(row.costUsd),
+          ...(counted === "Calls" && { Tokens: (row: Row) => count(tokens(row)), Cost: costOf }),
           Median: (row) => milliseconds(row.p50LatencyMs),
         }}
       />

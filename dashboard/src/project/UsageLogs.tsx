@@ -3,13 +3,21 @@ import { useProject } from "../shell/context";
 import { downloadCsv } from "../ui/csv";
 import { count, dollars, exactTimeOf, milliseconds } from "../ui/format";
 import { Action } from "../ui/forms";
+import { shownName } from "../ui/names";
 import { Card } from "../ui/Page";
 import { useCursorPages } from "../ui/paging";
 import { Loaded } from "../ui/states";
 import { Table } from "../ui/Table";
+import { spelledOut, workName } from "../ui/wording";
 
 const FIELDS = `createdAt dataset source kind operation stage service model inputTokens outputTokens
   costUsd latencyMs error`.split(/\s+/) as (keyof Schemas["LogRow"])[];
+
+function costOf({ kind, costUsd }: Schemas["LogRow"]) {
+  // An operation's cost is in the rows of its calls.
+  if (kind === "span") return "–";
+  return costUsd === null ? "unknown" : dollars(costUsd);
+}
 
 export function UsageLogs({ filters }: { filters: Record<string, string | undefined> }) {
   const { path } = useProject();
@@ -37,12 +45,13 @@ export function UsageLogs({ filters }: { filters: Record<string, string | undefi
               numeric={["Tokens", "Cost", "Latency"]}
               columns={{
                 When: (row) => exactTimeOf(row.createdAt),
-                Operation: (row) => `${row.operation} · ${row.stage}`,
-                Dataset: (row) => row.dataset,
+                Operation: (row) => `${workName(row.operation)} · ${row.stage}`,
+                Dataset: (row) => shownName(row.dataset ?? ""),
                 Model: (row) => row.model,
-                Error: (row) => row.error,
-                Tokens: (row) => count(row.inputTokens + row.outputTokens),
-                Cost: (row) => (row.costUsd === null ? "unknown" : dollars(row.costUsd)),
+                Error: (row) => row.error && spelledOut(row.error),
+                Tokens: (row) =>
+                  row.kind === "span" ? "–" : count(row.inputTokens + row.outputTokens),
+                Cost: costOf,
                 Latency: (row) => milliseconds(row.latencyMs),
               }}
             />

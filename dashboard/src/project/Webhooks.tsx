@@ -8,6 +8,7 @@ import { Action, Check, type Entered, Field } from "../ui/forms";
 import { Page } from "../ui/Page";
 import { Badge, Loaded } from "../ui/states";
 import { Table } from "../ui/Table";
+import { plainly } from "../ui/wording";
 
 type Event = Schemas["WebhookRead"]["events"][number];
 
@@ -22,6 +23,7 @@ export function Webhooks() {
 
   async function create(entered: Entered) {
     const body = { url: entered.text("url"), events: entered.all("events") as Event[] };
+    if (!body.events.length) throw new Error("Choose at least one event.");
     setSecret((await answer(api.POST(ROUTE, { params: { path }, body }))).secret);
   }
 
@@ -53,7 +55,7 @@ export function Webhooks() {
                 <>
                   {timeOf(lastAttemptAt)}{" "}
                   {lastAttemptAt && <Badge>{lastError ? "failed" : "ok"}</Badge>}
-                  <small>{lastError}</small>
+                  <small>{lastError && plainly(lastError)}</small>
                 </>
               ),
               Actions: ({ id }) => (
@@ -68,7 +70,10 @@ export function Webhooks() {
                     submit="Delete"
                     action={() => answer(api.DELETE(`${ROUTE}/{webhookId}`, one(id)))}
                   >
-                    <p>Events that have not been sent to it yet are dropped.</p>
+                    <p>
+                      Events that have not been sent to it yet are dropped, and its calls leave the
+                      list of jobs.
+                    </p>
                   </Ask>
                 </div>
               ),

@@ -5,8 +5,11 @@ import { Choice, type Entered, Field, Form } from "../ui/forms";
 import { Card, Page } from "../ui/Page";
 
 async function changePassword(entered: Entered) {
-  const body = { currentPassword: entered.text("current"), newPassword: entered.text("new") };
-  if (body.newPassword !== entered.text("again")) throw new Error("The new passwords differ.");
+  const body = {
+    currentPassword: entered.exact("current"),
+    newPassword: entered.exact("newPassword"),
+  };
+  if (body.newPassword !== entered.exact("again")) throw new Error("The new passwords differ.");
   await answer(api.POST("/auth/password", { body }));
   entered.form.reset();
   return "Your password was changed.";
@@ -28,7 +31,7 @@ export function Account() {
               autoComplete="current-password"
               required
             />
-            <Field label="New password" name="new" {...fresh} />
+            <Field label="New password" name="newPassword" {...fresh} />
             <Field label="The new one again" name="again" {...fresh} />
           </Form>
         </Card>

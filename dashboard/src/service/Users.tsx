@@ -1,14 +1,17 @@
 import { useState } from "react";
 import { answer, api, type Schemas, useRead } from "../api/client";
-import { useProjects, useUser } from "../shell/context";
+import { useProjectLabels, useProjects, useUser } from "../shell/context";
+import { Secret } from "../ui/Code";
 import { Ask } from "../ui/dialogs";
 import { timeOf } from "../ui/format";
 import { Choice, type Entered, Field } from "../ui/forms";
-import { Page } from "../ui/Page";
+import { mustBeNew, shownName } from "../ui/names";
+import { Card, Page } from "../ui/Page";
 import { Loaded } from "../ui/states";
 import { Table } from "../ui/Table";
 
 type User = Schemas["UserRead"];
+type Reset = { name: string; password: string };
 
 function accessOf(entered: Entered): Schemas["Access"] {
   const memberships = entered.all("membership").filter(Boolean);
@@ -24,6 +27,7 @@ function accessOf(entered: Entered): Schemas["Access"] {
 function AccessFields({ user }: { user?: User }) {
   const [role, setRole] = useState<string>(user?.role ?? "limited");
   const projects = useProjects().data?.projects ?? [];
+  const labels = useProjectLabels();
   return (
     <>
       <Choice
@@ -34,12 +38,17 @@ function AccessFields({ user }: { user?: User }) {
         options={{ limited: "Only the projects below", admin: "Admin: everything" }}
       />
       {role === "limited" &&
-        projects.map(({ id, name }) => {
+        projects.map(({ id, name, description, createdAt }) => {
           const held = user?.memberships.find(({ projectId }) => projectId === id);
           return (
             <Choice
               key={id}
-              label={`Role in ${name}`}
+              label={`Role in ${labels[id]}`}
+              hint={
+                labels[id] === name
+                  ? undefined
+                  : [description, `Made ${timeOf(createdAt)}`].filter(Boolean).join(" · ")
+              }
               name="membership"
               defaultValue={held ? `${id} ${held.role}` : ""}
               options={{
@@ -54,18 +63,21 @@ function AccessFields({ user }: { user?: User }) {
   );
 }
 
-function create(entered: Entered) {
-  const login = { username: entered.text("username"), password: entered.text("password") };
-  return answer(api.POST("/dashboard/users", { body: { ...login, ...accessOf(entered) } }));
-}
-
 export function Users() {
   const query = useRead(["users"], () => api.GET("/dashboard/users"));
-  const names = new Map(useProjects().data?.projects.map(({ id, name }) => [id, name]));
+  const labels = useProjectLabels();
+  const [reset, setReset] = useState<Reset>();
+
+  function create(entered: Entered) {
+    const login = { username: entered.text("username"), password: entered.exact("password") };
+    mustBeNew(login.username, query.data?.users.map((user) => user.username) ?? [], "user");
+    return answer(api.POST("/dashboard/users", { body: { ...login, ...accessOf(entered) } }));
+  }
+
   const reach = ({ role, memberships }: User) =>
     role === "admin"
       ? "Admin"
-      : memberships.map((held) => `${held.role} of ${names.get(held.projectId)}`).join(", ");
+      : memberships.map((held) => `${held.role} of ${labels[held.projectId]}`).join(", ");
   return (
     <Page
       title="Users"
@@ -85,6 +97,11 @@ export function Users() {
         </Ask>
       }
     >
+      {reset && (
+        <Card title={`The new password of ${reset.name}`}>
+          <Secret label="New password">{reset.password}</Secret>
+        </Card>
+      )}
       <Loaded query={query}>
         {({ users }) => (
           <Table
@@ -93,10 +110,10 @@ export function Users() {
             id={(user) => user.id}
             empty="No users."
             columns={{
-              Username: (user) => user.username,
+              Username: (user) => shownName(user.username),
               Access: (user) => reach(user) || "No projects",
               Added: (user) => timeOf(user.createdAt),
-              Actions: (user) => <Actions user={user} />,
+              Actions: (user) => <Actions user={user} onReset={setReset} />,
             }}
           />
         )}
@@ -105,25 +122,41 @@ export function Users() {
   );
 }
 
-function Actions({ user }: { user: User }) {
+function Actions({ user, onReset }: { user: User; onReset: (reset: Reset) => void }) {
   const params = { path: { userId: user.id } };
   const route = "/dashboard/users/{userId}";
   const me = useUser();
   if (user.id === me.id) return <span className="muted">You</span>;
+  const name = shownName(user.username);
+
+  async function resetPassword() {
+    const { password } = await answer(api.POST(`${route}/password`, { params }));
+    onReset({ name, password });
+    scrollTo(0, 0);
+  }
+
   return (
     <div className="row">
       <Ask
         button="Change access"
-        title={`Access for ${user.username}`}
+        title={`Access for ${name}`}
         submit="Save"
         action={(entered) => answer(api.PATCH(route, { params, body: accessOf(entered) }))}
       >
         <AccessFields user={user} />
       </Ask>
       <Ask
+        button="Reset password"
+        title={`Reset the password of ${name}?`}
+        submit="Reset"
+        action={resetPassword}
+      >
+        <p>They are signed out at once. You are shown a new password to pass on.</p>
+      </Ask>
+      <Ask
         danger
         button="Remove"
-        title={`Remove ${user.username}?`}
+        title={`Remove ${name}?`}
         submit="Remove"
         action={() => answer(api.DELETE(route, { params }))}
       >

@@ -8,9 +8,13 @@ import { Sidebar } from "./Sidebar";
 import { SignIn } from "./SignIn";
 
 const LAST_PROJECT = "memshelf.project";
+const ROLES_MS = 10_000;
 
 export function Shell() {
-  const login = useRead(LOGIN, () => api.GET("/auth/browser"));
+  // It is read again so that a change of role shows without a reload.
+  const login = useRead(LOGIN, () => api.GET("/auth/browser"), {
+    every: (current) => (current?.user ? ROLES_MS : false),
+  });
   const user = login.data?.user;
   if (login.data === undefined) {
     return (

@@ -3,12 +3,13 @@ import { Link, NavLink, useNavigate } from "react-router";
 import { answer, api, forgetLogin, type Schemas } from "../api/client";
 import logo from "../logo.svg";
 import { Action, Choice } from "../ui/forms";
-import { roleIn, useProjects, useUser } from "./context";
+import { shownName } from "../ui/names";
+import { roleIn, useProjectLabels, useUser } from "./context";
 
 export function Sidebar({ project }: { project?: Schemas["ProjectRead"] }) {
   const user = useUser();
   const navigate = useNavigate();
-  const projects = useProjects().data?.projects ?? [];
+  const labels = useProjectLabels();
   // Only a narrow screen hides the menu.
   const [open, setOpen] = useState(false);
   const base = `/projects/${project?.id}`;
@@ -33,7 +34,7 @@ export function Sidebar({ project }: { project?: Schemas["ProjectRead"] }) {
           <Choice
             label="Project"
             value={project.id}
-            options={Object.fromEntries(projects.map(({ id, name }) => [id, name]))}
+            options={labels}
             onChange={(event) => navigate(`/projects/${event.target.value}`)}
           />
           {link(base, "Overview")}
@@ -54,7 +55,7 @@ export function Sidebar({ project }: { project?: Schemas["ProjectRead"] }) {
         <a href="/docs">API reference</a>
       </nav>
       <nav aria-label="You" className="last">
-        {link("/account", `Account (${user.username})`)}
+        {link("/account", `Account (${shownName(user.username)})`)}
         <Action action={() => answer(api.POST("/auth/logout")).then(forgetLogin)}>Sign out</Action>
       </nav>
     </header>

@@ -12,7 +12,10 @@ export function SignIn() {
         <Form
           submit="Sign in"
           action={async (entered) => {
-            const body = { username: entered.text("username"), password: entered.text("password") };
+            const body = {
+              username: entered.exact("username"),
+              password: entered.exact("password"),
+            };
             queries.setQueryData(LOGIN, await answer(api.POST("/auth/browser", { body })));
           }}
         >

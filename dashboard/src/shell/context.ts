@@ -1,5 +1,6 @@
 import { type Context, createContext, useContext } from "react";
 import { api, type Client, type Schemas, useRead } from "../api/client";
+import { labelsOf } from "../ui/names";
 
 interface OpenProject {
   project: Schemas["ProjectRead"];
@@ -31,7 +32,9 @@ export function useDataset() {
 }
 
 export const useProjects = () => useRead(["projects"], () => api.GET("/dashboard/projects"));
-export const useStatus = (every?: number) =>
+export const useProjectLabels = () =>
+  labelsOf(useProjects().data?.projects.map(({ id, name }) => [id, name]) ?? []);
+export const useStatus = (every: number | false = false) =>
   useRead(["status"], () => api.GET("/dashboard/status"), { every });
 
 export function roleIn(user: Schemas["UserRead"], projectId: string) {

@@ -18,7 +18,10 @@ export const count = (value: number) => value.toLocaleString();
 export const plural = (value: number, one: string, many = `${one}s`) =>
   `${count(value)} ${value === 1 ? one : many}`;
 
-export const dollars = (value: number) => `$${value.toFixed(value > 0 && value < 1 ? 4 : 2)}`;
+export function dollars(value: number) {
+  if (value > 0 && value < 0.0001) return "under $0.0001";
+  return `$${value.toFixed(value > 0 && value < 1 ? 4 : 2)}`;
+}
 
 export const milliseconds = (value: number | null) =>
   value === null ? "–" : `${count(value < 10 ? Number(value.toFixed(1)) : Math.round(value))} ms`;

@@ -1,13 +1,13 @@
 import { useMutation } from "@tanstack/react-query";
-import { type ComponentProps, type ReactNode, useId } from "react";
-import { queries } from "../api/client";
+import { type ComponentProps, type ReactNode, useId, useState } from "react";
+import { readAgain } from "../api/client";
 import { Problem } from "./states";
 
 /** A change on the server. Whatever is on the screen is read again afterwards. */
 export function useChange<Input, Result>(change: (input: Input) => Promise<Result>) {
   return useMutation({
     mutationFn: change,
-    onSettled: () => void queries.invalidateQueries(),
+    onSettled: readAgain,
   });
 }
 
@@ -19,7 +19,9 @@ export class Entered {
     this.data = new FormData(form);
   }
 
-  text = (name: string) => String(this.data.get(name) ?? "");
+  /** As it was typed: for passwords, and for text of several lines. */
+  exact = (name: string) => String(this.data.get(name) ?? "");
+  text = (name: string) => this.exact(name).trim();
   optional = (name: string) => this.text(name) || undefined;
   number = (name: string) => (this.text(name) ? Number(this.text(name)) : undefined);
   checked = (name: string) => this.data.has(name);
@@ -32,10 +34,17 @@ export class Entered {
   }
 }
 
+/** A browser takes a space for an answer to a required field. */
+function mustBeFilledIn(form: HTMLFormElement) {
+  for (const field of form.querySelectorAll<HTMLInputElement>(":required:not([type=password])")) {
+    if (!field.value.trim()) throw new Error(`${field.labels?.[0]?.textContent}: is blank`);
+  }
+}
+
 export interface FormProps {
   /** The button's label. */
   submit: string;
-  /** If it gives a string, that is shown beside the button. */
+  /** If it gives a string, that is shown beside the button until the next edit. */
   action: (entered: Entered) => Promise<unknown>;
   danger?: boolean;
   beside?: ReactNode;
@@ -43,17 +52,24 @@ export interface FormProps {
 }
 
 export function Form({ submit, action, danger, beside, children }: FormProps) {
-  const change = useChange(action);
+  const change = useChange(async (entered: Entered) => {
+    mustBeFilledIn(entered.form);
+    return action(entered);
+  });
+  const [edited, setEdited] = useState(false);
   return (
     <form
       className="stack"
+      onChange={() => setEdited(true)}
       onSubmit={(event) => {
         event.preventDefault();
-        if (!change.isPending) change.mutate(new Entered(event.currentTarget));
+        if (change.isPending) return;
+        setEdited(false);
+        change.mutate(new Entered(event.currentTarget));
       }}
     >
       {children}
-      <Problem error={change.error} />
+      <Problem error={change.error} form={change.variables?.form} />
       <div className="row">
         <button
           type="submit"
@@ -63,7 +79,7 @@ export function Form({ submit, action, danger, beside, children }: FormProps) {
           {submit}
         </button>
         {beside}
-        <span role="status">{typeof change.data === "string" && change.data}</span>
+        <span role="status">{!edited && typeof change.data === "string" && change.data}</span>
       </div>
     </form>
   );

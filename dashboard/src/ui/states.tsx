@@ -1,11 +1,19 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import { explained } from "./wording";
 
-export function Problem({ error, children }: { error: Error | null; children?: ReactNode }) {
+interface ProblemProps {
+  error: Error | null;
+  /** The form whose fields the error may name. */
+  form?: HTMLFormElement | null;
+  children?: ReactNode;
+}
+
+export function Problem({ error, form, children }: ProblemProps) {
   return (
     error && (
       <div role="alert" className="notice bad">
-        <span className="text">{error.message}</span>
+        <span className="text">{explained(error, form)}</span>
         {children}
       </div>
     )

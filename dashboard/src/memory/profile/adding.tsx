@@ -3,6 +3,7 @@ import { answer } from "../../api/client";
 import { useDataset } from "../../shell/context";
 import { Ask } from "../../ui/dialogs";
 import { Field } from "../../ui/forms";
+import { ObjectFields } from "../FactEditing";
 import { FACTS, USER } from "../facts";
 import { CONSTRAINT, REQUEST } from "./predicates";
 
@@ -22,11 +23,12 @@ function AddToProfile({ predicate, ...ask }: Props) {
     <Ask
       {...ask}
       submit="Add"
-      action={({ text }) => {
+      action={({ text, checked }) => {
         const body = {
           subject: USER,
           predicate: predicate ?? text("predicate"),
           object: text("object"),
+          objectIsEntity: checked("objectIsEntity"),
         };
         return answer(memory.POST(FACTS, { params: { path: { dataset } }, body }));
       }}
@@ -42,7 +44,7 @@ export function AddAboutUser() {
         Anything else, such as a taste, is kept under Facts.
       </p>
       <Field label="Predicate" name="predicate" placeholder="lives in" maxLength={200} required />
-      <Field label="Object" {...OBJECT} placeholder="Oslo" />
+      <ObjectFields />
     </AddToProfile>
   );
 }

@@ -1,0 +1,163 @@
+"""What forms take, what they say when they refuse, and what they keep."""
+
+import asyncio
+import re
+
+from playwright.async_api import expect
+
+from tests.support.service import PASSWORD
+
+INTERNAL = re.compile(r"[a-z][A-Z]|\w\.\w|_|\d{9}")
+
+
+async def test_a_project_s_name_is_neither_blank_nor_like_another_s(screen, api):
+    name = f"Hive {api.dataset}"
+    await api.service.operator("PATCH", api.dashboard, {"name": name})
+    await screen.visit("/projects")
+    await screen.sees(name)
+    await screen.click("New project")
+    for typed, refusal in (("  ", "Name: is blank"), (f" {name.upper()} ", "already a project")):
+        await screen.submit("Create", {"Name": typed})
+        await screen.sees(refusal)
+    await screen.submit("Create", {"Name": f" {name} 2 "})
+    await screen.sees("Nothing is remembered here yet.")
+    projects = (await api.service.operator("GET", "/dashboard/projects"))["projects"]
+    assert projects[-1]["name"] == f"{name} 2"
+
+
+async def test_projects_that_the_api_named_alike_are_told_apart(screen, api):
+    names = (api.dataset, f"{api.dataset} ", " ")
+    made = [
+        await api.service.operator("POST", "/dashboard/projects", {"name": n}, 201) for n in names
+    ]
+    one, other, blank = (each["project"]["id"] for each in made)
+    await screen.visit("/users")
+    await screen.click("Add user")
+    for label in (f"{api.dataset} ({one[:8]})", f"Unnamed ({blank[:8]})"):
+        await expect(screen.field(f"Role in {label}")).to_be_visible()
+    await screen.field(f"Role in {api.dataset} ({other[:8]})").select_option(label="Viewer: reads")
+    await screen.submit("Add", {"Username": f" {api.dataset} ", "Password": f" {PASSWORD} "})
+    await screen.sees(f"viewer of {api.dataset} ({other[:8]})")
+    user = (await api.service.log_in(api.dataset, f" {PASSWORD} ")).json()["user"]
+    assert (user["username"], user["memberships"][0]["projectId"]) == (api.dataset, other)
+
+
+async def test_stray_spaces_are_dropped_from_forms_and_drawn_where_the_api_kept_them(screen, api):
+    await api.thread(dataset="me ")
+    await screen.visit("")
+    await screen.field("Into the dataset").fill("me ")
+    await screen.page.locator("input[type=file]").set_input_files(csv("a.csv", "hello"))
+    await screen.sees("Imported 1 thread")
+    await screen.click("Datasets")
+    await expect(screen.page.locator("tbody a")).to_have_text(["me", "me␣"])
+    await screen.click("API keys")
+    await screen.click("New key")
+    await screen.submit("Create", {"Name": "app", "Only this dataset": " me "})
+    await screen.sees("only “me”")
+
+
+def csv(name, text, role="user"):
+    return {"name": name, "mimeType": "text/csv", "buffer": f"role,content\n{role},{text}".encode()}
+
+
+async def test_several_files_are_imported_in_turn_each_with_its_result(screen, api):
+    screen.expected.append("status of 400")
+    await screen.tab("data")
+    files = [csv("a.csv", "I keep bees"), csv("b.csv", "beep", "robot"), csv("c.csv", "I row")]
+    await screen.page.locator("input[type=file]").set_input_files(files)
+    await expect(screen.page.get_by_role("list", name="Imports").locator("li")).to_contain_text(
+        [re.compile(p) for p in ("a.csv.*Imported 1 thread", "b.csv.*robot", "c.csv.*Imported")]
+    )
+    assert len((await api.export())["threads"]) == 2
+
+
+async def test_a_refusal_speaks_in_the_form_s_words(screen, api):
+    screen.expected.append("status of 4")
+    alert = screen.page.get_by_role("alert")
+
+    async def refused_with(text):
+        await expect(alert).to_contain_text(text)
+        assert not INTERNAL.search(await alert.inner_text())
+
+    await screen.tab("facts")
+    await screen.click("Add a fact")
+    dates = {"True from": "2024-01-01", "True until": "2020-01-01"}
+    await screen.submit("Add", {"Predicate": "likes", "Object": "figs"} | dates)
+    await refused_with("True until: must not be earlier than “True from”")
+
+    await api.configure(notes={"maxChars": 3})
+    await screen.tab("notes")
+    await screen.click("Add a note")
+    await screen.submit("Add", {"Note": "Too long"})
+    await refused_with("“Longest note”")
+
+    await screen.visit("keys")
+    await screen.click("New key")
+    await screen.submit("Create", {"Name": "late", "Expires": "2001-01-01T00:00"})
+    await refused_with("Expires: must be in the future")
+
+    await screen.visit("settings")
+    await screen.field("Refuse these patterns").fill("fine\n(")
+    await screen.click("Save", screen.page.get_by_role("region", name="Notes"))
+    await expect(alert).to_contain_text("Refuse these patterns, number 2:")
+
+
+async def test_the_limits_of_a_number_are_the_server_s_in_the_form_s_units(screen):
+    await screen.visit("settings")
+    await screen.sees("Retention")
+    for end in ("min", "max"):
+        for title in ("Episodes", "Facts", "Notes"):
+            section = screen.page.get_by_role("region", name=title)
+            for field in await section.locator("input[type=number]").all():
+                await field.fill(await field.get_attribute(end))
+            await screen.click("Save", section)
+            await expect(section).to_contain_text("Saved.")
+            await screen.page.reload()
+            await screen.sees("Retention")
+
+
+async def test_saved_goes_at_the_next_edit(screen):
+    await screen.visit("settings")
+    section = screen.page.get_by_role("region", name="Facts")
+    for edit in (
+        lambda: screen.field("Facts in the block").fill("4"),
+        screen.field("Extract and recall facts").uncheck,
+    ):
+        await screen.click("Save", section)
+        await screen.sees("Saved.")
+        await screen.page.wait_for_load_state("networkidle")
+        await edit()
+        await screen.lacks("Saved.")
+
+
+async def test_what_is_typed_during_a_send_is_kept_and_a_failed_one_comes_back(screen):
+    held = asyncio.Queue()
+    screen.expected.append("ERR_FAILED")
+    await screen.page.route("**/messages", held.put_nowait)
+    await screen.visit("playground")
+    box = screen.field("Message")
+    await screen.submit("Send", {"Message": "first"})
+    sending = await held.get()
+    await box.press_sequentially("second")
+    await sending.continue_()
+    await screen.sees("this is what one would be given")
+    await expect(box).to_have_value("second")
+    await screen.click("Send")
+    sending = await held.get()
+    await box.press_sequentially("third")
+    await sending.abort()
+    await expect(box).to_have_value("second\nthird")
+
+
+async def test_the_playground_leads_back_to_an_earlier_conversation(screen, api):
+    await api.tell("Not said in the playground")
+    log = screen.page.get_by_role("log")
+    for text in ("I keep bees", "I keep goats"):
+        await screen.visit("playground")
+        await screen.submit("Send", {"Message": text})
+        await expect(log).to_contain_text(text)
+    await screen.click("“I keep bees”")
+    await expect(log).to_contain_text("I keep bees")
+    await screen.submit("Send", {"Message": "And hens"})
+    await expect(log.locator(".text")).to_have_text(["I keep bees", "And hens"])
+    await screen.lacks("Not said in the playground")
