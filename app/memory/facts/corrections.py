@@ -1,6 +1,5 @@
 """What a correction takes over from the fact that it replaces: its end, and its sources' fate."""
 
-import asyncio
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from uuid import UUID
@@ -11,6 +10,7 @@ from app.database.models import Claim, Fact
 from app.database.models.enums import Withdrawal
 from app.database.sessions import ReadSession, WriteSession
 from app.database.statements import is_in
+from app.kit.threads import in_thread
 from app.memory.facts.entities import aliases_in, spellings_of
 from app.memory.facts.timeline import timeline
 from app.text.terms import term_hashes
@@ -29,7 +29,7 @@ async def would_outlast(session: ReadSession, claim: Claim, end: datetime) -> bo
             Claim.slot == claim.slot,
         )
     )
-    spans = await asyncio.to_thread(timeline, [*others, claim], aliases)
+    spans = await in_thread(timeline, [*others, claim], aliases)
     [span] = [span for span in spans if claim in span.claims]
     joins_another = any(each.valid_at <= end for each in span.claims if each is not claim)
     return span.runs_past(end) and not joins_another

@@ -1,7 +1,7 @@
 """One fact's history: the words that began and ended it, and the facts before and after it."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, and_, false, or_, select
@@ -10,6 +10,7 @@ from app.database.models import Claim, Fact, FactVersion, Message
 from app.database.sessions import ReadSession
 from app.database.statements import is_in
 from app.kit.errors import NotFound
+from app.kit.threads import in_thread
 from app.memory.facts import schemas
 from app.memory.facts.entities import aliases_in, spellings_of
 from app.memory.facts.queries import all_facts, as_facts
@@ -91,12 +92,16 @@ async def ending_of(session: ReadSession, claims: Sequence[Claim]) -> Claim | No
             Claim.valid_at <= fact.valid_until,
         )
     )
-    candidates = endings.all()
-    spans = await asyncio.to_thread(timeline, [*claims, *candidates], aliases)
-    sources = {span.ended_in for span in spans if span.end == fact.valid_until} - {None}
-    said = [ending for ending in candidates if ending.source_id in sources]
+    return await in_thread(_closing, claims, endings.all(), aliases, fact.valid_until)
+
+
+def _closing(
+    claims: Sequence[Claim], endings: Sequence[Claim], aliases: Mapping[str, str], end: datetime
+) -> Claim | None:
+    sources = {span.ended_in for span in timeline([*claims, *endings], aliases) if span.end == end}
+    said = [ending for ending in endings if ending.source_id in sources]
     # One message may end several values, each in words of its own.
     for ending in sorted(said, key=lambda ending: ending.position):
-        if any(s.cut_short for s in await asyncio.to_thread(timeline, [*claims, ending], aliases)):
+        if any(span.cut_short for span in timeline([*claims, ending], aliases)):
             return ending
     return None
