@@ -1,5 +1,6 @@
 """Giving failed jobs another attempt, on request."""
 
+from collections.abc import Sequence
 from uuid import UUID
 
 from sqlalchemy import func, select
@@ -59,7 +60,7 @@ async def retry_failed(database: Database, caller: Caller, which: RetryFilter) -
     return retried
 
 
-async def _retry_batch(session: WriteSession, dataset_id: UUID, ids: list[UUID]) -> int:
+async def _retry_batch(session: WriteSession, dataset_id: UUID, ids: Sequence[UUID]) -> int:
     if await dataset_by_id(session, dataset_id, Lock.SHARED) is None:
         return 0
     still_failed = select(Job).where(

@@ -33,6 +33,9 @@ class JobRead(Output):
     run_at: Timestamp = Field(description="A pending job waits until this time.")
     created_at: Timestamp
     finished_at: Timestamp | None
+    revive_at: Timestamp | None = Field(
+        description="When a job that failed in an outage goes again by itself, at the latest."
+    )
     delivery: Delivery | None = Field(description="What a `webhook.deliver` job sends, and where.")
 
 

@@ -70,6 +70,7 @@ def _read(job: Job, dataset: str, urls: Mapping[UUID, str]) -> JobRead:
         run_at=job.run_at,
         created_at=job.created_at,
         finished_at=job.finished_at,
+        revive_at=job.revive_at,
         delivery=_delivery(job, urls),
     )
 

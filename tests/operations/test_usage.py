@@ -29,6 +29,7 @@ async def test_calls_are_not_summed_with_the_operations_around_them(gemini, mode
         *(report[by] for by in ("byDataset", "byApiKey", "timeseries")),
     ):
         assert {name: sum(row[name] for row in rows) for name in expected} == expected
+    assert [row["name"] for row in report["byApiKey"]] == ["test"]
     assert report["totals"]["p95LatencyMs"] <= max(row["latencyMs"] for row in calls)
     assert sum(row["calls"] for row in report["breakdown"] if row["kind"] == "span") == len(spans)
     assert (await usage(gemini, kind="span"))["totals"]["calls"] == len(spans)

@@ -148,6 +148,7 @@ function JobList({ anyFailed }: { anyFailed: boolean }) {
                       {job.status === "pending" && (
                         <small>Next try: {exactTimeOf(job.runAt)}</small>
                       )}
+                      {job.reviveAt && <small>Goes again by {exactTimeOf(job.reviveAt)}</small>}
                       {job.status === "failed" && mayWrite && (
                         <Action action={() => retry(job)}>Retry</Action>
                       )}
