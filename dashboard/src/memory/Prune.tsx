@@ -1,5 +1,6 @@
+import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { answer, useRead } from "../api/client";
+import { answer, ON_DEMAND, type Schemas } from "../api/client";
 import { useDataset } from "../shell/context";
 import { Dialog } from "../ui/dialogs";
 import { plural } from "../ui/format";
@@ -24,15 +25,29 @@ function Preview({ close }: { close: () => void }) {
   const [typed, setTyped] = useState("30");
   const olderThanDays = Number(typed);
   const enabled = Number.isInteger(olderThanDays) && olderThanDays > 0;
-  const prune = (dryRun: boolean) =>
-    memory.POST(`${NOTES}/prune`, {
-      params: { path: { dataset } },
-      body: { dryRun, olderThanDays },
-    });
-  const preview = useRead([...key, "prune", olderThanDays], () => prune(true), {
+  const prune = (body: Schemas["Prune"]) =>
+    answer(
+      memory.POST(`${NOTES}/prune`, {
+        params: { path: { dataset } },
+        body: { ...body, olderThanDays },
+      }),
+    );
+  // What is being read must not change under the reader.
+  const query = useQuery({
+    queryKey: [ON_DEMAND, ...key, "prune", olderThanDays],
+    queryFn: () => prune({ dryRun: true }),
     enabled,
-    every: false,
+    staleTime: Number.POSITIVE_INFINITY,
+    gcTime: 0,
   });
+
+  /** The server refuses if it would erase anything but what the preview showed. */
+  const erase = (preview: string | null) =>
+    prune({ dryRun: false, preview }).then(close, async (error) => {
+      await query.refetch();
+      throw error;
+    });
+
   return (
     <Dialog side title="Prune unused notes" close={close}>
       <Field
@@ -44,21 +59,34 @@ function Preview({ close }: { close: () => void }) {
         onChange={(event) => setTyped(event.target.value)}
       />
       {enabled && (
-        <Loaded query={preview}>
-          {({ count, notes }) =>
+        <Loaded query={query}>
+          {({ count, notes, factCount, facts, preview }) =>
             count ? (
               <>
                 <p role="status">{plural(count, "note")} would be erased.</p>
-                <ul className="bullets">
-                  {notes.map((note) => (
-                    <li key={note.noteId}>{note.title || note.content.slice(0, 200)}</li>
-                  ))}
-                  {count > notes.length && <li>and {plural(count - notes.length, "other")}</li>}
-                </ul>
+                <Listed
+                  total={count}
+                  items={notes.map((note) => [
+                    note.noteId,
+                    note.title || note.content.slice(0, 200),
+                  ])}
+                />
+                {factCount > 0 && (
+                  <>
+                    <p>
+                      So would {plural(factCount, "fact")} that came from{" "}
+                      {count === 1 ? "it" : "them"}.
+                    </p>
+                    <Listed
+                      total={factCount}
+                      items={facts.map((fact, place) => [String(place), fact])}
+                    />
+                  </>
+                )}
                 <Form
                   danger
                   submit={`Erase ${plural(count, "note")}`}
-                  action={() => answer(prune(false)).then(close)}
+                  action={() => erase(preview)}
                 />
               </>
             ) : (
@@ -68,5 +96,16 @@ function Preview({ close }: { close: () => void }) {
         </Loaded>
       )}
     </Dialog>
+  );
+}
+
+function Listed({ items, total }: { items: [id: string, text: string][]; total: number }) {
+  return (
+    <ul className="bullets">
+      {items.map(([id, text]) => (
+        <li key={id}>{text}</li>
+      ))}
+      {total > items.length && <li>and {plural(total - items.length, "other")}</li>}
+    </ul>
   );
 }
