@@ -11,7 +11,7 @@ from app.database.models.enums import Withdrawal
 from app.database.sessions import ReadSession, WriteSession
 from app.database.statements import is_in
 from app.kit.threads import in_thread
-from app.memory.facts.entities import aliases_in, spellings_of
+from app.memory.facts.entities import aliases_in, claims_beside
 from app.memory.facts.timeline import timeline
 from app.text.terms import term_hashes
 
@@ -22,13 +22,7 @@ async def would_outlast(session: ReadSession, claim: Claim, end: datetime) -> bo
     What ended the old value, such as "I no longer play golf", says nothing of the new one.
     """
     aliases = await aliases_in(session, claim.dataset_id)
-    others = await session.scalars(
-        select(Claim).where(
-            Claim.dataset_id == claim.dataset_id,
-            is_in(Claim.subject, spellings_of(claim.subject, aliases)),
-            Claim.slot == claim.slot,
-        )
-    )
+    others = await session.scalars(claims_beside(claim, aliases))
     spans = await in_thread(timeline, [*others, claim], aliases)
     [span] = [span for span in spans if claim in span.claims]
     joins_another = any(each.valid_at <= end for each in span.claims if each is not claim)

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import case, delete, func, select, union, update
+from sqlalchemy import Select, case, delete, func, select, union, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import aliased
 
-from app.database.models import Claim, Entity
+from app.database.models import Claim, Entity, Fact
 from app.database.models.enums import ClaimKind
 from app.database.sessions import ReadSession, WriteSession
 from app.memory.facts.attributes import meaning
@@ -96,9 +96,15 @@ async def aliases_in(session: ReadSession, dataset_id: UUID) -> dict[str, str]:
     return {alias: name for alias, name in await session.execute(stored) if name}
 
 
-def spellings_of(name: str, aliases: Mapping[str, str]) -> set[str]:
-    name = aliases.get(name, name)
-    return {name, *(alias for alias, meant in aliases.items() if meant == name)}
+def claims_beside(statement: Claim | Fact, aliases: Mapping[str, str]) -> Select[Claim]:
+    """The claims in its slot, under any name of its subject."""
+    name = aliases.get(statement.subject, statement.subject)
+    spellings = {name, *(alias for alias, meant in aliases.items() if meant == name)}
+    return select(Claim).where(
+        Claim.dataset_id == statement.dataset_id,
+        Claim.subject.in_(spellings),
+        Claim.slot == statement.slot,
+    )
 
 
 async def refresh_aliases(

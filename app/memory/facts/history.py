@@ -8,11 +8,10 @@ from sqlalchemy import ColumnElement, and_, false, or_, select
 
 from app.database.models import Claim, Fact, FactVersion, Message
 from app.database.sessions import ReadSession
-from app.database.statements import is_in
 from app.kit.errors import NotFound
 from app.kit.threads import in_thread
 from app.memory.facts import schemas
-from app.memory.facts.entities import aliases_in, spellings_of
+from app.memory.facts.entities import aliases_in, claims_beside
 from app.memory.facts.queries import all_facts, as_facts
 from app.memory.facts.schemas import FactRead
 from app.memory.facts.timeline import timeline
@@ -83,14 +82,9 @@ async def ending_of(session: ReadSession, claims: Sequence[Claim]) -> Claim | No
         return None
     aliases = await aliases_in(session, fact.dataset_id)
     # An ending is a claim that belongs to no fact.
+    in_time = Claim.valid_at <= fact.valid_until
     endings = await session.scalars(
-        select(Claim).where(
-            Claim.dataset_id == fact.dataset_id,
-            is_in(Claim.subject, spellings_of(fact.subject, aliases)),
-            Claim.slot == fact.slot,
-            Claim.fact_id.is_(None),
-            Claim.valid_at <= fact.valid_until,
-        )
+        claims_beside(fact, aliases).where(Claim.fact_id.is_(None), in_time)
     )
     return await in_thread(_closing, claims, endings.all(), aliases, fact.valid_until)
 
