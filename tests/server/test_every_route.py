@@ -11,7 +11,7 @@ from tests.support.service import bearer
 
 # What a route answers its owner here, where that is not success: nothing has failed, and there
 # is no language model. Other tests see each of them succeed.
-REFUSED = ("/retry", "/chat", "/narratives")
+REFUSED = ("Id}/retry", "/chat", "/narratives")
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,7 @@
 """What an entry of the audit log says of keys, projects and datasets."""
 
+from app.cli.admin import create_key
+from app.tenancy.accounts.schemas import ApiKeyCreate
 from tests.support.service import working
 
 
@@ -59,3 +61,11 @@ async def test_a_refusal_keeps_no_name_of_a_dataset_that_is_not_there(api):
     [entry] = (await audit(api, dataset="bartholomew"))["entries"]
     assert (entry["dataset"], entry["hasDataset"]) == (None, True)
     assert await api.service.tables_containing("bartholomew") == []
+
+
+async def test_the_command_records_a_key_s_limits_too(api):
+    body = ApiKeyCreate(name="made by command", dataset="ana", rate_limit=7)
+    await create_key(api.service.runtime.settings, api.project_id, body)
+    [entry] = (await audit(api, dataset="ana"))["entries"]
+    assert (entry["actorType"], entry["dataset"]) == ("command", "ana")
+    assert entry["details"]["rateLimit"] == 7
