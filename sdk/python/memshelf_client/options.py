@@ -119,6 +119,8 @@ class EndThreadOptions(TypedDict, total=False):
 class ListFactsOptions(TypedDict, total=False):
     q: str | None
     """Words that must all occur."""
+    partial: bool
+    """A word of `q` may also be part of a longer one."""
     limit: int
     include_invalidated: bool
     as_of: str | date | None
@@ -328,6 +330,11 @@ class ListJobsOptions(TypedDict, total=False):
     kind: str | None
     limit: int
     cursor: str | None
+
+
+class RetryFailedJobsOptions(TypedDict, total=False):
+    dataset: str | None
+    kind: str | None
 
 
 class RetryJobOptions(TypedDict, total=False):

@@ -45,6 +45,12 @@ class Counts(TypedDict):
     facts: int
 
 
+class Delivery(TypedDict):
+    webhookId: str
+    event: str
+    url: str | None
+
+
 class Duration(TypedDict):
     ms: int
     seconds: int
@@ -372,6 +378,7 @@ class Inspected(TypedDict):
     score: float
     text: str | None
     reason: str | None
+    retracted: bool
 
 
 class Issue(TypedDict):
@@ -610,6 +617,15 @@ class Reprocessing(TypedDict):
     episodes: int
 
 
+class Retried(TypedDict):
+    retried: int
+
+
+class RetryFilter(TypedDict):
+    dataset: NotRequired[str | None]
+    kind: NotRequired[str | None]
+
+
 class ScopeRef(TypedDict):
     scope: NotRequired[Literal["session", "project", "global", "long_term"]]
     scopeId: NotRequired[str | None]
@@ -794,6 +810,7 @@ class FactHistory(TypedDict):
     fact: FactRead
     versions: list[Version]
     sources: list[Source]
+    endedBy: Source | None
     chain: list[FactRead]
 
 
@@ -831,6 +848,8 @@ class JobRead(TypedDict):
     runAt: str
     createdAt: str
     finishedAt: str | None
+    reviveAt: str | None
+    delivery: Delivery | None
 
 
 class MessageCreate(TypedDict):
