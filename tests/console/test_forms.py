@@ -182,3 +182,23 @@ async def test_a_prune_shows_its_facts_and_erases_nothing_that_it_did_not_show(s
     assert len((await api.export())["notes"]) == 2
     await screen.click("Erase 2 notes")
     await screen.sees("No notes here")
+
+
+async def test_an_import_s_errors_name_no_flag_and_its_threads_keep_their_names(screen):
+    screen.expected.append("status of 400")
+    contents = {
+        "cat.png": b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)),
+        "dates.csv": b"role,content,date\nuser,hello,01/02/2024",
+        "old.csv": "role,content\nuser,café crème".encode("cp1252"),
+        "named.csv": b"conversation,role,content\nTrip planning,user,hello",
+    }
+    files = [{"name": name, "mimeType": "", "buffer": data} for name, data in contents.items()]
+    await screen.tab("data")
+    await screen.page.locator("input[type=file]").set_input_files(files)
+    results = screen.page.get_by_role("list", name="Imports")
+    await expect(results.locator("li").last).to_contain_text("Imported 1 thread")
+    await expect(results.locator("li").first).to_contain_text("cat.png is not a text file")
+    await expect(results).to_contain_text("date order")
+    await expect(results).not_to_contain_text("--")
+    await screen.click("Threads")
+    await screen.sees("Trip planning")
