@@ -30,9 +30,13 @@ async def create_key(settings: Settings, project: str | None, body: ApiKeyCreate
     async with _transaction(settings) as session:
         body.project_id = (await project_named(session, project)).id
         created = await keys.create_key(session, body)
-        details = {"keyId": created.api_key.id, "name": body.name, "readOnly": body.read_only}
         await record(
-            session, local_actor(), "create_api_key", project_id=body.project_id, details=details
+            session,
+            local_actor(),
+            "create_api_key",
+            project_id=body.project_id,
+            dataset=body.dataset,
+            details=keys.audit_details(created.api_key),
         )
     print(created.key)
 

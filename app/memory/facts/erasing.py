@@ -11,6 +11,7 @@ from app.database.models.base import SourceRow
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.kit.threads import in_thread
+from app.memory.facts.corrections import erase_corrections
 from app.memory.facts.writer import write_facts
 from app.memory.sources import SOURCES
 from app.memory.sources.descriptions import SourceTable
@@ -88,7 +89,8 @@ async def erase_claims(
     """Facts with another source stay, in that source's words. The rest go, history and all."""
     async with write_facts(session, runtime, dataset) as writer:
         gone = delete(Claim).where(Claim.dataset_id == dataset.id, which).returning(Claim)
-        claims = (await session.scalars(gone, execution_options=_UNSYNCED)).all()
+        claims = list(await session.scalars(gone, execution_options=_UNSYNCED))
+        claims += await erase_corrections(session, dataset.id, claims, _OUR_WORDS)
         writer.touch(claims)
         unsupported = await session.scalars(
             delete(Fact)

@@ -394,6 +394,10 @@ class _Operations:
         return send("POST /v1/jobs/{jobId}/retry", job_id, **options)
 
     @operation
+    def retry_failed_jobs(self, /, **options: Unpack[o.RetryFailedJobsOptions]) -> Steps[t.Retried]:
+        return send("POST /v1/jobs/retry", **options)
+
+    @operation
     def get_embedding_status(
         self, /, **options: Unpack[o.GetEmbeddingStatusOptions]
     ) -> Steps[t.EmbeddingStatus]:

@@ -236,6 +236,10 @@ export class Memshelf extends Transport {
     return this.send("post", "/v1/jobs/{jobId}/retry", [jobId], options);
   }
 
+  retryFailedJobs(options: Fields<"retry_failed_jobs"> = {}) {
+    return this.send("post", "/v1/jobs/retry", [], options);
+  }
+
   getEmbeddingStatus(options: Fields<"get_embedding_status"> = {}) {
     return this.send("get", "/v1/embeddings", [], options);
   }
