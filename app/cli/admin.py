@@ -98,7 +98,7 @@ async def restore(settings: Settings, file: Path, *, replace: bool) -> None:
                     session, local_actor(), "restore", details={"takenAt": manifest.created_at}
                 )
     if database.traits.distributed:
-        terminal.print("The tables are on the coordinator. Run `memshelf distribute` again.")
+        print("The tables are on the coordinator. Run `memshelf distribute` again.")
     print(
         f"Restored the backup of {manifest.created_at:%Y-%m-%d %H:%M} UTC: {_contents(manifest)}."
     )

@@ -279,7 +279,7 @@ def restore(
 
 @cli.command()
 def distribute() -> None:
-    """Spread the tables over a Citus cluster, by dataset. It has not been run on Citus yet."""
+    """Spread the tables over a Citus cluster, by dataset. Stop the servers first."""
     from app.cli import admin
 
     _run(admin.distribute(_settings()))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from uuid import UUID
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import ColumnElement, func, or_, select
 
 from app.database.engine import Database
 from app.database.models import Dataset, Job, Webhook
@@ -16,12 +16,14 @@ from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.schemas import Backlog, Delivery, JobFilter, JobList, JobRead, KindBacklog
 from app.kit.errors import TooManyRequests
+from app.kit.turns import end_turn
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import readable
 
 _FULL_WAIT_SECONDS = 10
-# More jobs than a process can add in a second, so for that long it need not count again.
-_AMPLE_ROOM = 1000
+WATCH_SECONDS = 3
+# More jobs than a process can add between two looks at the backlogs.
+_AMPLE_ROOM = 5000
 
 
 async def list_jobs(session: ReadSession, caller: Caller, query: JobFilter) -> JobList:
@@ -113,27 +115,40 @@ def backlog_age(kinds: list[KindBacklog]) -> float:
     return max((kind.oldest_seconds for kind in kinds if kind.kind != JobKind.DELIVER), default=0)
 
 
-async def admit(runtime: Runtime, caller: Caller) -> None:
-    """Refuse new work while the project's backlog is full."""
-    project_id, limit = caller.project_id, runtime.settings.max_backlog
-    if project_id in runtime.has_room:
-        return
+def _backlog_of_memory() -> ColumnElement[bool]:
     # Apart, so that each status is counted from its own index.
     unfinished = queue.has_status(JobStatus.PENDING) | queue.has_status(JobStatus.RUNNING)
-    of_memory = [Job.project_id == project_id, Job.kind != JobKind.DELIVER]
+    return unfinished & (Job.kind != JobKind.DELIVER)
+
+
+async def watch_backlogs(runtime: Runtime) -> None:
+    """A tick, so that only a project that is near its limit has its jobs counted on a write."""
+    near = func.count() >= runtime.settings.max_backlog - _AMPLE_ROOM
+    crowded = select(Job.project_id).where(_backlog_of_memory()).group_by(Job.project_id)
+    async with runtime.db.read() as session:
+        runtime.backlogs.near_limit = set(await session.scalars(crowded.having(near)))
+    runtime.backlogs.valid_until = time.monotonic() + 2 * WATCH_SECONDS
+
+
+async def admit(runtime: Runtime, caller: Caller) -> None:
+    """Refuse new work while the project's backlog is full."""
+    project_id, limit, seen = caller.project_id, runtime.settings.max_backlog, runtime.backlogs
+    if (
+        limit > _AMPLE_ROOM
+        and time.monotonic() < seen.valid_until
+        and project_id not in seen.near_limit
+    ):
+        return
+    own = select(func.count()).where(Job.project_id == project_id, _backlog_of_memory())
     async with runtime.db.autocommit() as connection:
-        count = await connection.scalar(select(func.count()).where(*of_memory, unfinished))
-    room = limit - (count or 0)
-    if room <= 0:
+        count = await connection.scalar(own)
+    if (count or 0) >= limit:
         raise TooManyRequests(
             f"This project's queue is full, at {limit} jobs (MEMSHELF_MAX_BACKLOG), "
             "so nothing was stored",
             wait=_FULL_WAIT_SECONDS,
             code="backlog_full",
         )
-    if room > _AMPLE_ROOM:
-        runtime.has_room.add(project_id)
-        asyncio.get_running_loop().call_later(1, runtime.has_room.discard, project_id)
 
 
 async def wait_for_jobs(database: Database, dataset_id: UUID, seconds: float) -> Backlog:
@@ -146,5 +161,6 @@ async def wait_for_jobs(database: Database, dataset_id: UUID, seconds: float) ->
         left = deadline - time.monotonic()
         if state.pending == 0 or left <= 0:
             return state
+        end_turn()
         await asyncio.sleep(min(pause, left))
         pause = min(pause * 1.3, 0.25)

@@ -18,11 +18,12 @@ from app.database.sessions import WriteSession
 from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.run import Handler, LeaseLost, Run
+from app.kit import metrics
 from app.kit.errors import MemshelfError
 from app.kit.logs import fields
 from app.kit.slots import current_tenant
 from app.providers.protocols import ProviderError
-from app.runtime import Caller, Runtime, metrics
+from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 
 log = logging.getLogger(__name__)

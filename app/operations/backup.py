@@ -82,7 +82,11 @@ async def _write(session: WriteSession, archive: ZipFile, *, distributed: bool) 
     if distributed:  # one connection to each node, and so one snapshot of each dataset
         await session.execute(text("SET LOCAL citus.multi_shard_modify_mode = 'sequential'"))
     driver, tables = await _driver(session), []
-    for table in (await connection.run_sync(_our_tables)).sorted_tables:
+    present = (await connection.run_sync(_our_tables)).tables
+    # In the models' order, as a distributed database lacks the foreign keys that would give it.
+    for table in (
+        present[each.name] for each in Base.metadata.sorted_tables if each.name in present
+    ):
         if table.name != Process.__tablename__:
             columns = list(table.columns.keys())
             rows = select(table)

@@ -11,12 +11,13 @@ from uuid import UUID
 import numpy as np
 
 from app.config.settings import Settings
+from app.kit import metrics
 from app.kit.errors import MemshelfError
+from app.kit.turns import end_turn
 from app.providers.prices import price
 from app.providers.prompted import PromptedAnalyst
 from app.providers.protocols import Analyst, Completion, Prompt, ProviderError, Vector
 from app.providers.selection import Providers
-from app.runtime import metrics
 from app.runtime.callers import Caller
 from app.runtime.log_writers import UsageRecord, UsageWriter
 from app.search.query import Query
@@ -52,6 +53,7 @@ class Meter:
     async def complete(self, prompt: Prompt, stage: str) -> Completion:
         model = self.providers.language_model
         assert model
+        end_turn()
         try:
             with self._record("llm", stage, model.service, model.model) as row:
                 row["input_chars"] = len(prompt.system) + sum(len(t) for _, t in prompt.turns)
@@ -67,6 +69,8 @@ class Meter:
         """One row for each text, of which there must be at least one."""
         embedder = self.providers.embedder
         assert embedder
+        if embedder.service != "local":
+            end_turn()
         batches = []
         for start in range(0, len(texts), embedder.batch_size):
             batch = texts[start : start + embedder.batch_size]

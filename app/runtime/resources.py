@@ -17,6 +17,15 @@ from app.runtime.meter import Meter, MeteredDataset
 from app.search.cache import CorpusCache
 
 
+@dataclass
+class Backlogs:
+    """Which projects had nearly as many jobs as they may, at the last look."""
+
+    near_limit: set[UUID] = field(default_factory=set)
+    # On the monotonic clock.
+    valid_until: float = 0
+
+
 @dataclass(frozen=True)
 class Runtime:
     settings: Settings
@@ -27,8 +36,7 @@ class Runtime:
     corpora: CorpusCache
     # Set once the process has been told to stop.
     draining: asyncio.Event = field(default_factory=asyncio.Event)
-    # The projects whose backlog was well under the limit within the last second.
-    has_room: set[UUID] = field(default_factory=set)
+    backlogs: Backlogs = field(default_factory=Backlogs)
 
     async def flush_logs(self) -> None:
         await self.usage.flush()

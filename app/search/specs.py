@@ -29,7 +29,7 @@ from app.database.sessions import WriteSession
 from app.database.statements import AnySelect
 
 Expression = SQLColumnExpression[Any]
-Vectors = Callable[[str | None], Expression]
+Vectors = Callable[[UUID, str | None], Expression]
 
 
 class _Integers(TypeDecorator[NDArray[np.int32]]):
@@ -61,7 +61,11 @@ class CorpusSpec:
 
     def rows(self, dataset_id: UUID, embedding_model: str | None) -> AnySelect:
         table = self.table
-        named = {"vectors": self.vectors(embedding_model), **self.numbers, **self.labels}
+        named = {
+            "vectors": self.vectors(dataset_id, embedding_model),
+            **self.numbers,
+            **self.labels,
+        }
         columns: list[Expression] = [column.label(name) for name, column in named.items()]
         terms = func.array_send(table.terms, type_=_Integers()).label("terms")
         return (
@@ -90,14 +94,15 @@ def epoch_seconds(column: Expression) -> ColumnElement[float]:
 
 def own_vector(table: type[Embedded]) -> Vectors:
     sent = func.halfvec_send(table.embedding, type_=LargeBinary)
-    return lambda embedding_model: case((table.embedding_model == (embedding_model or ""), sent))
+    return lambda _, embedding_model: case((table.embedding_model == (embedding_model or ""), sent))
 
 
 def passage_vectors(table: type[Searchable], passage: type[Passage]) -> Vectors:
     in_order = aggregate_order_by(literal(b""), passage.position)
     joined = select(
         func.string_agg(func.halfvec_send(passage.embedding), in_order, type_=LargeBinary)
-    ).where(passage.dataset_id == table.dataset_id, passage.owner_id == table.id)
-    return lambda embedding_model: joined.where(
-        passage.embedding_model == (embedding_model or "")
+    ).where(passage.owner_id == table.id)
+    # The dataset is given as a value, or Citus would ask every shard.
+    return lambda dataset_id, embedding_model: joined.where(
+        passage.dataset_id == dataset_id, passage.embedding_model == (embedding_model or "")
     ).scalar_subquery()

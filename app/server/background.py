@@ -12,6 +12,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from app.database.engine import is_outage
 from app.jobs.kinds import JobKind
 from app.jobs.run import Handler
+from app.jobs.service import WATCH_SECONDS, watch_backlogs
 from app.jobs.webhooks.delivery import deliver
 from app.jobs.webhooks.events import job_failed
 from app.jobs.worker import Worker
@@ -59,6 +60,7 @@ async def background_work(
     ticks: dict[str, tuple[float, Tick]] = {
         "database": (1, runtime.db.watch),
         "logs": (2, runtime.flush_logs),
+        "backlogs": (WATCH_SECONDS, partial(watch_backlogs, runtime)),
         "lag": (60, measure_lag),
     }
     async with AsyncExitStack() as stack:

@@ -14,9 +14,10 @@ from starlette.requests import Request
 from app.database.models import Episode, Job, Thread
 from app.database.models.base import DatasetRow, Json
 from app.database.sessions import ReadSession
+from app.kit import metrics
 from app.kit.errors import NotFound
 from app.kit.logs import fields
-from app.runtime import Runtime, metrics
+from app.runtime import Runtime
 from app.runtime.access import is_audited, writes
 from app.tenancy.audit.service import record
 from app.tenancy.datasets.service import dataset_of

@@ -9,6 +9,7 @@ from sqlalchemy import event, text
 
 from app.database.migrate import prepare_database
 from app.jobs import queue
+from app.jobs.service import watch_backlogs
 from app.jobs.webhooks.events import job_failed
 from app.jobs.worker import Worker
 from app.kit.errors import SetupError
@@ -81,6 +82,8 @@ async def test_an_append_a_recall_and_a_job_s_work_each_touch_one_shard(new_data
         places = "SELECT shardid, shardminvalue FROM pg_dist_shard"
         range_of = dict(map(tuple, await cluster.run(url, places)))
 
+        await watch_backlogs(service.runtime)
+
         def note(_, notice):
             named = map(int, re.findall(r"[a-z]_(\d{6,})\b", notice.message))
             shards.update(range_of[shard] for shard in named if shard in range_of)
@@ -112,4 +115,9 @@ async def test_an_append_a_recall_and_a_job_s_work_each_touch_one_shard(new_data
             assert shards == own, job.kind
         shards.clear()
         assert "oslo" in await api.block("Where do I live?", include=["profile"], threadId=thread)
+        await api.note("Oslo is dark in winter")
+        everything = ["raw", "messages", "notes", "episodes", "explain"]
+        await api.recall("What did I say last time about Oslo?", include=everything)
+        await api.recall("Oslo", asOf="2999-01-01T00:00:00Z", threadIds=[thread])
+        await api.call("POST", working(thread, "/prepare"))
         assert shards == own

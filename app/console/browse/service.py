@@ -41,7 +41,7 @@ async def list_datasets(
             activity.label("last_activity_at"),
         )
         .outerjoin(Thread)
-        .group_by(Dataset.id)
+        .group_by(Dataset.id, Dataset.name, Dataset.created_at)
         .order_by(activity.desc(), Dataset.name)
         .limit(query.limit)
         .offset(query.offset)

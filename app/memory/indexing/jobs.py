@@ -9,12 +9,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 from uuid import UUID
 
-from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import (
-    ARRAY,
-    REAL,
-    bindparam,
-    cast,
     delete,
     insert,
     select,
@@ -162,16 +157,12 @@ async def _store_passages(
     in_dataset = {"dataset_id": run.dataset.id, "embedding_model": embedding_model}
     embedded = (piece for piece in batch if piece.text is not None)
     values = [
-        {"owner_id": piece.row.id, "position": piece.position, "values": vector.tolist()}
-        | in_dataset
+        {"owner_id": piece.row.id, "position": piece.position, "embedding": vector} | in_dataset
         for piece, vector in zip(embedded, vectors, strict=True)
         if piece.row.id in current
     ]
     if values:
-        # The driver sends an array in binary, many times faster than pgvector's text form.
-        embedding = cast(bindparam("values", type_=ARRAY(REAL)), HALFVEC())
-        statement = insert(passage).values(embedding=embedding)
-        await (await session.connection()).execute(statement, values)
+        await (await session.connection()).execute(insert(passage), values)
 
 
 async def index_derived(run: Run) -> None:

@@ -92,10 +92,10 @@ async def test_leaving_settled_history_unread_changes_nothing(bare_service, monk
     values = [("weighs", f"{kilos} kg") for kilos in range(70, 74)]
     values += [("likes", "jazz"), ("dislikes", "jazz"), ("no longer likes", "jazz")]
     days = [
-        datetime(2020, 1, 1) + timedelta(9 * n + chance.randrange(-5, 1) * 10 + n / 64)
+        datetime(2020, 1, 1, tzinfo=UTC) + timedelta(9 * n + chance.randrange(-5, 1) * 10 + n / 64)
         for n in range(40)
     ]
-    written = [(*chance.choice(values), f"{day.isoformat()}Z") for day in days]
+    written = [(*chance.choice(values), day.isoformat()) for day in days]
     outcomes = []
     for dataset, long_history in (("whole", 10**6), ("recent", 0)):
         monkeypatch.setattr(loading, "_LONG_HISTORY", long_history)
