@@ -59,8 +59,8 @@ async def test_a_new_embedder_catches_up_while_recall_answers(new_database, mode
             reply = await api.recall("bees", include=["explain"])
             assert (reply["degraded"], reply["factCount"]) == (["reembedding"], 1)
             signals = [c["signals"] for c in reply["explain"]["candidates"]]
-            # No old vector is compared. The fact has only what its words let us estimate.
-            assert [s["meaning"] for s in signals] == [0.5, 0, 0]
+            # No old vector is compared. The fact and the note have only what their words suggest.
+            assert [s["meaning"] for s in signals] == [0.5, 0.5, 0]
             for gate in gates:
                 gate.set()
             await api.flush()

@@ -16,6 +16,8 @@ async def test_the_migration_queues_new_terms_for_stored_text(database):
         await session.execute(text("ALTER TABLE claims DROP COLUMN is_constraint"))
         await session.execute(text("UPDATE alembic_version SET version_num = '0002'"))
         await (await session.connection()).run_sync(migrate.upgrade, "0003")
+        newest = {"revision": migrate.known_revisions()[0]}
+        await session.execute(text("UPDATE alembic_version SET version_num = :revision"), newest)
     async with running_service(database.url, embedder="none") as service:
         later = Client(service, api.project_id, api.key)
         await later.flush(api.dataset)
