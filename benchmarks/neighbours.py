@@ -70,6 +70,8 @@ def _watch(
         if len(seen.recall_ms) % _EXPORT_EVERY == 0:
             seen.errors += not http.get("/v1/memory/recall/datasets/none/export").is_success
         time.sleep(_PAUSE_SECONDS)
+    # Or its own extraction would run beside a later noise, as it did not when idle.
+    http.delete(f"/v1/memory/recall/datasets/{dataset}").raise_for_status()
     return seen
 
 

@@ -36,6 +36,8 @@ _ROWS_PER_ROUND = 512
 # After this many rounds the rest is left to a new job, so that other projects get a turn.
 _ROUNDS_PER_JOB = 4
 _LIMITED_BATCH = 10
+# The event loop turns to other work between statements.
+_ROWS_PER_STATEMENT = 32
 
 _Row = TypeVar("_Row", bound=DatasetRow)
 _Source = TypeVar("_Source", bound=SourceRow)
@@ -161,8 +163,9 @@ async def _store_passages(
         for piece, vector in zip(embedded, vectors, strict=True)
         if piece.row.id in current
     ]
-    if values:
-        await (await session.connection()).execute(insert(passage), values)
+    for start in range(0, len(values), _ROWS_PER_STATEMENT):
+        part = values[start : start + _ROWS_PER_STATEMENT]
+        await (await session.connection()).execute(insert(passage), part)
 
 
 async def index_derived(run: Run) -> None:
@@ -189,12 +192,14 @@ async def _embed_derived(
     async with run.write() as session:
         revision = await next_revision(session, run.dataset.id, FACT_CORPUS)
         again = select(table).where(table.dataset_id == run.dataset.id, is_in(table.id, texts))
-        for row in await session.scalars(again):
+        for place, row in enumerate(await session.scalars(again), 1):
             if text_of(row) == texts[row.id]:  # else it changed, and has a new job
                 row.embedding = vectors[row.id]
                 row.embedding_model = run.runtime.providers.embedding_model
                 if isinstance(row, Searchable):
                     row.revision = revision
+            if place % _ROWS_PER_STATEMENT == 0:
+                await session.flush()
 
 
 async def _waiting(run: Run, table: SearchableTable[_Row]) -> Sequence[_Row]:
