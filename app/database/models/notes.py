@@ -27,6 +27,13 @@ class Note(SourceRow):
         Index(None, "dataset_id", "created_at", "id"),
         Index(None, "dataset_id", "revision", "id"),
         Index(None, "dataset_id", "embedding_model"),
+        Index(
+            "ix_notes_topic",
+            "dataset_id",
+            text("translate(lower(title), ' _-', '')"),
+            "created_at",
+            postgresql_where=text("title IS NOT NULL"),
+        ),
     )
 
     # What the MCP tools call doc_id.

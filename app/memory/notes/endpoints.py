@@ -13,6 +13,7 @@ from app.kit import clock
 from app.kit.errors import InvalidField, NotFound
 from app.kit.schemas import Id
 from app.memory.notes import jobs, lifecycle, queries, schemas, search, service
+from app.memory.notes.contradictions import contradicted_by
 from app.memory.notes.schemas import NoteRead, NoteReply
 from app.runtime import Caller
 from app.runtime.access import audited, only_reads
@@ -59,7 +60,10 @@ async def save_note(
     dataset = await ensure_dataset(session, caller, dataset_name)
     [(note, created)] = await service.save_notes(session, runtime, dataset, [body])
     response.status_code = 201 if created else 200
-    return schemas.NoteSaved(note=NoteRead.of(note), created=created)
+    older = await contradicted_by(session, [dataset.id], note)
+    return schemas.NoteSaved(
+        note=NoteRead.of(note), created=created, contradicts=[NoteRead.of(each) for each in older]
+    )
 
 
 @router.get("/notes")

@@ -177,6 +177,9 @@ class NoteReply(Output):
 
 class NoteSaved(NoteReply):
     created: bool = Field(description="False if the scope already had this content.")
+    contradicts: list[NoteRead] = Field(
+        [], description="Older notes with its title that say otherwise, judging by their wording."
+    )
 
 
 class NotePage(Output):

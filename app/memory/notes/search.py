@@ -1,7 +1,7 @@
 """Ranks notes, with the corpus and the cache that messages and facts use."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 import numpy as np
@@ -10,6 +10,7 @@ from sqlalchemy import select, update
 from app.database.models import Note
 from app.database.statements import is_in
 from app.kit import clock
+from app.memory.notes.contradictions import contradictions, on_same_topics
 from app.memory.notes.schemas import NoteRead, NoteSearch, ScopeRef, ScoredNote
 from app.memory.sources.meaning import estimate_missing
 from app.memory.sources.notes import NOTES
@@ -25,6 +26,8 @@ BELOW_THRESHOLD = "it fell below the threshold"
 
 _NARRATIVE_WEIGHT = 1.5
 _BELOW_SHOWN = 5
+# The least difference that shows in a score.
+_STEP = 1e-6
 
 
 @dataclass
@@ -35,6 +38,8 @@ class FoundNotes:
     below: list[Hit] = field(default_factory=list)
     # Those that have a word or two of the query, and nothing else in common with it.
     loose: set[UUID] = field(default_factory=set)
+    # Those of the time that is asked about, for which a later note is no correction.
+    timely: set[UUID] = field(default_factory=set)
 
     def scored(self) -> list[ScoredNote]:
         scores = {hit.id: hit.score for hit in self.hits}
@@ -79,7 +84,7 @@ async def find_notes(
 ) -> FoundNotes:
     """`focus` marks those of the time that is asked about. They come first."""
 
-    def rank(corpus: Corpus) -> FoundNotes:
+    def rank(corpus: Corpus, only: Collection[UUID] = ()) -> FoundNotes:
         words = corpus.bm25(term_hashes(query.text, query=True), relative=True)
         cosine = query.similarities(corpus)
         signals: Signals = {
@@ -95,11 +100,13 @@ async def find_notes(
         mask, newest = allowed(corpus), corpus.column("said")
         timely = focus(corpus) if focus else np.zeros(len(corpus), np.bool_)
         passes |= timely
-        rows = best_rows(total + 2 * timely, mask & passes, count, ties=newest)
+        wanted = mask & (corpus.among(only) if only else passes)
+        rows = best_rows(total + 2 * timely, wanted, len(only) or count, ties=newest)
         firm = timely | (words >= 0.5) | (cosine >= query.min_similarity)
         return FoundNotes(
             hits=with_passages(hits(corpus, rows, total, signals), corpus, query),
             loose={corpus.ids[row] for row in rows if not firm[row]},
+            timely={corpus.ids[row] for row in rows if timely[row]},
             below=hits(
                 corpus, best_rows(total, mask & ~passes, _BELOW_SHOWN, ties=newest), total, signals
             ),
@@ -113,8 +120,31 @@ async def find_notes(
     )
     async with runtime.db.read() as session:
         rows = {note.id: note for note in await session.scalars(chosen)}
+        matches = list(rows.values())
+        others = await on_same_topics(session, searcher.dataset_id, matches, with_copies=True)
+    older = [note for note in matches if note.id not in found.timely]
+    pairs = await contradictions(older, [*matches, *others])
+    ranked = found.hits
+    # A correction may have none of the query's words, but the caller's filters hold for it too.
+    if unranked := {new.id: new for _, new in pairs if new.id not in rows}:
+        more = await searcher.scan(NOTES.corpus, lambda corpus: rank(corpus, unranked))
+        ranked, rows = [*ranked, *more.hits], rows | unranked
+    found.hits = _newer_first(ranked, pairs)[:count]
+    found.loose -= {new.id for old, new in pairs if old.id not in found.loose}
     found.notes = [rows[hit.id] for hit in found.hits if hit.id in rows]
     return found
+
+
+def _newer_first(ranked: Sequence[Hit], pairs: Sequence[tuple[Note, Note]]) -> list[Hit]:
+    """A note goes just before the one that it contradicts. The pairs come oldest first."""
+    by_id = {hit.id: hit for hit in ranked}
+    order = list(by_id)
+    for old, new in pairs:
+        if new.id in by_id and order.index(new.id) > (place := order.index(old.id)):
+            order.remove(new.id)
+            order.insert(place, new.id)
+            by_id[new.id] = replace(by_id[new.id], score=round(by_id[old.id].score + _STEP, 6))
+    return [by_id[each] for each in order]
 
 
 async def mark_recalled(runtime: Runtime, notes: Sequence[Note]) -> None:
@@ -155,8 +185,14 @@ async def search_notes(
             ),
         )
         results.append((searcher, found))
-    scored = [note for _, found in results for note in found.scored()]
-    best = sorted(scored, key=lambda note: -note.relevance_score)[: body.limit]
+    notes = {note.id: note for _, found in results for note in found.notes}
+    ranked = [hit for _, found in results for hit in found.hits if hit.id in notes]
+    if len(results) > 1:
+        ranked.sort(key=lambda hit: -hit.score)
+        matches = list(notes.values())
+        ranked = _newer_first(ranked, await contradictions(matches, matches))
+    ranked = ranked[: body.limit]
+    best = FoundNotes([notes[hit.id] for hit in ranked], ranked).scored()
     returned = {note.note_id for note in best}
     for searcher, found in results:
         used = [note for note in found.notes if (note.copy_of or note.id) in returned]

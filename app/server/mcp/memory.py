@@ -18,6 +18,7 @@ from app.jobs.service import admit
 from app.kit import clock
 from app.kit.errors import NotFound
 from app.memory.notes import queries, schemas, service
+from app.memory.notes.contradictions import contradicted_by
 from app.memory.notes.search import search_notes
 from app.memory.recall.schemas import RecallRequest
 from app.memory.recall.service import recall
@@ -71,6 +72,11 @@ class AgentMemory:
             dataset = await ensure_dataset(session, self.caller, self.home(body))
             [(note, _)] = await service.save_notes(session, self.runtime, dataset, [body])
         return note
+
+    async def contradicted_by(self, note: Note) -> list[Note]:
+        async with self.runtime.db.read() as session:
+            ids = [dataset.id for dataset in await self.datasets(session)]
+            return await contradicted_by(session, ids, note)
 
     async def promote(self, doc_id: int, target: schemas.ScopeRef) -> Note:
         async with self.runtime.db.write() as session:

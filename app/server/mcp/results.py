@@ -26,6 +26,21 @@ class Saved(BaseModel):
     category: str
 
 
+class Contradicted(BaseModel):
+    doc_id: int
+    topic: str
+    content: str
+    timestamp: str = Field(description="In UTC.")
+
+
+class Added(Saved):
+    contradicts: list[Contradicted] = Field(
+        [],
+        exclude_if=lambda older: not older,
+        description="Older memories that seem to say otherwise. Delete those that no longer hold.",
+    )
+
+
 class Updated(Saved):
     message: str
 

@@ -91,12 +91,25 @@ def _add_writing_tools(server: MCPServer[None], opened: Opened) -> None:
         call: Call,
         scope: ScopeName = "project",
         session_id: SessionId = None,
-    ) -> results.Saved:
-        """Save something worth knowing later. The same content again is the same memory."""
+    ) -> results.Added:
+        """Save something worth knowing later. The same content again is the same memory.
+
+        The reply names any older memories on the topic that it contradicts.
+        """
         async with opened(call) as memory:
             place = dict(memory.scope(scope, session_id))
             body = NoteCreate(**place, category=category, title=topic, content=content)
-            return _saved(await memory.save(body))
+            note = await memory.save(body)
+            older = [
+                results.Contradicted(
+                    doc_id=each.number,
+                    topic=each.title or "",
+                    content=each.content,
+                    timestamp=results.plain_time(each.created_at),
+                )
+                for each in await memory.contradicted_by(note)
+            ]
+        return results.Added(**dict(_saved(note)), contradicts=older)
 
     @server.tool(annotations=_hints())
     async def ingest_memory(
