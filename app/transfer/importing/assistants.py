@@ -9,7 +9,7 @@ from app.transfer.importing.fields import MessageReader
 from app.transfer.importing.records import Problem, Record, Skipped
 
 _Key = TypeVar("_Key")
-_EDITED_AWAY = "turns on a branch that was edited away"
+EDITED_AWAY = "turns on a branch that was edited away"
 # What Claude gives as the parent of a conversation's first message.
 _CLAUDE_ROOT = "00000000-0000-4000-8000-000000000000"
 
@@ -21,10 +21,10 @@ def chatgpt(reader: MessageReader, position: str, item: Json) -> Iterator[Record
     current: Any = item.get("current_node")
     if current not in nodes:
         current = max(leaves, key=lambda key: _created(nodes[key]), default=None)
-    branch = _branch({key: node.get("parent") for key, node in nodes.items()}, current)
+    branch = branch_of({key: node.get("parent") for key, node in nodes.items()}, current)
     for key, node in nodes.items():
         if key not in branch and node.get("message"):
-            yield Skipped(position, _EDITED_AWAY)
+            yield Skipped(position, EDITED_AWAY)
     turns = (
         (f"{position}, message {key}", _chatgpt_turn(position, nodes[key]["message"]))
         for key in reversed(branch)
@@ -39,7 +39,7 @@ def chatgpt(reader: MessageReader, position: str, item: Json) -> Iterator[Record
     yield from reader.conversation(head, turns, unique_id=True)
 
 
-def _branch(parents: Mapping[_Key, _Key | None], leaf: _Key | None) -> dict[_Key, None]:
+def branch_of(parents: Mapping[_Key, _Key | None], leaf: _Key | None) -> dict[_Key, None]:
     """The way from the leaf to the root, as an ordered set."""
     branch: dict[_Key, None] = {}
     while leaf is not None and leaf in parents and leaf not in branch:
@@ -75,7 +75,7 @@ def claude(reader: MessageReader, position: str, item: Json) -> Iterator[Record]
     messages = item["chat_messages"]
     kept = _claude_branch(messages, item.get("current_leaf_message_uuid"))
     for _ in range(len(messages) - len(kept)):
-        yield Skipped(position, _EDITED_AWAY)
+        yield Skipped(position, EDITED_AWAY)
     turns = (
         (f"{position}, message {place + 1}", _claude_turn(position, messages[place]))
         for place in kept
@@ -103,7 +103,7 @@ def _claude_branch(messages: list[Json], leaf_id: str | None) -> list[int]:
         parents[place] = places.get(parent, None if opens else place - 1)
     leaves = parents.keys() - parents.values() or parents.keys()
     newest = max(leaves, key=lambda place: (str(messages[place].get("created_at") or ""), place))
-    return list(reversed(_branch(parents, places.get(leaf_id, newest))))
+    return list(reversed(branch_of(parents, places.get(leaf_id, newest))))
 
 
 def _claude_turn(position: str, message: Json) -> Json | Record:

@@ -12,6 +12,7 @@ from app.transfer.importing.markdown import read_notes
 from app.transfer.importing.records import NoteRecord, NotText, Record, Skipped, UnreadableFile
 from app.transfer.importing.tables import find_header, read_table
 from app.transfer.importing.times import TimeReader
+from app.transfer.importing.transcripts.reading import read_transcript, recognise
 
 _HEAD_CHARS = 2**21
 # Text with many control codes, such as a terminal's log, is given this type too, so it gets a try.
@@ -63,7 +64,9 @@ class ImportFile:
         with member.open_text(encoding) as file:
             if not filled:
                 return
-            if not is_prose and _is_json_lines(filled, suffix):
+            if filled[0].startswith("{") and (layout := recognise(filled)):
+                yield from read_transcript(file, layout, reader)
+            elif not is_prose and _is_json_lines(filled, suffix):
                 yield from read_json_lines(file, reader)
             elif suffix == ".json" or (not is_prose and _opens_json(head)):
                 yield from read_json(file, reader)

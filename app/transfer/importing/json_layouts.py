@@ -12,7 +12,7 @@ from app.memory.facts.schemas import FactCreate
 from app.memory.notes.schemas import NoteCreate
 from app.text.cleaning import clean_json
 from app.transfer.exporting import schemas as exported
-from app.transfer.importing import assistants
+from app.transfer.importing import assistants, open_webui
 from app.transfer.importing.fields import MessageReader, digest, is_message, note_record, plain_key
 from app.transfer.importing.json_stream import MAX_VALUE_CHARS, JsonStream
 from app.transfer.importing.records import (
@@ -132,6 +132,8 @@ def _layout(item: object) -> str | None:
         return "LoCoMo"
     if _message_list(item) is not None:
         return "conversation"
+    if open_webui.is_chat(item):
+        return "Open WebUI"
     if "memory" in item:
         return "Mem0"
     return None if is_message(item) else "unknown"
@@ -231,6 +233,7 @@ _LAYOUTS = {
     "ChatGPT": assistants.chatgpt,
     "Claude": assistants.claude,
     "LoCoMo": assistants.locomo,
+    "Open WebUI": open_webui.read_chat,
     "conversation": _conversation,
     "Mem0": _mem0,
     "unknown": _unknown,

@@ -1,0 +1,1 @@
+"""Setting coding agents up, and the hook that they run."""

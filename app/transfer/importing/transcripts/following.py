@@ -1,0 +1,88 @@
+"""Stores what a transcript has gained, under the ids that an import of all of it would give."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import IO
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import select
+
+from app.database.models import ImportedThread, Thread
+from app.database.sessions import ReadSession
+from app.jobs.service import admit
+from app.kit.threads import in_thread
+from app.runtime import Caller, Runtime
+from app.tenancy.datasets.service import DatasetRef, ensure_dataset
+from app.transfer.importing.fields import MessageReader, digest
+from app.transfer.importing.known import Outline
+from app.transfer.importing.records import MessageRecord, Problem, UnreadableFile
+from app.transfer.importing.schemas import ImportReport
+from app.transfer.importing.storing import Storer
+from app.transfer.importing.times import TimeReader
+from app.transfer.importing.transcripts.reading import layout_of, read_lines
+
+_BATCH_MESSAGES = 200
+
+
+@dataclass
+class Gain:
+    # Where the next reading starts: after the last whole line.
+    offset: int
+    messages: list[MessageRecord] = field(default_factory=list)
+    outline: Outline = field(default_factory=Outline)
+    problems: list[str] = field(default_factory=list)
+
+
+async def store_gain(
+    runtime: Runtime, caller: Caller, dataset_name: str, path: Path, offset: int
+) -> Gain:
+    """Unlike an import, it leaves episodes to the thread's timer, as the session goes on."""
+    gain = await in_thread(_read, path, offset)
+    if gain.messages:
+        await admit(runtime, caller)
+        async with runtime.db.write() as session:
+            dataset = await ensure_dataset(session, caller, dataset_name)
+        report = ImportReport(dataset=dataset_name, dry_run=False)
+        storer = Storer(runtime, dataset, gain.outline, report)
+        for start in range(0, len(gain.messages), _BATCH_MESSAGES):
+            await storer.messages(gain.messages[start : start + _BATCH_MESSAGES])
+    return gain
+
+
+def _read(path: Path, offset: int) -> Gain:
+    if (layout := layout_of(path)) is None:
+        raise UnreadableFile(f"{path} is not a transcript that this version of Memshelf reads")
+    whole = layout.header_lines is None or path.stat().st_size < offset
+    gain = Gain(0 if whole else offset)
+
+    def lines(file: IO[bytes]) -> Iterator[bytes]:
+        if gain.offset:
+            yield from islice(file, layout.header_lines)
+            file.seek(gain.offset)
+        for line in file:
+            gain.offset += len(line) * line.endswith(b"\n")
+            yield line
+
+    reader = MessageReader(TimeReader(ZoneInfo("UTC"), None), str(path))
+    with path.open("rb") as file:
+        texts = (line.decode(errors="replace") for line in lines(file))
+        for record in read_lines(texts, layout, reader):
+            if isinstance(record, MessageRecord):
+                gain.messages.append(record)
+                gain.outline.add(record)
+            elif isinstance(record, Problem):
+                gain.problems.append(record.message)
+    return gain
+
+
+async def thread_of(session: ReadSession, dataset: DatasetRef, session_id: str) -> UUID | None:
+    return await session.scalar(
+        select(Thread.id)
+        .join(ImportedThread, ImportedThread.thread_id == Thread.id)
+        .where(Thread.dataset_id == dataset.id, ImportedThread.dataset_id == dataset.id)
+        .where(ImportedThread.key == digest(session_id))
+        .limit(1)
+    )

@@ -1,0 +1,61 @@
+"""Reads a transcript as records."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import groupby, islice
+from pathlib import Path, PurePath
+from typing import IO
+
+from app.transfer.importing.fields import MessageReader
+from app.transfer.importing.json_stream import MAX_VALUE_CHARS
+from app.transfer.importing.records import Problem, Record, Skipped
+from app.transfer.importing.transcripts.layouts import LAYOUTS, Layout, Session
+
+_LINES_TRIED = 50
+
+
+def recognise(lines: Iterable[str | bytes]) -> Layout | None:
+    for line in islice(lines, _LINES_TRIED):
+        with suppress(ValueError, RecursionError):
+            if isinstance(item := json.loads(line), dict):
+                for layout in LAYOUTS:
+                    if layout.recognises(item):
+                        return layout
+    return None
+
+
+def layout_of(path: Path) -> Layout | None:
+    with path.open("rb") as file:
+        return recognise(iter(partial(file.readline, MAX_VALUE_CHARS), b""))
+
+
+def read_transcript(file: IO[str], layout: Layout, reader: MessageReader) -> Iterator[Record]:
+    return read_lines(iter(partial(file.readline, MAX_VALUE_CHARS), ""), layout, reader)
+
+
+def read_lines(lines: Iterable[str], layout: Layout, reader: MessageReader) -> Iterator[Record]:
+    session = Session(PurePath(reader.file))
+    items = (
+        (position := f"line {number}", _item(position, line, layout, session))
+        for number, line in enumerate(lines, 1)
+        if line.strip()
+    )
+    for session_id, run in groupby(items, lambda _: session.id):
+        head = {"id": session_id, "tags": [layout.tag]}
+        yield from reader.conversation(head, run, unique_id=True)
+
+
+def _item(position: str, line: str, layout: Layout, session: Session) -> object:
+    try:
+        parsed = json.loads(line, strict=False)
+    except (ValueError, RecursionError) as error:
+        if not line.endswith("\n") and len(line) < MAX_VALUE_CHARS:
+            return Skipped(position, "a last line that is still being written")
+        return Problem(position, f"invalid JSON: {getattr(error, 'msg', error)}")
+    try:
+        found = layout.read(parsed, session)
+    except (AttributeError, TypeError, LookupError):
+        return Problem(position, f"it is not a line of a {layout.tag} transcript")
+    return Skipped(position, found) if isinstance(found, str) else found
