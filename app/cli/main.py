@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
+from app.cli.agents.catalog import AgentName
 from app.cli.settings import read_settings
 from app.config.ownership import Role
 from app.config.settings import Settings
@@ -109,6 +110,9 @@ def mcp(
             show_default="the working folder, or the client's root",
         ),
     ] = None,
+    hooks: Annotated[
+        Path | None, typer.Option(help="Also serve the hooks that use this folder. Setup adds it.")
+    ] = None,
 ) -> None:
     """Serve an agent over standard input and output."""
     settings, own = read_settings("agent")
@@ -117,12 +121,60 @@ def mcp(
 
     # Few users see this process's log, so what they must know goes by way of the agent.
     warnings = own.notices if own.in_doubt else []
-    asyncio.run(serve_stdio(settings, project, Workspace(dataset, repository), shared, warnings))
+    workspace = Workspace(dataset, repository)
+    asyncio.run(serve_stdio(settings, project, workspace, shared, warnings, hooks))
+
+
+@cli.command()
+def setup(
+    agent: Annotated[AgentName, typer.Argument(help="claude-code, cursor or codex.")],
+    undo: Annotated[bool, typer.Option("--undo", help="Take out what setup added.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Have a coding agent remember by itself: add the MCP server and hooks to its settings."""
+    from app.cli.agents.setup import set_up
+
+    set_up(agent, undo=undo, dry_run=dry_run, confirmed=yes)
+
+
+@cli.command()
+def link(
+    clone: Annotated[
+        Path | None,
+        typer.Argument(
+            exists=True,
+            file_okay=False,
+            resolve_path=True,
+            help="Another clone, whose dataset to use.",
+            show_default="a dataset named after the remote `origin`",
+        ),
+    ] = None,
+    dataset: Annotated[str | None, typer.Option(help="Use this dataset.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Go back to its own dataset.")] = False,
+) -> None:
+    """Have this clone of a repository share its memory with others."""
+    from app.cli.agents import linking
+
+    linking.link(Path.cwd(), clone, dataset, undo=undo)
+
+
+@cli.command("dataset")
+def dataset_() -> None:
+    """Print the dataset that agents use in this folder."""
+    from app.server.mcp.repository import datasets_of
+
+    print(datasets_of(Path.cwd()).current)
 
 
 @cli.command("import")
 def import_(
-    file: Annotated[Path, typer.Argument(help="JSON, JSON Lines, CSV, Markdown, text or a zip.")],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            help="JSON, JSON Lines, CSV, Markdown, text, a zip, or a folder of transcripts."
+        ),
+    ],
     dataset: Dataset,
     project: Project = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check and count.")] = False,
@@ -137,6 +189,7 @@ def import_(
 ) -> None:
     """Import conversations or notes. Running it again adds only what is missing."""
     from app.cli import memory
+    from app.cli.agents.folders import as_one_file
     from app.transfer.importing.schemas import ImportOptions
 
     options = ImportOptions(
@@ -147,7 +200,10 @@ def import_(
         timezone=timezone,
         encoding=encoding,
     )
-    _run(memory.import_(_settings(), project, dataset, file, options, wait=wait, as_json=as_json))
+    with as_one_file(file) as path:
+        _run(
+            memory.import_(_settings(), project, dataset, path, options, wait=wait, as_json=as_json)
+        )
 
 
 @cli.command()
@@ -243,7 +299,9 @@ def migrate() -> None:
 def doctor() -> None:
     """Check the settings, the database, the workers and the models. It exits with 1 on a fault."""
     from app.cli import admin
+    from app.cli.agents.setup import print_hook_failures
 
+    print_hook_failures()
     _run(admin.doctor(_settings()))
 
 

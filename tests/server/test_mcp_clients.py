@@ -7,7 +7,7 @@ from google.genai.types import FunctionDeclaration
 from mcp import Client, StdioServerParameters
 from mcp.types import ErrorData, ListRootsResult, Root
 
-from app.server.mcp.workspace import repository_dataset
+from app.server.mcp.repository import repository_dataset
 from benchmarks.server import MEMSHELF
 from tests.support.agents import over_http, refusal, use
 

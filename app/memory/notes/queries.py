@@ -43,6 +43,12 @@ async def list_notes(
     )
 
 
+def note_line(note: Note) -> str:
+    title = f"{note.title}: " if note.title else ""
+    day = clock.at_offset(note.created_at, note.utc_offset)
+    return f"- [{day:%Y-%m-%d}] {one_line(title + note.content)}"
+
+
 async def prelude(
     session: ReadSession, dataset_ids: list[UUID], query: schemas.PreludeQuery
 ) -> schemas.Prelude:
@@ -55,9 +61,7 @@ async def prelude(
     lines, notes = [PRELUDE_INTRO], []
     left = query.max_tokens - count_tokens(PRELUDE_INTRO)
     for note in await session.scalars(ranked.limit(_PRELUDE_CANDIDATES)):
-        title = f"{note.title}: " if note.title else ""
-        day = clock.at_offset(note.created_at, note.utc_offset)
-        line = f"- [{day:%Y-%m-%d}] {one_line(title + note.content)}"
+        line = note_line(note)
         # No token stands for more than four characters, which spares most of the counting.
         if len(line) <= 4 * left and (cost := count_tokens("\n" + line)) <= left:
             left -= cost

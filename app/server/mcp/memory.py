@@ -1,10 +1,11 @@
 """One agent's view of memory: its own dataset, and the one that it shares with others."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from sqlalchemy import select
@@ -20,7 +21,7 @@ from app.kit.errors import NotFound
 from app.memory.notes import queries, schemas, service
 from app.memory.notes.contradictions import contradicted_by
 from app.memory.notes.search import search_notes
-from app.memory.recall.schemas import RecallRequest
+from app.memory.recall.schemas import Extra, RecallRequest
 from app.memory.recall.service import recall
 from app.runtime import Actor, Caller, Runtime
 from app.server.mcp import results
@@ -29,6 +30,8 @@ from app.tenancy.datasets.service import DatasetRef, Lock, ensure_dataset, find_
 # A search waits this long for notes that were saved a moment ago to get their vectors.
 _FRESH = timedelta(seconds=2)
 _MAX_DOC_ID = 2**63 - 1
+# By the number of datasets: how much of a block's budget may be gone after each.
+_SHARES = {1: (1.0,), 2: (0.7, 1.0), 3: (0.6, 0.8, 1.0)}
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,12 @@ class AgentMemory:
     # Holds global and long-term notes. It may be the same dataset.
     shared: str
     actor: Actor
+    # What a clone had before it was linked to others. Nothing new is saved there.
+    former: str | None = None
+
+    @property
+    def _names(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (self.dataset, self.former, self.shared))))
 
     def scope(self, name: schemas.ScopeName, session_id: str | None) -> schemas.ScopeRef:
         ids = {"session": session_id, "project": self.dataset}
@@ -50,7 +59,7 @@ class AgentMemory:
 
     async def datasets(self, session: ReadSession, lock: Lock | None = None) -> list[DatasetRef]:
         # In one order, so that two agents cannot each hold what the other waits for.
-        names = sorted({self.dataset, self.shared})
+        names = sorted(self._names)
         return [s for name in names if (s := await find_dataset(session, self.caller, name, lock))]
 
     @asynccontextmanager
@@ -110,14 +119,26 @@ class AgentMemory:
                     return
             await asyncio.sleep(0.01)
 
-    async def context(self, query: str | None, max_tokens: int) -> results.ContextBlock:
+    async def context(
+        self,
+        query: str | None,
+        max_tokens: int,
+        include: Sequence[Extra] = ("profile", "notes"),
+        thread_id: UUID | None = None,
+        **options: Any,
+    ) -> results.ContextBlock:
+        """`options` are further fields of a recall. The thread is in the agent's own dataset."""
         blocks: list[str] = []
         used = 0
-        names = list(dict.fromkeys([self.dataset, self.shared]))
-        for name, share in zip(names, (1.0,) if len(names) == 1 else (0.7, 1.0), strict=True):
+        for name, share in zip(self._names, _SHARES[len(self._names)], strict=True):
             budget = max(1, int(max_tokens * share) - used - 2 * len(blocks))
             request = RecallRequest(
-                dataset=name, query=query, max_tokens=budget, include=["profile", "notes"]
+                dataset=name,
+                query=query,
+                max_tokens=budget,
+                include=list(include),
+                thread_id=thread_id if name == self.dataset else None,
+                **options,
             )
             if (found := await recall(self.runtime, self.caller, request)).context:
                 used += found.token_count + 2 * len(blocks)

@@ -4,13 +4,16 @@ import asyncio
 import os
 import signal
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 
 from app.config.settings import Settings
 from app.kit.errors import Unavailable
 from app.runtime import Caller, open_runtime
 from app.server.fallback_worker import work_unless_served
-from app.server.mcp.lenient import Call
+from app.server.hooks.folder import HookFolder
+from app.server.hooks.serving import serving_hooks
 from app.server.mcp.memory import AgentMemory
 from app.server.mcp.tools import create_mcp_server
 from app.server.mcp.workspace import Workspace
@@ -42,23 +45,24 @@ class _Store:
                     project = await project_named(session, self._project)
                 async with work_unless_served(runtime, sweeping=True):
                     caller = Caller(project.id, "api")
-                    datasets = self._workspace.dataset, self._shared
-                    self._ready.set_result(AgentMemory(runtime, caller, *datasets, local_actor()))
+                    memory = AgentMemory(runtime, caller, self._shared, self._shared, local_actor())
+                    self._ready.set_result(memory)
                     await asyncio.Event().wait()
         except Exception as error:
             if not self._ready.done():
                 self._ready.set_exception(error)
 
-    async def open(self, call: Call) -> AgentMemory:
+    async def open(self, repository: Path | None = None) -> AgentMemory:
+        """For the repository that a hook names, or else the one that the client is in."""
+        dataset, former = await self._workspace.datasets(repository)
         if self._task.done():  # it failed, and whatever was wrong may have been put right
             self._ready.exception()
             self._start()
-        dataset = self._workspace.dataset
         try:
             memory = await asyncio.wait_for(asyncio.shield(self._ready), _PATIENCE_SECONDS)
         except TimeoutError:
             raise Unavailable("Memshelf is still downloading. Try again shortly.") from None
-        return replace(memory, dataset=dataset)
+        return replace(memory, dataset=dataset, former=former)
 
     async def close(self) -> None:
         self._task.cancel()
@@ -71,16 +75,20 @@ async def serve_stdio(
     workspace: Workspace,
     shared: str,
     warnings: Sequence[str],
+    hooks: Path | None,
 ) -> None:
     store = _Store(settings, project, workspace, shared)
-    server = create_mcp_server(store.open, warnings)
+    server = create_mcp_server(lambda _: store.open(), warnings)
     server.prepare = workspace.locate
     serving = asyncio.create_task(server.run_stdio_async())
     stopped = asyncio.Event()
     serving.add_done_callback(lambda _: stopped.set())
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopped.set)
-    await stopped.wait()
+    async with (
+        serving_hooks(HookFolder(hooks), workspace.places, store.open) if hooks else nullcontext()
+    ):
+        await stopped.wait()
     await store.close()
     # A thread may be blocked on standard input or on a download, and would keep us alive.
     os._exit(0)

@@ -1,11 +1,8 @@
 """Names the dataset of an agent on standard input and output, after the repository it is in."""
 
 import asyncio
-import hashlib
 import logging
-import subprocess
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -13,7 +10,10 @@ from mcp.shared.exceptions import MCPError
 from mcp.types import InputRequiredResult, ListRootsRequest, ListRootsResult
 from pydantic import BaseModel, ValidationError
 
+from app.kit.threads import in_thread
+from app.server.hooks.folder import ANYWHERE
 from app.server.mcp.lenient import Call
+from app.server.mcp.repository import Datasets, datasets_of, place_of, repository_of
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +33,19 @@ class _Roots(BaseModel):
 
 class Workspace:
     def __init__(self, dataset: str | None, folder: Path | None) -> None:
-        self._start = (folder or Path.cwd()).resolve()
-        self.dataset = dataset or repository_dataset(self._start)
+        self._start = self._folder = (folder or Path.cwd()).resolve()
+        self._dataset = dataset
         # Some clients start every server in the home folder, which may itself be a repository.
-        self._asks = not (dataset or folder) and _repository(self._start) in (None, Path.home())
+        roams = not folder and repository_of(self._start) in (None, Path.home())
+        self._asks = roams and not dataset
+        # Where the hooks are that this server answers.
+        self.places = [place_of(self._start), *([ANYWHERE] if roams else [])]
+
+    async def datasets(self, folder: Path | None = None) -> Datasets:
+        """Looked up each time, since a clone may be linked while the agent runs."""
+        if self._dataset:
+            return Datasets(self._dataset)
+        return await in_thread(datasets_of, folder or self._folder)
 
     async def locate(self, call: Call) -> InputRequiredResult | None:
         """Before each call, since the client may have opened another folder since the last."""
@@ -53,12 +62,11 @@ class Workspace:
                 async with asyncio.timeout(_ROOTS_SECONDS):
                     reply = await call.session.send_request(ListRootsRequest(), _Roots)
             except (MCPError, ValidationError, TimeoutError):
-                log.warning("The client did not list its roots. The dataset is %s", self.dataset)
+                log.warning("The client did not list its roots. The folder is %s", self._folder)
                 return None
             uris = [root.uri for root in reply.roots]
         folders = [folder for uri in uris if (folder := _local_folder(uri))]
-        chosen = self._start if self._start in folders or not folders else folders[0]
-        self.dataset = await asyncio.to_thread(repository_dataset, chosen)
+        self._folder = self._start if self._start in folders or not folders else folders[0]
         return None
 
 
@@ -68,26 +76,3 @@ def _local_folder(uri: str) -> Path | None:
         if folder.is_absolute() and folder.is_dir():
             return folder.resolve()
     return None
-
-
-@cache
-def _repository(folder: Path) -> Path | None:
-    with suppress(OSError, subprocess.CalledProcessError):
-        found = subprocess.run(
-            ["git", "rev-parse", "--git-common-dir"],
-            cwd=folder,
-            capture_output=True,
-            text=True,
-            check=True,
-            stdin=subprocess.DEVNULL,
-        )
-        common = (folder / found.stdout.strip()).resolve()
-        return common.parent if common.name == ".git" else common
-    return None
-
-
-def repository_dataset(folder: Path) -> str:
-    """One name for a repository, from any of its subfolders and worktrees."""
-    folder = _repository(folder) or folder
-    name = folder.name.encode(errors="replace").decode()[:100]
-    return f"{name}-{hashlib.sha256(bytes(folder)).hexdigest()[:8]}"
