@@ -491,6 +491,7 @@ class NoteReply(TypedDict):
 class NoteSaved(TypedDict):
     note: NoteRead
     created: bool
+    contradicts: list[NoteRead]
 
 
 class NoteUpdate(TypedDict):
