@@ -1,7 +1,8 @@
 """Ranks notes, with the corpus and the cache that messages and facts use."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from uuid import UUID
 
 import numpy as np
@@ -36,12 +37,16 @@ class FoundNotes:
     # Those that have a word or two of the query, and nothing else in common with it.
     loose: set[UUID] = field(default_factory=set)
 
-    def scored(self) -> list[ScoredNote]:
+    def with_scores(self) -> list[tuple[Note, float]]:
         scores = {hit.id: hit.score for hit in self.hits}
-        return [
-            ScoredNote(**dict(NoteRead.of(note)), relevance_score=scores[note.id])
-            for note in self.notes
-        ]
+        return [(note, scores[note.id]) for note in self.notes]
+
+    def scored(self) -> list[ScoredNote]:
+        return [_scored(*pair) for pair in self.with_scores()]
+
+
+def _scored(note: Note, score: float) -> ScoredNote:
+    return ScoredNote(**dict(NoteRead.of(note)), relevance_score=score)
 
 
 def in_scopes(
@@ -76,8 +81,13 @@ async def find_notes(
     count: int,
     allowed: Callable[[Corpus], Mask],
     focus: Callable[[Corpus], Mask] | None = None,
+    weights: Mapping[UUID, float] | None = None,
+    min_score: float | None = None,
 ) -> FoundNotes:
-    """`focus` marks those of the time that is asked about. They come first."""
+    """`focus` marks those of the time that is asked about. They come first.
+
+    `weights` multiply the scores of some notes. `min_score` replaces the project's threshold.
+    """
 
     def rank(corpus: Corpus) -> FoundNotes:
         words = corpus.bm25(term_hashes(query.text, query=True), relative=True)
@@ -87,8 +97,13 @@ async def find_notes(
             "words": WORDS_WEIGHT * np.minimum(words, 1),
             "weight": np.where(corpus.labelled("kind", ["raw"]), 1, np.float32(_NARRATIVE_WEIGHT)),
         }
+        for note_id, weight in (weights or {}).items():
+            if weight != 1:
+                signals["weight"][corpus.places([note_id])] *= weight
         total = (signals["meaning"] + signals["words"]) / (1 + WORDS_WEIGHT) * signals["weight"]
-        if settings.similarity_threshold is None:
+        if min_score is not None:
+            passes = np.maximum(total, 0) >= min_score
+        elif settings.similarity_threshold is None:
             passes = (words > 0) | (cosine >= query.min_similarity)
         else:
             passes = np.where(np.isnan(cosine), words > 0, cosine >= settings.similarity_threshold)
@@ -155,16 +170,58 @@ async def search_notes(
             ),
         )
         results.append((searcher, found))
-    scored = [note for _, found in results for note in found.scored()]
-    best = sorted(scored, key=lambda note: -note.relevance_score)[: body.limit]
-    returned = {note.note_id for note in best}
+    scope_ids = [ref.scope_id or ref.scope for ref in body.scopes or []]
+    return [_scored(*pair) for pair in await _best(runtime, results, query, body.limit, scope_ids)]
+
+
+async def search_among(
+    runtime: Runtime,
+    datasets: Sequence[DatasetRef],
+    query: Query,
+    weights: Mapping[UUID, Mapping[UUID, float]],
+    *,
+    limit: int,
+    min_score: float,
+) -> list[tuple[Note, float]]:
+    """The best of some chosen notes, with their scores. `weights` has them by dataset and id."""
+    results = []
+    for dataset in datasets:
+        searcher, chosen = await runtime.corpora.searcher(dataset.id), weights.get(dataset.id, {})
+        found = await find_notes(
+            runtime,
+            searcher,
+            query,
+            effective_settings(runtime, dataset.project_settings).notes,
+            count=limit,
+            allowed=partial(_among, chosen),
+            weights=chosen,
+            min_score=min_score,
+        )
+        results.append((searcher, found))
+    return await _best(runtime, results, query, limit, [])
+
+
+def _among(ids: Collection[UUID], corpus: Corpus) -> Mask:
+    return corpus.alive & corpus.among(ids)
+
+
+async def _best(
+    runtime: Runtime,
+    results: Sequence[tuple[Searcher, FoundNotes]],
+    query: Query,
+    limit: int,
+    scope_ids: list[str],
+) -> list[tuple[Note, float]]:
+    scored = [pair for _, found in results for pair in found.with_scores()]
+    best = sorted(scored, key=lambda pair: -pair[1])[:limit]
+    returned = {note for note, _ in best}
     for searcher, found in results:
-        used = [note for note in found.notes if (note.copy_of or note.id) in returned]
+        used = [note for note in found.notes if note in returned]
         await mark_recalled(runtime, used)
         runtime.recalls.add(
             searcher,
             query.text,
-            scope_ids=[ref.scope_id or ref.scope for ref in body.scopes or []],
+            scope_ids=scope_ids,
             injected=[("note", hit) for hit in found.hits[: len(used)]],
             left_out=[("note", hit, BELOW_THRESHOLD) for hit in found.below],
         )

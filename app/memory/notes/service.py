@@ -105,7 +105,7 @@ async def update_note(
     edited = changes.get("content", note.content) != note.content
     if "metadata" in changes:
         kept = {key: value for key, value in (note.meta or {}).items() if key == REPEAT}
-        changes["meta"] = changes.pop("metadata") | kept
+        changes["meta"] = kept | changes.pop("metadata")
     await rewrite_note(session, runtime, dataset, note, changes)
     if edited:
         await derived.after_edit(session, runtime, dataset, note)
