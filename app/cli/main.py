@@ -25,7 +25,8 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Dataset = Annotated[str, typer.Option(help="Whose memory it is, such as a user id.")]
+_WHOSE = "Whose memory it is, such as a user id."
+Dataset = Annotated[str, typer.Option(help=_WHOSE)]
 Project = Annotated[
     str | None, typer.Option(help="A project's name or id.", show_default="default")
 ]
@@ -123,8 +124,11 @@ def mcp(
 @cli.command("import")
 def import_(
     file: Annotated[Path, typer.Argument(help="JSON, JSON Lines, CSV, Markdown, text or a zip.")],
-    dataset: Dataset,
+    dataset: Annotated[str | None, typer.Option(help=_WHOSE)] = None,
     project: Project = None,
+    split_by_user: Annotated[
+        bool, typer.Option("--split-by-user", help="Give each user of a Mem0 export a dataset.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check and count.")] = False,
     skip_bad: Annotated[
         bool, typer.Option("--skip-bad", help="Import the good records anyway.")
@@ -139,6 +143,8 @@ def import_(
     from app.cli import memory
     from app.transfer.importing.schemas import ImportOptions
 
+    if dataset is None and not split_by_user:
+        raise typer.BadParameter("give it, or --split-by-user", param_hint="--dataset")
     options = ImportOptions(
         filename=file.name,
         dry_run=dry_run,
@@ -146,6 +152,7 @@ def import_(
         date_order=date_order,
         timezone=timezone,
         encoding=encoding,
+        split_by_user=split_by_user,
     )
     _run(memory.import_(_settings(), project, dataset, file, options, wait=wait, as_json=as_json))
 

@@ -28,7 +28,7 @@ from app.tenancy.audit.service import local_actor, record
 from app.tenancy.datasets.service import DatasetRef, find_dataset, readable
 from app.tenancy.projects.service import project_named
 from app.transfer.exporting.service import export_dataset
-from app.transfer.importing.records import UnreadableFile
+from app.transfer.importing.records import MEM0_SHARED, UnreadableFile
 from app.transfer.importing.schemas import ERASED, ImportOptions, ImportReport
 from app.transfer.importing.service import BadRecords, import_file
 
@@ -71,14 +71,14 @@ def _progress() -> Progress:
 async def import_(
     settings: Settings,
     project: str | None,
-    dataset: str,
+    dataset: str | None,
     file: Path,
     options: ImportOptions,
     *,
     wait: bool,
     as_json: bool,
 ) -> None:
-    dataset = _checked(dataset)
+    dataset = MEM0_SHARED if dataset is None else _checked(dataset)
     if not file.is_file():
         raise BadRequest(f"There is no file {file}")
     async with _opened(settings, project) as (runtime, caller):
@@ -106,7 +106,7 @@ async def import_(
         if report.bad_count and not options.skip_bad:
             raise BadRequest("The file has bad records. Mend it, or import with --skip-bad.")
         if wait and not options.dry_run and any(dict(report.found).values()):
-            await _wait_for_jobs(runtime, caller, [dataset])
+            await _wait_for_jobs(runtime, caller, list(report.datasets) or [dataset])
 
 
 def _flag_for(option: str | None) -> str:
@@ -125,9 +125,9 @@ def _list_bad(report: ImportReport) -> None:
 def _summary(report: ImportReport) -> str:
     counts = report.found if report.dry_run else report.imported
     named = [f"{n} {kind[:-1] if n == 1 else kind}" for kind, n in counts if n] or ["nothing new"]
-    lines = [
-        f"{'Found' if report.dry_run else 'Imported'} {', '.join(named)} for {report.dataset}."
-    ]
+    names = list(report.datasets) or [report.dataset]
+    whose = f"{len(names)} datasets" if len(names) > 1 else names[0]
+    lines = [f"{'Found' if report.dry_run else 'Imported'} {', '.join(named)} for {whose}."]
     known = sum(n - getattr(counts, kind) for kind, n in report.found if kind != "threads")
     known -= report.passed_over.get(ERASED, 0)
     if known:

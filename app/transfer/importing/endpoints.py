@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 
 from app.kit.errors import TooLarge, Unavailable
-from app.runtime.access import audited
+from app.runtime.access import AuditDetails, audited
 from app.runtime.dependencies import CallerDep, DatasetPath, RuntimeDep
 from app.transfer.importing.schemas import ImportOptions, ImportReport
 from app.transfer.importing.service import import_file
@@ -28,6 +28,7 @@ async def import_dataset(
     request: Request,
     caller: CallerDep,
     runtime: RuntimeDep,
+    audit: AuditDetails,
 ) -> ImportReport:
     """The body is an export, ours or Memory Soda's, or any file that `memshelf import` reads."""
     limit = runtime.settings.import_max_mb
@@ -44,4 +45,7 @@ async def import_dataset(
             file.flush()
         except OSError as error:
             raise Unavailable(f"The server could not keep the upload: {error.strerror}") from error
-        return await import_file(runtime, caller, dataset_name, Path(file.name), options)
+        report = await import_file(runtime, caller, dataset_name, Path(file.name), options)
+    if report.datasets:
+        audit["datasets"] = len(report.datasets)
+    return report

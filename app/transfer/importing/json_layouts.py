@@ -17,6 +17,7 @@ from app.transfer.importing.fields import MessageReader, digest, is_message, not
 from app.transfer.importing.json_stream import MAX_VALUE_CHARS, JsonStream
 from app.transfer.importing.records import (
     MEM0_OWNERS,
+    MEM0_SOURCE,
     FactRecord,
     Problem,
     Record,
@@ -160,17 +161,20 @@ def _unknown(reader: MessageReader, position: str, item: Json) -> Iterator[Recor
 def _mem0(reader: MessageReader, position: str, item: Json) -> Iterator[Record]:
     """Its Python client writes snake_case, its TypeScript client camelCase, or a mix."""
     fields = {plain_key(key): value for key, value in item.items()}
-    kept = ("id", *MEM0_OWNERS, "categories", "metadata")
+    kept = ("id", *MEM0_OWNERS, "categories", "metadata", "expiration_date", "immutable", "role")
     metadata = {key: fields[plain_key(key)] for key in kept if fields.get(plain_key(key))}
+    owners = [metadata.get(owner) for owner in MEM0_OWNERS]
+    if run := fields.get("sessionid"):  # Mem0's lists call the run that
+        metadata.setdefault("run_id", run)
     try:
         created = reader.times.read(fields.get("createdat"))
         note = {
             "content": item["memory"],
             "createdAt": created,
-            "source": "mem0",
+            "source": MEM0_SOURCE,
             "metadata": metadata,
         }
-        body, owners = NoteCreate.model_validate(note), map(metadata.get, MEM0_OWNERS)
+        body = NoteCreate.model_validate(note)
         yield note_record(position, body, *owners, created and created.timestamp())
     except ValueError as error:
         yield Problem.of(position, error)

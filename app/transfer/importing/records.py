@@ -15,6 +15,9 @@ from app.transfer.importing.times import AmbiguousDate
 # Keys of an imported note's metadata: whose Mem0 memory it was, and the headings above its own.
 MEM0_OWNERS = ("user_id", "agent_id", "app_id", "run_id")
 HEADINGS = "headings"
+# The `source` of a note that is a Mem0 memory, and the dataset for those that have no user.
+MEM0_SOURCE = "mem0"
+MEM0_SHARED = "mem0:shared"
 
 
 class UnreadableFile(BadRequest):
@@ -88,6 +91,8 @@ class NoteRecord(Record):
     # A digest of its text and of what tells it from the same text elsewhere, such as its heading.
     key: str
     body: NoteCreate
+    # Where it goes, if the file is split by user.
+    dataset: str | None = None
 
 
 @dataclass(frozen=True)

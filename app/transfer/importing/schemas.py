@@ -36,6 +36,10 @@ class ImportOptions(Params):
         "UTC", description="For times with none."
     )
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    split_by_user: bool = Field(
+        False,
+        description="Put each memory of a Mem0 export in the dataset of its user, if it has one.",
+    )
 
 
 class Counts(Output):
@@ -63,3 +67,4 @@ class ImportReport(Output):
     bad: list[BadRecord] = Field([], description="The first 1,000.")
     passed_over: dict[str, int] = Field({}, description="What is in the file but is not memory.")
     assumptions: list[str] = []
+    datasets: dict[str, int] = Field({}, description="With `splitByUser`, the memories of each.")

@@ -1,6 +1,6 @@
 """Imports a file in two passes: one that checks all of it, and one that stores it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -19,6 +19,7 @@ from app.transfer.exporting.schemas import (
     ExportedMessage,
     ThreadHead,
 )
+from app.transfer.importing.by_user import UserStorers, addressed
 from app.transfer.importing.formats import ImportFile
 from app.transfer.importing.known import Outline
 from app.transfer.importing.records import (
@@ -77,6 +78,8 @@ async def import_file(
     upload = ImportFile(path, options.filename or "the file", max_bytes, times, options.encoding)
     report, outline = await in_thread(_check, upload, policy, dataset_name, options)
     total = outline.total
+    for name in report.datasets:
+        caller.must_reach(name)
     if report.bad_count and not (options.skip_bad or options.dry_run):
         raise BadRecords(report)
     if not total and not report.bad_count:
@@ -84,27 +87,36 @@ async def import_file(
     if options.dry_run or not total:
         return report
 
+    records = _screened(upload, policy, dataset_name, options)
+
+    async def store_all(store: Callable[[list[Record]], Awaitable[None]]) -> None:
+        done = 0
+        while batch := await in_thread(_next_batch, records):
+            await store(batch)
+            done += len(batch)
+            progress(done, total)
+
+    if options.split_by_user:
+        await store_all(UserStorers(runtime, caller, outline, report).store)
+        return report
     async with runtime.db.write() as session:
         dataset = await ensure_dataset(session, caller, dataset_name)
     restorer = Restorer(runtime, dataset, report.imported)
     storer = Storer(runtime, dataset, outline, report)
-    records = _screened(upload, policy)
-    done = 0
     async with restorer.running():
-        while batch := await in_thread(_next_batch, records):
-            await _store(batch, storer, restorer)
-            done += len(batch)
-            progress(done, total)
+        await store_all(lambda batch: _store(batch, storer, restorer))
     await open_all(runtime, dataset.id)
     return report
 
 
-def _screened(upload: ImportFile, policy: NoteSettings) -> Iterator[Record]:
+def _screened(
+    upload: ImportFile, policy: NoteSettings, dataset: str, options: ImportOptions
+) -> Iterator[Record]:
     for record in upload.records():
         try:
             if isinstance(record, NoteRecord):
                 check_policy(record.body, policy)
-            yield record
+            yield addressed(record, dataset) if options.split_by_user else record
         except Refused as refusal:
             yield Problem(record.position, str(refusal))
 
@@ -117,7 +129,7 @@ def _check(
     while True:
         report = ImportReport(dataset=dataset, dry_run=options.dry_run, assumptions=assumptions)
         try:
-            outline = _count(_screened(upload, policy), report)
+            outline = _count(_screened(upload, policy, dataset, options), report)
         except UnicodeError as error:
             raise UnreadableFile(
                 f"The file is not {upload.encoding or 'UTF-8, UTF-16 or Windows-1252'} throughout. "
@@ -149,6 +161,8 @@ def _count(records: Iterator[Record], report: ImportReport) -> Outline:
                 )
         else:
             outline.add(record)
+            if isinstance(record, NoteRecord) and (name := record.dataset):
+                report.datasets[name] = report.datasets.get(name, 0) + 1
             if kind := _COUNTED_AS.get(type(getattr(record, "row", record))):
                 report.found.add(kind, 1)
     report.found.threads += len(outline.openings)
