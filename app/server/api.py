@@ -27,9 +27,11 @@ from app.operations import health, status
 from app.operations.usage import endpoints as usage
 from app.runtime import Runtime
 from app.server.credentials import credential_for, project_in_path, project_in_query, within_reach
-from app.server.errors import ErrorBody, error_response
+from app.server.errors import ErrorBody
 from app.server.gate import Gate
 from app.server.mcp.http import mcp_endpoint
+from app.server.mem0 import endpoints as mem0
+from app.server.mem0.errors import error_response
 from app.tenancy.accounts import endpoints as accounts
 from app.tenancy.audit import endpoints as audit
 from app.tenancy.projects import endpoints as projects
@@ -41,6 +43,7 @@ Memory for AI apps and agents. Post conversations to a thread, then recall what 
 
 `/v1` takes an API key (`ms_…`). `/auth` and `/dashboard` take the token from `/auth/login`.
 With that token, every `/v1` route also answers under `/dashboard/projects/{projectId}/v1`.
+Mem0's API, which is not described here, is under `/mem0`.
 """
 _NO_TELEMETRY: Any = {"tracing": False, "metrics": False, "logs": False}
 _MEMORY = (
@@ -80,6 +83,7 @@ def documented_routes(**options: Any) -> FastAPI:
     for module in _OPERATOR:
         operator.include_router(module.router)
     app.include_router(memory, dependencies=[Depends(within_reach)])
+    app.include_router(mem0.router, dependencies=[Depends(within_reach)])
     for module in _SERVICE:
         app.include_router(module.router)
     for prefix, project, documented in (
@@ -103,7 +107,7 @@ def create_app(runtime: Runtime) -> FastAPI:
         allow_origins=runtime.settings.cors_origin.split(","),
         allow_methods=["*"],
         allow_headers=["*"],
-        expose_headers=["X-Request-Id", "Retry-After"],
+        expose_headers=["X-Request-Id", "Retry-After", "X-Degraded"],
     )
     return app
 

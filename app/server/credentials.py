@@ -15,6 +15,7 @@ from app.kit.schemas import Id
 from app.runtime import Caller, Runtime
 from app.runtime.access import OperatorDep, writes
 from app.runtime.dependencies import ProjectId, RuntimeDep
+from app.server.mem0.errors import is_mem0
 from app.tenancy.accounts import cookies
 from app.tenancy.accounts.keys import authenticate_key
 from app.tenancy.accounts.logins import authenticate_login
@@ -25,7 +26,7 @@ _OPEN = ("/auth/login", "/auth/browser")
 
 def credential_for(path: str) -> str | None:
     plane = path.removeprefix("/").partition("/")[0]
-    if plane in ("v1", "mcp"):
+    if plane in ("v1", "mcp", "mem0"):
         return "apiKey"
     return "login" if plane in ("auth", "dashboard") and path not in _OPEN else None
 
@@ -47,7 +48,8 @@ async def authenticate(runtime: Runtime, request: Request) -> None:
 
 def _bearer(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not token.strip():
+    schemes = ("bearer", "token") if is_mem0(request.scope["path"]) else ("bearer",)
+    if scheme.lower() not in schemes or not token.strip():
         raise Unauthorized("Missing or invalid Authorization header")
     return token.strip()
 

@@ -17,7 +17,7 @@ from app.kit.slots import current_tenant
 from app.kit.turns import Turns
 from app.runtime import Actor, Runtime
 from app.server.credentials import authenticate, credential_for
-from app.server.errors import error_response
+from app.server.mem0.errors import error_response, is_mem0
 from app.server.recording import audit_request, note_request
 from app.tenancy.accounts.cookies import COOKIE
 from app.tenancy.accounts.tokens import token_hash
@@ -48,6 +48,8 @@ class Gate:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         scope["path"] = _routing_path(scope["raw_path"])
+        if is_mem0(scope["path"]):  # its paths end in a slash, which Mem0 lets a caller leave out
+            scope["path"] = scope["path"].removesuffix("/") + "/"
         request = Request(scope)
         given = request.headers.get("x-request-id", "")
         request_id = request.state.request_id = (

@@ -6,6 +6,7 @@ from app.database.models.episodes import Episode
 from app.database.models.facts import Claim, Entity, Fact, FactVersion
 from app.database.models.imports import Erasure, ImportedThread
 from app.database.models.jobs import Job
+from app.database.models.mem0 import Mem0Event
 from app.database.models.notes import Note, NotePassage
 from app.database.models.operations import AuditEntry, Process, Webhook
 from app.database.models.projects import Dataset, Project, Revision
@@ -27,6 +28,7 @@ __all__ = [
     "ImportedThread",
     "Job",
     "Login",
+    "Mem0Event",
     "Membership",
     "Message",
     "MessagePassage",

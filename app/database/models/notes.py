@@ -22,6 +22,7 @@ class Note(SourceRow):
             unique=True,
             postgresql_where=_CURRENT,
         ),
+        Index(None, "id"),
         Index(None, "dataset_id", "number"),
         Index(None, "dataset_id", "copy_of"),
         Index(None, "dataset_id", "created_at", "id"),

@@ -1,0 +1,1 @@
+"""Mem0's platform API. A memory is a note, and a user is a dataset."""
