@@ -322,6 +322,8 @@ class ImportDatasetOptions(TypedDict, total=False):
     timezone: str
     """For times with none."""
     encoding: str | None
+    split_by_user: bool
+    """Put each memory of a Mem0 export in the dataset of its user, if it has one."""
 
 
 class ListJobsOptions(TypedDict, total=False):

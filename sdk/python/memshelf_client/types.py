@@ -370,6 +370,7 @@ class ImportReport(TypedDict):
     bad: list[BadRecord]
     passedOver: dict[str, int]
     assumptions: list[str]
+    datasets: dict[str, int]
 
 
 class Inspected(TypedDict):
