@@ -26,7 +26,8 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Dataset = Annotated[str, typer.Option(help="Whose memory it is, such as a user id.")]
+_WHOSE = "Whose memory it is, such as a user id."
+Dataset = Annotated[str, typer.Option(help=_WHOSE)]
 Project = Annotated[
     str | None, typer.Option(help="A project's name or id.", show_default="default")
 ]
@@ -175,8 +176,11 @@ def import_(
             help="JSON, JSON Lines, CSV, Markdown, text, a zip, or a folder of transcripts."
         ),
     ],
-    dataset: Dataset,
+    dataset: Annotated[str | None, typer.Option(help=_WHOSE)] = None,
     project: Project = None,
+    split_by_user: Annotated[
+        bool, typer.Option("--split-by-user", help="Give each user of a Mem0 export a dataset.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check and count.")] = False,
     skip_bad: Annotated[
         bool, typer.Option("--skip-bad", help="Import the good records anyway.")
@@ -192,6 +196,8 @@ def import_(
     from app.cli.agents.folders import as_one_file
     from app.transfer.importing.schemas import ImportOptions
 
+    if dataset is None and not split_by_user:
+        raise typer.BadParameter("give it, or --split-by-user", param_hint="--dataset")
     options = ImportOptions(
         filename=file.name,
         dry_run=dry_run,
@@ -199,6 +205,7 @@ def import_(
         date_order=date_order,
         timezone=timezone,
         encoding=encoding,
+        split_by_user=split_by_user,
     )
     with as_one_file(file) as path:
         _run(

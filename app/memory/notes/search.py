@@ -1,7 +1,8 @@
 """Ranks notes, with the corpus and the cache that messages and facts use."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from uuid import UUID
 
 import numpy as np
@@ -41,12 +42,16 @@ class FoundNotes:
     # Those of the time that is asked about, for which a later note is no correction.
     timely: set[UUID] = field(default_factory=set)
 
-    def scored(self) -> list[ScoredNote]:
+    def with_scores(self) -> list[tuple[Note, float]]:
         scores = {hit.id: hit.score for hit in self.hits}
-        return [
-            ScoredNote(**dict(NoteRead.of(note)), relevance_score=scores[note.id])
-            for note in self.notes
-        ]
+        return [(note, scores[note.id]) for note in self.notes]
+
+    def scored(self) -> list[ScoredNote]:
+        return [_scored(*pair) for pair in self.with_scores()]
+
+
+def _scored(note: Note, score: float) -> ScoredNote:
+    return ScoredNote(**dict(NoteRead.of(note)), relevance_score=score)
 
 
 def in_scopes(
@@ -81,8 +86,13 @@ async def find_notes(
     count: int,
     allowed: Callable[[Corpus], Mask],
     focus: Callable[[Corpus], Mask] | None = None,
+    weights: Mapping[UUID, float] | None = None,
+    min_score: float | None = None,
 ) -> FoundNotes:
-    """`focus` marks those of the time that is asked about. They come first."""
+    """`focus` marks those of the time that is asked about. They come first.
+
+    `weights` multiply the scores of some notes. `min_score` replaces the project's threshold.
+    """
 
     def rank(corpus: Corpus, only: Collection[UUID] = ()) -> FoundNotes:
         words = corpus.bm25(term_hashes(query.text, query=True), relative=True)
@@ -92,8 +102,13 @@ async def find_notes(
             "words": WORDS_WEIGHT * np.minimum(words, 1),
             "weight": np.where(corpus.labelled("kind", ["raw"]), 1, np.float32(_NARRATIVE_WEIGHT)),
         }
+        for note_id, weight in (weights or {}).items():
+            if weight != 1:
+                signals["weight"][corpus.places([note_id])] *= weight
         total = (signals["meaning"] + signals["words"]) / (1 + WORDS_WEIGHT) * signals["weight"]
-        if settings.similarity_threshold is None:
+        if min_score is not None:
+            passes = np.maximum(total, 0) >= min_score
+        elif settings.similarity_threshold is None:
             passes = (words > 0) | (cosine >= query.min_similarity)
         else:
             passes = np.where(np.isnan(cosine), words > 0, cosine >= settings.similarity_threshold)
@@ -185,22 +200,63 @@ async def search_notes(
             ),
         )
         results.append((searcher, found))
+    scope_ids = [ref.scope_id or ref.scope for ref in body.scopes or []]
+    return [_scored(*pair) for pair in await _best(runtime, results, query, body.limit, scope_ids)]
+
+
+async def search_among(
+    runtime: Runtime,
+    datasets: Sequence[DatasetRef],
+    query: Query,
+    weights: Mapping[UUID, Mapping[UUID, float]],
+    *,
+    limit: int,
+    min_score: float,
+) -> list[tuple[Note, float]]:
+    """The best of some chosen notes, with their scores. `weights` has them by dataset and id."""
+    results = []
+    for dataset in datasets:
+        searcher, chosen = await runtime.corpora.searcher(dataset.id), weights.get(dataset.id, {})
+        found = await find_notes(
+            runtime,
+            searcher,
+            query,
+            effective_settings(runtime, dataset.project_settings).notes,
+            count=limit,
+            allowed=partial(_among, chosen),
+            weights=chosen,
+            min_score=min_score,
+        )
+        results.append((searcher, found))
+    return await _best(runtime, results, query, limit, [])
+
+
+def _among(ids: Collection[UUID], corpus: Corpus) -> Mask:
+    return corpus.alive & corpus.among(ids)
+
+
+async def _best(
+    runtime: Runtime,
+    results: Sequence[tuple[Searcher, FoundNotes]],
+    query: Query,
+    limit: int,
+    scope_ids: list[str],
+) -> list[tuple[Note, float]]:
     notes = {note.id: note for _, found in results for note in found.notes}
     ranked = [hit for _, found in results for hit in found.hits if hit.id in notes]
     if len(results) > 1:
         ranked.sort(key=lambda hit: -hit.score)
         matches = list(notes.values())
         ranked = _newer_first(ranked, await contradictions(matches, matches))
-    ranked = ranked[: body.limit]
-    best = FoundNotes([notes[hit.id] for hit in ranked], ranked).scored()
-    returned = {note.note_id for note in best}
+    best = [(notes[hit.id], hit.score) for hit in ranked[:limit]]
+    returned = {note for note, _ in best}
     for searcher, found in results:
-        used = [note for note in found.notes if (note.copy_of or note.id) in returned]
+        used = [note for note in found.notes if note in returned]
         await mark_recalled(runtime, used)
         runtime.recalls.add(
             searcher,
             query.text,
-            scope_ids=[ref.scope_id or ref.scope for ref in body.scopes or []],
+            scope_ids=scope_ids,
             injected=[("note", hit) for hit in found.hits[: len(used)]],
             left_out=[("note", hit, BELOW_THRESHOLD) for hit in found.below],
         )
