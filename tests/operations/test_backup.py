@@ -35,7 +35,7 @@ async def assert_whole(service):
     exported["notes"][0]["extractFacts"] = False
     for claim in exported["claims"]:
         claim["isConstraint"] = False
-    assert await api.export() == exported | {"erasures": [], "imports": []}
+    assert await api.export() == exported | {"erasures": [], "imports": [], "erased_messages": []}
     return api
 
 

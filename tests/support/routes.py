@@ -16,6 +16,7 @@ BODY = {
     "scope": "long_term",
     "olderThanDays": 1,
     "turnId": "t1",
+    "thread": "chat-1",
 }
 
 

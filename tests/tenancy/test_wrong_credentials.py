@@ -17,7 +17,7 @@ FOR_ANY_OPERATOR = r"\w+ /auth/.*|GET /dashboard/(projects|status)"
 FOR_ADMINS = (
     r"\w+ /dashboard/(users|audit).*|POST /dashboard/projects|DELETE /dashboard/projects/{\w+}"
 )
-FOR_READERS = r"GET (?!.*/(api-keys|webhooks)).*|POST .*/(recall|prepare|search)"
+FOR_READERS = r"GET (?!.*/(api-keys|webhooks)).*|POST .*/(recall|prepare|window|search)"
 ACROSS_DATASETS = r"GET /v1/(threads|jobs|embeddings)|POST /v1/embeddings/refresh"
 READING_TOOLS = {"query_memory", "recall", "get_prelude", "get_request_status"}
 

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from app.console.playground import schemas
 from app.kit.errors import BadRequest
-from app.memory.messages.queries import prepare
+from app.memory.messages.preparing import prepare
 from app.memory.messages.schemas import MessageCreate, Prepare, Tokens, text_of
 from app.memory.messages.service import append
 from app.memory.recall.schemas import Recall, RecallRequest

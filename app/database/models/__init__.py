@@ -9,7 +9,13 @@ from app.database.models.jobs import Job
 from app.database.models.notes import Note, NotePassage
 from app.database.models.operations import AuditEntry, Process, Webhook
 from app.database.models.projects import Dataset, Project, Revision
-from app.database.models.threads import IdempotencyKey, Message, MessagePassage, Thread
+from app.database.models.threads import (
+    ErasedMessage,
+    IdempotencyKey,
+    Message,
+    MessagePassage,
+    Thread,
+)
 from app.database.models.usage import RecallLog, UsageLog
 
 __all__ = [
@@ -20,6 +26,7 @@ __all__ = [
     "Dataset",
     "Entity",
     "Episode",
+    "ErasedMessage",
     "Erasure",
     "Fact",
     "FactVersion",

@@ -15,14 +15,22 @@ from app.database.models.base import (
 from app.kit import clock
 
 
+def _index_where_set(*columns: str, unique: bool = False) -> Index:
+    is_set = text(f"{columns[-1]} IS NOT NULL")
+    return Index(None, "dataset_id", *columns, unique=unique, postgresql_where=is_set)
+
+
 class Thread(DatasetRow):
     __tablename__ = "threads"
     __table_args__ = (
         Index(None, "id"),
         Index(None, "episode_due_at", postgresql_where=text("episode_due_at IS NOT NULL")),
         Index(None, "uncovered_since", postgresql_where=text("uncovered_since IS NOT NULL")),
+        _index_where_set("key", unique=True),
     )
 
+    # The caller's own name for it.
+    key: Mapped[str | None]
     tags: Mapped[list[str]] = mapped_column(default=list)
     meta: Mapped[Json | None] = mapped_column("metadata")
     auto_compact_threshold: Mapped[int | None]
@@ -41,7 +49,8 @@ class Thread(DatasetRow):
 
 
 class Message(SourceRow):
-    """`content` is its text. If it came as content parts, they are kept in `parts`."""
+    """`content` is its text. If it came as OpenAI's content parts, they are kept in `parts`, and
+    if it came in any other form, all of it is kept in `original`."""
 
     __tablename__ = "messages"
     __table_args__ = (
@@ -49,6 +58,8 @@ class Message(SourceRow):
         UniqueConstraint("dataset_id", "thread_id", "sequence_number"),
         Index(None, "dataset_id", "revision", "id"),
         Index(None, "dataset_id", "embedding_model"),
+        _index_where_set("thread_id", "key"),
+        _index_where_set("thread_id", "fingerprint"),
     )
 
     thread_id: Mapped[UUID]
@@ -56,6 +67,13 @@ class Message(SourceRow):
     role: Mapped[str]
     name: Mapped[str | None]
     parts: Mapped[list[Json] | None]
+    original: Mapped[Json | None]
+    # The caller's own id. Each version of an edited message has it.
+    key: Mapped[str | None]
+    # A digest of what it says. Only messages that an app may send again have one.
+    fingerprint: Mapped[str | None]
+    # When the app went on without it. It is `received_at` if it came after those that follow it.
+    replaced_at: Mapped[datetime | None]
     tool_calls: Mapped[list[Json] | None]
     tool_call_id: Mapped[str | None]
     tokens: Mapped[Json | None]
@@ -71,6 +89,21 @@ class Message(SourceRow):
 class MessagePassage(Passage):
     __tablename__ = "message_passages"
     __table_args__ = (belongs_to("messages", "owner_id"),)
+
+
+class ErasedMessage(DatasetRow):
+    """Keeps an erased message out if an app sends it again. It holds digests, and no text."""
+
+    __tablename__ = "erased_messages"
+    __table_args__ = (Index(None, "dataset_id", "thread_id"), _index_where_set("thread_key_digest"))
+
+    # Not a foreign key: this row outlives an erased thread, whose key may be used again.
+    thread_id: Mapped[UUID]
+    thread_key_digest: Mapped[str | None]
+    thread_created_at: Mapped[datetime]
+    sequence_number: Mapped[int]
+    key_digest: Mapped[str | None]
+    fingerprint: Mapped[str]
 
 
 class IdempotencyKey(Base):

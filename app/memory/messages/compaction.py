@@ -11,11 +11,12 @@ from app.database.statements import is_in
 from app.jobs.kinds import JobKind
 from app.jobs.run import Run
 from app.kit import clock
+from app.kit.threads import by_size
 from app.memory.episodes.windows import split
 from app.memory.extraction.utterances import utterances_of
 from app.memory.messages import conditions
+from app.memory.messages.exchanges import exchanges_of, size_of
 from app.memory.messages.schemas import Compacted
-from app.memory.messages.tool_groups import load_groups, may_cut_before
 from app.providers.protocols import ProviderError
 from app.runtime import Caller, Meter, Runtime
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id, dataset_of
@@ -69,12 +70,13 @@ async def _draft(
             select(Message).where(conditions.active(thread)).order_by(Message.sequence_number)
         )
         sources = list(await session.scalars(in_order))
-        groups = await load_groups(session, thread)
+    exchanges = await by_size(size_of(sources), exchanges_of, sources)
+    ends = {exchange.last for exchange in exchanges if not exchange.pending}
     if automatic:
         if len(sources) < (thread.auto_compact_threshold or 0):
             return None
         sources = sources[:-1]  # the newest message is spared
-    while sources and not may_cut_before(sources[-1].sequence_number + 1, groups):
+    while sources and sources[-1].sequence_number not in ends:
         sources.pop()
     summary = meter.masked(previous.content) if previous else None
     turns = [utterance.as_turn() for utterance in await utterances_of(sources, dataset)]
@@ -83,7 +85,7 @@ async def _draft(
         for part in split(turns, len(turns), runtime.settings.window_chars):
             summary = await meter.analyst.condense(part, previous=summary)
             done += len(part)
-            if summary and may_cut_before(sources[done - 1].sequence_number + 1, groups):
+            if summary and sources[done - 1].sequence_number in ends:
                 draft = _Draft(thread, previous, sources[:done], summary)
     except ProviderError as error:
         if error.code == "empty_reply":

@@ -16,7 +16,7 @@ def uncompacted(thread: Thread) -> ColumnElement[bool]:
 
 
 def active(thread: Thread) -> ColumnElement[bool]:
-    return uncompacted(thread) & ~Message.is_summary
+    return uncompacted(thread) & ~Message.is_summary & Message.replaced_at.is_(None)
 
 
 def current_summary(thread: Thread) -> ColumnElement[bool]:

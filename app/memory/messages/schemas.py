@@ -1,15 +1,19 @@
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 from pydantic import (
+    AfterValidator,
     AliasChoices,
     BaseModel,
     Field,
     PlainValidator,
     StringConstraints,
     ValidationInfo,
+    WithJsonSchema,
     field_validator,
+    model_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 
 from app.database.models import Message
 from app.database.models.base import Json
@@ -17,6 +21,7 @@ from app.kit.schemas import (
     CLEAN,
     INT32_MAX,
     Count,
+    DatasetName,
     Input,
     JsonObject,
     Metadata,
@@ -27,6 +32,11 @@ from app.kit.schemas import (
     Timestamp,
     omitted_when_null,
 )
+from app.memory.messages import formats
+from app.memory.messages.formats import FormatName, Reading
+from app.memory.messages.formats.inner import ROLES, string
+from app.memory.messages.formats.openai import EXTRAS
+from app.memory.threads.schemas import Key
 from app.text.cleaning import clean_json
 
 MAX_BATCH = 1000
@@ -54,6 +64,62 @@ def text_of(content: Content) -> str:
     return content or ""
 
 
+def _readable(original: Json) -> Json:
+    if formats.read(original) is None:
+        raise ValueError("is in no library's form")
+    return original
+
+
+Original = Annotated[Json, AfterValidator(_readable)]
+
+
+def has_role_and_content(original: Json) -> bool:
+    """As opposed to a form that has parts, or a type, in their place."""
+    return string(original.get("role")) in ROLES and "content" in original
+
+
+def reading_of(message: "Message | MessageCreate") -> Reading:
+    if (sent := message.original) is None:
+        parts = message.parts if isinstance(message, Message) else None
+        sent = {name: getattr(message, name) for name in ("role", "name", "tool_calls")}
+        sent |= {"content": parts or message.content, "tool_call_id": message.tool_call_id}
+    reading = formats.read(sent)
+    assert reading
+    return reading
+
+
+def _in_our_fields(message: Json) -> Json:
+    """Adds `original` to a message in another form than OpenAI's chat, and the fields it lacks."""
+    own_id = message.get("id")
+    fields = message | {"id": str(own_id) if type(own_id) is int else own_id or None}
+    fields["original"] = None
+    if (reading := formats.read(message)) is None:
+        return fields
+    original, role = reading.original, message.get("role")
+    if reading.format == "responses" and "type" in message:
+        fields["id"] = None  # the provider's, which agents take out of a session and put back
+    if has_role_and_content(original):
+        is_plain = reading.format == "openai" and not original.keys() & EXTRAS
+        fields["role"] = ROLES[string(role)]
+        if (is_plain and role != "developer") or (reading.is_blank and not original["content"]):
+            return fields
+    else:
+        first = reading.steps[0]
+        fields |= {
+            "role": reading.role,
+            "content": reading.text,
+            "id": fields["id"] if reading.format != "langchain" else original.get("id"),
+            "name": first.speaker or (message.get("name") if "parts" in original else None),
+            "toolCalls": first.calls if reading.role == "assistant" else None,
+            "toolCallId": first.call_id,
+        }
+        if "metadata" in original and not isinstance(original["metadata"], dict):
+            del fields["metadata"]
+        if reading.is_blank:
+            return fields
+    return fields | {"original": clean_json(original, depth=-1)}
+
+
 class Tokens(Input):
     input: Count | None = None
     output: Count | None = None
@@ -69,7 +135,13 @@ class MessageDetails(BaseModel):
 
 
 class MessageCreate(Input, MessageDetails):
-    role: Role
+    """A message as another library writes it is taken too, with any of these fields beside it."""
+
+    role: Annotated[Role, WithJsonSchema({"type": "string", "enum": list(ROLES)})]
+    id: Key | None = Field(
+        None, description="Your own. A message that the thread has under it is not stored again."
+    )
+    original: SkipJsonSchema[Json | None] = None
     tool_calls: list[JsonObject] | None = Field(
         None,
         validation_alias=AliasChoices("toolCalls", "tool_calls"),
@@ -81,8 +153,8 @@ class MessageCreate(Input, MessageDetails):
     content: Annotated[Content, PlainValidator(_content, json_schema_input_type=Content)] = Field(
         None,
         validate_default=True,
-        description="Text, or OpenAI-style parts. It may be null only beside `toolCalls`. "
-        "Only text is searched; no URL is fetched.",
+        description="Text, or OpenAI-style parts. It may be empty only beside `toolCalls`, "
+        "or as a tool's result. Only text is searched; no URL is fetched.",
     )
     name: Label | None = Field(None, description='The speaker: "I" then means this name.')
     created_at: SaidAt | None = Field(
@@ -90,6 +162,14 @@ class MessageCreate(Input, MessageDetails):
     )
     tokens: Tokens | None = None
     metadata: Metadata | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_form(cls, given: object) -> object:
+        return _in_our_fields(given) if isinstance(given, dict) else given
+
+    def reading(self) -> Reading:
+        return reading_of(self)
 
     @field_validator("tool_calls")
     @classmethod
@@ -103,7 +183,8 @@ class MessageCreate(Input, MessageDetails):
     @field_validator("content")
     @classmethod
     def _says_something(cls, content: Content, info: ValidationInfo) -> Content:
-        if not content and not info.data.get("tool_calls"):
+        others = info.data.get("tool_calls") or info.data.get("original")
+        if not content and not others and info.data.get("role") != "tool":
             raise ValueError("must not be empty")
         return content
 
@@ -124,6 +205,30 @@ class Prepare(Input):
     max_tokens: int | None = Field(
         None, ge=1, le=INT32_MAX, description="A budget for the whole window, summary included."
     )
+    format: FormatName | None = Field(
+        None, description="Also give the window as `prompt`, in this library's form."
+    )
+
+
+class ThreadName(Input):
+    dataset: DatasetName
+    thread: Key = Field(description="The thread's key: your own name for it. Its id does too.")
+
+
+class PrepareByKey(Prepare, ThreadName):
+    message_limit: int = Field(20, ge=0, le=100)
+    format: FormatName = Field("openai", description="The library whose form `messages` has.")
+
+
+class Record(ThreadName):
+    messages: list[dict[str, Any]] = Field(
+        max_length=MAX_BATCH, description="In any library's form, oldest first."
+    )
+    history: bool = Field(
+        True,
+        description="They are the conversation as the app holds it, whole or trimmed, so only what "
+        "is new is stored, and no system prompt. If false, each is new unless its `id` is known.",
+    )
 
 
 class Appended(Output):
@@ -133,6 +238,18 @@ class Appended(Output):
     role: Role
     created_at: Timestamp
     compacted: bool = False
+    id: str | None = omitted_when_null("Your own, if you gave one.")
+    outcome: Literal["stored", "known", "erased"] | None = omitted_when_null(
+        "Only where messages are told apart, as by `id`. One that was erased is not stored again."
+    )
+
+
+class Recorded(Output):
+    thread_id: UUID
+    stored: list[Appended]
+    known: int = Field(description="How many the thread had already.")
+    erased: int = Field(description="How many were erased from it, and so stay out.")
+    skipped: int = Field(description="System prompts, recalled blocks and empty messages.")
 
 
 class BatchAppended(Output):
@@ -140,7 +257,14 @@ class BatchAppended(Output):
 
 
 def sent_content(message: Message) -> Content:
-    return message.parts or message.content or None
+    original = message.original or {}
+    given: Content = original["content"] if has_role_and_content(original) else message.parts
+    return given or message.content or ("" if message.role == "tool" else None)
+
+
+def sent_role(role: str, original: Json | None) -> str:
+    """A result that Anthropic's form sends as the user's is stored as a tool's."""
+    return ROLES[original["role"]] if original and has_role_and_content(original) else role
 
 
 class MessageRead(Output, MessageDetails):
@@ -156,6 +280,11 @@ class MessageRead(Output, MessageDetails):
     metadata: Json | None
     compacted_at: Timestamp | None
     created_at: Timestamp
+    id: str | None = omitted_when_null("Your own, if you gave one.")
+    original: Json | None = omitted_when_null("As its library wrote it, unless these fields tell.")
+    replaced_at: Timestamp | None = omitted_when_null(
+        "Only if the app went on without it, as after an edit. `prepare` leaves it out."
+    )
 
     @classmethod
     def of(cls, message: Message) -> Self:
@@ -165,7 +294,10 @@ class MessageRead(Output, MessageDetails):
             content=sent_content(message),
             metadata=message.meta,
             thread_id=message.thread_id,
-            role=message.role,
+            id=message.key,
+            original=message.original,
+            replaced_at=message.replaced_at,
+            role=sent_role(message.role, message.original),
             name=message.name,
             tool_calls=message.tool_calls,
             tool_call_id=message.tool_call_id,
@@ -195,11 +327,28 @@ class Prepared(Output):
     thread_id: UUID
     dataset: str
     messages: list[PromptMessage]
+    prompt: list[Json] | None = omitted_when_null("Only with `format`: ready for that library.")
+    system: str | None = omitted_when_null(
+        "Only with a `format` that takes system messages, such as the summary, beside the others."
+    )
+    shown_count: SkipJsonSchema[int] = Field(0, exclude=True)
     message_count: int = Field(description="All messages not yet compacted, shown or not.")
     token_count: int
     truncated: bool
     compacted: bool
     warning: str | None = omitted_when_null("Only if `messageLimit` is below the threshold.")
+
+
+class Window(Output):
+    thread_id: UUID | None = Field(None, description="Null until something is recorded.")
+    messages: list[Json] = Field([], description="Ready for the library that `format` names.")
+    system: str | None = Field(
+        None, description="System messages, such as the summary, if it takes them apart."
+    )
+    shown_count: int = Field(0, description="The stored messages in it: recall's `threadWindow`.")
+    message_count: int = Field(0, description="All messages not yet compacted, shown or not.")
+    token_count: int = 0
+    truncated: bool = False
 
 
 class Compacted(Output):

@@ -18,7 +18,8 @@ from app.jobs.service import admit
 from app.kit import clock
 from app.kit.errors import Conflict, TooManyRequests
 from app.memory.messages.compaction import compact
-from app.memory.messages.schemas import Appended, MessageCreate
+from app.memory.messages.deduplication import marks_of, store_new
+from app.memory.messages.schemas import Appended, MessageCreate, has_role_and_content
 from app.memory.messages.storing import as_batch, store
 from app.memory.threads.service import get_thread
 from app.runtime import Caller, Runtime
@@ -39,7 +40,12 @@ async def append(
     thread_id: UUID,
     bodies: Sequence[MessageCreate],
     key: str | None = None,
+    *,
+    history: bool = False,
+    marked: bool = False,
 ) -> list[Appended]:
+    """With `history`, the messages are the conversation as the app holds it, and only the new ones
+    are stored. `marked` ones can be told again in a later history, even once they are erased."""
     caller.must_write()
     request_hash = key and _request_hash(bodies)
     try:
@@ -53,23 +59,30 @@ async def append(
             ):
                 return earlier
         raise
-    batch = await as_batch({uuid4(): body for body in bodies})
-    stored = None
-    if key is None and not runtime.db.traits.distributed:
+    batch = stored = None
+    if history or marked or any(body.id for body in bodies):
+        sent = list(zip(bodies, await marks_of(bodies), strict=True))
+    else:
+        batch = await as_batch({uuid4(): body for body in bodies})
+    if batch and key is None and not runtime.db.traits.distributed:
         async with runtime.db.autocommit() as connection:  # one statement, which commits itself
             if home := await last_home(connection, caller, thread_id):
                 dataset = home
                 stored = await store(connection, runtime, dataset, thread_id, batch)
     if stored is None:
         async with runtime.db.write() as session:
-            _, dataset = await get_thread(session, caller, thread_id, Lock.SHARED)
+            thread, dataset = await get_thread(session, caller, thread_id, Lock.SHARED)
             if key and (
                 earlier := await _first_replies(session, dataset, thread_id, key, request_hash)
             ):
                 return earlier
-            stored = await store(session, runtime, dataset, thread_id, batch)
+            if batch:
+                stored = await store(session, runtime, dataset, thread_id, batch)
+            else:
+                stored = await store_new(session, runtime, dataset, thread, sent, history=history)
             assert stored
-            if key:
+            # Ids make a repeat safe, and a whole history's replies are not worth keeping each turn.
+            if key and not all(body.id for body in bodies):
                 place = {"dataset_id": dataset.id, "thread_id": thread_id, "key": key}
                 session.add(
                     IdempotencyKey(**place, request_hash=request_hash, replies=_as_json(stored[0]))
@@ -94,7 +107,13 @@ async def _first_replies(
 
 def _request_hash(bodies: Sequence[MessageCreate]) -> str:
     """Stored hashes must match after an upgrade, so later fields count only when they are given."""
-    dumped = (body.model_dump(mode="json") for body in bodies)
+    dumped = (
+        body.model_dump(
+            mode="json",
+            exclude={"id", "original"} if has_role_and_content(body.original or {}) else {"id"},
+        )
+        for body in bodies
+    )
     ordered = (
         {name: fields[name] for name in _ALWAYS_HASHED}
         | {name: value for name, value in fields.items() if value is not None}

@@ -1,7 +1,7 @@
 """The one statement that stores messages. It is the hot path, so it is a single round trip."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC
 from uuid import UUID, uuid4
@@ -17,9 +17,9 @@ from app.database.sessions import WriteSession
 from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.kit import clock
-from app.kit.threads import by_size
+from app.kit.threads import INLINE_CHARS, by_size
 from app.memory.episodes.windows import MAX_INTERVALS
-from app.memory.messages.schemas import Appended, MessageCreate, text_of
+from app.memory.messages.schemas import Appended, MessageCreate, sent_role, text_of
 from app.memory.sources.messages import MESSAGES, message_columns
 from app.runtime import Runtime
 from app.tenancy.datasets.service import DatasetRef
@@ -37,6 +37,7 @@ _VALUES = {name: f"m.{name}" for name in _COLUMNS.values()} | {
     "revision": "latest",
     "created_at": "coalesce(m.created_at, :now)",
     "received_at": ":now",
+    "replaced_at": "CASE WHEN m.replaced_at IS NOT NULL THEN CAST(:now AS timestamptz) END",
     "is_summary": "false",
 }
 
@@ -102,10 +103,23 @@ class Batch:
     as_json: str
 
 
-async def as_batch(bodies: Mapping[UUID, MessageCreate]) -> Batch:
+def size_of_bodies(bodies: Iterable[MessageCreate]) -> int:
+    """A message in another form may hold much that is not text."""
+    return sum(
+        _ROW_CHARS + (INLINE_CHARS if body.original else len(text_of(body.content)))
+        for body in bodies
+    )
+
+
+async def as_batch(
+    bodies: Mapping[UUID, MessageCreate], columns: Mapping[UUID, Mapping[str, object]] | None = None
+) -> Batch:
+    """`columns` has more values for each row."""
+
     def build() -> Batch:
         rows = [
             _columns(body)
+            | dict(columns[message_id] if columns else {})
             | {
                 "id": message_id,
                 "sequence_number": place,
@@ -115,7 +129,7 @@ async def as_batch(bodies: Mapping[UUID, MessageCreate]) -> Batch:
         ]
         return Batch(rows, json.dumps(rows, ensure_ascii=False, default=str))
 
-    return await by_size(sum(_ROW_CHARS + len(text_of(b.content)) for b in bodies.values()), build)
+    return await by_size(size_of_bodies(bodies.values()), build)
 
 
 async def store(
@@ -156,7 +170,7 @@ async def store(
             message_id=row["id"],
             thread_id=thread_id,
             sequence_number=last_sequence - len(rows) + row["sequence_number"],
-            role=row["role"],
+            role=sent_role(row["role"], row["original"]),
             created_at=row["created_at"] or now,
         )
         for row in rows
@@ -166,14 +180,20 @@ async def store(
 
 def _columns(body: MessageCreate) -> Json:
     """A field of the body goes into the column of its name."""
-    content = text_of(body.content)
+    role, content, parts = body.role, text_of(body.content), None
+    if body.original or isinstance(body.content, list):
+        reading = body.reading()
+        role, content = reading.role, reading.text
+        parts = None if body.original else body.content or None
     derived = {
         "content": content,
-        "parts": body.content if body.content and isinstance(body.content, list) else None,
+        "role": role,
+        "parts": parts,
+        "key": body.id,
         "tokens": body.tokens and body.tokens.model_dump(exclude_none=True),
         "meta": body.metadata,
         "utc_offset": clock.offset_minutes(body.created_at) if body.created_at else 0,
     }
-    values = dict(body) | derived | message_columns(body.role, content)
-    del values["metadata"]
+    values = dict(body) | derived | message_columns(role, content)
+    del values["metadata"], values["id"]
     return {_COLUMNS[name]: value for name, value in values.items()}

@@ -13,11 +13,19 @@ from app.memory.sources.descriptions import DerivedTable, MemoryTable, Searchabl
 from app.memory.sources.imported import ERASURES, IMPORTS
 from app.memory.sources.messages import MESSAGES, THREADS
 from app.memory.sources.notes import NOTES
+from app.memory.sources.resent import ERASED_MESSAGES
 
 SOURCES: tuple[SourceTable[Any], ...] = (MESSAGES, NOTES)
 DERIVED: tuple[DerivedTable[Any], ...] = (FACTS, ENTITIES, EPISODES)
 SEARCHABLE: tuple[SearchableTable[Any], ...] = (*SOURCES, *DERIVED)
-_ALL: tuple[MemoryTable[Any], ...] = (THREADS, CLAIMS, IMPORTS, ERASURES, *SEARCHABLE)
+_ALL: tuple[MemoryTable[Any], ...] = (
+    THREADS,
+    CLAIMS,
+    IMPORTS,
+    ERASURES,
+    ERASED_MESSAGES,
+    *SEARCHABLE,
+)
 TABLES = {table.name: table for table in _ALL}
 
 

@@ -11,6 +11,7 @@ from app.database.models.base import DatasetRow, SourceRow
 from app.database.sessions import WriteSession
 from app.kit import clock
 from app.memory.sources.descriptions import MemoryTable, SourceTable
+from app.memory.sources.resent import mark_erased
 from app.text.terms import term_hashes
 
 _Source = TypeVar("_Source", bound=SourceRow)
@@ -30,7 +31,7 @@ async def record_erasure(
     source: SourceTable[_Source],
     which: ColumnElement[bool],
 ) -> None:
-    """For rows that are about to be erased: no file brings them back, and no title repeats them."""
+    """For rows about to be erased: no file or app brings them back, and no title repeats them."""
     table = source.model
     chosen = (table.dataset_id == dataset_id) & which & is_imported(table)
     rows = select(table.dataset_id, table.id, literal(clock.now())).where(chosen)
@@ -40,6 +41,7 @@ async def record_erasure(
         .on_conflict_do_nothing()
     )
     if issubclass(table, Message):
+        await mark_erased(session, dataset_id, which)
         await _drop_titles(session, dataset_id, chosen)
 
 

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 
 from app.database.models import Thread
 from app.memory.episodes.windows import open_episodes
@@ -18,15 +18,18 @@ from app.tenancy.datasets.service import Lock, dataset_of
 router = APIRouter(prefix="/threads", tags=["Threads"])
 
 
-@router.post("", status_code=201)
+@router.post("", status_code=201, responses={200: {"model": schemas.ThreadCreated}})
 async def create_thread(
     body: schemas.ThreadCreate,
     caller: CallerDep,
     session: WriteSessionDep,
     runtime: RuntimeDep,
+    response: Response,
     key: IdempotencyKey = None,
 ) -> schemas.ThreadCreated:
-    thread, dataset = await service.create_thread(session, caller, body, key)
+    """With the `key` of a thread that the dataset has, it gives 200 and that thread."""
+    thread, dataset, is_new = await service.create_thread(session, caller, body, key)
+    response.status_code = 201 if is_new else 200
     created = service.as_read(runtime, thread, dataset.name, dataset.project_settings)
     return schemas.ThreadCreated(**dict(created), project_id=dataset.project_id)
 

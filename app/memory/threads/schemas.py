@@ -1,11 +1,12 @@
 from typing import Annotated
 from uuid import UUID
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from app.database.models.base import Json
 from app.kit.schemas import (
     INT32_MAX,
+    STORABLE,
     DatasetName,
     Input,
     Metadata,
@@ -14,8 +15,11 @@ from app.kit.schemas import (
     Tags,
     Text,
     Timestamp,
+    omitted_when_null,
 )
 from app.tenancy.projects.settings import ThreadEpisodicSettings
+
+Key = Annotated[str, StringConstraints(min_length=1, max_length=256), STORABLE]
 
 
 class ThreadSettingsPatch(Input):
@@ -25,6 +29,11 @@ class ThreadSettingsPatch(Input):
 class ThreadCreate(Input):
     dataset: DatasetName | None = Field(
         None, description="Whose memory this is, such as a user id. Generated if not given."
+    )
+    key: Key | None = Field(
+        None,
+        description="Your own name for it, such as a chat's id. If the dataset has a thread with "
+        "this key, that one is returned unchanged.",
     )
     tags: Tags = []
     metadata: Metadata | None = None
@@ -38,6 +47,7 @@ class ThreadUpdate(Input):
 
 class ThreadFilter(Params):
     dataset: DatasetName | None = None
+    key: Key | None = None
     tag: Text | None = None
     limit: int = Field(50, ge=1, le=100)
     cursor: str | None = None
@@ -51,6 +61,7 @@ class ThreadSettings(Output):
 class ThreadRead(Output):
     thread_id: UUID
     dataset: str
+    key: str | None = omitted_when_null("Only if the thread has one.")
     tags: list[str]
     metadata: Json | None
     created_at: Timestamp
@@ -64,6 +75,7 @@ class ThreadCreated(Output):
     thread_id: UUID
     project_id: UUID
     dataset: str
+    key: str | None = omitted_when_null("Only if the thread has one.")
     created_at: Timestamp
     settings: ThreadSettings
 

@@ -2,6 +2,7 @@ from contextlib import suppress
 from uuid import UUID, uuid4, uuid5
 
 from sqlalchemy import select, update
+from sqlalchemy.dialects.postgresql import insert
 
 from app.database.models import Dataset, Thread
 from app.database.models.base import Json
@@ -38,6 +39,7 @@ def as_read(runtime: Runtime, thread: Thread, dataset: str, project_settings: Js
         auto_compact_threshold=thread.auto_compact_threshold, episodic=episodic
     )
     return ThreadRead(
+        key=thread.key,
         tags=thread.tags,
         created_at=thread.created_at,
         last_activity_at=thread.last_activity_at,
@@ -61,18 +63,75 @@ async def get_thread(
     raise NotFound("Thread")
 
 
+def as_uuid(name: str | None) -> UUID | None:
+    with suppress(ValueError):
+        if name and str(parsed := UUID(name)) == name.lower():
+            return parsed
+    return None
+
+
+async def find_thread(session: ReadSession, dataset_id: UUID, name: str) -> Thread | None:
+    """By its key, or else by its id."""
+    if thread := await session.scalar(select(Thread).filter_by(dataset_id=dataset_id, key=name)):
+        return thread
+    thread_id = as_uuid(name)
+    return await session.get(Thread, (dataset_id, thread_id)) if thread_id else None
+
+
+async def open_thread(
+    session: WriteSession, caller: Caller, dataset_name: str, name: str
+) -> tuple[Thread, DatasetRef]:
+    """The thread that `find_thread` finds, or a new one with that key."""
+    dataset = await ensure_dataset(session, caller, dataset_name)
+    if thread := await find_thread(session, dataset.id, name):
+        remember_home(thread.id, dataset.id)
+    else:
+        thread, _ = await _insert(session, dataset, uuid4(), ThreadCreate(key=name))
+    return thread, dataset
+
+
 async def create_thread(
     session: WriteSession, caller: Caller, body: ThreadCreate, idempotency_key: str | None
-) -> tuple[Thread, DatasetRef]:
+) -> tuple[Thread, DatasetRef, bool]:
+    """Also says False if it is a thread that had the key already."""
     thread_id = uuid4()
     body.dataset = body.dataset or caller.dataset
-    if idempotency_key:
+    if body.key and not body.dataset:
+        raise InvalidField("dataset", "a thread's key is unique within a dataset, so name one")
+    if idempotency_key and not body.key:
         # The id follows from the request, so a repeat finds the thread that the first one made.
-        thread_id = uuid5(caller.project_id, f"{idempotency_key} {body.model_dump_json()}")
+        request = body.model_dump_json(exclude={"key"})
+        thread_id = uuid5(caller.project_id, f"{idempotency_key} {request}")
         await advisory_lock(session, str(thread_id))
         with suppress(NotFound):
-            return await get_thread(session, caller, thread_id)
+            return *await get_thread(session, caller, thread_id), True
     dataset = await ensure_dataset(session, caller, body.dataset)
+    thread, is_new = await _insert(session, dataset, thread_id, body)
+    return thread, dataset, is_new
+
+
+async def _insert(
+    session: WriteSession, dataset: DatasetRef, thread_id: UUID, body: ThreadCreate
+) -> tuple[Thread, bool]:
+    new = insert(Thread).values(
+        dataset_id=dataset.id,
+        id=thread_id,
+        key=body.key,
+        tags=body.tags,
+        meta=body.metadata,
+        auto_compact_threshold=body.auto_compact_threshold,
+        episodic_settings=as_patch(body.settings and body.settings.episodic),
+    )
+    if thread := await session.scalar(new.on_conflict_do_nothing().returning(Thread)):
+        await _bring_timers_forward(session, dataset)
+    else:
+        keyed = select(Thread).filter_by(dataset_id=dataset.id, key=body.key)
+        thread = (await session.scalars(keyed)).one()
+    remember_home(thread.id, dataset.id)
+    return thread, thread.id == thread_id
+
+
+async def _bring_timers_forward(session: WriteSession, dataset: DatasetRef) -> None:
     soon = clock.now() + NEW_THREAD_WAIT
     waiting = select(Thread.id).where(Thread.dataset_id == dataset.id, Thread.episode_due_at > soon)
     await session.execute(
@@ -84,19 +143,6 @@ async def create_thread(
         .values(episode_due_at=soon),
         execution_options={"synchronize_session": False},
     )
-    thread = Thread(
-        dataset_id=dataset.id,
-        id=thread_id,
-        tags=body.tags,
-        meta=body.metadata,
-        auto_compact_threshold=body.auto_compact_threshold,
-        episodic_settings=as_patch(body.settings and body.settings.episodic),
-        last_compacted_at=None,
-    )
-    session.add(thread)
-    await session.flush()
-    remember_home(thread_id, dataset.id)
-    return thread, dataset
 
 
 async def update_metadata(
@@ -117,6 +163,8 @@ async def list_threads(
     statement = select(Thread, Dataset.name).join(Dataset).where(readable(caller))
     if query.dataset:
         statement = statement.where(Dataset.name == query.dataset)
+    if query.key:
+        statement = statement.where(Thread.key == query.key)
     if query.tag is not None:
         statement = statement.where(Thread.tags.contains([query.tag]))
     page, cursor = await page_of(

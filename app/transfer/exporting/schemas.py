@@ -11,8 +11,8 @@ from pydantic import AliasChoices, ConfigDict, Field, PlainSerializer
 
 from app.database.models.base import Json
 from app.kit import clock
-from app.kit.schemas import Count, Instant, Output, Share
-from app.memory.messages.schemas import MessageDetails
+from app.kit.schemas import Count, Instant, Output, Share, omitted_when_null
+from app.memory.messages.schemas import MessageDetails, Original
 from app.memory.notes.schemas import Kind
 from app.memory.sources import TABLES
 from app.memory.sources.messages import THREADS
@@ -21,6 +21,8 @@ VERSION = 1
 
 Time = Annotated[Instant, PlainSerializer(clock.iso, when_used="json")]
 Offset = Annotated[int, Field(gt=-1440, lt=1440)]
+Key = Annotated[str, Field(max_length=256)]
+Digest = Annotated[str, Field(max_length=64)]
 
 
 def _metadata() -> Any:
@@ -50,10 +52,15 @@ class ExportedMessage(Exported, MessageDetails):
     received_at: Time
     is_summary: bool
     compacted_at: Time | None
+    key: Key | None = omitted_when_null("The caller's own id.")
+    fingerprint: Digest | None = omitted_when_null("Tells it when an app sends it again.")
+    original: Original | None = omitted_when_null("As its library wrote it.")
+    replaced_at: Time | None = omitted_when_null("When the app went on without it.")
 
 
 class ThreadHead(Exported):
     id: UUID = Field(alias="threadId")
+    key: Key | None = omitted_when_null("The caller's own name for it.")
     tags: list[str]
     meta: Json | None = _metadata()
     auto_compact_threshold: Count | None
@@ -201,6 +208,17 @@ class ExportedErasure(Exported):
     created_at: Time
 
 
+class ExportedErasedMessage(Exported):
+    id: UUID
+    thread_id: UUID
+    thread_key_digest: Digest | None
+    thread_created_at: Time
+    sequence_number: Count
+    key_digest: Digest | None
+    fingerprint: Digest
+    created_at: Time
+
+
 class ExportHead(Exported):
     format: Literal["memshelf"] = "memshelf"
     version: int = VERSION
@@ -214,6 +232,7 @@ class Export(ExportHead):
     notes: list[ExportedNote]
     imports: list[ExportedImport]
     erasures: list[ExportedErasure]
+    erased_messages: list[ExportedErasedMessage] = Field(alias="erased_messages")  # as its table
     facts: list[ExportedFact]
     claims: list[ExportedClaim]
     entities: list[ExportedEntity]

@@ -16,6 +16,7 @@ from app.database.models import (
     Dataset,
     Entity,
     Episode,
+    ErasedMessage,
     Erasure,
     Fact,
     FactVersion,
@@ -122,6 +123,10 @@ class Restorer:
             await self._insert(session, ImportedThread, rows)
         elif kind is exported.ExportedErasure:
             await self._insert(session, Erasure, rows)
+        elif kind is exported.ExportedErasedMessage:
+            for row in rows:
+                row["thread_id"] = self._renamed.get(row["thread_id"], row["thread_id"])
+            await self._insert(session, ErasedMessage, rows)
         else:
             self._notes_with_facts += [row["id"] for row in rows if row.get("extract_facts")]
             [source] = [each for each in SOURCES if exported.SECTIONS.get(each.name) is kind]

@@ -1,0 +1,179 @@
+"""The window of a thread that goes into a prompt, in the form that the caller's library takes."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import func, select
+
+from app.database.models import Message, Thread
+from app.database.models.base import Json
+from app.database.sessions import ReadSession
+from app.kit.threads import by_size
+from app.memory.messages import conditions, schemas
+from app.memory.messages.exchanges import exchanges_of, is_whole, size_of, without_broken
+from app.memory.messages.formats import FORMATS, FormatName, Reading
+from app.memory.messages.formats.inner import Step
+from app.memory.messages.formats.openai import content_of
+from app.memory.threads.service import find_thread, get_thread
+from app.runtime import Caller, Runtime
+from app.tenancy.datasets.service import find_dataset
+from app.text.tokens import count_tokens
+
+# What a chat API adds around each message.
+_TOKENS_PER_MESSAGE = 4
+# In messages. An exchange is looked for this far before the window that it reaches into.
+_LONGEST_EXCHANGE = 100
+# For an API that wants the user to speak first, where the window starts later.
+_OPENING = Step("user", ["(The conversation goes on.)"])
+
+
+@dataclass(frozen=True)
+class _Stored:
+    thread: Thread
+    summary: Message | None
+    count: int
+    # Oldest first. The window is chosen from the last `messageLimit`.
+    messages: list[Message]
+
+
+async def prepare(
+    runtime: Runtime, caller: Caller, thread_id: UUID, body: schemas.Prepare
+) -> schemas.Prepared:
+    async with runtime.db.snapshot() as session:
+        thread, dataset = await get_thread(session, caller, thread_id)
+        stored = await _load(session, thread, body.message_limit)
+    return await _prepared(stored, dataset.name, body)
+
+
+async def prepare_by_key(
+    runtime: Runtime, caller: Caller, body: schemas.PrepareByKey
+) -> schemas.Window:
+    async with runtime.db.snapshot() as session:
+        dataset = await find_dataset(session, caller, body.dataset)
+        thread = await find_thread(session, dataset.id, body.thread) if dataset else None
+        if thread is None:
+            return schemas.Window()
+        stored = await _load(session, thread, body.message_limit)
+    prepared = await _prepared(stored, body.dataset, body)
+    return schemas.Window(**dict(prepared) | {"messages": prepared.prompt})
+
+
+async def _load(session: ReadSession, thread: Thread, limit: int) -> _Stored:
+    summary = await session.scalar(select(Message).where(conditions.current_summary(thread)))
+    count = await session.scalar(select(func.count()).where(conditions.active(thread))) or 0
+    newest = (
+        select(Message).where(conditions.active(thread)).order_by(Message.sequence_number.desc())
+    )
+    recent = list(await session.scalars(newest.limit(limit)))
+    if 0 < limit < count and any(m.role == "tool" or m.parts or m.original for m in recent):
+        recent += await session.scalars(newest.offset(limit).limit(_LONGEST_EXCHANGE))
+    return _Stored(thread, summary, count, recent[::-1])
+
+
+async def _prepared(stored: _Stored, dataset: str, body: schemas.Prepare) -> schemas.Prepared:
+    # Most windows are counted in less time than a thread takes.
+    size = sum(len(m.content) // 10 for m in stored.messages)
+    size += size_of([m for m in stored.messages if m.parts or m.original or m.tool_calls])
+    return await by_size(size, _choose, stored, dataset, body)
+
+
+def _choose(stored: _Stored, dataset: str, body: schemas.Prepare) -> schemas.Prepared:
+    thread, summary = stored.thread, stored.summary
+    # A summary takes a number too, which is no gap that an erasure left.
+    last = thread.last_sequence - bool(summary and summary.sequence_number == thread.last_sequence)
+    exchanges = without_broken(exchanges_of(stored.messages), last)
+    if body.format:
+        exchanges = list(filter(is_whole, exchanges))
+    oldest = stored.messages[-body.message_limit :][:1]
+    needs_user = body.format is not None and FORMATS[body.format].opens_with_user
+
+    # The newest messages have first call on the budget, and the summary gets what is left.
+    budget = body.max_tokens or math.inf
+    window: list[tuple[Message, Reading]] = []
+    spent = used = 0
+    opens = False
+    for exchange in reversed(exchanges):
+        spent += sum(_tokens(step) for reading in exchange.readings for step in reading.steps)
+        role = exchange.readings[0].role
+        lacks_user = opens if role == "system" else needs_user and role != "user"
+        cost = spent + lacks_user * _tokens(_OPENING)
+        if cost > budget or exchange.first < oldest[0].sequence_number:
+            break
+        window[:0] = zip(exchange.messages, exchange.readings, strict=True)
+        used, opens = cost, lacks_user
+    count, shown = len(window), False
+    if summary:
+        reading = schemas.reading_of(summary)
+        if shown := used + _tokens(reading.steps[0]) <= budget:
+            window.insert(0, (summary, reading))
+            used += _tokens(reading.steps[0])
+
+    threshold = thread.auto_compact_threshold or 0
+    warning = (
+        f"messageLimit ({body.message_limit}) is below autoCompactThreshold ({threshold}), "
+        "so some messages can be in neither the summary nor this window"
+    )
+    readings = [reading for _, reading in window]
+    prompt, system = _written(readings, body.format, opens=opens) if body.format else (None, None)
+    return schemas.Prepared(
+        thread_id=thread.id,
+        dataset=dataset,
+        messages=[each for pair in window for each in _prompt_messages(*pair)],
+        prompt=prompt,
+        system=system,
+        shown_count=count,
+        message_count=stored.count,
+        token_count=used,
+        truncated=count < stored.count or (summary is not None and not shown),
+        compacted=shown,
+        warning=warning if body.message_limit < threshold else None,
+    )
+
+
+def _tokens(step: Step) -> int:
+    calls = json.dumps(step.calls, ensure_ascii=False) if step.calls else ""
+    return _TOKENS_PER_MESSAGE + sum(map(count_tokens, (step.text, calls, *step.unsaid)))
+
+
+def _prompt_messages(message: Message, reading: Reading) -> list[schemas.PromptMessage]:
+    """As it was sent, if it came as a role and content."""
+    if message.original is None or schemas.has_role_and_content(message.original):
+        fields = {name: getattr(message, name) for name in ("name", "tool_calls", "tool_call_id")}
+        role, content = schemas.sent_role(message.role, message.original), schemas.sent_content
+        return [schemas.PromptMessage(role=role, content=content(message), **fields)]
+    return [
+        schemas.PromptMessage(
+            role=step.role,
+            content=content_of(step) or ("" if step.role == "tool" else None),
+            name=message.name,
+            tool_calls=step.calls or None,
+            tool_call_id=step.call_id,
+        )
+        for step in reading.steps
+        if step.is_portable
+    ]
+
+
+def _written(
+    readings: Sequence[Reading], name: FormatName, *, opens: bool
+) -> tuple[list[Json], str | None]:
+    """A message that this library wrote comes back as it was, with its seals and reasoning."""
+    target = FORMATS[name]
+    prompt: list[Json] = target.write(_OPENING) if opens else []
+    system = []
+    for reading in readings:
+        if reading.role == "system" and target.system_apart:
+            system.append(reading.text)
+            continue
+        written = [reading.original]
+        if not reading.is_written_as(name):
+            written = [m for s in reading.steps if s.is_portable for m in target.write(s)]
+        for message in written:
+            if joined := prompt and target.join(prompt[-1], message):
+                prompt[-1] = joined
+            else:
+                prompt.append(message)
+    return prompt, "\n\n".join(system) or None
