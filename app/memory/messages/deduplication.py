@@ -45,12 +45,12 @@ class _Known:
 
 def fingerprint(reading: Reading) -> str:
     """Leaves out what apps change in a message that they send again: cache marks, reasoning, the
-    recalled block, images beside a text, and the text of an old result. It is stored, so it must
-    not change."""
+    recalled block, images beside a text, a call's arguments and an old result's text. It is
+    stored, so it must not change."""
     said: list[object] = []
     for step in reading.steps:
         text = " ".join(without_recalled(step.text).split())
-        calls = [(call.get("id"), name_of(call), arguments_of(call)) for call in step.calls]
+        calls = [(name_of(call), call.get("id") or arguments_of(call)) for call in step.calls]
         rest = [each.url for each in step.attachments] or step.unsaid
         said.append((step.role, step.speaker, calls, step.call_id or text or bool(calls) or rest))
     return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).hexdigest()[:32]
@@ -180,13 +180,18 @@ async def _present(
 async def _add_fingerprints(session: WriteSession, thread: Thread) -> None:
     """A plain append or an import leaves them out. No history holds a system message."""
     lacking = select(Message).where(
-        conditions.of_thread(thread),
-        Message.sequence_number > thread.last_sequence - _LATEST,
-        Message.fingerprint.is_(None),
-        Message.role != "system",
+        conditions.of_thread(thread), Message.fingerprint.is_(None), Message.role != "system"
     )
-    messages = (await session.scalars(lacking)).all()
-    made = await by_size(size_of(messages), lambda: [fingerprint(reading_of(m)) for m in messages])
-    for message, each in zip(messages, made, strict=True):
-        message.fingerprint = each
-    await session.flush()
+    # An earlier history saw to all that came before it, so the first page without any is the last.
+    for end in range(thread.last_sequence, 0, -_LATEST):
+        page = lacking.where(Message.sequence_number.between(end - _LATEST + 1, end))
+        if not (messages := (await session.scalars(page)).all()):
+            break
+        made = await by_size(size_of(messages), _fingerprints, messages)
+        for message, each in zip(messages, made, strict=True):
+            message.fingerprint = each
+        await session.flush()
+
+
+def _fingerprints(messages: Sequence[Message]) -> list[str]:
+    return [fingerprint(reading_of(message)) for message in messages]

@@ -37,7 +37,7 @@ from app.memory.messages.formats import FormatName, Reading
 from app.memory.messages.formats.inner import ROLES, string
 from app.memory.messages.formats.openai import EXTRAS
 from app.memory.threads.schemas import Key
-from app.text.cleaning import clean_json
+from app.text.cleaning import MAX_JSON_DEPTH, clean_json
 
 MAX_BATCH = 1000
 
@@ -67,6 +67,8 @@ def text_of(content: Content) -> str:
 def _readable(original: Json) -> Json:
     if formats.read(original) is None:
         raise ValueError("is in no library's form")
+    if has_role_and_content(original):
+        _content(original["content"])
     return original
 
 
@@ -111,7 +113,7 @@ def _in_our_fields(message: Json) -> Json:
             "id": fields["id"] if reading.format != "langchain" else original.get("id"),
             "name": first.speaker or (message.get("name") if "parts" in original else None),
             "toolCalls": first.calls if reading.role == "assistant" else None,
-            "toolCallId": first.call_id,
+            "toolCallId": first.call_id and first.call_id[:256],
         }
         if "metadata" in original and not isinstance(original["metadata"], dict):
             del fields["metadata"]
@@ -166,7 +168,10 @@ class MessageCreate(Input, MessageDetails):
     @model_validator(mode="before")
     @classmethod
     def _from_any_form(cls, given: object) -> object:
-        return _in_our_fields(given) if isinstance(given, dict) else given
+        try:
+            return _in_our_fields(given) if isinstance(given, dict) else given
+        except RecursionError:
+            raise ValueError(f"nested more than {MAX_JSON_DEPTH} levels deep") from None
 
     def reading(self) -> Reading:
         return reading_of(self)

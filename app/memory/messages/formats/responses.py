@@ -24,7 +24,8 @@ _OURS = ("createdAt", "created_at", "metadata", "tokens", "model", "latencyMs", 
 def is_item(message: Json) -> bool:
     """One that is no message, and so has no role."""
     kind = string(message.get("type"))
-    return kind in _ITEMS or kind.endswith(("_call", "_output", "_request", "_response"))
+    has_id = bool(kind) and ("id" in message or "call_id" in message)
+    return has_id or kind in _ITEMS or kind.endswith(("_call", "_output", "_request", "_response"))
 
 
 def _trim(item: Json) -> Json:
