@@ -5,12 +5,32 @@ from typing import Any, Literal, TypeAlias, TypedDict
 
 from memshelf_client import types as t
 
-AddMessageRole: TypeAlias = Literal["user", "assistant", "system", "tool"]
+
+class RecordOptions(TypedDict, total=False):
+    history: bool
+    """They are the conversation as the app holds it, whole or trimmed, so only what is new is
+    stored, and no system prompt. If false, each is new unless its `id` is known."""
+
+
+GetWindowFormat: TypeAlias = Literal[
+    "openai", "responses", "anthropic", "gemini", "vercel", "vercel-ui", "langchain"
+]
+
+
+class GetWindowOptions(TypedDict, total=False):
+    message_limit: int
+    max_tokens: int | None
+    """A budget for the whole window, summary included."""
+
+
+AddMessageRole: TypeAlias = Literal["user", "assistant", "system", "developer", "tool"]
 
 
 class AddMessageOptions(TypedDict, total=False):
     model: str | None
     latency_ms: int | None
+    id: str | None
+    """Your own. A message that the thread has under it is not stored again."""
     tool_calls: list[dict[str, Any]] | None
     """An assistant's calls, in OpenAI's form. They are kept as sent."""
     tool_call_id: str | None
@@ -39,6 +59,11 @@ class PrepareOptions(TypedDict, total=False):
     message_limit: int
     max_tokens: int | None
     """A budget for the whole window, summary included."""
+    format: (
+        Literal["openai", "responses", "anthropic", "gemini", "vercel", "vercel-ui", "langchain"]
+        | None
+    )
+    """Also give the window as `prompt`, in this library's form."""
 
 
 class CompactOptions(TypedDict, total=False):
@@ -87,6 +112,9 @@ class ListRecentRecallsOptions(TypedDict, total=False):
 
 
 class CreateThreadOptions(TypedDict, total=False):
+    key: str | None
+    """Your own name for it, such as a chat's id. If the dataset has a thread with this key, that
+    one is returned unchanged."""
     tags: list[str]
     metadata: dict[str, Any] | None
     auto_compact_threshold: int | None
@@ -95,6 +123,7 @@ class CreateThreadOptions(TypedDict, total=False):
 
 class ListThreadsOptions(TypedDict, total=False):
     dataset: str | None
+    key: str | None
     tag: str | None
     limit: int
     cursor: str | None

@@ -13,6 +13,8 @@ class Appended(TypedDict):
     role: Literal["user", "assistant", "system", "tool"]
     createdAt: str
     compacted: bool
+    id: NotRequired[str | None]
+    outcome: NotRequired[Literal["stored", "known", "erased"] | None]
 
 
 class Backlog(TypedDict):
@@ -203,6 +205,17 @@ class ExportedEpisode(TypedDict):
     createdAt: str
 
 
+class ExportedErasedMessage(TypedDict):
+    id: str
+    threadId: str
+    threadKeyDigest: str | None
+    threadCreatedAt: str
+    sequenceNumber: int
+    keyDigest: str | None
+    fingerprint: str
+    createdAt: str
+
+
 class ExportedErasure(TypedDict):
     id: str
     createdAt: str
@@ -234,6 +247,10 @@ class ExportedMessage(TypedDict):
     receivedAt: str
     isSummary: bool
     compactedAt: str | None
+    key: NotRequired[str | None]
+    fingerprint: NotRequired[str | None]
+    original: NotRequired[dict[str, Any] | None]
+    replacedAt: NotRequired[str | None]
 
 
 class ExportedNote(TypedDict):
@@ -269,6 +286,7 @@ class ExportedNote(TypedDict):
 
 class ExportedThread(TypedDict):
     threadId: str
+    key: NotRequired[str | None]
     tags: list[str]
     metadata: dict[str, Any] | None
     autoCompactThreshold: int | None
@@ -416,6 +434,9 @@ class MessageRead(TypedDict):
     metadata: dict[str, Any] | None
     compactedAt: str | None
     createdAt: str
+    id: NotRequired[str | None]
+    original: NotRequired[dict[str, Any] | None]
+    replacedAt: NotRequired[str | None]
 
 
 class Narrate(TypedDict):
@@ -522,6 +543,20 @@ class Prelude(TypedDict):
 class Prepare(TypedDict):
     messageLimit: NotRequired[int]
     maxTokens: NotRequired[int | None]
+    format: NotRequired[
+        Literal["openai", "responses", "anthropic", "gemini", "vercel", "vercel-ui", "langchain"]
+        | None
+    ]
+
+
+class PrepareByKey(TypedDict):
+    dataset: str
+    thread: str
+    messageLimit: NotRequired[int]
+    maxTokens: NotRequired[int | None]
+    format: NotRequired[
+        Literal["openai", "responses", "anthropic", "gemini", "vercel", "vercel-ui", "langchain"]
+    ]
 
 
 class PromptMessage(TypedDict):
@@ -611,6 +646,21 @@ class RecentRecall(TypedDict):
 
 class RecentRecalls(TypedDict):
     recalls: list[RecentRecall]
+
+
+class Record(TypedDict):
+    dataset: str
+    thread: str
+    messages: list[dict[str, Any]]
+    history: NotRequired[bool]
+
+
+class Recorded(TypedDict):
+    threadId: str
+    stored: list[Appended]
+    known: int
+    erased: int
+    skipped: int
 
 
 class Reprocessing(TypedDict):
@@ -761,6 +811,16 @@ class Version(TypedDict):
     knownUntil: str | None
 
 
+class Window(TypedDict):
+    threadId: str | None
+    messages: list[dict[str, Any]]
+    system: str | None
+    shownCount: int
+    messageCount: int
+    tokenCount: int
+    truncated: bool
+
+
 class DatasetErased(TypedDict):
     dataset: str
     deleted: ErasedCounts
@@ -855,7 +915,8 @@ class JobRead(TypedDict):
 class MessageCreate(TypedDict):
     model: NotRequired[str | None]
     latencyMs: NotRequired[int | None]
-    role: Literal["user", "assistant", "system", "tool"]
+    role: Literal["user", "assistant", "system", "developer", "tool"]
+    id: NotRequired[str | None]
     toolCalls: NotRequired[list[dict[str, Any]] | None]
     toolCallId: NotRequired[str | None]
     content: NotRequired[str | list[dict[str, Any]] | None]
@@ -892,6 +953,8 @@ class Prepared(TypedDict):
     threadId: str
     dataset: str
     messages: list[PromptMessage]
+    prompt: NotRequired[list[dict[str, Any]] | None]
+    system: NotRequired[str | None]
     messageCount: int
     tokenCount: int
     truncated: bool
@@ -959,6 +1022,7 @@ class Stats(TypedDict):
 
 class ThreadCreate(TypedDict):
     dataset: NotRequired[str | None]
+    key: NotRequired[str | None]
     tags: NotRequired[list[Tag]]
     metadata: NotRequired[dict[str, Any] | None]
     autoCompactThreshold: NotRequired[int | None]
@@ -969,6 +1033,7 @@ class ThreadCreated(TypedDict):
     threadId: str
     projectId: str
     dataset: str
+    key: NotRequired[str | None]
     createdAt: str
     settings: ThreadSettings
 
@@ -976,6 +1041,7 @@ class ThreadCreated(TypedDict):
 class ThreadRead(TypedDict):
     threadId: str
     dataset: str
+    key: NotRequired[str | None]
     tags: list[str]
     metadata: dict[str, Any] | None
     createdAt: str
@@ -995,6 +1061,7 @@ class Export(TypedDict):
     notes: list[ExportedNote]
     imports: list[ExportedImport]
     erasures: list[ExportedErasure]
+    erased_messages: list[ExportedErasedMessage]
     facts: list[ExportedFact]
     claims: list[ExportedClaim]
     entities: list[ExportedEntity]
