@@ -2,41 +2,14 @@
 
 import asyncio
 import json
-import os
 import re
-import subprocess
 import sys
 
 import httpx
 import pytest
 from memshelf_client import ApiError, AsyncMemshelf, AuthError, Memshelf, NetworkError
 
-from tests.sdk.building import SDK, built_typescript
-
-
-@pytest.fixture
-def environment(api, model):
-    return os.environ | {
-        "MEMSHELF_BASE_URL": api.service.url,
-        "MEMSHELF_API_KEY": api.key,
-        "OPENAI_BASE_URL": f"{model.url}/v1",
-        "OPENAI_API_KEY": "none",
-        "CHAT_MODEL": "m",
-        "PYTHONPATH": str(SDK / "python"),
-    }
-
-
-@pytest.fixture(scope="module")
-def typescript(tmp_path_factory):
-    return built_typescript(tmp_path_factory)
-
-
-async def run(command, environment, **options):
-    done = await asyncio.to_thread(
-        subprocess.run, command, env=environment, capture_output=True, text=True, **options
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+from tests.sdk.building import SDK, compiled, run
 
 
 @pytest.mark.parametrize("source", ["python/memshelf_client/client.py", "typescript/src/index.ts"])
@@ -107,7 +80,14 @@ async def test_a_retry_after_a_lost_reply_stores_one_message(api):
 
 
 async def test_the_typescript_client(typescript, environment):
-    await run(["npm", "test"], environment, cwd=typescript)
+    await run(["node", "--test", "test/client.test.mjs"], environment, cwd=typescript)
+
+
+async def test_the_vercel_adapter(typescript, environment, bare_service):
+    """With no embedder, which would spend seconds on each long result."""
+    key = (await bare_service.project()).key
+    environment |= {"MEMSHELF_BASE_URL": bare_service.url, "MEMSHELF_API_KEY": key}
+    await run(["node", "--test", "test/ai.test.mjs"], environment, cwd=typescript)
 
 
 @pytest.mark.parametrize(
@@ -115,20 +95,23 @@ async def test_the_typescript_client(typescript, environment):
     [
         "python/examples/openai_chat.py",
         "python/examples/langchain_chat.py",
-        "typescript/examples/vercel-ai.mjs",
+        "typescript/examples/vercel-ai.ts",
     ],
 )
-async def test_an_example_remembers_across_runs(request, api, model, environment, example):
-    program = sys.executable
+async def test_an_example_remembers_across_runs(request, api, chat, environment, example, tmp_path):
+    program, path = sys.executable, SDK / example
     if example.startswith("typescript"):
-        request.getfixturevalue("typescript")
-        program = "node"
+        sources = {"example": path.read_text()}
+        program, path = (
+            "node",
+            (await compiled(request.getfixturevalue("typescript"), tmp_path, sources))["example"],
+        )
     api.dataset = "ana"
     await api.write_fact("keeps", "bees")
     await api.write_fact("has a standing request", "Be brief")
-    output = await run([program, SDK / example], environment, input="Any tips for my bees?\n")
+    output = await run([program, path], environment, input="Any tips for my bees?\n")
     assert output == "A reply from the model.\n"
-    system = json.dumps(model.requests["text"][0]["messages"][0])
+    system = json.dumps(chat.requests[0]["messages"][0])
     assert "user keeps bees" in system
     assert "- Be brief" in system
     assert "Any tips for my bees?" in await api.found("tips")

@@ -59,7 +59,7 @@ def test_each_python_method_takes_and_sends_the_options_of_its_operation(documen
     memory = Memshelf("key", transport=httpx.MockTransport(refuse))
     for name, method in inspect.getmembers(Memshelf, inspect.isfunction):
         *named, last = inspect.signature(method).parameters.values()
-        if get_origin(last.annotation) is not Unpack or name == "prepare_and_recall":
+        if get_origin(last.annotation) is not Unpack or name in ("prepare_and_recall", "context"):
             continue
         needed = [each.name for each in named[1:] if each.default is each.empty]
         arguments = [[] if each == "messages" else "x" for each in needed]

@@ -10,18 +10,11 @@ from langchain_openai import ChatOpenAI
 from memshelf_client import Memshelf
 
 memory = Memshelf()
-thread = memory.create_thread("ana")["threadId"]
 
 
 def recall(inputs: dict[str, str]) -> str:
-    return memory.recall(
-        "ana",
-        inputs["text"][:2000],
-        include=["profile"],
-        max_tokens=1500,
-        thread_id=thread,
-        thread_window=0,  # the prompt holds none of the thread's earlier turns
-    )["context"]
+    # The prompt holds none of the thread's earlier turns, so any of them may be recalled.
+    return memory.context("ana", "terminal", inputs["text"], window=0, max_tokens=1500)["context"]
 
 
 prompt = ChatPromptTemplate(
@@ -32,5 +25,5 @@ chain = RunnablePassthrough.assign(memory=recall) | prompt | model | StrOutputPa
 for text in map(str.strip, sys.stdin):
     answer = chain.invoke({"text": text})
     turns = [{"role": "user", "content": text}, {"role": "assistant", "content": answer}]
-    memory.add_messages(thread, turns)
+    memory.record("ana", "terminal", turns, history=False)
     print(answer)

@@ -1,4 +1,4 @@
-"""An OpenAI-style chat loop. The five statements marked "memory" are all that memory adds."""
+"""An OpenAI-style chat loop. The four statements marked "memory" are all that memory adds."""
 
 import os
 import sys
@@ -8,18 +8,15 @@ from memshelf_client import Memshelf  # memory
 from openai import OpenAI
 
 memory = Memshelf()  # memory
-thread = memory.create_thread("ana")["threadId"]  # memory
 client = OpenAI()
 history: list[Any] = []
 for text in map(str.strip, sys.stdin):
     system = "You are a helpful assistant.\n"
-    system += memory.recall(  # memory
-        "ana", text[:2000], include=["profile"], thread_id=thread, max_tokens=1500
-    )["context"]
+    system += memory.context("ana", "terminal", text)["context"]  # memory
     history.append({"role": "user", "content": text})
     reply = client.chat.completions.create(
         model=os.environ["CHAT_MODEL"], messages=[{"role": "system", "content": system}, *history]
     )
     history.append({"role": "assistant", "content": reply.choices[0].message.content})
-    memory.add_messages(thread, history[-2:])  # memory
+    memory.record("ana", "terminal", history)  # memory
     print(history[-1]["content"])

@@ -10,7 +10,8 @@ from typing import Any, TypedDict, Unpack
 
 from memshelf_client import options as o
 from memshelf_client import types as t
-from memshelf_client.transport import Async, Pages, Steps, Sync, listing, operation, send, wire
+from memshelf_client.conversations import as_query, batches
+from memshelf_client.transport import Async, Pages, Steps, Sync, listing, operation, send
 
 _W = "/v1/memory/working/threads/{threadId}"
 _R = "/v1/memory/recall/datasets/{dataset}"
@@ -21,6 +22,15 @@ _N = "/v1/memory/notes/datasets/{dataset}"
 
 class PreparedAndRecalled(TypedDict):
     prepared: t.Prepared
+    recalled: t.Recall
+
+
+class Context(TypedDict):
+    # The block for the system prompt.
+    context: str
+    # The thread's latest messages, and those that the library takes as a system prompt.
+    messages: list[Any]
+    system: str | None
     recalled: t.Recall
 
 
@@ -79,14 +89,14 @@ class _Operations:
         self,
         /,
         thread_id: str,
-        messages: Iterable[t.MessageCreate | Mapping[str, Any]],
+        messages: Iterable[t.MessageCreate | Mapping[str, Any] | object],
         **options: Unpack[o.AddMessagesOptions],
     ) -> Steps[t.BatchAppended]:
-        """Up to 1,000, all or none. OpenAI's message dicts can be passed as they are."""
+        """Up to 1,000, all or none. A library's messages can be passed as they are."""
         return send(
             f"POST {_W}/messages/batch",
             thread_id,
-            messages=[wire(dict(m)) for m in messages],
+            messages=list(messages),
             **options,
         )
 
@@ -114,6 +124,91 @@ class _Operations:
     @operation
     def prepare(self, /, thread_id: str, **options: Unpack[o.PrepareOptions]) -> Steps[t.Prepared]:
         return send(f"POST {_W}/prepare", thread_id, **options)
+
+    @operation
+    def get_window(
+        self,
+        /,
+        dataset: str,
+        thread: str,
+        *,
+        format: o.GetWindowFormat = "openai",
+        **options: Unpack[o.GetWindowOptions],
+    ) -> Steps[t.Window]:
+        return send(
+            "POST /v1/memory/working/window",
+            dataset=dataset,
+            thread=thread,
+            format=format,
+            **options,
+        )
+
+    @operation
+    def context(
+        self,
+        /,
+        dataset: str,
+        thread: str,
+        query: str | None = None,
+        *,
+        format: o.GetWindowFormat = "openai",
+        window: int = 20,
+        window_tokens: int | None = None,
+        **options: Unpack[o.RecallOptions],
+    ) -> Steps[Context]:
+        """What a turn needs before the model is called. `thread` is your own name for the chat.
+
+        `window` and `window_tokens` bound `messages`, and the options are recall's. The query may
+        be of any length.
+        """
+        latest = yield from send(
+            "POST /v1/memory/working/window",
+            dataset=dataset,
+            thread=thread,
+            format=format,
+            message_limit=window,
+            max_tokens=window_tokens,
+        )
+        fields: dict[str, Any] = {"include": ["profile"], "thread_window": latest["shownCount"]}
+        fields.update(options)
+        recalled = yield from send(
+            "POST /v1/memory/recall",
+            dataset=dataset,
+            query=query and as_query(query),
+            thread_id=latest["threadId"],
+            **fields,
+        )
+        return {
+            "context": recalled["context"],
+            "messages": latest["messages"],
+            "system": latest["system"],
+            "recalled": recalled,
+        }
+
+    @operation
+    def record(
+        self,
+        /,
+        dataset: str,
+        thread: str,
+        messages: Iterable[object],
+        **options: Unpack[o.RecordOptions],
+    ) -> Steps[t.Recorded]:
+        """Stores what is new of a conversation of any length, in any library's form."""
+        given, replies = list(messages), []
+        fields: dict[str, Any] = {"dataset": dataset, "thread": thread, **options}
+        for batch in batches(given, overlap=options.get("history", True)):
+            reply = yield from send("POST /v1/memory/working/record", messages=batch, **fields)
+            replies.append(reply)
+        stored = [message for each in replies for message in each["stored"]]
+        erased, skipped = (sum(each[name] for each in replies) for name in ("erased", "skipped"))
+        return {
+            "threadId": replies[-1]["threadId"],
+            "stored": stored,
+            "known": max(0, len(given) - len(stored) - erased - skipped),
+            "erased": erased,
+            "skipped": skipped,
+        }
 
     @operation
     def compact(
@@ -160,7 +255,7 @@ class _Operations:
         fields: dict[str, Any] = dict(options)
         if dataset == prepared["dataset"]:
             # A compacted thread's first message is its summary.
-            window = len(prepared["messages"]) - prepared["compacted"]
+            window = min(len(prepared["messages"]) - prepared["compacted"], 100)
             fields = {"thread_id": thread_id, "thread_window": window} | fields
         recalled = yield from send("POST /v1/memory/recall", dataset=dataset, query=query, **fields)
         return {"prepared": prepared, "recalled": recalled}

@@ -5,7 +5,9 @@ import os
 import random
 import re
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator
+from base64 import b64encode
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass
 from datetime import date
 from functools import update_wrapper
@@ -39,6 +41,20 @@ def wire(fields: dict[str, Any]) -> dict[str, Any]:
     return {re.sub(r"_(\w?)", lambda m: m[1].upper(), name): v for name, v in fields.items()}
 
 
+def as_json(value: Any) -> Any:
+    """For what `json` cannot write by itself: times, bytes, and libraries' message objects."""
+    if hasattr(value, "model_dump"):
+        # LangChain's `artifact` is whatever a tool kept back from the model.
+        return value.model_dump(mode="json", by_alias=True, exclude_none=True, exclude={"artifact"})
+    if isinstance(value, bytes):
+        return b64encode(value).decode()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    raise TypeError(f"A {type(value).__name__} cannot be sent as JSON")
+
+
 def send(route: str, *ids: str, upload: bytes | None = None, **fields: Any) -> Steps[Any]:
     """`route` is as in the OpenAPI document, and `ids` fill in its path in order."""
     method, template = route.split()
@@ -52,7 +68,7 @@ def send(route: str, *ids: str, upload: bytes | None = None, **fields: Any) -> S
             if v is not None
         }
     else:
-        params, upload = {}, dumps(values, default=lambda value: value.isoformat()).encode()
+        params, upload = {}, dumps(values, default=as_json).encode()
     return (yield Request(method, path, params, upload, (values.get("timeoutMs") or 0) / 1000))
 
 
@@ -76,6 +92,12 @@ class _Transport:
             headers={"Authorization": f"Bearer {key}"} if key else {},
             **httpx_options,
         )
+
+    def with_options(self, *, timeout: float, max_retries: int) -> Self:
+        """A client that shares this one's connections."""
+        other = copy(self)
+        other._timeout, other._max_retries = timeout, max_retries
+        return other
 
     def _attempts(self, steps: Steps[R]) -> Generator[httpx.Request | float, Any, R]:
         """Yields what to send and how long to sleep. It is sent the response, or the error."""

@@ -1,3 +1,4 @@
+import { asQuery, batches } from "./conversations.js";
 import { type Body, type Fields, type Given, type Query, type Reply, Transport, listing } from "./transport.js";
 
 export * from "./errors.js";
@@ -9,6 +10,16 @@ const R = "/v1/memory/recall/datasets/{dataset}";
 const S = "/v1/memory/semantic/datasets/{dataset}";
 const E = "/v1/memory/episodic";
 const N = "/v1/memory/notes/datasets/{dataset}";
+
+/** `thread` is your own name for the chat. The other options are recall's, and `query` may be of any length. */
+export interface ContextOptions extends Omit<Body<"recall">, "threadId"> {
+  thread: string;
+  /** The library whose form `messages` has. */
+  format?: Body<"get_window">["format"];
+  /** The most messages, and the most tokens, that `messages` has. */
+  window?: number;
+  windowTokens?: number;
+}
 
 /** Each method takes options, even if its operation has none yet, so a new field needs no change here. */
 export class Memshelf extends Transport {
@@ -68,6 +79,37 @@ export class Memshelf extends Transport {
     return this.send("post", `${W}/prepare`, [threadId], body);
   }
 
+  getWindow(body: Body<"get_window">) {
+    return this.send("post", "/v1/memory/working/window", [], body);
+  }
+
+  /** What a turn needs before the model is called: the block for its system prompt, and the latest messages. */
+  async context<Message = any>({ thread, format, window, windowTokens, query, ...options }: ContextOptions) {
+    const { dataset } = options;
+    const latest = await this.getWindow({ dataset, thread, format, messageLimit: window, maxTokens: windowTokens });
+    const recalled = await this.recall({
+      ...options,
+      query: query && asQuery(query),
+      include: options.include ?? ["profile"],
+      threadId: latest.threadId,
+      threadWindow: options.threadWindow ?? latest.shownCount,
+    });
+    return { context: recalled.context, messages: latest.messages as Message[], system: latest.system, recalled };
+  }
+
+  /** Stores what is new of a conversation of any length, in any library's form. */
+  async record({ messages, ...options }: Omit<Body<"record">, "messages"> & { messages: readonly object[] }) {
+    const all: Reply<"record"> = { threadId: "", stored: [], known: 0, erased: 0, skipped: 0 };
+    for (const batch of batches(messages, options.history ?? true)) {
+      const reply = await this.send("post", "/v1/memory/working/record", [], { ...options, messages: batch });
+      all.threadId = reply.threadId;
+      all.stored.push(...reply.stored);
+      all.erased += reply.erased;
+      all.skipped += reply.skipped;
+    }
+    return { ...all, known: Math.max(0, messages.length - all.stored.length - all.erased - all.skipped) };
+  }
+
   compact(threadId: string, options: Fields<"compact"> = {}) {
     return this.send("post", `${W}/compact`, [threadId], options);
   }
@@ -90,7 +132,7 @@ export class Memshelf extends Transport {
     if (body.dataset === prepared.dataset && (body.threadId === undefined || body.threadId === threadId)) {
       body.threadId = threadId;
       // A compacted thread's first message is its summary.
-      body.threadWindow ??= prepared.messages.length - Number(prepared.compacted);
+      body.threadWindow ??= Math.min(prepared.messages.length - Number(prepared.compacted), 100);
     }
     return { prepared, recalled: await this.recall(body) };
   }

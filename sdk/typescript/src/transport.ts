@@ -46,6 +46,11 @@ export class Transport {
     };
   }
 
+  /** A client like this one, but for these options. */
+  withOptions(options: Options): this {
+    return new (this.constructor as new (options: Options) => this)({ ...this.#options, ...options });
+  }
+
   /** `path` is as in the OpenAPI document, and `ids` fill it in, in order. */
   protected async send<Verb extends Method, Path extends keyof paths>(
     method: Verb,

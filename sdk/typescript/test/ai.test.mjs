@@ -1,0 +1,170 @@
+// Needs a server and the stand-in model: tests/sdk/test_sdks.py starts both.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
+import * as ai from "ai";
+import { Memshelf } from "memshelf-client";
+import { memoryMiddleware, memoryTool, toMemoryMessages } from "memshelf-client/ai";
+
+const REPLY = "A reply from the model.";
+const memory = new Memshelf();
+const sent = [];
+const bare = createOpenAICompatible({
+  name: "chat",
+  baseURL: process.env.OPENAI_BASE_URL,
+  fetch(url, request) {
+    sent.push(JSON.parse(request.body));
+    return fetch(url, request);
+  },
+})("m");
+const look = ai.tool({ inputSchema: ai.jsonSchema({ type: "object" }), execute: async () => "Rain. ".repeat(4000) });
+const withTools = { tools: { look }, stopWhen: ai.stepCountIs(3) };
+const user = (content) => ({ role: "user", content });
+
+const ways = {
+  generate: (options) => ai.generateText(options),
+  async stream(options) {
+    const result = ai.streamText(options);
+    let text = "";
+    for await (const delta of result.textStream) text += delta;
+    return { text, response: await result.response };
+  },
+};
+
+async function beekeeper() {
+  const dataset = crypto.randomUUID();
+  await memory.addFact(dataset, { subject: "user", predicate: "keeps", object: "bees" });
+  return dataset;
+}
+
+function wrapped(options) {
+  const errors = [];
+  const onError = (stage) => errors.push(stage);
+  const middleware = memoryMiddleware({ memory, recallTimeoutMs: 60_000, onError, ...options });
+  return { model: ai.wrapLanguageModel({ model: bare, middleware }), settled: middleware.settled, errors };
+}
+
+async function stored(dataset) {
+  return (await memory.exportDataset(dataset)).threads.flatMap(({ messages }) => messages);
+}
+
+for (const [name, call] of Object.entries(ways)) {
+  test(`${name}: a whole history with tools is recalled for, and stored once`, async () => {
+    const dataset = await beekeeper();
+    const { model, settled, errors } = wrapped({ dataset, threadId: async () => "chat" });
+    const question = `${"Some filler. ".repeat(300)}Any tips for my bees?`;
+    const messages = [];
+    for (const turn of [1, 2]) {
+      messages.push(user(question));
+      const { text, response } = await call({ model, system: `Turn ${turn}.`, messages, ...withTools });
+      assert.equal(text, REPLY);
+      messages.push(...response.messages);
+    }
+    await settled();
+    const [system, ...rest] = sent.at(-1).messages;
+    assert.match(system.content, /^Turn 2\.\n\n.*user keeps bees/s);
+    assert.doesNotMatch(JSON.stringify(rest), /keeps bees/);
+    const rows = await stored(dataset);
+    const turn = [`user ${question.length}`, "assistant 0", "tool 48001", `assistant ${REPLY.length}`];
+    assert.deepEqual(rows.map(({ role, content }) => `${role} ${content.length}`), [...turn, ...turn]);
+    assert.deepEqual(errors, []);
+  });
+
+  test(`${name}: an outage is reported and fails nothing`, async () => {
+    const down = new Memshelf({ maxRetries: 0, fetch: () => Promise.reject(new Error("down")) });
+    const lost = () => Promise.reject(new Error("no thread"));
+    for (const broken of [{ memory: down, threadId: "chat" }, { threadId: lost }]) {
+      const { model, settled, errors } = wrapped({ dataset: "ana", ...broken });
+      assert.equal((await call({ model, prompt: "Hello" })).text, REPLY);
+      await settled();
+      assert.deepEqual(errors, ["recall", "write"]);
+    }
+    const silent = new Memshelf({ fetch: () => new Promise(() => {}) });
+    const { model, errors } = wrapped({ memory: silent, dataset: "ana", threadId: "chat", recallTimeoutMs: 20 });
+    assert.equal((await call({ model, prompt: "Hello" })).text, REPLY);
+    assert.deepEqual(errors, ["recall"]);
+  });
+}
+
+test("recall and write can each be turned off, and our own id names a thread", async () => {
+  const dataset = await beekeeper();
+  const { threadId } = await memory.createThread({ dataset });
+  for (const [options, recalls, rows] of [[{}, true, 0], [{ threadId, write: false }, true, 0], [{ threadId, recall: false }, false, 2]]) {
+    const { model, settled } = wrapped({ dataset, ...options });
+    await ai.generateText({ model, prompt: "My bees have swarmed" });
+    await settled();
+    assert.equal(JSON.stringify(sent.at(-1)).includes("user keeps bees"), recalls);
+    assert.equal((await memory.listMessages(threadId)).total, rows);
+  }
+  await memory.flush(dataset);
+  await ai.generateText({ model: wrapped({ dataset, includeEpisodes: true, limit: 1 }).model, prompt: "bees" });
+  assert.match(sent.at(-1).messages[0].content, /Summaries of earlier conversations.*\n- .*swarmed/);
+  assert.throws(() => memoryMiddleware({ memory, dataset, write: true }), /threadId/);
+});
+
+test("a stream that is cancelled records the question alone", async () => {
+  const dataset = crypto.randomUUID();
+  const { model, settled } = wrapped({ dataset, threadId: "chat" });
+  await (await model.doStream({ prompt: [user([{ type: "text", text: "Hello" }])] })).stream.cancel();
+  await settled();
+  assert.deepEqual((await stored(dataset)).map(({ content }) => content), ["Hello"]);
+});
+
+test("the tool gives the model the block, or says that it cannot", async () => {
+  const errors = [];
+  const down = new Memshelf({ fetch: () => Promise.reject(new Error("down")) });
+  for (const [client, expected] of [[memory, /user keeps bees/], [down, /cannot be reached/]]) {
+    const options = { memory: client, dataset: await beekeeper(), onError: (stage) => errors.push(stage) };
+    const tools = { recall: memoryTool({ ...options, description: "Ask me", limit: 3 }) };
+    assert.equal((await ways.stream({ model: bare, prompt: "Hello", ...withTools, tools })).text, REPLY);
+    assert.match(sent.at(-1).messages.at(-1).content, expected);
+    assert.equal(sent.at(-1).tools[0].function.description, "Ask me");
+  }
+  assert.deepEqual(errors, ["recall", "recall"]);
+});
+
+test("model messages and UI messages come back as either, and as OpenAI's", async () => {
+  const image = { type: "file", mediaType: "image/png" };
+  const text = { type: "text", text: "Hello" };
+  const question = user([text, { ...image, data: new Uint8Array([1, 2, 3]) }]);
+  const result = ai.streamText({ model: bare, messages: [question], ...withTools });
+  let reply;
+  const stream = result.toUIMessageStream({ generateMessageId: () => "2" });
+  for await (reply of ai.readUIMessageStream({ stream }));
+  const ui = [{ id: "1", role: "user", parts: [text, { ...image, url: "data:image/png;base64,AQID" }] }, reply];
+  const model = [question, ...(await result.response).messages];
+
+  for (const [format, messages] of [["vercel", model], ["vercel-ui", ui]]) {
+    const chat = { dataset: crypto.randomUUID(), thread: "chat" };
+    const { threadId } = await memory.createThread({ dataset: chat.dataset, key: chat.thread });
+    await memory.addMessages(threadId, toMemoryMessages(messages));
+    assert.equal((await memory.record({ ...chat, messages })).known, messages.length);
+    assert.ok((await memory.getWindow(chat)).tokenCount > 12_000);
+    const back = async (format) => (await memory.context({ ...chat, format })).messages;
+    assert.deepEqual((await back(format))[1], JSON.parse(JSON.stringify(messages[1])));
+    const asUi = await ai.validateUIMessages({ messages: await back("vercel-ui") });
+    for (const prompt of [await back("vercel"), await ai.convertToModelMessages(asUi)]) {
+      await ai.generateText({ model: bare, messages: [...prompt, user("More")] });
+      const roles = sent.at(-1).messages.map(({ role }) => role);
+      assert.deepEqual(roles, ["user", "assistant", "tool", "tool", "assistant", "user"]);
+      assert.match(JSON.stringify(sent.at(-1)), /data:image\/png;base64,AQID/);
+    }
+    assert.deepEqual((await back("openai")).map(({ role }) => role), ["user", "assistant", "tool", "tool", "assistant"]);
+  }
+});
+
+test("toMemoryMessages gives plain text where it can, and leaves out what is empty", () => {
+  const messages = [user([{ type: "text", text: "Hi" }]), user(""), { role: "data", content: "x" }];
+  assert.deepEqual(toMemoryMessages(messages), [user("Hi")]);
+});
+
+test("a history past the limits of one request is recorded", async () => {
+  const chat = { dataset: crypto.randomUUID(), thread: "chat" };
+  const photo = { type: "image", image: new Uint8Array(2 ** 20) };
+  const long = (n) => ({ role: "assistant", content: [{ type: "reasoning", text: `${n} `.repeat(200_000) }] });
+  const messages = [user([{ type: "text", text: "Look" }, photo]), long(1), long(2), long(3), user("Well?")];
+  assert.equal((await memory.record({ ...chat, messages })).stored.length, 5);
+  assert.equal((await memory.record({ ...chat, messages })).known, 5);
+  assert.deepEqual((await stored(chat.dataset))[0].content, "Look");
+});
