@@ -96,8 +96,8 @@ def _in_order(
     # A lone "yes" that was said before is said again. A first question is answered again.
     one_turn = sum(mark.is_user and mark.state == "current" for mark in stored) <= 1
     ends_thread = bool(line) and line[-1] in walked.values()
-    # No turn opens with an answer, so what does is a trimmed history.
-    is_history = is_whole or (bool(walked) and not sent[min(walked)].is_user)
+    # One turn opens with the user's only message, so anything else is a trimmed history.
+    is_history = is_whole or not sent[0].is_user or any(mark.is_user for mark in sent[1:])
     if by_id or ends_thread or (is_whole and one_turn):
         return walked
     return walked if len(walked) >= _CONVINCING - is_history else {}
@@ -137,6 +137,13 @@ def _walk(
         at = bisect_left(options, cursor)
         if at < len(options) and mark.matches(stored[line[options[at]]]):
             found[i], cursor = line[options[at]], options[at] + 1
+    # Words that were left behind may have been said again since, before the next match.
+    for i in sorted(found, reverse=True):
+        if i not in by_id and i + 1 in found and stored[found[i]].state == "replaced":
+            options = places[(sent[i].fingerprint,)]
+            j = line[options[bisect_left(options, bisect_left(line, found[i + 1])) - 1]]
+            if found[i] < j and stored[j].state == "current" and sent[i].matches(stored[j]):
+                found[i] = j
     return found
 
 

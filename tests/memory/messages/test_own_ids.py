@@ -83,6 +83,12 @@ HISTORIES = {
     "first answer regenerated": (["a A", "a X"], "a X", "A"),
     "trimmed and regenerated": (["a A b B c C", "b B c X"], "a A b B c X", "C"),
     "edited": (["a R b R", "a R x R", "a R x R c R"], "a R x R c R", "b R"),
+    "trimmed and edited": (["a A b B c C", "b B x X"], "a A b B x X", "c C"),
+    "trimmed to words once left behind": (
+        ["a A y B", "a A c C", "a A c C y D e E", "y D e X"],
+        "a A c C y D e X",
+        "y B E",
+    ),
     "edited further back": (["a A b B c C", "a A x X"], "a A x X", "b B c C"),
     "back to an earlier answer": (["a A", "a X", "a A b B"], "a A b B", "X"),
     "two tabs": (["a A b B", "a A x X", "a A b B c C", "a A x X y Y"], "a A x X y Y", "b B c C"),
