@@ -11,21 +11,14 @@ it must leave something in memory. Comments on the lines before the fence change
 
 import json
 import os
-import re
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 from tests.sdk.building import SDK, compiled, run
+from tests.support.snippets import snippets
 
-PAGE = SDK.parent / "docs" / "integrations.md"
-_PIECE = re.compile(
-    r"^## (?P<heading>[^\n]+)"
-    r"|^(?P<comments>(?:<!--[^\n]*-->\n+)*)```(?P<language>\w*)\n(?P<code>.*?)^```",
-    re.MULTILINE | re.DOTALL,
-)
 # These would lead a snippet to the developer's own settings.
 _SETTINGS = ("XDG_", "CLAUDE_", "CODEX_", "GIT_")
 # A snippet may await, as in a notebook.
@@ -34,25 +27,6 @@ code = compile(sys.argv[1], "snippet", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
 if waiting := eval(code, {"__name__": "__main__"}):
     asyncio.run(waiting)
 """
-
-
-@dataclass(frozen=True)
-class Snippet:
-    name: str
-    language: str
-    code: str
-    comments: dict
-
-
-def snippets():
-    found, heading = [], ""
-    for piece in _PIECE.finditer(PAGE.read_text()):
-        heading = piece["heading"] or heading
-        if piece["language"] in ("python", "ts", "sh"):
-            comments = dict(re.findall(r"<!-- ([\w ]+): (.*?) -->", piece["comments"]))
-            name = f"{len(found) + 1}. {heading} ({piece['language']})"
-            found.append(Snippet(name, piece["language"], piece["code"], comments))
-    return found
 
 
 def each(chosen):

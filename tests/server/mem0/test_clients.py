@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.programs import needed, npm_install
+from tests.support.snippets import snippets
 
 CLIENTS = Path(__file__).parent / "clients"
 
@@ -29,13 +30,27 @@ async def run(api, folder, *command, **environment):
     )
     output, _ = await process.communicate()
     assert process.returncode == 0, output.decode()
+    return output.decode()
 
 
-async def test_python(api, tmp_path):
+async def run_python(api, folder, script, **environment):
     """In an environment of its own, since mem0ai needs an older protobuf than we ship."""
     uv = needed("uv", shutil.which("uv"))
     alone = ["--no-project", "--isolated", "--quiet", "--python", sys.executable]
-    await run(api, tmp_path, uv, "run", *alone, "--with", "mem0ai==2.2.1", CLIENTS / "current.py")
+    command = [uv, "run", *alone, "--with", "mem0ai==2.2.1", script]
+    return await run(api, folder, *command, **environment)
+
+
+async def test_python(api, tmp_path):
+    await run_python(api, tmp_path, CLIENTS / "current.py")
+
+
+async def test_the_snippet_in_the_docs(api, tmp_path):
+    [snippet] = [each for each in snippets() if "from mem0" in each.code]
+    script = tmp_path / "snippet.py"
+    script.write_text(snippet.code)
+    address = {"MEMSHELF_BASE_URL": api.service.url, "MEMSHELF_API_KEY": api.key}
+    assert "bees" in await run_python(api, tmp_path, script, **address)
 
 
 @pytest.fixture(scope="module")
