@@ -1,4 +1,4 @@
-"""Comparisons of a JSON value, such as a key of a row's metadata, as SQL conditions.
+"""Filters on metadata, and the comparisons of JSON values that they are made of, as SQL.
 
 Each is true or false and never null, so it can be negated. A missing key is JSON's null.
 Values of different types are unequal and in no order, and no stored value can make one fail.
@@ -6,10 +6,26 @@ Values of different types are unequal and in no order, and no stored value can m
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
-from sqlalchemy import ColumnElement, SQLColumnExpression, Text, cast, func, literal
-from sqlalchemy.dialects.postgresql import JSONB
+import pydantic
+from sqlalchemy import (
+    ColumnElement,
+    SQLColumnExpression,
+    Text,
+    and_,
+    any_,
+    cast,
+    false,
+    func,
+    literal,
+    or_,
+    true,
+)
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+
+from app.database.models.base import Json
+from app.kit.schemas import JsonObject
 
 Condition = ColumnElement[bool]
 _Json = ColumnElement[Any]
@@ -21,6 +37,97 @@ ORDERINGS: dict[str, Callable[[Any, Any], Condition]] = {
     "lte": operator.le,
 }
 OPERATORS = ("eq", "ne", "in", "nin", *ORDERINGS, "contains", "icontains")
+
+
+MAX_COMPARISONS = 100
+MAX_VALUES = 1000
+_Stored = SQLColumnExpression[Any]
+
+
+def matching(where: Json | None, *columns: _Stored) -> Condition:
+    """Of several columns of metadata, the first that has a key gives its value."""
+    return _Compiler(columns).all_of(where or {})
+
+
+class _Compiler:
+    def __init__(self, columns: tuple[_Stored, ...]) -> None:
+        self._columns = columns
+        self._comparisons = self._values = 0
+
+    def all_of(self, where: object) -> Condition:
+        if not isinstance(where, dict):
+            raise ValueError('a filter is an object, like {"agent": "billing"}')
+        return and_(true(), *(self._entry(key, wanted) for key, wanted in where.items()))
+
+    def _entry(self, key: str, wanted: object) -> Condition:
+        match key.removeprefix("$").lower(), wanted:
+            case "and", list(parts):
+                return and_(true(), *map(self._nested, parts))
+            case "or", list(parts):
+                return or_(false(), *map(self._nested, parts))
+            case "not", list(parts):
+                return ~or_(false(), *map(self._nested, parts))
+            case "not", dict():
+                return ~self._nested(wanted)
+            case "and" | "or" | "not", _:
+                raise ValueError(f"{key} takes a list of filters")
+            case _, dict(tests) if tests:
+                return and_(*(self._test(key, name, operand) for name, operand in tests.items()))
+            case _, dict():
+                raise ValueError(f"{key[:40]!r} has no operator. Use {', '.join(OPERATORS)}")
+        return self._test(key, "in" if isinstance(wanted, list) else "eq", wanted)
+
+    def _nested(self, where: object) -> Condition:
+        if where == {}:
+            raise ValueError("and, or and not cannot hold an empty filter")
+        return self.all_of(where)
+
+    def _test(self, key: str, name: str, operand: object) -> Condition:
+        self._comparisons += 1
+        self._values += len(operand) if isinstance(operand, list) else 1
+        if self._comparisons > MAX_COMPARISONS or self._values > MAX_VALUES:
+            raise ValueError(f"has over {MAX_COMPARISONS} comparisons or {MAX_VALUES} values")
+        value, name = self._value_of(key), name.removeprefix("$")
+        try:
+            exact = compare(value, name, operand)
+        except ValueError as error:
+            hint = "" if name in OPERATORS else f'. A nested key is "{key[:40]}.{name[:40]}"'
+            raise ValueError(f"{key[:40]!r}: {error}{hint}") from None
+        # A stored list, such as tags, equals each of its items.
+        if name in ("in", "nin"):
+            held = value.bool_op("@>")(any_(literal(operand, ARRAY(JSONB, dimensions=1))))
+        elif name in ("eq", "ne") and not isinstance(operand, list | dict):
+            held = value.bool_op("@>")(_json(operand))
+        else:
+            return exact
+        found = func.coalesce(held, False)
+        return exact | found if name in ("in", "eq") else exact & ~found
+
+    def _value_of(self, key: str) -> _Json:
+        paths = [[key], key.split(".")] if "." in key else [[key]]
+        places = [
+            cast(column, JSONB).op("#>", return_type=JSONB)(literal(path, ARRAY(Text)))
+            for column in self._columns
+            for path in paths
+        ]
+        return func.coalesce(*places, _json(None), type_=JSONB)
+
+
+def _checked(where: Json) -> Json | None:
+    matching(where, _json(None))
+    return where or None
+
+
+_ABOUT = (
+    'Only what has such metadata: `{"agent": "billing"}`, `{"agent": {"in": ["a", "b"]}}`, '
+    '`{"priority": {"gte": 2, "lt": 5}}`, or `and`, `or` and `not` of those.'
+)
+_Filter = Annotated[JsonObject, pydantic.AfterValidator(_checked)]
+Where = Annotated[_Filter | None, pydantic.Field(description=_ABOUT)]
+WhereParam = Annotated[
+    Annotated[pydantic.Json[_Filter], pydantic.WithJsonSchema({"type": "string"})] | None,
+    pydantic.Field(description=f"As JSON. {_ABOUT}"),
+]
 
 
 def compare(stored: SQLColumnExpression[Any], name: str, operand: object) -> Condition:

@@ -124,6 +124,10 @@ Metadata = Annotated[JsonObject, AfterValidator(within_metadata_limit)]
 Tags = Annotated[
     list[Annotated[str, StringConstraints(max_length=1000), CLEAN]], Field(max_length=1000)
 ]
+SharedFrom = Annotated[
+    str | None,
+    Field(exclude_if=lambda name: name is None, description="Only if it is from a shared one."),
+]
 Id = Annotated[UUID, BeforeValidator(_uuid)]
 Count = Annotated[int, Field(ge=0, le=INT32_MAX)]
 Share = Annotated[float, Field(ge=0, le=1)]

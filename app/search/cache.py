@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 from uuid import UUID
 
-from sqlalchemy import BigInteger, LargeBinary, func, literal, literal_column, select, tuple_
+from sqlalchemy import BigInteger, literal_column, select, tuple_
 
 from app.database.engine import Database
 from app.database.models import Revision
@@ -16,6 +16,7 @@ from app.kit.errors import Busy
 from app.kit.slots import current_tenant
 from app.kit.threads import in_thread
 from app.search.corpus import Corpus
+from app.search.filters import selected_ids
 from app.search.specs import CorpusSpec
 
 _T = TypeVar("_T")
@@ -121,10 +122,9 @@ class CorpusCache:
         return outcome
 
     async def _drop_erased(self, corpus: Corpus, dataset_id: UUID, spec: CorpusSpec) -> None:
-        ids = func.string_agg(func.uuid_send(spec.table.id), literal(b""), type_=LargeBinary)
-        async with self._database.autocommit() as connection:
-            present = await connection.scalar(select(ids).where(spec.of_dataset(dataset_id)))
-        await _sized(corpus, lambda: corpus.keep_only(present or b""))
+        ids = select(spec.table.id).where(spec.of_dataset(dataset_id))
+        present = await selected_ids(self._database, ids)
+        await _sized(corpus, lambda: corpus.keep_only(present))
 
     async def _catch_up(self, corpus: Corpus, dataset_id: UUID, spec: CorpusSpec) -> None:
         table = spec.table

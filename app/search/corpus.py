@@ -116,6 +116,12 @@ class Corpus:
         mask[self.places(ids)] = True
         return mask
 
+    def among_packed(self, ids: bytes) -> Mask:
+        """`ids` are the bytes of UUIDs, one after another."""
+        wanted, own = np.sort(_short_ids_of(ids)), self._short_ids.values
+        found: Mask = np.searchsorted(wanted, own) < np.searchsorted(wanted, own, side="right")
+        return found & self._alive.values
+
     def add(self, rows: Sequence[Any]) -> None:
         """Rows have `id`, `terms`, `vectors` (in halfvec's binary form) and the named columns."""
         first = len(self)
@@ -139,12 +145,8 @@ class Corpus:
         self._add_vectors([(first + i, row.vectors) for i, row in enumerate(rows) if row.vectors])
 
     def keep_only(self, ids: bytes) -> None:
-        """`ids` are the bytes of UUIDs, one after another."""
         self.memo.clear()
-        present = np.sort(_short_ids_of(ids))
-        own = self._short_ids.values
-        missing = np.searchsorted(present, own) == np.searchsorted(present, own, side="right")
-        for row in np.flatnonzero(missing & self._alive.values):
+        for row in np.flatnonzero(self._alive.values & ~self.among_packed(ids)):
             self._alive.values[self._places.pop(self.ids[row])] = False
 
     def _add_vectors(self, blobs: list[tuple[int, bytes]]) -> None:

@@ -4,6 +4,7 @@ from uuid import UUID
 from pydantic import Field, StringConstraints
 
 from app.database.models.base import Json
+from app.database.where import WhereParam
 from app.kit.schemas import CLEAN, Id, Input, Instant, Output, Params, Timestamp
 
 Status = Literal["pending", "processing", "completed", "failed", "archived"]
@@ -14,6 +15,7 @@ class EpisodeFilter(Params):
     before: Instant | None = Field(None, description="Only those that ended before this time.")
     status: Literal["all", Status] = "completed"
     thread_id: Id | None = None
+    where: WhereParam = None
     cursor: str | None = Field(None, description="Unlike `before`, it skips no tie.")
 
 

@@ -14,6 +14,7 @@ from app.kit.errors import BadRequest, NotFound
 from app.kit.schemas import INT32_MAX
 from app.memory.episodes import windows
 from app.memory.episodes.schemas import EpisodeFilter, EpisodePage, EpisodeRead
+from app.memory.sources.metadata import episode_matches
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_of, find_dataset
 from app.tenancy.projects.settings import EpisodicSettings, effective_settings
@@ -52,7 +53,7 @@ def of_status(dataset: DatasetRef, status: str) -> ColumnElement[bool]:
 async def list_episodes(
     session: ReadSession, dataset: DatasetRef, query: EpisodeFilter
 ) -> EpisodePage:
-    matching = of_status(dataset, query.status)
+    matching = of_status(dataset, query.status) & episode_matches(dataset.id, query.where)
     if query.thread_id:
         matching &= Episode.thread_id == query.thread_id
     total = await session.scalar(select(func.count()).where(matching))

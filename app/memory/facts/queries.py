@@ -17,6 +17,7 @@ from app.kit import clock
 from app.memory.facts import names, schemas
 from app.memory.facts.schemas import FactRead
 from app.memory.sources.derived import covers
+from app.memory.sources.metadata import fact_matches
 from app.text.terms import term_hashes
 
 _COLUMNS = [Fact.id, *(getattr(Fact, name) for name in list(FactRead.model_fields)[1:])]
@@ -85,6 +86,7 @@ async def list_facts(
     if query.episode_id:
         told = [Claim.dataset_id == dataset_id, Claim.episode_id == query.episode_id]
         statement = statement.where(Fact.id.in_(select(Claim.fact_id).where(*told)))
+    statement = statement.where(fact_matches(dataset_id, query.where))
     total = await total_of(session, statement)
     start = statement.selected_columns.valid_at
     page, cursor = await page_of(

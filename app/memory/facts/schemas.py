@@ -12,6 +12,7 @@ from pydantic import (
     field_validator,
 )
 
+from app.database.where import WhereParam
 from app.kit.schemas import CLEAN, DateOrInstant, Id, Input, Output, Params, Share, Timestamp
 from app.memory.facts import names
 from app.memory.facts.attributes import meaning
@@ -94,6 +95,7 @@ class FactFilter(Params):
     as_of: DateOrInstant | None = Field(None, description="What was believed at this time.")
     valid_at: DateOrInstant | None = Field(None, description="What was true at this time.")
     episode_id: Id | None = None
+    where: WhereParam = None
     cursor: str | None = None
 
 

@@ -2,10 +2,12 @@
 
 import math
 
-from sqlalchemy import func, select
+from sqlalchemy import func, literal, select
+from sqlalchemy.dialects.postgresql import JSONB
 
 from app.database.models import Message, Thread
 from app.database.sessions import ReadSession
+from app.database.where import matching
 from app.kit.schemas import INT32_MAX
 from app.memory.episodes.windows import total_tokens
 from app.memory.messages import conditions, schemas
@@ -14,8 +16,11 @@ from app.memory.messages import conditions, schemas
 async def list_messages(
     session: ReadSession, thread: Thread, query: schemas.MessageFilter
 ) -> schemas.MessagePage:
-    total = await session.scalar(select(func.count()).where(conditions.of_thread(thread)))
-    statement = select(Message).where(conditions.of_thread(thread))
+    listed = conditions.of_thread(thread)
+    if query.where:
+        listed &= matching(query.where, Message.meta, literal(thread.meta or {}, JSONB))
+    total = await session.scalar(select(func.count()).select_from(Message).where(listed))
+    statement = select(Message).where(listed)
     if query.after:
         statement = statement.where(Message.sequence_number > query.after)
     if query.before:

@@ -17,6 +17,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from app.database.models import Message
 from app.database.models.base import Json
+from app.database.where import WhereParam
 from app.kit.schemas import (
     CLEAN,
     INT32_MAX,
@@ -203,6 +204,7 @@ class MessageFilter(Params):
     before: int | None = Field(None, gt=0, description="Only lower sequence numbers.")
     after: Count | None = Field(None, description="Only higher sequence numbers.")
     order: Literal["asc", "desc"] = "asc"
+    where: WhereParam = None
 
 
 class Prepare(Input):

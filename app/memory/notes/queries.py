@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, func, or_, select
 from app.database.models import Note, UsageLog
 from app.database.paging import page_of
 from app.database.sessions import ReadSession
+from app.database.where import matching
 from app.kit import clock
 from app.memory.indexing.service import embedder_health
 from app.memory.notes import schemas
@@ -35,6 +36,7 @@ async def list_notes(
 ) -> schemas.NotePage:
     wanted = query.model_dump(include={"scope", "scope_id", "kind", "pinned"}, exclude_none=True)
     statement = select(Note).filter_by(**wanted).where(_visible(dataset_id, query.watermark))
+    statement = statement.where(matching(query.where, Note.meta))
     page, cursor = await page_of(
         session, statement, Note.created_at, Note.id, cursor=query.cursor, limit=query.limit
     )

@@ -5,6 +5,7 @@ from pydantic import AfterValidator, Field, StringConstraints, ValidationInfo, f
 
 from app.database.models import Note
 from app.database.models.base import Json
+from app.database.where import Where, WhereParam
 from app.kit.schemas import (
     CLEAN,
     STORABLE,
@@ -13,6 +14,7 @@ from app.kit.schemas import (
     Output,
     Params,
     SaidAt,
+    SharedFrom,
     Text,
     Timestamp,
 )
@@ -84,6 +86,7 @@ class NoteFilter(Params):
     scope_id: ScopeId | None = None
     kind: Kind | None = None
     pinned: bool | None = None
+    where: WhereParam = None
     watermark: Watermark | None = None
     limit: int = Field(50, ge=1, le=200)
     cursor: str | None = None
@@ -93,6 +96,7 @@ class NoteSearch(Input):
     query: Annotated[str, StringConstraints(min_length=1, max_length=2000), CLEAN]
     scopes: list[ScopeRef] | None = Field(None, max_length=100, description="Without it, all.")
     limit: int = Field(5, ge=1, le=100)
+    where: Where = None
     watermark: Watermark | None = None
 
 
@@ -169,6 +173,7 @@ class NoteRead(Output):
 
 class ScoredNote(NoteRead):
     relevance_score: float
+    dataset: SharedFrom = None
 
 
 class NoteReply(Output):

@@ -1,6 +1,6 @@
 """Ranks notes, with the corpus and the cache that messages and facts use."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from uuid import UUID
@@ -9,7 +9,9 @@ import numpy as np
 from sqlalchemy import select, update
 
 from app.database.models import Note
+from app.database.models.base import Json
 from app.database.statements import is_in
+from app.database.where import matching
 from app.kit import clock
 from app.memory.notes.contradictions import contradictions, on_same_topics
 from app.memory.notes.schemas import NoteRead, NoteSearch, ScopeRef, ScoredNote
@@ -18,6 +20,7 @@ from app.memory.sources.notes import NOTES
 from app.runtime import Runtime
 from app.search.cache import Searcher
 from app.search.corpus import Corpus, Mask, best_rows
+from app.search.filters import Filter, everything, only_selected
 from app.search.query import WORDS_WEIGHT, Hit, Query, Signals, hits, with_passages
 from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import NoteSettings, effective_settings
@@ -77,6 +80,13 @@ def in_scopes(
     return corpus.alive & corpus.labelled("scope", names) & existed
 
 
+async def matching_notes(runtime: Runtime, dataset_id: UUID, where: Json | None) -> Filter:
+    if not where:
+        return everything
+    chosen = select(Note.id).where(Note.dataset_id == dataset_id, matching(where, Note.meta))
+    return await only_selected(runtime.db, chosen)
+
+
 async def find_notes(
     runtime: Runtime,
     searcher: Searcher,
@@ -84,8 +94,8 @@ async def find_notes(
     settings: NoteSettings,
     *,
     count: int,
-    allowed: Callable[[Corpus], Mask],
-    focus: Callable[[Corpus], Mask] | None = None,
+    allowed: Filter,
+    focus: Filter | None = None,
     weights: Mapping[UUID, float] | None = None,
     min_score: float | None = None,
 ) -> FoundNotes:
@@ -186,6 +196,11 @@ async def search_notes(
     sessions: Collection[str] | None = None,
 ) -> list[ScoredNote]:
     """The best over several datasets. Each notes the search for the inspector."""
+
+    def allowed(matches: Filter, corpus: Corpus) -> Mask:
+        scoped = in_scopes(corpus, body.scopes, sessions=sessions, watermark=body.watermark)
+        return scoped & matches(corpus)
+
     results = []
     for dataset in datasets:
         searcher = await runtime.corpora.searcher(dataset.id)
@@ -195,9 +210,7 @@ async def search_notes(
             query,
             effective_settings(runtime, dataset.project_settings).notes,
             count=body.limit,
-            allowed=lambda c: in_scopes(
-                c, body.scopes, sessions=sessions, watermark=body.watermark
-            ),
+            allowed=partial(allowed, await matching_notes(runtime, dataset.id, body.where)),
         )
         results.append((searcher, found))
     scope_ids = [ref.scope_id or ref.scope for ref in body.scopes or []]

@@ -4,6 +4,7 @@ from uuid import UUID
 from pydantic import Field, StringConstraints
 
 from app.database.models.base import Json
+from app.database.where import WhereParam
 from app.kit.schemas import (
     INT32_MAX,
     STORABLE,
@@ -49,6 +50,7 @@ class ThreadFilter(Params):
     dataset: DatasetName | None = None
     key: Key | None = None
     tag: Text | None = None
+    where: WhereParam = None
     limit: int = Field(50, ge=1, le=100)
     cursor: str | None = None
 

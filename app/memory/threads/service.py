@@ -9,6 +9,7 @@ from app.database.models.base import Json
 from app.database.paging import page_of
 from app.database.sessions import ReadSession, WriteSession
 from app.database.statements import advisory_lock
+from app.database.where import matching
 from app.kit import clock
 from app.kit.errors import InvalidField, NotFound
 from app.kit.schemas import within_metadata_limit
@@ -163,6 +164,8 @@ async def list_threads(
     statement = select(Thread, Dataset.name).join(Dataset).where(readable(caller))
     if query.dataset:
         statement = statement.where(Dataset.name == query.dataset)
+    if query.where:
+        statement = statement.where(matching(query.where, Thread.meta))
     if query.key:
         statement = statement.where(Thread.key == query.key)
     if query.tag is not None:
