@@ -6,6 +6,7 @@ from enum import StrEnum
 class JobKind(StrEnum):
     INDEX_MESSAGES = "messages.index"
     INDEX_NOTES = "notes.index"
+    INDEX_DOCUMENTS = "documents.index"
     # Facts, entities and episodes.
     INDEX_DERIVED = "derived.index"
     # Queued by a migration that changes how text becomes terms.

@@ -2,6 +2,7 @@
 
 from app.database.models.accounts import ApiKey, Login, Membership, Operator, PasswordGuesses
 from app.database.models.base import Base
+from app.database.models.documents import Document, DocumentPassage, DocumentVector
 from app.database.models.episodes import Episode
 from app.database.models.facts import Claim, Entity, Fact, FactVersion
 from app.database.models.imports import Erasure, ImportedThread
@@ -25,6 +26,9 @@ __all__ = [
     "Base",
     "Claim",
     "Dataset",
+    "Document",
+    "DocumentPassage",
+    "DocumentVector",
     "Entity",
     "Episode",
     "ErasedMessage",

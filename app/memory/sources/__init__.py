@@ -9,17 +9,26 @@ from pydantic import BaseModel
 
 from app.database.models.base import SourceRow
 from app.memory.sources.derived import CLAIMS, ENTITIES, EPISODES, FACTS
-from app.memory.sources.descriptions import DerivedTable, MemoryTable, SearchableTable, SourceTable
+from app.memory.sources.descriptions import (
+    ClaimSourceTable,
+    DerivedTable,
+    MemoryTable,
+    SearchableTable,
+    SourceTable,
+)
+from app.memory.sources.documents import DOCUMENTS, PASSAGES
 from app.memory.sources.imported import ERASURES, IMPORTS
 from app.memory.sources.messages import MESSAGES, THREADS
 from app.memory.sources.notes import NOTES
 from app.memory.sources.resent import ERASED_MESSAGES
 
-SOURCES: tuple[SourceTable[Any], ...] = (MESSAGES, NOTES)
+CLAIM_SOURCES: tuple[ClaimSourceTable[Any], ...] = (MESSAGES, NOTES)
+SOURCES = CLAIM_SOURCES
 DERIVED: tuple[DerivedTable[Any], ...] = (FACTS, ENTITIES, EPISODES)
-SEARCHABLE: tuple[SearchableTable[Any], ...] = (*SOURCES, *DERIVED)
+SEARCHABLE: tuple[SearchableTable[Any], ...] = (*SOURCES, PASSAGES, *DERIVED)
 _ALL: tuple[MemoryTable[Any], ...] = (
     THREADS,
+    DOCUMENTS,
     CLAIMS,
     IMPORTS,
     ERASURES,
@@ -35,4 +44,4 @@ def tables_counted_by(reply: type[BaseModel]) -> list[MemoryTable[Any]]:
 
 
 def source_table(row: SourceRow) -> SourceTable[SourceRow]:
-    return next(table for table in SOURCES if isinstance(row, table.model))
+    return next(table for table in (*SOURCES, PASSAGES) if isinstance(row, table.model))

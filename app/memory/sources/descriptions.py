@@ -63,13 +63,12 @@ class SearchableTable(MemoryTable[_Row]):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SourceTable(SearchableTable[_Source]):
-    """Texts that are the truth. Claims point at them, and each has a vector for every passage."""
+    """Texts that are the truth. Each has a vector for every passage."""
 
     # What one of them is called in `explain` and the list of recent recalls.
     kind: str
     corpus: CorpusSpec
     passages: type[Passage]
-    claim_column: QueryableAttribute[UUID | None]
     # Goes in front of each passage.
     heading: Callable[[_Source], str | None]
     # Who is shown to have said it in the context block.
@@ -81,9 +80,16 @@ class SourceTable(SearchableTable[_Source]):
 
     def passages_of(self, row: _Source, length: int, *, mask: bool = False) -> list[str]:
         heading = self.heading(row)
-        prefix = f"{heading}: " if heading else ""
+        prefix = f"{masked(heading) if mask else heading}: " if heading else ""
         pieces = passages(readable_text(row, mask=mask), length)
         return [prefix + text for text in pieces if text.strip()]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ClaimSourceTable(SourceTable[_Source]):
+    """Sources that are read for facts, so that claims point at them."""
+
+    claim_column: QueryableAttribute[UUID | None]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

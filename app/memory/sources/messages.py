@@ -8,7 +8,7 @@ from sqlalchemy import Integer, cast, func
 from app.database.models import Claim, Message, Thread
 from app.database.models.threads import MessagePassage
 from app.jobs.kinds import JobKind
-from app.memory.sources.descriptions import MemoryTable, SourceTable
+from app.memory.sources.descriptions import ClaimSourceTable, MemoryTable
 from app.search.specs import CorpusSpec, epoch_seconds, passage_vectors
 from app.text.dates import time_phrases
 from app.text.recalled import without_recalled
@@ -30,7 +30,7 @@ def message_columns(role: str, content: str) -> dict[str, object]:
 
 THREADS = MemoryTable(model=Thread, stored_at=Thread.created_at, export_order=(Thread.created_at,))
 
-MESSAGES = SourceTable(
+MESSAGES = ClaimSourceTable(
     model=Message,
     kind="message",
     stored_at=Message.received_at,

@@ -10,7 +10,7 @@ from app.database.models import Claim, Note
 from app.database.models.notes import NotePassage
 from app.jobs.kinds import JobKind
 from app.kit import clock
-from app.memory.sources.descriptions import SourceTable
+from app.memory.sources.descriptions import ClaimSourceTable
 from app.search.specs import CorpusSpec, epoch_seconds, passage_vectors
 from app.text.terms import term_hashes
 
@@ -44,7 +44,7 @@ def note_columns(note: Note) -> dict[str, object]:
     }
 
 
-NOTES = SourceTable(
+NOTES = ClaimSourceTable(
     model=Note,
     kind="note",
     stored_at=Note.received_at,
