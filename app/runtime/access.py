@@ -13,12 +13,19 @@ from app.runtime.dependencies import ProjectId
 _Endpoint = TypeVar("_Endpoint", bound=Callable[..., object])
 
 _READERS: set[Callable[..., object]] = set()
+_SHARED: set[Callable[..., object]] = set()
 _SENSITIVE: set[Callable[..., object]] = set()
 
 
 def only_reads(endpoint: _Endpoint) -> _Endpoint:
     """Opens a POST to read-only callers. Without it, anything but a GET counts as a write."""
     _READERS.add(endpoint)
+    return endpoint
+
+
+def reads_shared(endpoint: _Endpoint) -> _Endpoint:
+    """Opens a read of the dataset in its path to the keys that have it among their shared ones."""
+    _SHARED.add(endpoint)
     return endpoint
 
 
@@ -30,6 +37,10 @@ def audited(endpoint: _Endpoint) -> _Endpoint:
 
 def writes(request: Request) -> bool:
     return request.method != "GET" and request.scope.get("endpoint") not in _READERS
+
+
+def may_read_shared(request: Request) -> bool:
+    return request.scope.get("endpoint") in _SHARED
 
 
 def is_audited(request: Request) -> bool:

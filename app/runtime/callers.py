@@ -1,6 +1,6 @@
 """Who work is done for, and what they may do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 from uuid import UUID
 
@@ -17,6 +17,8 @@ class Caller:
     api_key_id: UUID | None = None
     read_only: bool = False
     dataset: str | None = None
+    # Beside `dataset`. They are reached only through `reading`.
+    shared_datasets: tuple[str, ...] = ()
 
     def must_write(self) -> None:
         if self.read_only:
@@ -26,6 +28,13 @@ class Caller:
     def must_reach(self, dataset: str) -> None:
         if self.dataset not in (None, dataset):
             raise Forbidden("This API key is bound to another dataset", code="wrong_dataset")
+
+    def reading(self, dataset: str) -> "Caller":
+        """The caller to read a dataset as. A shared one's cannot write, or reach another."""
+        if dataset in self.shared_datasets:
+            return replace(self, read_only=True, dataset=dataset, shared_datasets=())
+        self.must_reach(dataset)
+        return self
 
 
 @dataclass(frozen=True)

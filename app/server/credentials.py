@@ -13,7 +13,7 @@ from fastapi import Query, Request
 from app.kit.errors import Unauthorized
 from app.kit.schemas import Id
 from app.runtime import Caller, Runtime
-from app.runtime.access import OperatorDep, writes
+from app.runtime.access import OperatorDep, may_read_shared, writes
 from app.runtime.dependencies import ProjectId, RuntimeDep
 from app.server.mem0.errors import is_mem0
 from app.tenancy.accounts import cookies
@@ -64,7 +64,10 @@ async def within_reach(request: Request) -> None:
     if writes(request):
         caller.must_write()
     if name:
-        caller.must_reach(unquote(name, errors="surrogateescape"))
+        name = unquote(name, errors="surrogateescape")
+        if may_read_shared(request):
+            request.state.caller = caller = caller.reading(name)
+        caller.must_reach(name)
 
 
 async def project_in_path(

@@ -1,7 +1,8 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ForeignKey, false, func
+from sqlalchemy import ForeignKey, Text, false, func
+from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.database.models.base import Base, SharedRow
@@ -74,6 +75,8 @@ class ApiKey(Token, Counted):
     read_only: Mapped[bool] = mapped_column(server_default=false())
     # By name, so that the key may create the dataset and outlives its erasure.
     dataset: Mapped[str | None]
+    # What a key with a `dataset` may read beside it, also by name.
+    shared_datasets: Mapped[list[str]] = mapped_column(ARRAY(Text), server_default="{}")
     expires_at: Mapped[datetime | None]
     # Requests a minute. Null takes the server's setting.
     rate_limit: Mapped[int | None]

@@ -39,11 +39,12 @@ async def create_key(session: WriteSession, body: ApiKeyCreate) -> ApiKeyCreated
 
 
 def audit_details(key: ApiKeyRead) -> Json:
-    """All but its dataset, which the audit log keeps apart."""
+    """All but the names of datasets. The audit log keeps its own apart, and counts shared ones."""
     limits = {"name", "read_only", "expires_at", "rate_limit"}
-    return {"keyId": key.id} | key.model_dump(
-        mode="json", by_alias=True, include=limits, exclude_none=True
-    )
+    details = key.model_dump(mode="json", by_alias=True, include=limits, exclude_none=True)
+    if key.shared_datasets:
+        details["sharedDatasets"] = len(key.shared_datasets)
+    return {"keyId": key.id} | details
 
 
 async def list_keys(
@@ -83,4 +84,5 @@ async def authenticate_key(runtime: Runtime, token: str) -> tuple[Caller, str]:
     if limit and key.window_count > limit:
         wait = min(_MINUTE, key.window_start + _MINUTE - key.now).total_seconds()
         raise TooManyRequests(f"This API key may make {limit} requests a minute", wait=wait)
-    return Caller(key.project_id, "api", key.id, key.read_only, key.dataset), key.name
+    shared = tuple(key.shared_datasets)
+    return Caller(key.project_id, "api", key.id, key.read_only, key.dataset, shared), key.name

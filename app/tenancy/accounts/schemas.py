@@ -1,6 +1,6 @@
 from datetime import datetime
 from difflib import get_close_matches
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from uuid import UUID
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
@@ -131,10 +131,28 @@ class ApiKeyCreate(_Limits):
     project_id: Id | None = Field(None, description='Without it, the project named "default".')
     read_only: bool = False
     dataset: DatasetName | None = Field(None, description="The only dataset that it reaches.")
+    shared_datasets: list[DatasetName] = Field(
+        default_factory=list,
+        max_length=100,
+        description="With `dataset`: others that it may name in recall's `sharedDatasets`, and "
+        "whose documents it may list and get. It can change nothing in them.",
+    )
     expires_at: Annotated[DateOrInstant, AfterValidator(_in_the_future)] | None = None
     rate_limit: int | None = Field(
         None, ge=1, le=10**9, description="Requests a minute, in place of MEMSHELF_RATE_LIMIT."
     )
+
+    @model_validator(mode="after")
+    def _shared_beside_its_own(self) -> Self:
+        if self.shared_datasets and self.dataset is None:
+            raise ValueError(
+                "sharedDatasets needs dataset: a key that is bound to none already reads and "
+                "writes every dataset of its project"
+            )
+        if self.dataset in self.shared_datasets:
+            raise ValueError("sharedDatasets must not hold the key's own dataset")
+        self.shared_datasets = list(dict.fromkeys(self.shared_datasets))
+        return self
 
 
 class ApiKeyFilter(Params):
@@ -151,6 +169,7 @@ class ApiKeyRead(Output):
     revoked_at: Timestamp | None
     read_only: bool
     dataset: str | None
+    shared_datasets: list[str]
     expires_at: Timestamp | None
     rate_limit: int | None
 

@@ -6,20 +6,21 @@ erasure wait for writers and shut out new ones. It is also where a read-only cal
 
 import secrets
 from collections import OrderedDict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Text, bindparam, func, select
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import ColumnElement, Text, any_, bindparam, func, select
+from sqlalchemy.dialects.postgresql import ARRAY, insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from app.database.models import Dataset, Project
 from app.database.models.base import DatasetRow, Json
 from app.database.sessions import ReadSession, WriteSession
 from app.database.statements import AnySelect
-from app.kit.errors import NotFound
+from app.kit.errors import Forbidden, NotFound
 from app.runtime import Caller
 from app.tenancy.datasets.locking import Lock as Lock
 from app.tenancy.datasets.locking import Patience
@@ -34,6 +35,12 @@ _Reader = ReadSession | AsyncConnection
 # Where rows were last found. Without that, Citus has to ask every shard for a thread's id.
 _homes: OrderedDict[UUID, UUID] = OrderedDict()
 _MAX_HOMES = 50_000
+
+_DATASETS = select(Dataset.id, Dataset.name, Dataset.project_id, Project.settings).join(Project)
+_NAMED = _DATASETS.where(
+    Dataset.project_id == bindparam("project_id"),
+    Dataset.name == any_(bindparam("names", type_=ARRAY(Text))),
+)
 
 
 @dataclass(frozen=True)
@@ -62,8 +69,7 @@ def readable(caller: Caller) -> ColumnElement[bool]:
 def _lookup(
     key: Literal["id", "name"], *, scoped: bool, lock: Lock | None, wait: bool
 ) -> AnySelect:
-    statement = select(Dataset.id, Dataset.name, Dataset.project_id, Project.settings).join(Project)
-    statement = statement.where(getattr(Dataset, key) == bindparam("wanted"))
+    statement = _DATASETS.where(getattr(Dataset, key) == bindparam("wanted"))
     if scoped:
         statement = statement.where(
             Dataset.project_id == bindparam("project_id"),
@@ -124,6 +130,31 @@ async def find_dataset(
 ) -> DatasetRef | None:
     caller.must_reach(name)
     return await _find(reader, caller, name, lock, fresh=_is_fresh(reader))
+
+
+async def find_shared(
+    reader: _Reader, caller: Caller, names: Sequence[str]
+) -> dict[str, DatasetRef]:
+    """Those of the datasets that exist, in the order named, to be read and never written.
+
+    A name that the caller may not read is refused before any is looked up, so that the refusal
+    says nothing of what exists.
+    """
+    for name in names:
+        if caller.dataset not in (None, name) and name not in caller.shared_datasets:
+            raise Forbidden(
+                f"This API key is bound to another dataset, and {name!r} is not among "
+                "its sharedDatasets",
+                code="wrong_dataset",
+            )
+    if not names:
+        return {}
+    rows = await reader.execute(_NAMED, {"project_id": caller.project_id, "names": list(names)})
+    found = {
+        row.name: DatasetRef(row.id, row.name, row.project_id, row.settings, caller.api_key_id)
+        for row in rows
+    }
+    return {name: found[name] for name in names if name in found}
 
 
 async def dataset_by_id(
