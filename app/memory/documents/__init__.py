@@ -1,0 +1,1 @@
+"""Documents: files that are kept as passages, for recall to cite."""
