@@ -9,15 +9,19 @@ PROFILE = "# PROFILE"
 CONSTRAINTS = "# CONSTRAINTS [advice must respect these]"
 REQUESTS = "# STANDING REQUESTS [how the user has asked to be answered]"
 PINNED = "# PINNED NOTES"
+SHARED = "# SHARED [from other datasets, whose user may be someone else]"
+DOCUMENTS = "# DOCUMENTS [name > heading, page]"
 # Goes in front of the later lines of an excerpt that has code or a table.
 INDENT = "    "
 
 _PROFILE_HEADINGS = "|".join(map(re.escape, (PROFILE, CONSTRAINTS, REQUESTS, PINNED)))
 _DATED_LINE = rf"- \[\d{{4}}-\d\d-\d\d\] [^\n]*(?:\n{INDENT}[^\n]*)*"
+_CITED_LINE = rf"- \[[^\n]*(?:\n{INDENT}[^\n]*)*"
 # The lines of a context block, even if its line breaks were lost on the way back to us.
 _RECALLED = re.compile(
     rf"{re.escape(CONTEXT_INTRO)}"
     rf"|(?:{re.escape(PRELUDE_INTRO)}|# EXCERPTS)(?:\s+{_DATED_LINE})*"
+    rf"|(?:{re.escape(SHARED)}|{re.escape(DOCUMENTS)})(?:\s+{_CITED_LINE})*"
     rf"|(?:{_PROFILE_HEADINGS})(?:\s- [^\n]*)+"
     r"|# FACTS(?: \[[^\n]{0,120}\])?"
     r"|# ENTITIES(?:\s+- [^\n(]{1,500} \([A-Z]+\))*"

@@ -15,8 +15,17 @@ from app.memory.notes.schemas import NoteRead
 from app.memory.recall.excerpts import Excerpt
 from app.memory.recall.profile import in_turns
 from app.memory.recall.schemas import Group, Profile, RecalledFact
+from app.memory.sources.documents import PASSAGES
 from app.text.cleaning import clip, one_line
-from app.text.recalled import CONSTRAINTS, CONTEXT_INTRO, PINNED, PROFILE, REQUESTS
+from app.text.recalled import (
+    CONSTRAINTS,
+    CONTEXT_INTRO,
+    DOCUMENTS,
+    PINNED,
+    PROFILE,
+    REQUESTS,
+    SHARED,
+)
 from app.text.tokens import count_tokens
 
 _FACTS = "# FACTS [subject predicate object  (valid: from – to)]"
@@ -61,23 +70,32 @@ class Block:
             if heading in self.profile_lines
         ]
         shown = self.profile_ids
-        if groups := _by_anchor([fact for fact in self.facts if fact.fact_id not in shown]):
+        own = [fact for fact in self.facts if fact.fact_id not in shown and fact.dataset is None]
+        if groups := _by_anchor(own):
             sections.append(
                 [_FACTS, *(self.fact_line(fact) for facts in groups.values() for fact in facts)]
             )
             if entities := [line for name in groups if (line := self.entity_line(name))]:
                 sections.append([_ENTITIES, *entities])
-        if self.excerpts:
-            sections.append(
-                [_EXCERPTS, *map(_excerpt_line, _in_time_order(self.excerpts, self.timely))]
+        for heading in (_EXCERPTS, SHARED, DOCUMENTS):
+            under = [excerpt for excerpt in self.excerpts if _heading(excerpt) == heading]
+            in_order = (
+                _in_reading_order(under)
+                if heading == DOCUMENTS
+                else _in_time_order(under, self.timely)
             )
+            stated = [fact for fact in self.facts if fact.dataset and heading == SHARED]
+            if lines := [*map(self.fact_line, stated), *map(_excerpt_line, in_order)]:
+                sections.append([heading, *lines])
         return "\n\n".join(
             "\n".join(section) for section in ([[CONTEXT_INTRO], *sections] if sections else [])
         )
 
-    def fact_line(self, fact: FactRead, *, dated: bool = True) -> str:
+    def fact_line(self, fact: RecalledFact, *, dated: bool = True) -> str:
         until = _day(fact.valid_until, fact) if fact.valid_until else "present"
         triple = self.mask(" ".join(map(one_line, (fact.subject, fact.predicate, fact.object))))
+        if fact.dataset:
+            triple = f"[{one_line(fact.dataset)}] {triple}"
         return (
             f"- {triple}  (valid: {_day(fact.valid_at, fact)} – {until})"
             if dated
@@ -87,21 +105,22 @@ class Block:
     def groups(self) -> list[Group]:
         return [
             Group(entity_name=name, group_relevance=facts[0].relevance_score, facts=facts)
-            for name, facts in _by_anchor(self.facts).items()
+            for name, facts in _by_anchor([f for f in self.facts if f.dataset is None]).items()
         ]
 
     def statements(self) -> list[str]:
-        """The block's lines as sentences, for a synthesis."""
+        """The user's own lines as sentences, for a synthesis."""
         facts = [
             self.mask(
                 f"{fact.subject} {fact.predicate} {fact.object} ({_day(fact.valid_at, fact)})"
             )
             for fact in self.facts
+            if fact.dataset is None
         ]
         return facts + [
             f'{excerpt.speaker} said on {excerpt.said_at:%Y-%m-%d}: "{excerpt.text}"'
             for excerpt in self.excerpts
-            if excerpt.remark is None
+            if excerpt.remark is None and _heading(excerpt) == _EXCERPTS
         ]
 
     def entity_line(self, name: str) -> str | None:
@@ -149,7 +168,7 @@ def pack(
         for wanted in (exchange, exchange[:1]):
             new = [excerpt for excerpt in wanted if excerpt.id not in shown]
             lines = [_excerpt_line(excerpt) for excerpt in new]
-            if budget.buy(lines, ["\n" + _EXCERPTS] if new else [], max(0, budget.left - most)):
+            if budget.buy(lines, ["\n" + _heading(e) for e in new[:1]], max(0, budget.left - most)):
                 block.excerpts += new
                 shown.update(excerpt.id for excerpt in new)
                 return
@@ -157,6 +176,8 @@ def pack(
     def state(fact: RecalledFact) -> None:
         entity = block.entity_line(anchor(fact))
         headings = ["\n" + _FACTS, *(["\n" + _ENTITIES, entity] if entity else [])]
+        if fact.dataset:
+            headings = ["\n" + SHARED]
         if fact.fact_id in shown or budget.buy([block.fact_line(fact)], headings):
             block.facts.append(fact)
 
@@ -165,7 +186,8 @@ def pack(
         if fact:
             state(fact)
         if exchange:
-            take(exchange, _UNBOUNDED if place < _BEST else max(short, _SHORT_TOKENS))
+            waits = place >= _BEST and _heading(exchange[0]) != DOCUMENTS
+            take(exchange, max(short, _SHORT_TOKENS) if waits else _UNBOUNDED)
     for exchange in exchanges:
         take(exchange)
     for fact in facts[sure:]:
@@ -226,6 +248,20 @@ def _in_time_order(excerpts: Sequence[Excerpt], timely: Collection[UUID]) -> lis
     return [excerpt for run in runs for excerpt in run]
 
 
+def _in_reading_order(passages: Sequence[Excerpt]) -> list[Excerpt]:
+    """The best document first."""
+    placed = [(passage.place, passage) for passage in passages if passage.place]
+    documents = list(dict.fromkeys(place[0] for place, _ in placed))
+    placed.sort(key=lambda pair: (documents.index(pair[0][0]), pair[0][1]))
+    return [passage for _, passage in placed]
+
+
+def _heading(excerpt: Excerpt) -> str:
+    if excerpt.kind == PASSAGES.kind:
+        return DOCUMENTS
+    return SHARED if excerpt.origin else _EXCERPTS
+
+
 def anchor(fact: FactRead) -> str:
     return fact.object if fact.object_is_entity else fact.subject
 
@@ -242,5 +278,8 @@ def _day(moment: datetime, fact: FactRead) -> str:
 
 
 def _excerpt_line(excerpt: Excerpt) -> str:
+    origin = f"{one_line(excerpt.origin)}: " if excerpt.origin else ""
+    if excerpt.kind == PASSAGES.kind:
+        return f"- [{origin}{excerpt.speaker}] {excerpt.text}"
     remark = f"  ({excerpt.remark})" if excerpt.remark else ""
-    return f"- [{excerpt.said_at:%Y-%m-%d}] {excerpt.speaker}: {excerpt.text}{remark}"
+    return f"- [{origin}{excerpt.said_at:%Y-%m-%d}] {excerpt.speaker}: {excerpt.text}{remark}"

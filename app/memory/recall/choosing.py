@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from uuid import UUID
 
 from app.database.models import Message
@@ -10,7 +9,8 @@ from app.kit import clock
 from app.kit.threads import in_thread
 from app.memory.recall.block import Block, pack
 from app.memory.recall.deletions import deletions_in, without_deleted
-from app.memory.recall.excerpts import Excerpt, make_excerpts
+from app.memory.recall.excerpts import Excerpt, make_excerpts, passage_excerpts
+from app.memory.recall.merging import interleaved
 from app.memory.recall.retrieval import Candidates
 from app.memory.recall.schemas import Explained
 from app.memory.recall.understanding import Search
@@ -36,8 +36,9 @@ async def choose(search: Search, found: Candidates) -> Choice:
     limit, facts = search.excerpt_limit, found.facts
     messages, runners_up = found.messages[:limit], found.messages[limit:]
     # A note was saved on purpose, so one that matches well comes before what was merely said.
-    firm = [note for note in found.notes.notes if note.id not in found.notes.loose]
-    loose = [note for note in found.notes.notes if note.id in found.notes.loose]
+    notes = found.notes.notes[: search.note_limit]
+    firm = [note for note in notes if note.id not in found.notes.loose]
+    loose = [note for note in notes if note.id in found.notes.loose]
     first = search.request.message_limit
     wanted = [*firm, *messages[:first], *loose, *messages[first:]] if search.query.text else []
     companions = _companions(messages, [*found.messages, *found.neighbours])
@@ -45,14 +46,19 @@ async def choose(search: Search, found: Candidates) -> Choice:
         message for own in companions.values() for message in own if message.id not in found.hits
     ]
     sources = [*wanted, *runners_up, *dict.fromkeys(others)] if wanted else []
-    excerpting = partial(make_excerpts, search, sources, found.claims, found.hits)
-    long = sum(len(source.content) for source in sources) > _INLINE_CHARS
-    excerpts = await in_thread(excerpting) if long else excerpting()
+
+    def excerpting() -> tuple[list[Excerpt], list[Excerpt]]:
+        return make_excerpts(search, sources, found), passage_excerpts(search, found)
+
+    size = sum(len(row.content) for row in (*sources, *(each.row for each in found.passages)))
+    excerpts, passages = await in_thread(excerpting) if size > _INLINE_CHARS else excerpting()
 
     held_back = {excerpt.id: excerpt.withheld for excerpt in excerpts if excerpt.withheld}
     if not search.settings.semantic.excerpts_in_context:
         held_back = {excerpt.id: "excerptsInContext is off" for excerpt in excerpts}
-    held_back |= {message.id: _BELOW_LIMIT for message in runners_up}
+    held_back |= {passage.id: passage.withheld for passage in passages if passage.withheld}
+    held_back |= {each.id: _BELOW_LIMIT for each in runners_up}
+    held_back |= {each.id: _BELOW_LIMIT for each in passages[search.passage_limit :]}
     held_back |= {fact.fact_id: _BELOW_LIMIT for fact in facts[search.fact_limit :]}
     offered = {excerpt.id: excerpt for excerpt in excerpts if excerpt.id not in held_back}
     exchanges = [
@@ -64,6 +70,7 @@ async def choose(search: Search, found: Candidates) -> Choice:
         for source in wanted
         if source.id in offered
     ]
+    cited = [[passage] for passage in passages if passage.id not in held_back]
     period = search.focus.period
     timely = {e.id for e in excerpts if period and period.first <= e.said_at.date() <= period.last}
     block = Block(entity_types=found.entity_types, timely=timely, mask=search.meter.masked)
@@ -71,13 +78,25 @@ async def choose(search: Search, found: Candidates) -> Choice:
         block,
         found.profile,
         facts[: search.fact_limit],
-        [*_last_summary(search, found), *exchanges],
+        [*_last_summary(search, found), *_in_one_order(exchanges, cited, found)],
         search.request.max_tokens,
         sure=search.request.limit or search.settings.semantic.facts_in_context,
     )
-    return Choice(
-        block, _explained(found, [e for e in excerpts if e.id in found.hits], block, held_back)
-    )
+    ranked = [each for each in (*excerpts, *passages) if each.id in found.hits]
+    return Choice(block, _explained(found, ranked, block, held_back))
+
+
+def _in_one_order(
+    exchanges: list[list[Excerpt]], passages: list[list[Excerpt]], found: Candidates
+) -> list[list[Excerpt]]:
+    """By how well they match, but a large handbook does not crowd out the user's own best line,
+    nor a long history the handbook's."""
+    if not passages and not found.origins:
+        return exchanges
+    own = [each for each in exchanges if each[0].origin is None]
+    order = interleaved([exchanges, passages], lambda each: found.hits[each[0].id])
+    first = {each[0].id for each in (*own[:1], *passages[:1], *(each for each, _ in order[:1]))}
+    return sorted((each for each, _ in order), key=lambda each: each[0].id not in first)
 
 
 def _companions(
@@ -109,7 +128,9 @@ def _last_summary(search: Search, found: Candidates) -> list[list[Excerpt]]:
     if episode is None or not search.settings.semantic.excerpts_in_context:
         return []
     text = without_deleted(
-        search.meter.masked(episode.summary or ""), episode.created_at, deletions_in(found.claims)
+        search.meter.masked(episode.summary or ""),
+        episode.created_at,
+        deletions_in(found.claims, search.dataset.id),
     )
     speaker = "summary of the last conversation"
     ended_at = clock.at_offset(episode.ended_at, search.focus.utc_offset)
@@ -131,6 +152,7 @@ def _explained(
         Explained(
             kind=kind,
             id=item_id,
+            dataset=found.origins.get(item_id),
             text=text,
             score=found.hits[item_id].score,
             signals=found.hits[item_id].signals,

@@ -29,6 +29,7 @@ class ClaimState(NamedTuple):
     profile_rank: int
     thread_id: UUID | None
     sequence_number: int
+    dataset_id: UUID
 
 
 async def load_claims(
@@ -49,6 +50,7 @@ async def load_claims(
             Fact.profile_rank,
             Message.thread_id,
             Claim.sequence_number,
+            Claim.dataset_id,
         )
         .join_from(Claim, Fact)
         .outerjoin(Message)

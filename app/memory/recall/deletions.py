@@ -44,9 +44,9 @@ class Deletion:
         return False
 
 
-def deletions_in(claims: Sequence[ClaimState]) -> list[Deletion]:
+def deletions_in(claims: Sequence[ClaimState], dataset_id: UUID) -> list[Deletion]:
     found = []
-    for claim in claims:
+    for claim in (claim for claim in claims if claim.dataset_id == dataset_id):
         # One that was retracted without a source has no message of its own to mark as outdated.
         if claim.withdrawn_at and (
             claim.withdrawn == Withdrawal.DELETED or claim.source_id is None

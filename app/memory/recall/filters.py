@@ -1,19 +1,22 @@
 """Turns a request's filters and times into the rows of a corpus that may be returned."""
 
-from collections.abc import Callable
+import operator
 from datetime import datetime
+from functools import reduce
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, and_, func, select, true
 
+from app.database.engine import Database
 from app.database.models import Claim, Episode, Fact, Message, Note, Thread
 from app.database.sessions import ReadSession
 from app.database.statements import is_in
+from app.database.where import matching
 from app.memory.facts.queries import Viewpoint, facts_from
 from app.memory.recall.schemas import RecallRequest
+from app.memory.sources.metadata import episode_matches, matching_claims, matching_messages
 from app.search.corpus import Corpus, Mask
-
-Filter = Callable[[Corpus], Mask]
+from app.search.filters import Filter, only_selected
 
 
 async def chosen_threads(
@@ -34,11 +37,15 @@ def _said_by(request: RecallRequest) -> datetime | None:
     return min(filter(None, (request.until, request.valid_at, request.as_of)), default=None)
 
 
-def message_filter(request: RecallRequest, threads: set[UUID] | None) -> Filter:
-    times = time_filter(request)
-    if threads is None:
-        return times
-    return lambda corpus: times(corpus) & corpus.labelled("thread", threads)
+async def message_filter(
+    database: Database, dataset_id: UUID, request: RecallRequest, threads: set[UUID] | None
+) -> Filter:
+    parts = [time_filter(request)]
+    if threads is not None:
+        parts.append(lambda corpus: corpus.labelled("thread", threads))
+    if request.where:
+        parts.append(await only_selected(database, matching_messages(dataset_id, request.where)))
+    return lambda corpus: reduce(operator.and_, (part(corpus) for part in parts))
 
 
 def time_filter(request: RecallRequest) -> Filter:
@@ -56,8 +63,8 @@ def time_filter(request: RecallRequest) -> Filter:
 
 
 def note_filter(request: RecallRequest) -> ColumnElement[bool]:
-    """What `time_filter` is for a corpus."""
-    conditions = []
+    """In SQL, for the pinned ones."""
+    conditions = [matching(request.where, Note.meta)]
     if request.since:
         conditions.append(Note.created_at >= request.since)
     if latest := _said_by(request):
@@ -67,9 +74,11 @@ def note_filter(request: RecallRequest) -> ColumnElement[bool]:
     return and_(true(), *conditions)
 
 
-def episode_filter(request: RecallRequest, threads: set[UUID] | None) -> ColumnElement[bool]:
+def episode_filter(
+    dataset_id: UUID, request: RecallRequest, threads: set[UUID] | None
+) -> ColumnElement[bool]:
     """A summary tells of all that came before it, so it is placed in time by its end."""
-    conditions = []
+    conditions = [episode_matches(dataset_id, request.where)]
     if latest := _said_by(request):
         conditions.append(Episode.ended_at <= latest)
     if threads is not None:
@@ -88,7 +97,7 @@ async def fact_filter(
     threads: set[UUID] | None,
     min_confidence: float,
 ) -> Filter:
-    """A fact passes a filter on threads or time if one of its claims does."""
+    """A fact passes a filter on threads, time or metadata if one of its claims does."""
     view = Viewpoint(request.as_of, request.valid_at)
     told = []
     if threads is not None:
@@ -98,10 +107,10 @@ async def fact_filter(
     if request.until:
         told.append(Claim.said_at <= request.until)
     listed = None
-    if told or request.as_of:
+    if told or request.where or request.as_of:
         statement = facts_from(dataset_id, view).with_only_columns(Fact.id)
-        if told:
-            claims = select(Claim.fact_id).outerjoin(Message).where(Claim.dataset_id == dataset_id)
+        if told or request.where:
+            claims = matching_claims(dataset_id, request.where)
             statement = statement.where(Fact.id.in_(claims.where(*told)))
         listed = (await session.scalars(statement)).all()
 

@@ -1,5 +1,6 @@
 """Recall's last step: the block as text, and the extras that were asked for."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from sqlalchemy import func, select
@@ -14,6 +15,8 @@ from app.memory.recall.filters import episode_filter
 from app.memory.recall.retrieval import Candidates
 from app.memory.recall.schemas import Recall, RecallRequest
 from app.memory.recall.understanding import Search
+from app.memory.sources.metadata import metadata_of
+from app.tenancy.datasets.service import DatasetRef
 from app.text.tokens import count_tokens
 
 _NEAREST_EPISODES = 10
@@ -22,6 +25,8 @@ _NEAREST_EPISODES = 10
 def empty_reply(request: RecallRequest) -> Recall:
     """Each extra that was asked for, with nothing in it."""
     reply = Recall()
+    if "documents" in request.include:
+        reply.documents = []
     if "profile" in request.include:
         reply.profile = schemas.Profile()
     if "raw" in request.include:
@@ -37,7 +42,9 @@ def empty_reply(request: RecallRequest) -> Recall:
     return reply
 
 
-async def write_reply(search: Search, found: Candidates, choice: Choice) -> Recall:
+async def write_reply(
+    search: Search, shared: Mapping[str, DatasetRef], found: Candidates, choice: Choice
+) -> Recall:
     request, block = search.request, choice.block
     reply = empty_reply(request)
     reply.context, reply.fact_count = block.text(), len(block.facts)
@@ -52,10 +59,27 @@ async def write_reply(search: Search, found: Candidates, choice: Choice) -> Reca
         reply.messages = [
             _recalled(message, found) for message in found.messages[: request.message_limit]
         ]
+    await _add_metadata(search, shared, reply)
     if reply.notes is not None:
         reply.notes = found.notes.scored()[: request.note_limit]
+        for note in reply.notes:
+            note.dataset = found.origins.get(note.note_id)
+    if reply.documents is not None:
+        reply.documents = [
+            schemas.RecalledPassage(
+                passage_id=each.id,
+                dataset=found.origins.get(each.id, request.dataset),
+                name=each.name,
+                headings=each.row.headings,
+                page=each.row.page,
+                content=each.row.content,
+                metadata=each.metadata,
+                relevance_score=found.hits[each.id].score,
+            )
+            for each in found.passages[: request.passage_limit]
+        ]
     if reply.episodes is not None:
-        reply.episodes = await _episodes(search, deletions_in(found.claims))
+        reply.episodes = await _episodes(search, deletions_in(found.claims, search.dataset.id))
     if "synthesis" in request.include and (statements := block.statements()):
         with search.trace.stage("synthesis"):
             analyst = search.meter.analyst
@@ -66,8 +90,30 @@ async def write_reply(search: Search, found: Candidates, choice: Choice) -> Reca
         reply.explain = schemas.Explanation(
             candidates=choice.explained, milliseconds=search.trace.milliseconds
         )
-    reply.degraded = search.trace.degraded
+    reply.degraded = list(dict.fromkeys(search.trace.degraded))
     return reply
+
+
+async def _add_metadata(search: Search, shared: Mapping[str, DatasetRef], reply: Recall) -> None:
+    profile = reply.profile or schemas.Profile()
+    facts = [*(reply.facts or ()), *profile.identity, *profile.constraints, *profile.requests]
+    for name, dataset in [(None, search.dataset), *shared.items()]:
+        stated = [fact for fact in facts if fact.dataset == name]
+        said = [message for message in reply.messages or () if message.dataset == name]
+        if not stated and not said:
+            continue
+        async with search.runtime.db.read() as session:
+            metadata = await metadata_of(
+                session,
+                dataset.id,
+                search.request.where,
+                message_ids=[message.message_id for message in said],
+                fact_ids=[fact.fact_id for fact in stated],
+            )
+        for fact in stated:
+            fact.metadata = metadata.get(fact.fact_id)
+        for message in said:
+            message.metadata = metadata.get(message.message_id)
 
 
 def _recalled(message: Message, found: Candidates) -> schemas.RecalledMessage:
@@ -81,13 +127,15 @@ def _recalled(message: Message, found: Candidates) -> schemas.RecalledMessage:
         content=message.content,
         created_at=message.created_at,
         relevance_score=found.hits[message.id].score,
+        metadata=None,
+        dataset=found.origins.get(message.id),
         withdrawn=max(filter(None, withdrawals), default=None),
     )
 
 
 async def _episodes(search: Search, deletions: list[Deletion]) -> schemas.RecalledEpisodes:
     settings = search.settings.episodic
-    allowed = episode_filter(search.request, search.threads)
+    allowed = episode_filter(search.dataset.id, search.request, search.threads)
     async with search.runtime.db.read() as session:
         total = await session.scalar(
             select(func.count()).where(of_status(search.dataset, "completed"), allowed)

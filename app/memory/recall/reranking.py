@@ -6,8 +6,8 @@ from dataclasses import replace
 from uuid import UUID
 
 from app.database.models import Message
-from app.memory.recall.excerpts import best_passage
 from app.memory.recall.message_ranking import as_share, from_share
+from app.memory.recall.quoting import best_passage
 from app.providers.protocols import ProviderError
 from app.runtime import Runtime
 from app.search.query import Hit

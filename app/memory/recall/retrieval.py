@@ -3,8 +3,8 @@
 Text always comes from the database, so a row that was erased a moment ago is not returned.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from uuid import UUID
 
 from sqlalchemy import select
@@ -14,19 +14,22 @@ from app.database.models import Fact, Message
 from app.database.models.enums import ProfileRank
 from app.database.statements import is_in
 from app.memory.facts.queries import facts_from, types_of
-from app.memory.notes.search import FoundNotes, find_notes, in_scopes
+from app.memory.notes.search import FoundNotes, find_notes, in_scopes, matching_notes
 from app.memory.recall import filters
 from app.memory.recall.block import anchor
 from app.memory.recall.claim_states import ClaimState, load_claims
 from app.memory.recall.fact_ranking import anchor_names, rank_facts, rank_profile
 from app.memory.recall.message_ranking import neighbours, rank_messages
+from app.memory.recall.passages import FoundPassage, find_passages
 from app.memory.recall.profile import arrange, in_turns, pinned_notes
 from app.memory.recall.reranking import SHORT_LIST, rerank
 from app.memory.recall.schemas import Profile, RecalledFact
 from app.memory.recall.understanding import Search
 from app.memory.sources.derived import ENTITY_CORPUS, FACT_CORPUS
 from app.memory.sources.messages import MESSAGES
+from app.memory.sources.notes import NOTES
 from app.search.corpus import Corpus, Mask
+from app.search.filters import Filter
 from app.search.query import Hit, with_passages
 
 # With `explain`, this many that just missed the limit are shown as well.
@@ -51,6 +54,7 @@ class Candidates:
     # The turns around the best of them, which may be their questions and answers.
     neighbours: list[Message]
     notes: FoundNotes
+    passages: list[FoundPassage]
     facts: list[RecalledFact]
     # The claims of those messages and notes, and all that were withdrawn.
     claims: Sequence[ClaimState]
@@ -58,6 +62,8 @@ class Candidates:
     hits: dict[UUID, Hit]
     # Empty unless it was asked for.
     profile: Profile
+    # The name of the shared dataset that a row is from.
+    origins: Mapping[UUID, str] = field(default_factory=dict)
 
 
 async def retrieve(search: Search) -> Candidates:
@@ -71,6 +77,10 @@ async def retrieve(search: Search) -> Candidates:
         if ids or search.focus.episode or "episodes" in request.include:
             async with database.read() as session:
                 claims = await load_claims(session, search.dataset.id, ids)
+    with search.trace.stage("documents"):
+        passages, passage_hits = await find_passages(
+            search, search.passage_limit and search.passage_limit + spare
+        )
     with search.trace.stage("facts"):
         best = {message.id for message in messages[: min(_SOURCE_MESSAGES, request.message_limit)]}
         sourced = [claim.fact_id for claim in claims if claim.source_id in best]
@@ -83,13 +93,14 @@ async def retrieve(search: Search) -> Candidates:
         ):
             async with database.read() as session:
                 profile.notes = await pinned_notes(session, search.dataset.id, request)
-    hits = {hit.id: hit for hit in (*message_hits, *notes.hits, *fact_hits)}
-    return Candidates(messages, around, notes, facts, claims, entity_types, hits, profile)
+    hits = {hit.id: hit for hit in (*message_hits, *notes.hits, *passage_hits, *fact_hits)}
+    return Candidates(messages, around, notes, passages, facts, claims, entity_types, hits, profile)
 
 
 async def _messages(search: Search, count: int) -> tuple[list[Message], list[Message], list[Hit]]:
     """The best, the turns around them, and their scores."""
-    if not (search.query.text or "messages" in search.request.include):
+    asked = search.query.text or "messages" in search.request.include
+    if not asked or MESSAGES.corpus.name not in search.searcher.revisions:
         return [], [], []
     reranking = search.request.rerank and bool(search.query.text)
     hits, around = await _rank_messages(search, max(count, SHORT_LIST) if reranking else count)
@@ -106,7 +117,10 @@ async def _messages(search: Search, count: int) -> tuple[list[Message], list[Mes
 
 async def _rank_messages(search: Search, count: int) -> tuple[list[Hit], list[UUID]]:
     """Also the ids of the turns around the best."""
-    query, passes = search.query, filters.message_filter(search.request, search.threads)
+    query, database = search.query, search.runtime.db
+    passes = await filters.message_filter(
+        database, search.dataset.id, search.request, search.threads
+    )
     # A limit that the caller gave holds for the whole block.
     exchanges = (
         0 if "message_limit" in search.request.model_fields_set or not query.text else _EXCHANGES
@@ -145,10 +159,13 @@ async def _notes(search: Search) -> FoundNotes:
     # A note is in no thread, so a filter on threads leaves none.
     if not (allowed and search.query.text and search.threads is None):
         return FoundNotes()
+    if NOTES.corpus.name not in search.searcher.revisions:
+        return FoundNotes()
     times, focus = filters.time_filter(request), search.focus
+    matches = await matching_notes(search.runtime, search.dataset.id, request.where)
 
     def passes(corpus: Corpus) -> Mask:
-        wanted = times(corpus) & in_scopes(corpus, request.scopes, sessions=())
+        wanted = times(corpus) & matches(corpus) & in_scopes(corpus, request.scopes, sessions=())
         return wanted & focus.in_period(corpus) if focus.exclusive else wanted
 
     return await find_notes(
@@ -166,7 +183,7 @@ async def _rank_facts(
     search: Search, count: int, sourced: Sequence[UUID]
 ) -> tuple[list[Hit], Profile]:
     request, settings, query = search.request, search.settings.semantic, search.query
-    if not settings.enabled:
+    if not settings.enabled or FACT_CORPUS.name not in search.searcher.revisions:
         return [], Profile()
     floor = request.min_confidence
     floor = settings.retrieval_min_confidence if floor is None else floor
@@ -203,7 +220,7 @@ async def _rank_facts(
     return await search.searcher.scan(FACT_CORPUS, rank), profile
 
 
-async def _profile(search: Search, allowed: filters.Filter) -> tuple[Profile, list[UUID]]:
+async def _profile(search: Search, allowed: Filter) -> tuple[Profile, list[UUID]]:
     """Also the ids of all the facts that were looked at, the user's own first."""
 
     def rank(corpus: Corpus) -> tuple[list[Hit], dict[UUID, int], list[UUID]]:

@@ -1,8 +1,16 @@
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from uuid import UUID
 
-from pydantic import Field, StringConstraints
+from pydantic import (
+    Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
+    StringConstraints,
+    model_validator,
+)
 
+from app.database.models.base import Json
+from app.database.where import Where
 from app.kit.schemas import (
     CLEAN,
     INT32_MAX,
@@ -12,15 +20,32 @@ from app.kit.schemas import (
     Input,
     Output,
     Share,
+    SharedFrom,
     Tags,
     Timestamp,
     UntilDateOrInstant,
     omitted_when_null,
 )
+from app.kit.unknown_fields import unknown_fields
 from app.memory.facts.schemas import FactRead
 from app.memory.notes.schemas import NoteRead, ScopeRef, ScoredNote
 
-Extra = Literal["profile", "episodes", "synthesis", "raw", "messages", "notes", "explain"]
+Extra = Literal[
+    "profile", "episodes", "synthesis", "raw", "messages", "notes", "documents", "explain"
+]
+MAX_SHARED = 10
+_SYNONYMS = {
+    **dict.fromkeys(("metadata", "filter", "filters"), "where"),
+    **dict.fromkeys(("k", "topk", "n"), "limit"),
+    **dict.fromkeys(("user", "userid", "namespace"), "dataset"),
+    **dict.fromkeys(("datasets", "shared"), "sharedDatasets"),
+    **dict.fromkeys(("q", "text", "prompt"), "query"),
+    **dict.fromkeys(("sessionid", "runid"), "threadId"),
+    "budget": "maxTokens",
+    "threshold": "minConfidence",
+    "after": "from",
+    "before": "to",
+}
 
 
 class RecallRequest(Input):
@@ -28,10 +53,17 @@ class RecallRequest(Input):
     query: Annotated[str, StringConstraints(max_length=2000), CLEAN] | None = Field(
         None, description="Without it, who the user is."
     )
+    shared_datasets: list[DatasetName] = Field(
+        [],
+        max_length=MAX_SHARED,
+        description="Other datasets of the project, which are searched too and never written.",
+    )
+    where: Where = None
     include: list[Extra] = Field([], description="Extras that are not asked for are null.")
     limit: int | None = Field(None, ge=1, le=100, description="The most facts to return.")
     message_limit: int = Field(10, ge=1, le=100)
     note_limit: int = Field(5, ge=1, le=100)
+    passage_limit: int = Field(5, ge=0, le=100, description="The most passages of documents.")
     scopes: list[ScopeRef] | None = Field(
         None, max_length=100, description="Of notes. Without it, all but sessions."
     )
@@ -58,9 +90,29 @@ class RecallRequest(Input):
         None, alias="to", description="Only what was said by then. A date includes its whole day."
     )
 
+    _warnings: list[str] = PrivateAttr([])
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _note_unknown(cls, sent: object, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        request = handler(sent)
+        if isinstance(sent, dict):
+            nested = [
+                warning
+                for scope in sent.get("scopes") or ()
+                for warning in unknown_fields(ScopeRef, scope, within="scopes.")
+            ]
+            request._warnings = [*unknown_fields(cls, sent, _SYNONYMS), *sorted(set(nested))[:5]]
+        return request
+
+    def warnings(self) -> list[str]:
+        return list(self._warnings)
+
 
 class RecalledFact(FactRead):
     relevance_score: float | None = omitted_when_null("Left out with `asOf`.")
+    metadata: Json | None = Field(None, description="That of its latest source that `where` takes.")
+    dataset: SharedFrom = None
 
 
 class Profile(Output):
@@ -111,14 +163,28 @@ class RecalledMessage(Output):
     content: str
     created_at: Timestamp
     relevance_score: float
+    metadata: Json | None = Field(description="Its thread's, with its own keys on top.")
+    dataset: SharedFrom = None
     withdrawn: Literal["deleted", "corrected"] | None = omitted_when_null(
         "Only if a fact that it states was deleted or corrected."
     )
 
 
+class RecalledPassage(Output):
+    passage_id: UUID
+    dataset: str
+    name: str = Field(description="The document's.")
+    headings: list[str]
+    page: int | None
+    content: str
+    metadata: Json | None
+    relevance_score: float
+
+
 class Explained(Output):
-    kind: Literal["fact", "message", "note"]
+    kind: Literal["fact", "message", "note", "document"]
     id: UUID
+    dataset: SharedFrom = None
     text: str
     score: float
     signals: dict[str, float] = Field(description="The parts of the score, and raw measures.")
@@ -135,6 +201,7 @@ class Recall(Output):
     fact_count: int = 0
     token_count: int = Field(0, description="An estimate for `context` that errs high.")
     degraded: list[str] = Field([], description="Stages that failed and were done without.")
+    warnings: list[str] = Field([], description="What of the request had no effect, and why.")
     profile: Profile | None = omitted_when_null(
         "What of the profile is in `context`, if asked for."
     )
@@ -144,4 +211,5 @@ class Recall(Output):
     episodes: RecalledEpisodes | None = None
     messages: list[RecalledMessage] | None = Field(None, description="Best first.")
     notes: list[ScoredNote] | None = None
+    documents: list[RecalledPassage] | None = Field(None, description="Passages, best first.")
     explain: Explanation | None = None

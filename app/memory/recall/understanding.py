@@ -33,6 +33,7 @@ from app.text.people import UNNAMED
 # Short lines take about this many tokens.
 _TOKENS_PER_FACT = 40
 _TOKENS_PER_EXCERPT = 20
+_TOKENS_PER_PASSAGE = 100
 _MOST = 300
 # What the thread's last turns weigh beside a query that points back at them.
 _THREAD_WEIGHT = 0.5
@@ -53,7 +54,8 @@ class Trace:
             yield
         except ProviderError:
             self.degraded.append(name)
-        self.milliseconds[name] = round((time.perf_counter() - started) * 1000, 2)
+        spent = (time.perf_counter() - started) * 1000
+        self.milliseconds[name] = round(self.milliseconds.get(name, 0) + spent, 2)
 
 
 @dataclass(frozen=True)
@@ -92,16 +94,16 @@ class Search:
         return self._limit("note_limit", self.request.note_limit)
 
     @property
+    def passage_limit(self) -> int:
+        return self._limit("passage_limit", self.request.passage_limit, _TOKENS_PER_PASSAGE)
+
+    @property
     def excerpt_limit(self) -> int:
         """The most messages in the block. The reply's list keeps to `messageLimit`."""
         return self._limit("message_limit", self.request.message_limit)
 
-    def _limit(self, name: str, value: int) -> int:
-        return (
-            value
-            if name in self.request.model_fields_set
-            else self._filling(value, _TOKENS_PER_EXCERPT)
-        )
+    def _limit(self, name: str, value: int, tokens_each: int = _TOKENS_PER_EXCERPT) -> int:
+        return value if name in self.request.model_fields_set else self._filling(value, tokens_each)
 
     def _filling(self, usual: int, tokens_each: int) -> int:
         """Enough to fill the budget, if there is one."""
@@ -132,7 +134,7 @@ async def understand(
         )
         recent = thread.recent if thread and intent.points_back else []
         people = [] if named else await people_meant(session, dataset.id, view, text, recent)
-        earlier = filters.episode_filter(request, threads) & (
+        earlier = filters.episode_filter(dataset.id, request, threads) & (
             Episode.thread_id != request.thread_id
         )
         focus = await find_focus(
@@ -164,6 +166,25 @@ async def understand(
         searcher=searcher,
         threads=threads,
         trace=trace,
+    )
+
+
+async def in_shared(search: Search, dataset: DatasetRef) -> Search | None:
+    """The same search of a shared dataset. None if the query is only about the user's own past."""
+    focus, request = search.focus, search.request
+    if search.intent.about_me or not search.query.text or (focus.exclusive and not focus.period):
+        return None
+    async with search.runtime.db.read() as session:
+        threads = await filters.chosen_threads(session, dataset.id, request)
+    include = [extra for extra in request.include if extra not in ("profile", "episodes")]
+    return replace(
+        search,
+        dataset=dataset,
+        request=request.model_copy(update={"include": include}),
+        focus=Focus(focus.period, focus.utc_offset, exclusive=focus.exclusive),
+        people=[],
+        searcher=await search.runtime.corpora.searcher(dataset.id),
+        threads=threads,
     )
 
 

@@ -1,13 +1,25 @@
 """What a `where` filter means for the rows whose metadata is not, or not all, their own."""
 
+from collections.abc import Collection
+from functools import reduce
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, exists, func, literal, select, true
+from sqlalchemy import (
+    ColumnElement,
+    SQLColumnExpression,
+    exists,
+    func,
+    literal,
+    select,
+    true,
+    union_all,
+)
 from sqlalchemy.dialects.postgresql import JSONB
 
 from app.database.models import Claim, Episode, Fact, Message, Note, Thread
 from app.database.models.base import Json
-from app.database.statements import AnySelect
+from app.database.sessions import ReadSession
+from app.database.statements import AnySelect, is_in
 from app.database.where import Condition, matching
 
 # A message has its thread's metadata, with its own keys on top.
@@ -16,11 +28,35 @@ _OF_MESSAGE = (Message.meta, Thread.meta)
 _OF_CLAIM = (*_OF_MESSAGE, Note.meta)
 
 
-def message_metadata() -> ColumnElement[Json]:
-    """For a statement that joins messages to their threads."""
+def _merged(*columns: SQLColumnExpression[Json | None]) -> ColumnElement[Json]:
     empty = literal({}, JSONB)
-    own, inherited = (func.coalesce(column, empty) for column in _OF_MESSAGE)
-    return func.nullif(inherited.op("||")(own), empty, type_=JSONB)
+    layers: list[ColumnElement[Json]] = [func.coalesce(each, empty) for each in reversed(columns)]
+    return func.nullif(reduce(lambda low, top: low.op("||")(top), layers), empty, type_=JSONB)
+
+
+async def metadata_of(
+    session: ReadSession,
+    dataset_id: UUID,
+    where: Json | None,
+    *,
+    message_ids: Collection[UUID],
+    fact_ids: Collection[UUID],
+) -> dict[UUID, Json]:
+    """Of those that have any. A fact has that of its latest source that matches."""
+    of_messages = (
+        matching_messages(dataset_id, None)
+        .add_columns(_merged(*_OF_MESSAGE))
+        .where(is_in(Message.id, message_ids))
+    )
+    of_facts = (
+        matching_claims(dataset_id, where)
+        .add_columns(_merged(*_OF_CLAIM))
+        .where(is_in(Claim.fact_id, fact_ids))
+        .distinct(Claim.fact_id)
+        .order_by(Claim.fact_id, Claim.said_at.desc())
+    )
+    rows = await session.execute(union_all(of_messages, of_facts))
+    return {row_id: metadata for row_id, metadata in rows if metadata}
 
 
 def matching_messages(dataset_id: UUID, where: Json | None) -> AnySelect:

@@ -19,7 +19,7 @@ from app.kit.errors import InvalidField
 from app.kit.threads import in_thread
 from app.kit.turns import end_turn
 from app.memory.notes.search import search_among
-from app.memory.recall.excerpts import best_passage
+from app.memory.recall.quoting import best_passage
 from app.memory.recall.reranking import SHORT_LIST
 from app.providers.protocols import ProviderError
 from app.runtime import Caller, Runtime
