@@ -29,7 +29,7 @@ from app.tenancy.datasets.service import DatasetRef, find_dataset, readable
 from app.tenancy.projects.service import project_named
 from app.transfer.exporting.service import export_dataset
 from app.transfer.importing.records import MEM0_SHARED, UnreadableFile
-from app.transfer.importing.schemas import ERASED, ImportOptions, ImportReport
+from app.transfer.importing.schemas import ERASED, OTHER_VERSION, ImportOptions, ImportReport
 from app.transfer.importing.service import BadRecords, import_file
 
 _BAD_SHOWN = 20
@@ -129,7 +129,7 @@ def _summary(report: ImportReport) -> str:
     whose = f"{len(names)} datasets" if len(names) > 1 else names[0]
     lines = [f"{'Found' if report.dry_run else 'Imported'} {', '.join(named)} for {whose}."]
     known = sum(n - getattr(counts, kind) for kind, n in report.found if kind != "threads")
-    known -= report.passed_over.get(ERASED, 0)
+    known -= sum(report.passed_over.get(reason, 0) for reason in (ERASED, OTHER_VERSION))
     if known:
         lines.append(f"Already there: {known}.")
     if report.bad_count:

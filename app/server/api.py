@@ -15,6 +15,7 @@ from app.console.dashboard import endpoints as dashboard
 from app.console.playground import endpoints as chat
 from app.jobs import endpoints as jobs
 from app.jobs.webhooks import endpoints as webhooks
+from app.memory.documents import endpoints as documents
 from app.memory.episodes import endpoints as episodes
 from app.memory.erasure import endpoints as erasure
 from app.memory.facts import endpoints as facts
@@ -52,6 +53,7 @@ _MEMORY = (
     threads,
     facts,
     notes,
+    documents,
     episodes,
     erasure,
     exporting,

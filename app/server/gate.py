@@ -29,7 +29,11 @@ MAX_BODY_BYTES = 2**20
 # A client that takes nothing of a streamed reply for this long has left.
 STALL_SECONDS = 30
 
-_UPLOAD = re.compile(r"/v1/memory/recall/datasets/[^/]+/import$")
+# These routes stream their bodies to disk, under limits of their own.
+_MEMORY = "(?:/dashboard(?:/projects/[^/]+)?)?/v1/memory"
+_UPLOAD = re.compile(
+    rf"POST {_MEMORY}/recall/datasets/[^/]+/import|PUT {_MEMORY}/documents/datasets/[^/]+/documents/.+"
+)
 # Too short for a key, so one that is sent in this header by mistake stays out of the log.
 _REQUEST_ID = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 _CLIENT_LEFT = 499
@@ -116,8 +120,7 @@ class Gate:
             await self._serve(request, receive, send)
 
     async def _serve(self, request: Request, receive: Receive, send: Send) -> None:
-        # The import route streams its body to disk, under a limit of its own.
-        if not (request.method == "POST" and _UPLOAD.search(request.scope["path"])):
+        if not _UPLOAD.fullmatch(f"{request.method} {request.scope['path']}"):
             receive = await _buffer_body(request.scope, receive)
         await self._app(request.scope, receive, send)
 

@@ -27,6 +27,7 @@ class DatasetRow(Output):
     dataset: str
     thread_count: int
     fact_count: int
+    document_count: int
     last_activity_at: Timestamp
 
 
@@ -69,6 +70,7 @@ class DatasetSummary(Output):
     facts: int = Field(0, description="Those that hold now.")
     entities: int = 0
     notes: int = 0
+    documents: int = 0
     jobs: Backlog = Backlog(pending=0, failed=0)
     true_from: Timestamp | None = Field(None, description="The earliest start of a fact.")
     true_to: Timestamp | None = Field(None, description="The latest start of one.")

@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import QueryableAttribute
 
 from app.console.browse import schemas
-from app.database.models import Dataset, Episode, Fact, Message, Thread
+from app.database.models import Dataset, Document, Episode, Fact, Message, Thread
 from app.database.sessions import ReadSession
 from app.database.statements import is_in, total_of
 from app.memory.episodes.schemas import EpisodeRead
@@ -47,10 +47,14 @@ async def list_datasets(
         .offset(query.offset)
     )
     rows = (await session.execute(page)).all()
-    listed = is_in(Fact.dataset_id, [row.id for row in rows])
-    facts = await _counts(session, Fact.dataset_id, listed, holding_now())
+    ids = [row.id for row in rows]
+    facts = await _counts(session, Fact.dataset_id, is_in(Fact.dataset_id, ids), holding_now())
+    documents = await _counts(session, Document.dataset_id, is_in(Document.dataset_id, ids))
     return schemas.DatasetRows(
-        datasets=[row._asdict() | {"fact_count": facts[row.id]} for row in rows],
+        datasets=[
+            row._asdict() | {"fact_count": facts[row.id], "document_count": documents[row.id]}
+            for row in rows
+        ],
         total=await total_of(session, matching),
     )
 

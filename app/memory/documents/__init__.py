@@ -1,1 +1,1 @@
-"""Documents: files that are kept as passages, for recall to cite."""
+"""Documents: files that are put under a name and searched by passage."""

@@ -10,6 +10,7 @@ class ErasedCounts(Output):
     facts: int = 0
     entities: int = 0
     notes: int | None = omitted_when_null("Only if there were any.")
+    documents: int | None = omitted_when_null("Only if there were any.")
 
 
 class DatasetErased(Output):

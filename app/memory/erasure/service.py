@@ -41,7 +41,7 @@ async def erase_dataset(session: WriteSession, caller: Caller, name: str) -> Era
         for table in tables_counted_by(ErasedCounts)
     }
     await session.execute(delete(Dataset).where(Dataset.id == dataset.id))
-    return ErasedCounts(**counts | {"notes": counts["notes"] or None})
+    return ErasedCounts(**{name: count for name, count in counts.items() if count})
 
 
 async def erase_thread(

@@ -37,7 +37,6 @@ PASSAGES = SourceTable(
     model=DocumentPassage,
     kind="document",
     stored_at=DocumentPassage.received_at,
-    export_order=(DocumentPassage.document_id, DocumentPassage.position),
     index_job=JobKind.INDEX_DOCUMENTS,
     embedding_model=DocumentPassage.embedding_model,
     preview=DocumentPassage.content,

@@ -89,6 +89,7 @@ class MemoryCounts(Output):
     episodes: int = 0
     facts: int = 0
     entities: int = 0
+    documents: int = 0
 
 
 class MemoryGrowth(MemoryCounts):

@@ -4,14 +4,15 @@ The same models check an export when it is imported. Files in this format must o
 later release, so a field may be added with a default but never removed or given another meaning.
 """
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 from uuid import UUID
 
-from pydantic import AliasChoices, ConfigDict, Field, PlainSerializer
+from pydantic import AliasChoices, ConfigDict, Field, PlainSerializer, model_validator
 
 from app.database.models.base import Json
 from app.kit import clock
 from app.kit.schemas import Count, Instant, Output, Share, omitted_when_null
+from app.memory.documents.schemas import DocumentFormat, DocumentName
 from app.memory.messages.schemas import MessageDetails, Original
 from app.memory.notes.schemas import Kind
 from app.memory.sources import TABLES
@@ -195,6 +196,46 @@ class ExportedNote(Exported):
     promoted_at: Time | None
 
 
+class ExportedPassage(Exported):
+    id: UUID = Field(alias="passageId")
+    headings: list[str]
+    page: Count | None
+    content: str
+    created_at: Time
+    received_at: Time
+
+
+class DocumentHead(Exported):
+    id: UUID = Field(alias="documentId")
+    name: DocumentName
+    format: DocumentFormat
+    title: str | None
+    pages: Count | None
+    passage_count: Count
+    warnings: list[str]
+    size: Count
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+    content_type: str | None
+    folder: Digest | None
+    meta: Json | None = _metadata()
+    created_at: Time
+    updated_at: Time
+
+
+class ExportedDocument(DocumentHead):
+    passages: list[ExportedPassage]
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (
+            not len({passage.id for passage in self.passages})
+            == len(self.passages)
+            == self.passage_count
+        ):
+            raise ValueError(f"it should have {self.passage_count} passages, each with its own id")
+        return self
+
+
 class ExportedImport(Exported):
     id: UUID
     key: str | None = Field(max_length=64)
@@ -230,6 +271,7 @@ class Export(ExportHead):
     threads: list[ExportedThread]
     episodes: list[ExportedEpisode]
     notes: list[ExportedNote]
+    documents: list[ExportedDocument]
     imports: list[ExportedImport]
     erasures: list[ExportedErasure]
     erased_messages: list[ExportedErasedMessage] = Field(alias="erased_messages")  # as its table

@@ -7,14 +7,16 @@ from uuid import UUID
 
 from pydantic import BaseModel
 from sqlalchemy import Select, select
+from sqlalchemy.orm import QueryableAttribute
 
 from app.database.engine import Database
-from app.database.models import Fact, FactVersion, Message, Thread
+from app.database.models import Document, DocumentPassage, Fact, FactVersion, Message
 from app.database.models.base import DatasetRow
 from app.database.sessions import ReadSession
 from app.database.statements import is_in
 from app.kit import clock
 from app.kit.threads import in_thread
+from app.memory.documents.passages import of_document
 from app.memory.messages.conditions import of_thread
 from app.memory.sources import TABLES
 from app.memory.sources.descriptions import MemoryTable
@@ -52,15 +54,36 @@ async def _pieces(session: ReadSession, name: str, dataset_id: UUID | None) -> A
     async for threads in _batches(session, rows(THREADS)):
         for thread in threads:
             yield separator + _opened(schemas.ThreadHead.model_validate(thread), "messages")
-            async for piece in _items(session, _pages(session, thread), schemas.ExportedMessage):
+            own = select(Message).where(of_thread(thread))
+            messages = _pages(session, own, Message.sequence_number)
+            async for piece in _items(session, messages, schemas.ExportedMessage):
                 yield piece
             yield "]}"
             separator = ","
     for section, model in schemas.SECTIONS.items():
         yield f'],"{section}":['
-        async for piece in _items(session, _batches(session, rows(TABLES[section])), model):
+        batches = _batches(session, rows(TABLES[section]))
+        is_nested = model is schemas.ExportedDocument
+        async for piece in (
+            _documents(session, batches) if is_nested else _items(session, batches, model)
+        ):
             yield piece
     yield "]}"
+
+
+async def _documents(
+    session: ReadSession, batches: AsyncIterator[Sequence[Document]]
+) -> AsyncIterator[str]:
+    separator = "\n"
+    async for documents in batches:
+        for document in documents:
+            yield separator + _opened(schemas.DocumentHead.model_validate(document), "passages")
+            own = select(DocumentPassage).where(of_document(document))
+            passages = _pages(session, own, DocumentPassage.position)
+            async for piece in _items(session, passages, schemas.ExportedPassage):
+                yield piece
+            yield "]}"
+            separator = ",\n"
 
 
 def _opened(head: BaseModel, list_name: str) -> str:
@@ -73,13 +96,15 @@ async def _batches(session: ReadSession, statement: Select[_Row]) -> AsyncIterat
         yield batch
 
 
-async def _pages(session: ReadSession, thread: Thread) -> AsyncIterator[Sequence[Message]]:
-    """Not by a cursor: Postgres would keep one for each thread until the export ends."""
-    own = select(Message).where(of_thread(thread)).order_by(Message.sequence_number).limit(_ROWS)
+async def _pages(
+    session: ReadSession, statement: Select[_Row], order: QueryableAttribute[int]
+) -> AsyncIterator[Sequence[_Row]]:
+    """Not by a cursor: Postgres would keep one for each parent until the export ends."""
+    own = statement.order_by(order).limit(_ROWS)
     page = (await session.scalars(own)).all()
     while len(page) == _ROWS:
         yield page
-        later = Message.sequence_number > page[-1].sequence_number
+        later = order > getattr(page[-1], order.key)
         page = (await session.scalars(own.where(later))).all()
     yield page
 

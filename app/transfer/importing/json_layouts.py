@@ -206,6 +206,10 @@ def _our_section(stream: JsonStream, head: Json, section: str) -> Iterator[Recor
             f"This export has format version {head.get('version')}, and this Memshelf reads "
             f"version {exported.VERSION}. Upgrade Memshelf."
         )
+    if section == "documents":
+        for number, _ in zip(count(1), stream.items(), strict=False):
+            yield _stored(f"document {number}", exported.ExportedDocument, _nested(stream))
+        return
     if section != "threads":
         if section not in exported.SECTIONS:
             raise UnreadableFile(f"This export has an unknown section, {section[:40]!r}")
@@ -222,6 +226,14 @@ def _our_section(stream: JsonStream, head: Json, section: str) -> Iterator[Recor
             for position, item in _numbered(stream, f"thread {number}, message"):
                 if isinstance(thread, StoredRecord):
                     yield _stored(position, exported.ExportedMessage, item, thread.row)
+
+
+def _nested(stream: JsonStream) -> Json:
+    """An object whose lists may be too long to parse as one value."""
+    return {
+        key: [stream.value() for _ in stream.items()] if stream.peek() == "[" else stream.value()
+        for key in stream.keys()
+    }
 
 
 def _stored(

@@ -38,9 +38,10 @@ from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
 from app.text.terms import term_hashes
 from app.transfer.exporting import schemas as exported
+from app.transfer.importing.documents import restore_document
 from app.transfer.importing.records import StoredRecord, UnreadableFile
 from app.transfer.importing.resuming import resume_notes, resume_threads
-from app.transfer.importing.schemas import Counts
+from app.transfer.importing.schemas import ImportReport
 from app.transfer.importing.storing import lock_dataset
 
 _Source = TypeVar("_Source", bound=SourceRow)
@@ -49,14 +50,15 @@ _Source = TypeVar("_Source", bound=SourceRow)
 class Restorer:
     """Rows keep their ids, so a second import adds nothing.
 
-    Messages and notes commit in batches. Facts and claims point at each other, so they commit
+    Messages and notes commit in batches, and documents one by one. Facts and claims point at each other, so they commit
     together at the end.
     """
 
-    def __init__(self, runtime: Runtime, dataset: DatasetRef, imported: Counts) -> None:
+    def __init__(self, runtime: Runtime, dataset: DatasetRef, report: ImportReport) -> None:
         self._runtime = runtime
         self._dataset = dataset
-        self._imported = imported
+        self._report = report
+        self._imported = report.imported
         # Threads and episodes are looked up by id alone, so a copy in one project gets new ids.
         self._renamed: dict[UUID | None, UUID] = {}
         self._threads: list[UUID] = []
@@ -92,6 +94,9 @@ class Restorer:
                 await self._restore_facts(kind, [row for row, _ in rows])
             elif self._writer:
                 raise UnreadableFile("The sections of the export are out of order")
+            elif kind is exported.ExportedDocument:
+                for row, _ in rows:
+                    await restore_document(self._runtime, self._dataset, row, self._report)
             else:
                 async with self._runtime.db.write() as session:
                     await lock_dataset(session, self._dataset)

@@ -9,6 +9,7 @@ from app.transfer.importing.times import DateOrder
 
 # A reason in `passed_over`.
 ERASED = "what was imported before and then erased"
+OTHER_VERSION = "documents of which the dataset has another version"
 
 
 def _zone(name: str) -> str:
@@ -47,6 +48,7 @@ class Counts(Output):
     messages: int = 0
     notes: int = 0
     facts: int = 0
+    documents: int = 0
 
     def add(self, kind: str, count: int) -> None:
         setattr(self, kind, getattr(self, kind) + count)

@@ -16,6 +16,7 @@ from app.tenancy.projects.service import get_project
 from app.tenancy.projects.settings import NoteSettings, effective_settings
 from app.transfer.exporting.schemas import (
     SECTIONS,
+    ExportedDocument,
     ExportedMessage,
     ThreadHead,
 )
@@ -101,7 +102,7 @@ async def import_file(
         return report
     async with runtime.db.write() as session:
         dataset = await ensure_dataset(session, caller, dataset_name)
-    restorer = Restorer(runtime, dataset, report.imported)
+    restorer = Restorer(runtime, dataset, report)
     storer = Storer(runtime, dataset, outline, report)
     async with restorer.running():
         await store_all(lambda batch: _store(batch, storer, restorer))
@@ -176,9 +177,9 @@ def _next_batch(records: Iterator[Record]) -> list[Record]:
         if isinstance(record, Skipped | Problem):
             continue
         batch.append(record)
-        size += len(
-            text_of(getattr(getattr(record, "body", getattr(record, "row", None)), "content", None))
-        )
+        item = getattr(record, "body", getattr(record, "row", None))
+        parts = item.passages if isinstance(item, ExportedDocument) else [item]
+        size += sum(len(text_of(getattr(part, "content", None))) for part in parts)
         if len(batch) == _BATCH_RECORDS or size > _BATCH_CHARS:
             break
     return batch

@@ -1,0 +1,193 @@
+"""Puts, lists, reads and erases documents."""
+
+import hashlib
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, delete, select
+
+from app.database.models import Document, DocumentPassage
+from app.database.models.base import Json
+from app.database.paging import page_of
+from app.database.sessions import ReadSession, WriteSession
+from app.database.where import matching
+from app.jobs.service import admit
+from app.kit import clock
+from app.kit.errors import Conflict, NotFound
+from app.kit.threads import by_size, in_thread
+from app.kit.turns import end_turn
+from app.memory.documents import schemas
+from app.memory.documents.passages import Changes, of_document, passage_row, replace_passages
+from app.memory.documents.reading import ReadDocument, read_document
+from app.memory.sources.documents import PASSAGES
+from app.memory.sources.traces import erase_traces
+from app.runtime import Caller, Runtime
+from app.search.specs import next_revision
+from app.tenancy.datasets.service import DatasetRef, Lock, ensure_dataset, find_dataset
+from app.text.cleaning import clean_text
+
+
+@dataclass(frozen=True)
+class Upload:
+    # A valid `DocumentName`.
+    name: str
+    body: bytes
+    content_type: str | None = None
+    # None keeps what the document had.
+    metadata: Json | None = None
+    # As in `Document`.
+    folder: str | None = None
+
+
+async def put_document(
+    runtime: Runtime, caller: Caller, dataset_name: str, upload: Upload
+) -> schemas.DocumentSaved:
+    """The file is read with no connection held, and then takes the name in one transaction."""
+    caller.must_write()
+    caller.must_reach(dataset_name)
+    sha256 = await by_size(len(upload.body), lambda: hashlib.sha256(upload.body).hexdigest())
+    if saved := await _put_unchanged(runtime, caller, dataset_name, upload, sha256):
+        return saved
+    await admit(runtime, caller)
+    end_turn()
+    read = await read_document(upload.name, upload.body, upload.content_type)
+    title = clean_text(read.title or "") or None
+    rows = await in_thread(_passage_rows, title or upload.name, read)
+    async with runtime.db.write() as session:
+        dataset = await ensure_dataset(session, caller, dataset_name)
+        # Other writers of the dataset's documents wait from here.
+        await next_revision(session, dataset.id, PASSAGES.corpus)
+        earlier, now = await _find(session, dataset, upload.name), clock.now()
+        document = earlier or Document(dataset_id=dataset.id, name=upload.name, created_at=now)
+        document.format, document.title, document.pages = read.format, title, read.pages
+        document.passage_count = len(rows)
+        document.warnings = [clean_text(warning) for warning in read.warnings]
+        document.size, document.sha256 = len(upload.body), sha256
+        document.content_type, document.updated_at = upload.content_type, now
+        _label(document, upload)
+        session.add(document)
+        await session.flush()
+        changes = await replace_passages(session, runtime, dataset, document, rows)
+    return _saved(document, changes, created=earlier is None)
+
+
+async def _put_unchanged(
+    runtime: Runtime, caller: Caller, dataset_name: str, upload: Upload, sha256: str
+) -> schemas.DocumentSaved | None:
+    """None unless the name holds this very file, which then need not be read again."""
+    async with runtime.db.write() as session:
+        if not (dataset := await find_dataset(session, caller, dataset_name, Lock.SHARED)):
+            return None
+        same = select(Document).filter_by(
+            dataset_id=dataset.id, name=upload.name, sha256=sha256, content_type=upload.content_type
+        )
+        if await session.scalar(same.with_only_columns(Document.id)) is None:
+            return None
+        await next_revision(session, dataset.id, PASSAGES.corpus)
+        if not (document := await session.scalar(same)):
+            return None
+        _label(document, upload)
+    return _saved(document, Changes(), created=False)
+
+
+def _label(document: Document, upload: Upload) -> None:
+    document.folder = upload.folder
+    if upload.metadata is not None:
+        document.meta, document.updated_at = upload.metadata or None, clock.now()
+
+
+def _passage_rows(title: str, read: ReadDocument) -> list[Json]:
+    return [
+        passage_row(title, position, passage.headings, passage.page, passage.text)
+        for position, passage in enumerate(read.passages)
+    ]
+
+
+def _saved(document: Document, changes: Changes, *, created: bool) -> schemas.DocumentSaved:
+    return schemas.DocumentSaved(
+        document=schemas.DocumentRead.of(document),
+        created=created,
+        added=len(changes.added),
+        kept=document.passage_count - len(changes.added),
+        removed=len(changes.removed),
+        warnings=document.warnings,
+    )
+
+
+async def _find(session: ReadSession, dataset: DatasetRef, name: str) -> Document | None:
+    return await session.scalar(select(Document).filter_by(dataset_id=dataset.id, name=name))
+
+
+async def list_documents(
+    session: ReadSession, caller: Caller, dataset_name: str, query: schemas.DocumentFilter
+) -> schemas.DocumentPage:
+    dataset = await find_dataset(session, caller, dataset_name)
+    statement = select(Document).filter_by(dataset_id=dataset.id if dataset else None)
+    if query.prefix:
+        statement = statement.where(Document.name.startswith(query.prefix, autoescape=True))
+    if query.where is not None:
+        statement = statement.where(matching(query.where, Document.meta))
+    page, cursor = await page_of(
+        session, statement, Document.created_at, Document.id, cursor=query.cursor, limit=query.limit
+    )
+    return schemas.DocumentPage(
+        documents=[schemas.DocumentRead.of(document) for (document,) in page], next_cursor=cursor
+    )
+
+
+async def get_document(
+    runtime: Runtime, caller: Caller, dataset_name: str, name: str, query: schemas.PassageQuery
+) -> schemas.DocumentContents:
+    """A cursor names the version that it is of, so that pages of two are never joined."""
+    async with runtime.db.snapshot() as session:
+        dataset = await find_dataset(session, caller, dataset_name)
+        if not (dataset and (document := await _find(session, dataset, name))):
+            raise NotFound("Document")
+        version, _, place = (query.cursor or f"{document.sha256[:12]}-0").partition("-")
+        if not document.sha256.startswith(version):
+            raise Conflict(
+                "The document was replaced since that page. Read it again from the start.",
+                code="document_replaced",
+            )
+        table, start, end = DocumentPassage, int(place), int(place) + query.limit
+        passages = await session.execute(
+            select(
+                table.id.label("passage_id"),
+                table.position,
+                table.headings,
+                table.page,
+                table.content,
+            )
+            .where(of_document(document), table.position >= start, table.position < end)
+            .order_by(table.position)
+        )
+        return schemas.DocumentContents(
+            document=schemas.DocumentRead.of(document),
+            passages=[passage._asdict() for passage in passages],
+            next_cursor=f"{version}-{end}" if end < document.passage_count else None,
+        )
+
+
+async def erase_document(
+    session: WriteSession, caller: Caller, dataset_name: str, name: str
+) -> schemas.DocumentErased:
+    if not (erased := await erase_documents(session, caller, dataset_name, Document.name == name)):
+        raise NotFound("Document")
+    return erased[0]
+
+
+async def erase_documents(
+    session: WriteSession, caller: Caller, dataset_name: str, which: ColumnElement[bool]
+) -> list[schemas.DocumentErased]:
+    """Their passages and vectors go with them."""
+    if not (dataset := await find_dataset(session, caller, dataset_name, Lock.EXCLUSIVE)):
+        return []
+    gone = await session.execute(
+        delete(Document)
+        .where(Document.dataset_id == dataset.id, which)
+        .returning(Document.id, Document.name),
+        execution_options={"synchronize_session": False},
+    )
+    if erased := [schemas.DocumentErased(document_id=row.id, name=row.name) for row in gone]:
+        await next_revision(session, dataset.id, PASSAGES.corpus, erasing=True)
+        await erase_traces(session, dataset.id)
+    return erased
