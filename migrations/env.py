@@ -3,9 +3,10 @@
 import asyncio
 
 from alembic import context
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
 
 from app.config.settings import load_settings
+from app.database.distribution import ONE_CONNECTION, distribute_tables, is_on_cluster
 from app.database.migrate import ensure_pgvector
 from app.database.models import Base
 from app.database.opening import open_database
@@ -15,7 +16,11 @@ def run(connection: Connection) -> None:
     ensure_pgvector(connection)
     context.configure(connection=connection, target_metadata=Base.metadata)
     with context.begin_transaction():
+        if on_cluster := is_on_cluster(connection):
+            connection.execute(text(ONE_CONNECTION))
         context.run_migrations()
+        if on_cluster:  # a migration makes plain tables
+            distribute_tables(connection)
 
 
 async def connect_and_run() -> None:

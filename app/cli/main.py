@@ -4,6 +4,7 @@ import asyncio
 import signal
 import sys
 from collections.abc import Coroutine
+from enum import StrEnum
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -33,6 +34,11 @@ Project = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Wait = Annotated[bool, typer.Option(help="Stay until everything is indexed and read for facts.")]
+
+
+class Format(StrEnum):
+    DOCUMENT = "document"
+    NOTES = "notes"
 
 
 def _settings(role: Role = "command", **overrides: object) -> Settings:
@@ -173,11 +179,25 @@ def import_(
     file: Annotated[
         Path,
         typer.Argument(
-            help="JSON, JSON Lines, CSV, Markdown, text, a zip, or a folder of transcripts."
+            help="PDF, DOCX, HTML, JSON, JSON Lines, CSV, Markdown, text, a zip, or a folder of "
+            "documents or transcripts."
         ),
     ],
     dataset: Annotated[str | None, typer.Option(help=_WHOSE)] = None,
     project: Project = None,
+    file_format: Annotated[
+        Format | None,
+        typer.Option(
+            "--format",
+            help="What Markdown or text becomes. A document replaces its earlier version.",
+            show_default="notes for a file, and documents for a folder",
+        ),
+    ] = None,
+    sync: Annotated[
+        bool, typer.Option("--sync", help="Remove this folder's documents whose files are gone.")
+    ] = False,
+    prefix: Annotated[str, typer.Option(help="Goes in front of each document's name.")] = "",
+    metadata: Annotated[str | None, typer.Option(help="For each document, as JSON.")] = None,
     split_by_user: Annotated[
         bool, typer.Option("--split-by-user", help="Give each user of a Mem0 export a dataset.")
     ] = False,
@@ -191,13 +211,30 @@ def import_(
     wait: Wait = True,
     as_json: AsJson = False,
 ) -> None:
-    """Import conversations or notes. Running it again adds only what is missing."""
+    """Import documents, conversations or notes. Running it again stores only what is new."""
     from app.cli import memory
-    from app.cli.agents.folders import as_one_file
-    from app.transfer.importing.schemas import ImportOptions
+    from app.transfer.importing.schemas import DocumentImportOptions, ImportOptions
 
     if dataset is None and not split_by_user:
         raise typer.BadParameter("give it, or --split-by-user", param_hint="--dataset")
+    for_documents = file_format is Format.DOCUMENT or sync or bool(prefix) or metadata is not None
+    for_records = file_format is Format.NOTES or split_by_user
+    if for_documents and for_records:
+        raise typer.BadParameter(
+            "--format notes and --split-by-user do not go with options for documents"
+        )
+    if file_format is Format.NOTES and file.is_dir():
+        raise typer.BadParameter("notes come from one file, or a zip", param_hint="--format")
+    if sync and file.is_file():
+        raise typer.BadParameter("it takes a folder", param_hint="--sync")
+    document_options = DocumentImportOptions(
+        prefix=prefix,
+        metadata=metadata,
+        encoding=encoding,
+        sync=sync,
+        dry_run=dry_run,
+        skip_bad=skip_bad,
+    )
     options = ImportOptions(
         filename=file.name,
         dry_run=dry_run,
@@ -207,10 +244,47 @@ def import_(
         encoding=encoding,
         split_by_user=split_by_user,
     )
-    with as_one_file(file) as path:
-        _run(
-            memory.import_(_settings(), project, dataset, path, options, wait=wait, as_json=as_json)
+    _run(
+        memory.import_(
+            _settings(),
+            project,
+            dataset,
+            file,
+            options,
+            document_options,
+            as_documents=for_documents if for_documents or for_records else None,
+            wait=wait,
+            as_json=as_json,
         )
+    )
+
+
+@cli.command()
+def list_documents(
+    dataset: Dataset,
+    project: Project = None,
+    prefix: Annotated[str | None, typer.Option(help="Only names that begin so.")] = None,
+    where: Where = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a dataset's documents."""
+    from app.cli import documents
+    from app.memory.documents.schemas import DocumentFilter
+
+    query = DocumentFilter(prefix=prefix, where=where)
+    _run(documents.list_documents(_settings(), project, dataset, query, as_json=as_json))
+
+
+@cli.command()
+def delete_documents(
+    names: Annotated[list[str], typer.Argument(help="As `list-documents` prints them.")],
+    dataset: Dataset,
+    project: Project = None,
+) -> None:
+    """Erase documents. It cannot be undone."""
+    from app.cli import documents
+
+    _run(documents.delete_documents(_settings(), project, dataset, names))
 
 
 @cli.command()
@@ -219,6 +293,10 @@ def recall(
     *,
     dataset: Dataset,
     project: Project = None,
+    shared: Annotated[
+        list[str] | None, typer.Option(help="Another dataset to search too. It may be repeated.")
+    ] = None,
+    where: Where = None,
     max_tokens: Annotated[int | None, typer.Option(help="A budget for the block.")] = None,
     rerank: Annotated[bool, typer.Option("--rerank", help="Use the cross-encoder.")] = False,
     profile: Annotated[bool, typer.Option(help="Open the block with the profile.")] = True,
@@ -226,12 +304,15 @@ def recall(
 ) -> None:
     """Print the context block for a question."""
     from app.cli import memory
+    from app.memory.documents.schemas import DocumentFilter
     from app.memory.recall.schemas import Extra, RecallRequest
 
     extras: list[Extra] = ["profile"] if profile else []
-    extras += ["raw", "messages", "notes"] if as_json else []
+    extras += ["raw", "messages", "notes", "documents"] if as_json else []
     request = RecallRequest(
         dataset=dataset,
+        shared_datasets=shared or [],
+        where=DocumentFilter(where=where).where,
         query=question,
         max_tokens=max_tokens,
         rerank=rerank,
@@ -272,6 +353,10 @@ def create_key(
     project: Project = None,
     read_only: Annotated[bool, typer.Option("--read-only", help="It can change nothing.")] = False,
     dataset: Annotated[str | None, typer.Option(help="The only dataset that it reaches.")] = None,
+    shared_dataset: Annotated[
+        list[str] | None,
+        typer.Option(help="With --dataset, another that it may only read. It may be repeated."),
+    ] = None,
     expires_at: Annotated[str | None, typer.Option(help="An ISO date, or date and time.")] = None,
     rate_limit: Annotated[int | None, typer.Option(help="Requests a minute.")] = None,
 ) -> None:
@@ -279,8 +364,9 @@ def create_key(
     from app.cli import admin
     from app.tenancy.accounts.schemas import ApiKeyCreate
 
-    limits = {"readOnly": read_only, "dataset": dataset, "expiresAt": expires_at}
-    body = ApiKeyCreate.model_validate({"name": name, "rateLimit": rate_limit} | limits)
+    limits = {"readOnly": read_only, "rateLimit": rate_limit, "expiresAt": expires_at}
+    reach = {"dataset": dataset, "sharedDatasets": shared_dataset or []}
+    body = ApiKeyCreate.model_validate({"name": name} | limits | reach)
     _run(admin.create_key(_settings(), project, body))
 
 

@@ -17,13 +17,13 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy import Connection, MetaData, exists, select, text
 
 from app.database import migrate
+from app.database.distribution import is_distributed
 from app.database.engine import Database
 from app.database.models import Base, Dataset, Process, Project
 from app.database.sessions import WriteSession
 from app.kit import clock
 from app.kit.errors import BadRequest
 from app.kit.files import written_whole
-from app.operations.citus import is_distributed
 from app.operations.presence import live_processes
 
 _MANIFEST = "manifest.json"

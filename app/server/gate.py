@@ -32,7 +32,8 @@ STALL_SECONDS = 30
 # These routes stream their bodies to disk, under limits of their own.
 _MEMORY = "(?:/dashboard(?:/projects/[^/]+)?)?/v1/memory"
 _UPLOAD = re.compile(
-    rf"POST {_MEMORY}/recall/datasets/[^/]+/import|PUT {_MEMORY}/documents/datasets/[^/]+/documents/.+"
+    rf"POST {_MEMORY}/recall/datasets/[^/]+/import"
+    rf"|PUT {_MEMORY}/documents/datasets/[^/]+/documents/.+"
 )
 # Too short for a key, so one that is sent in this header by mistake stays out of the log.
 _REQUEST_ID = re.compile(r"[A-Za-z0-9_.-]{1,64}")

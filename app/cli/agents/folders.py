@@ -26,9 +26,20 @@ def as_one_file(path: Path) -> Iterator[Path]:
         yield packed
 
 
+def has_transcripts(folder: Path) -> bool:
+    try:
+        return any(map(_is_transcript, folder.rglob("*.jsonl")))
+    except OSError as error:
+        raise BadRequest(f"Cannot read the transcripts in {folder}: {error}") from error
+
+
+def _is_transcript(file: Path) -> bool:
+    return file.suffix == ".jsonl" and file.is_file() and layout_of(file) is not None
+
+
 def _pack(folder: Path, packed: Path) -> None:
     files = [file for file in sorted(folder.rglob("*")) if file.is_file()]
-    transcripts = [file for file in files if file.suffix == ".jsonl" and layout_of(file)]
+    transcripts = list(filter(_is_transcript, files))
     if not transcripts:
         raise BadRequest(f"{folder} holds no transcript of Claude Code, Cursor or Codex")
     if others := len(files) - len(transcripts):

@@ -30,7 +30,6 @@ from app.memory.sources.documents import PASSAGES, passage_columns
 from app.runtime import Runtime
 from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
-from app.text.cleaning import clean_text
 
 # The event loop turns to other work between statements.
 _ROWS_PER_INSERT = 100
@@ -51,8 +50,7 @@ class Changes:
 def passage_row(
     title: str, position: int, headings: Sequence[str], page: int | None, content: str
 ) -> Json:
-    headings, content = [clean_text(heading) for heading in headings], clean_text(content)
-    row = {"title": title, "position": position, "headings": headings, "page": page}
+    row = {"title": title, "position": position, "headings": list(headings), "page": page}
     return row | {"id": uuid4(), "content": content} | passage_columns(title, headings, content)
 
 

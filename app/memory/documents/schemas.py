@@ -1,9 +1,9 @@
-import json
 import unicodedata
 from typing import Annotated, Literal
 from uuid import UUID
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WithJsonSchema
+import pydantic
+from pydantic import AfterValidator, Field, StringConstraints, WithJsonSchema
 
 from app.database.models import Document
 from app.database.models.base import Json
@@ -16,7 +16,7 @@ MAX_NAME_CHARS = 512
 DocumentFormat = Literal["pdf", "docx", "html", "markdown", "text"]
 
 
-def _composed(text: str) -> str:
+def composed(text: str) -> str:
     """macOS spells "é" in a file's name with two characters, and a keyboard with one."""
     return unicodedata.normalize("NFC", text)
 
@@ -27,14 +27,7 @@ def _addressable(name: str) -> str:
     # An HTTP client would resolve these, and so ask for another name.
     if any(part in ("", ".", "..") for part in name.split("/")):
         raise ValueError('must not start or end with "/", or have "//", "." or ".." as a part')
-    return _composed(name)
-
-
-def _parsed(value: object) -> object:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        raise ValueError('must be a JSON object, like {"team": "billing"}') from None
+    return composed(name)
 
 
 DocumentName = Annotated[
@@ -43,7 +36,7 @@ DocumentName = Annotated[
     STORABLE,
     AfterValidator(_addressable),
 ]
-MetadataParam = Annotated[Metadata, BeforeValidator(_parsed), WithJsonSchema({"type": "string"})]
+MetadataParam = Annotated[pydantic.Json[Metadata], WithJsonSchema({"type": "string"})]
 
 
 class DocumentOptions(Params):
@@ -53,10 +46,10 @@ class DocumentOptions(Params):
 
 
 class DocumentFilter(Params):
-    prefix: Annotated[Text, AfterValidator(_composed)] | None = Field(
+    prefix: Annotated[Text, AfterValidator(composed)] | None = Field(
         None, description="Only names that begin so."
     )
-    where: WhereParam | None = None
+    where: WhereParam = None
     limit: int = Field(50, ge=1, le=200)
     cursor: str | None = None
 

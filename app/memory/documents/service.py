@@ -23,7 +23,6 @@ from app.memory.sources.traces import erase_traces
 from app.runtime import Caller, Runtime
 from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef, Lock, ensure_dataset, find_dataset
-from app.text.cleaning import clean_text
 
 
 @dataclass(frozen=True)
@@ -50,17 +49,15 @@ async def put_document(
     await admit(runtime, caller)
     end_turn()
     read = await read_document(upload.name, upload.body, upload.content_type)
-    title = clean_text(read.title or "") or None
-    rows = await in_thread(_passage_rows, title or upload.name, read)
+    rows = await in_thread(_passage_rows, read.title or upload.name, read)
     async with runtime.db.write() as session:
         dataset = await ensure_dataset(session, caller, dataset_name)
         # Other writers of the dataset's documents wait from here.
         await next_revision(session, dataset.id, PASSAGES.corpus)
         earlier, now = await _find(session, dataset, upload.name), clock.now()
         document = earlier or Document(dataset_id=dataset.id, name=upload.name, created_at=now)
-        document.format, document.title, document.pages = read.format, title, read.pages
-        document.passage_count = len(rows)
-        document.warnings = [clean_text(warning) for warning in read.warnings]
+        document.format, document.title, document.pages = read.format, read.title, read.pages
+        document.passage_count, document.warnings = len(rows), read.warnings
         document.size, document.sha256 = len(upload.body), sha256
         document.content_type, document.updated_at = upload.content_type, now
         _label(document, upload)

@@ -36,6 +36,8 @@ _ROWS_PER_ROUND = 512
 # After this many rounds the rest is left to a new job, so that other projects get a turn.
 _ROUNDS_PER_JOB = 4
 _LIMITED_BATCH = 10
+# A local embedder takes calls in the order they come, so a longer one would hold up other projects.
+_PASSAGES_PER_CALL = 128
 # The event loop turns to other work between statements.
 _ROWS_PER_STATEMENT = 32
 
@@ -111,6 +113,7 @@ def _pieces(run: Run, source: SourceTable[_Source], rows: Sequence[_Source]) -> 
 async def _embed_passages(run: Run, source: SourceTable[_Source], rows: Sequence[_Source]) -> None:
     """Each call's vectors are stored before the next call, which may be refused."""
     pieces, size = await in_thread(_pieces, run, source, rows), _batch_size(run)
+    size = min(size, _PASSAGES_PER_CALL)
     for start in range(0, len(pieces), size):
         batch = pieces[start : start + size]
         texts = [piece.text for piece in batch if piece.text is not None]

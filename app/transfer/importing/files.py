@@ -15,19 +15,17 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple, cast
 
-import chardet
-
 from app.kit.errors import Unavailable
-from app.transfer.importing.records import UnreadableFile
+from app.text.encodings import MARKED, detect
+from app.transfer.importing.records import DOCUMENTS_HINT, NotText, UnreadableFile
 
-# Their bytes give these away, so they come before an encoding that the caller named.
-_MARKED = ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _SAMPLE_BYTES = 2**18
 _HEADER_BYTES = 2**13
 _CONVERSATIONS = re.compile(r"(?:.*/)?conversations(?:-\d+)?\.json", re.IGNORECASE)
 # OpenAI's privacy portal wraps the usual export in zips of this name, beside invoices and uploads.
 _PORTAL_ZIP = re.compile(r"(?:.*/)?conversations_[^/]*\.zip", re.IGNORECASE)
 _ZIP = re.compile(r".*\.zip", re.IGNORECASE)
+_WORD = re.compile(r"word/document\d*\.xml")
 _READABLE = re.compile(r".*\.(?:json|jsonl|ndjson|csv|tsv|md|markdown|txt)", re.IGNORECASE)
 
 
@@ -47,13 +45,13 @@ class Member:
             first = next(blocks, b"")
             sample = next((block for block in chain([first], blocks) if not block.isascii()), first)
             sample += binary.read(4)  # its one character may lie across its end
-        found = _detect(sample)["encoding"]
-        return found if found in _MARKED else named or found or "utf-8"
+        found = detect(sample)["encoding"]
+        return found if found in MARKED else named or found or "utf-8"
 
     def binary_type(self) -> str | None:
         """Its MIME type, unless it looks like text."""
         with self.opened() as binary:
-            found = _detect(binary.read(_HEADER_BYTES))
+            found = detect(binary.read(_HEADER_BYTES))
         return None if found["encoding"] else found["mime_type"]
 
     @contextmanager
@@ -70,27 +68,20 @@ class Member:
             raise UnreadableFile(f"The archive is damaged or encrypted: {error}") from error
 
 
-def _detect(sample: bytes) -> chardet.DetectionDict:
-    return chardet.detect(
-        sample,
-        max_bytes=len(sample) + 1,
-        include_encodings=(*_MARKED, "ascii", "utf-8", "cp1252"),
-        compat_names=False,
-    )
-
-
 @contextmanager
 def members(path: Path, name: str, max_bytes: int) -> Iterator[tuple[list[Member], list[str]]]:
     """The files to read, and the names of those in an archive that are left unread."""
     try:
         with path.open("rb") as file:
-            magic = file.read(4)
+            magic = file.read(6)
     except OSError as error:
         raise UnreadableFile(f"Cannot read {name}: {error.strerror}") from error
     too_large = UnreadableFile(
         f"{name} holds more than {max_bytes // 2**20} MB of text. "
         "Split it, or raise MEMSHELF_IMPORT_MAX_MB."
     )
+    if re.match(rb"%PDF-\d", magic):  # one with nothing compressed in it would pass for text
+        raise NotText(name)
     if magic.startswith(b"\x1f\x8b"):
         member = Member(name.removesuffix(".gz"), False, partial(_gzip, path))
         with member.opened() as unpacked:
@@ -102,6 +93,8 @@ def members(path: Path, name: str, max_bytes: int) -> Iterator[tuple[list[Member
     elif magic.startswith(b"PK\x03\x04"):
         with ExitStack() as stack:
             entries = _entries(stack, path)
+            if _named(entries, _WORD):
+                raise NotText(name)
             if inner := _inner_zips(entries):
                 if sum(entry.size for entry in inner) > max_bytes:
                     raise too_large
@@ -110,7 +103,9 @@ def members(path: Path, name: str, max_bytes: int) -> Iterator[tuple[list[Member
             # An assistant's export also holds account details and images.
             chosen = _named(entries, _CONVERSATIONS) or _named(entries, _READABLE)
             if not chosen:
-                raise UnreadableFile(f"{name} holds no JSON, CSV, Markdown or text file")
+                raise UnreadableFile(
+                    f"{name} holds no JSON, CSV, Markdown or text file. {DOCUMENTS_HINT}"
+                )
             # zipfile never unpacks more than an entry declares.
             if sum(entry.size for entry in chosen) > max_bytes:
                 raise too_large

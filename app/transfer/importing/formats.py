@@ -14,6 +14,7 @@ from app.transfer.importing.tables import find_header, read_table
 from app.transfer.importing.times import TimeReader
 from app.transfer.importing.transcripts.reading import read_transcript, recognise
 
+NOTE_SUFFIXES = ("", ".txt", ".text", ".md", ".markdown")
 _HEAD_CHARS = 2**21
 # Text with many control codes, such as a terminal's log, is given this type too, so it gets a try.
 _UNKNOWN_BINARY = "application/octet-stream"
@@ -77,7 +78,7 @@ class ImportFile:
                     f"{member.name} has no header row. It needs a column named content, text or "
                     "message, and one named role or speaker."
                 )
-            elif suffix in ("", ".txt", ".text", ".md", ".markdown") and "\x00" not in head:
+            elif suffix in NOTE_SUFFIXES and "\x00" not in head:
                 yield from read_notes(file, PurePath(member.name).name, self.times)
             else:
                 raise NotText(member.name)

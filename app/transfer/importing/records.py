@@ -18,6 +18,11 @@ HEADINGS = "headings"
 # The `source` of a note that is a Mem0 memory, and the dataset for those that have no user.
 MEM0_SOURCE = "mem0"
 MEM0_SHARED = "mem0:shared"
+DOCUMENTS_HINT = (
+    "A PDF, DOCX or HTML file is a document: PUT it to "
+    "/v1/memory/documents/datasets/{dataset}/documents/{name}, or run: "
+    "memshelf import FILE --format document"
+)
 
 
 class UnreadableFile(BadRequest):
@@ -35,7 +40,7 @@ class NotText(UnreadableFile):
     def __init__(self, name: str) -> None:
         super().__init__(
             f"{name} is not a text file that Memshelf reads: it is not JSON, CSV, Markdown or "
-            "plain text, nor a zip or gzip of them"
+            f"plain text, nor a zip or gzip of them. {DOCUMENTS_HINT}"
         )
 
 

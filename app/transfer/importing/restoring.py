@@ -50,8 +50,8 @@ _Source = TypeVar("_Source", bound=SourceRow)
 class Restorer:
     """Rows keep their ids, so a second import adds nothing.
 
-    Messages and notes commit in batches, and documents one by one. Facts and claims point at each other, so they commit
-    together at the end.
+    Messages and notes commit in batches, and documents one by one. Facts and claims point at each
+    other, so they commit together at the end.
     """
 
     def __init__(self, runtime: Runtime, dataset: DatasetRef, report: ImportReport) -> None:

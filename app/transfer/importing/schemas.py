@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import AfterValidator, Field
 
 from app.kit.schemas import Output, Params, Text
+from app.memory.documents.schemas import MetadataParam
 from app.transfer.importing.times import DateOrder
 
 # A reason in `passed_over`.
@@ -28,6 +29,9 @@ def _encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
+Encoding = Annotated[str, AfterValidator(_encoding)]
+
+
 class ImportOptions(Params):
     filename: Text = Field("", max_length=255, description="Helps to tell CSV from notes.")
     dry_run: bool = Field(False, description="Only check the file and count what is in it.")
@@ -36,7 +40,7 @@ class ImportOptions(Params):
     timezone: Annotated[str, AfterValidator(_zone)] = Field(
         "UTC", description="For times with none."
     )
-    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    encoding: Encoding | None = None
     split_by_user: bool = Field(
         False,
         description="Put each memory of a Mem0 export in the dataset of its user, if it has one.",
@@ -70,3 +74,28 @@ class ImportReport(Output):
     passed_over: dict[str, int] = Field({}, description="What is in the file but is not memory.")
     assumptions: list[str] = []
     datasets: dict[str, int] = Field({}, description="With `splitByUser`, the memories of each.")
+
+
+class DocumentImportOptions(Params):
+    # Goes in front of each name.
+    prefix: Text = ""
+    metadata: MetadataParam | None = None
+    encoding: Encoding | None = None
+    sync: bool = False
+    dry_run: bool = False
+    skip_bad: bool = False
+
+
+class DocumentReport(Output):
+    """The names of the documents, by what became of each."""
+
+    dataset: str
+    dry_run: bool
+    added: list[str] = []
+    replaced: list[str] = []
+    unchanged: list[str] = []
+    removed: list[str] = []
+    unsupported: list[str] = []
+    # With what went wrong.
+    failed: dict[str, str] = {}
+    warnings: list[str] = []
