@@ -33,6 +33,9 @@ Project = Annotated[
     str | None, typer.Option(help="A project's name or id.", show_default="default")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Where = Annotated[
+    str | None, typer.Option(help='Only what has such metadata, like {"team": "billing"}.')
+]
 Wait = Annotated[bool, typer.Option(help="Stay until everything is indexed and read for facts.")]
 
 

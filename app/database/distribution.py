@@ -16,7 +16,8 @@ KEY = "dataset_id"
 # A transaction that links distributed tables must reach each node by one connection throughout.
 ONE_CONNECTION = "SET LOCAL citus.multi_shard_modify_mode = 'sequential'"
 _STATES = text("""
-    SELECT name, to_regclass(name) IN (SELECT logicalrelid FROM pg_dist_partition WHERE partmethod = 'h')
+    SELECT name,
+        to_regclass(name) IN (SELECT logicalrelid FROM pg_dist_partition WHERE partmethod = 'h')
     FROM unnest(CAST(:tables AS text[])) name WHERE to_regclass(name) IS NOT NULL
 """)
 _LINKS = text("""
