@@ -35,7 +35,8 @@ async def assert_whole(service):
     exported["notes"][0]["extractFacts"] = False
     for claim in exported["claims"]:
         claim["isConstraint"] = False
-    assert await api.export() == exported | {"erasures": [], "imports": [], "erased_messages": []}
+    since = ("erasures", "imports", "erased_messages", "documents")
+    assert await api.export() == exported | {section: [] for section in since}
     return api
 
 

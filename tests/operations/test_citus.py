@@ -7,7 +7,10 @@ from uuid import UUID
 import pytest
 from sqlalchemy import event, text
 
-from app.database.migrate import prepare_database
+from app.database.distribution import distribute_tables, is_distributed
+from app.database.engine import Database
+from app.database.migrate import prepare_database, upgrade
+from app.database.models import Base
 from app.jobs import queue
 from app.jobs.service import watch_backlogs
 from app.jobs.webhooks.events import job_failed
@@ -17,6 +20,7 @@ from app.operations.citus import distribute, obstacles
 from app.server.background import HANDLERS
 from benchmarks import cluster
 from tests.operations.test_backup import assert_whole, packed
+from tests.support.handbook import EDITED, passages, put
 from tests.support.service import running_service, working
 
 on_citus = pytest.mark.skipif(not cluster.COORDINATOR, reason=f"{cluster.SETTING} is not set")
@@ -76,6 +80,26 @@ async def test_a_database_with_data_is_distributed_whole_and_erased_whole(shell)
 
 
 @on_citus
+async def test_a_migration_distributes_the_tables_that_it_makes():
+    async with cluster.scratch_database(cluster.COORDINATOR) as url:
+        database = Database(url, pool_size=1)
+        for step, *arguments in ((upgrade, "0004"), (distribute_tables,)):
+            async with database.write() as session:
+                await (await session.connection()).run_sync(step, *arguments)
+        await database.close()
+        async with running_service(url) as service:
+            groups = "SELECT logicalrelid::text, colocationid FROM pg_dist_partition WHERE partmethod = 'h'"
+            placed = dict(await service.sql(groups))
+            assert set(placed) == {t.name for t in Base.metadata.sorted_tables if is_distributed(t)}
+            assert len(set(placed.values())) == 1
+            api = await service.project()
+            await put(api)
+            await api.flush()
+            await api.call("DELETE", api.path("recall"))
+            assert await service.tables_containing("Zanzibar") == []
+
+
+@on_citus
 async def test_an_append_a_recall_and_a_job_s_work_each_touch_one_shard(new_database):
     async with running_service(url := await new_database(), workers=False) as service:
         api, database, shards = await service.project(), service.runtime.db, set()
@@ -106,6 +130,9 @@ async def test_an_append_a_recall_and_a_job_s_work_each_touch_one_shard(new_data
             headers=keyed,
         )
         await api.call("POST", f"/v1/threads/{thread}/end")
+        await put(api)
+        await put(api, body=f"Preface.\n\n{EDITED}", status=200)
+        assert await passages(api)
         assert len(shards) == 1
         worker, own = Worker(service.runtime, HANDLERS, job_failed), set(shards)
         # Looking for the next job is the one step that asks every shard.

@@ -27,6 +27,7 @@ QUESTIONS = [
     ("ana", "Which Norwegian city?", "Oslo"),
     ("ana", "Where do I live?", "user lives in oslo"),
     ("ana", "How do we deploy?", "Deploy with make ship"),
+    ("ana", "How long do I have for returns?", "within 14 days"),
     ("org/zoë", "What do I keep?", "user keeps goats"),
 ]
 
@@ -63,6 +64,11 @@ async def write_memory(release):
     await answer(release.http, repeatable, release.tokens)
     await flush(release)
     await release.call("POST /v1/memory/recall", {"dataset": "ana", "query": "How do we deploy?"})
+
+    (release.folder / "faq").mkdir()
+    (release.folder / "faq" / "returns.md").write_text("# Returns\n\nSend it back within 14 days.")
+    labelled = ("--metadata", '{"team": "shop"}')
+    release.run("import", "faq", "--dataset", "ana", "--project", "Shop", *labelled)
 
     line = {"role": "user", "content": "I keep goats", "createdAt": "2024-02-01"}
     (release.folder / "chat.jsonl").write_text(json.dumps(line))

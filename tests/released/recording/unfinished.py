@@ -15,6 +15,7 @@ QUESTIONS_FOR_A_DATABASE = [("ben", "What do I speak?", "user speaks welsh")]
 _KINDS = {
     *("messages.index", "notes.index", "derived.index", "episode.summarise", "episode.extract"),
     *("claim.review", "thread.compact", "note.extract", "note.narrate", "webhook.deliver"),
+    "documents.index",
 }
 
 
@@ -54,5 +55,7 @@ async def queue_the_rest(release):
     note = {"content": "I speak Welsh.", "extractFacts": True, "turnId": "turn-1"}
     await call(f"POST {notes}/notes", note)
     await call(f"POST {notes}/narratives", {"turnId": "turn-1"})
+    (release.folder / "hives.html").write_text("<h1>Hives</h1><p>Inspect them weekly.</p>")
+    release.run("import", "hives.html", "--dataset", "ben", "--project", "Shop", "--no-wait")
     waiting = (await call("GET /v1/jobs?status=pending"))["jobs"]
     assert {job["kind"] for job in waiting} == _KINDS

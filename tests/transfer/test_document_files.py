@@ -1,0 +1,87 @@
+import os
+from uuid import UUID
+
+import pytest
+
+from app.kit.errors import BadRequest
+from app.runtime import Actor, Caller
+from app.transfer.importing.document_files import DocumentImport
+from app.transfer.importing.schemas import DocumentImportOptions
+from tests.support.handbook import EDITED, HANDBOOK, names, passages, put
+from tests.transfer.uploading import upload
+
+
+def fill(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+async def imported(api, path, **options):
+    caller, chosen = Caller(UUID(api.project_id), "api"), DocumentImportOptions(**options)
+    work = DocumentImport(api.service.runtime, caller, api.dataset, path, chosen)
+    report = await work.run(Actor("command"), lambda done, total: None)
+    return {key: value for key, value in report if value and key not in ("dataset", "dry_run")}
+
+
+async def test_a_folder_is_kept_in_step_and_removes_only_its_own(plain, tmp_path):
+    files = {"hr/Handbook.MD": HANDBOOK, "old.txt": "Old", "taken.txt": "Mine", "logo.png": "?"}
+    folder = fill(tmp_path / "a", files | {".git/x.md": "No", ".x.md": "No", "~$x.docx": "No"})
+    assert await imported(plain, folder) == {
+        "added": ["hr/Handbook.MD", "old.txt", "taken.txt"],
+        "unsupported": ["logo.png"],
+    }
+    await imported(plain, fill(tmp_path / "b", {"other.txt": "From another folder"}))
+    await put(plain, "taken.txt", "Put by hand since", 200)
+    for name in ("old.txt", "taken.txt", "logo.png"):
+        (folder / name).unlink()
+    [warning] = (await imported(plain, folder))["warnings"]
+    assert "--sync" in warning
+
+    fill(folder, {"hr/Handbook.MD": EDITED})
+    before, changes = await plain.export(), {"replaced": ["hr/Handbook.MD"], "removed": ["old.txt"]}
+    assert await imported(plain, folder, sync=True, dry_run=True) == changes
+    assert await plain.export() == before
+    assert await imported(plain, folder / "hr" / "..", sync=True) == changes
+    assert await names(plain) == ["hr/Handbook.MD", "other.txt", "taken.txt"]
+    assert "14 days" in (await passages(plain, "hr/Handbook.MD"))[0]["content"]
+    audited = "SELECT 1 FROM audit_log WHERE action = 'erase_document' AND project_id = :id"
+    assert len(await plain.service.sql(audited, id=plain.project_id)) == 1
+
+
+async def test_what_cannot_be_read_erases_nothing(plain, tmp_path):
+    folder = fill(tmp_path / "a", {"a.md": "A", "gone.md": "B", "drive/c.md": "C"})
+    await imported(plain, folder)
+    for name in ("a.md", "gone.md", "drive/c.md"):
+        (folder / name).unlink()
+    with pytest.raises(BadRequest, match="holds no document"):
+        await imported(plain, folder, sync=True)
+
+    (folder / "drive").rmdir()
+    (folder / "drive").symlink_to(tmp_path / "not mounted")
+    os.mkfifo(folder / "pipe.md")
+    fill(folder, {"a.md": "", "bad\nname.md": "Text", "z.md": "Z"})
+    report = await imported(plain, folder, sync=True)
+    assert sorted(report["failed"]) == ["a.md", "bad\nname.md", "drive"]
+    assert (report["added"], report["unsupported"]) == (["z.md"], ["pipe.md"])
+    assert await names(plain) == ["a.md", "drive/c.md", "gone.md", "z.md"]
+    assert (await imported(plain, folder, sync=True, skip_bad=True))["removed"] == ["gone.md"]
+
+
+async def test_it_warns_of_what_else_has_the_name(plain, tmp_path):
+    await upload(plain, HANDBOOK, "handbook.md")
+    await put(plain)
+    folder = fill(tmp_path, {"handbook.md": EDITED})
+    taken, notes = (await imported(plain, folder))["warnings"]
+    assert "--prefix" in taken
+    assert "3 note(s)" in notes
+    report = await imported(plain, folder, prefix="v2/", metadata='{"v": 2}', sync=True)
+    assert (report["added"], "removed" in report) == (["v2/handbook.md"], False)
+    assert await names(plain, where='{"v": 2}') == ["v2/handbook.md"]
+
+
+async def test_a_named_encoding_is_used(plain, tmp_path):
+    (tmp_path / "ru.txt").write_bytes("Привет, мир".encode("koi8-r"))
+    await imported(plain, tmp_path / "ru.txt", encoding="koi8-r")
+    assert (await passages(plain, "ru.txt"))[0]["content"] == "Привет, мир"
