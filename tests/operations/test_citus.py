@@ -88,7 +88,7 @@ async def test_a_migration_distributes_the_tables_that_it_makes():
                 await (await session.connection()).run_sync(step, *arguments)
         await database.close()
         async with running_service(url) as service:
-            groups = "SELECT logicalrelid::text, colocationid FROM pg_dist_partition WHERE partmethod = 'h'"
+            groups = "SELECT table_name::text, colocation_id FROM citus_tables"
             placed = dict(await service.sql(groups))
             assert set(placed) == {t.name for t in Base.metadata.sorted_tables if is_distributed(t)}
             assert len(set(placed.values())) == 1

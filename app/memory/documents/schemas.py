@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, StringConstraints, WithJsonSchema
 from app.database.models import Document
 from app.database.models.base import Json
 from app.database.where import WhereParam
-from app.kit.schemas import STORABLE, Metadata, Output, Params, Text, Timestamp
+from app.kit.schemas import STORABLE, Count, Id, Metadata, Output, Params, Text, Timestamp
 from app.text.cleaning import one_line
 
 MAX_NAME_CHARS = 512
@@ -57,6 +57,8 @@ class DocumentFilter(Params):
 class PassageQuery(Params):
     limit: int = Field(100, ge=1, le=500, description="The most passages.")
     cursor: str | None = Field(None, pattern=r"^[0-9a-f]{12}-[0-9]{1,9}$")
+    passage_id: Id | None = Field(None, description="Without a cursor, start at this passage.")
+    page: Count | None = Field(None, description="Without either, start at this page of the file.")
 
 
 class DocumentRead(Output):

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, func, select
 
 from app.database.models import Document, DocumentPassage
 from app.database.models.base import Json
@@ -12,7 +12,7 @@ from app.database.sessions import ReadSession, WriteSession
 from app.database.where import matching
 from app.jobs.service import admit
 from app.kit import clock
-from app.kit.errors import Conflict, NotFound
+from app.kit.errors import Conflict, InvalidField, NotFound
 from app.kit.threads import by_size, in_thread
 from app.kit.turns import end_turn
 from app.memory.documents import schemas
@@ -134,18 +134,12 @@ async def list_documents(
 async def get_document(
     runtime: Runtime, caller: Caller, dataset_name: str, name: str, query: schemas.PassageQuery
 ) -> schemas.DocumentContents:
-    """A cursor names the version that it is of, so that pages of two are never joined."""
     async with runtime.db.snapshot() as session:
         dataset = await find_dataset(session, caller, dataset_name)
         if not (dataset and (document := await _find(session, dataset, name))):
             raise NotFound("Document")
-        version, _, place = (query.cursor or f"{document.sha256[:12]}-0").partition("-")
-        if not document.sha256.startswith(version):
-            raise Conflict(
-                "The document was replaced since that page. Read it again from the start.",
-                code="document_replaced",
-            )
-        table, start, end = DocumentPassage, int(place), int(place) + query.limit
+        table, start = DocumentPassage, await _start(session, document, query)
+        end = start + query.limit
         passages = await session.execute(
             select(
                 table.id.label("passage_id"),
@@ -160,8 +154,32 @@ async def get_document(
         return schemas.DocumentContents(
             document=schemas.DocumentRead.of(document),
             passages=[passage._asdict() for passage in passages],
-            next_cursor=f"{version}-{end}" if end < document.passage_count else None,
+            next_cursor=f"{document.sha256[:12]}-{end}" if end < document.passage_count else None,
         )
+
+
+async def _start(session: ReadSession, document: Document, query: schemas.PassageQuery) -> int:
+    """A cursor names the version that it is of, so that pages of two are never joined."""
+    if query.cursor:
+        version, _, position = query.cursor.partition("-")
+        if not document.sha256.startswith(version):
+            raise Conflict(
+                "The document was replaced since that page. Read it again from the start.",
+                code="document_replaced",
+            )
+        return int(position)
+    first = select(func.min(DocumentPassage.position)).where(of_document(document))
+    if query.passage_id:
+        found = await session.scalar(first.where(DocumentPassage.id == query.passage_id))
+        if found is None:
+            raise NotFound("Passage")
+        return found
+    if query.page is None:
+        return 0
+    if document.pages is None:
+        raise InvalidField("page", "this document has no pages", part="query")
+    found = await session.scalar(first.where(DocumentPassage.page >= query.page))
+    return document.passage_count if found is None else found
 
 
 async def erase_document(

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from app.memory.documents import service as documents
-from app.memory.documents.reading import MAX_DOCUMENT_BYTES
+from app.memory.documents.reading import MAX_DOCUMENT_BYTES, ReadDocument, ReadPassage
 from app.memory.erasure.retention import apply_retention
 from app.memory.sources.documents import PASSAGES
 from app.text.terms import term_hashes
@@ -25,9 +25,8 @@ def counts(saved):
 async def embedded(api, model):
     """What the provider was given since this was last asked."""
     assert await api.flush() == {"pending": 0, "failed": 0}
-    texts = sorted(model.embedded)
-    model.embedded.clear()
-    return texts
+    calls, model.requests["embed"] = model.requests["embed"], []
+    return sorted(r["content"]["parts"][0]["text"] for call in calls for r in call["requests"])
 
 
 async def test_a_document_is_put_read_and_listed(plain):
@@ -58,7 +57,7 @@ async def test_only_what_changed_is_embedded_again(gemini, model):
     await put(gemini)
     first = await embedded(gemini, model)
     assert len(first) == 3
-    assert first[0].startswith("Handbook > Refunds > Pro plan: Customers")
+    assert "Handbook > Refunds > Pro plan: Customers" in first[0]
     before = await passages(gemini)
 
     moved = EDITED.replace("## Refunds", "## Welcome\n\nGlad to have you.\n\n## Refunds")
@@ -142,6 +141,26 @@ async def test_concurrent_puts_leave_one_whole_version_and_no_reader_sees_a_mix(
     assert seen | {versions_in(await passages(plain, "a.md"))} == {(250, 1)}
 
 
+async def test_a_passage_that_moves_to_another_page_is_kept_and_read_from_there(plain, monkeypatch):
+    async def read_pages(name, body, content_type):
+        pages = list(enumerate(body.decode().split("\f"), 1))
+        found = [ReadPassage((), page, text) for page, text in pages if text]
+        return ReadDocument(format="pdf", title=None, pages=len(pages), passages=found, warnings=[])
+
+    async def starting(**where):
+        read = await plain.get(document_path(plain, "a.pdf"), **where)
+        return [(passage["page"], passage["content"]) for passage in read["passages"]]
+
+    monkeypatch.setattr(documents, "read_document", read_pages)
+    await put(plain, "a.pdf", "One\fTwo\fThree")
+    _, two, three = await passages(plain, "a.pdf")
+    assert counts(await put(plain, "a.pdf", "One\f\fTwo", 200)) == (0, 2, 1)
+    assert await starting(page=2) == await starting(passageId=two["passageId"]) == [(3, "Two")]
+    assert await starting(page=4) == []
+    gone = {"passageId": three["passageId"]}
+    await plain.call("GET", document_path(plain, "a.pdf"), status=404, params=gone)
+
+
 async def test_pages_of_two_versions_are_never_joined(plain):
     await put(plain, "long.md", sections(1200))
     path, read, cursor = document_path(plain, "long.md"), [], {}
@@ -186,7 +205,8 @@ async def test_a_file_may_pass_the_limit_of_other_bodies_but_not_its_own(plain):
     reader, writer = await asyncio.open_connection(address.host, address.port)
     writer.write(
         f"PUT {document_path(plain, 'a.pdf')} HTTP/1.1\r\nHost: a\r\n"
-        f"Authorization: Bearer {plain.key}\r\nContent-Length: {MAX_DOCUMENT_BYTES + 1}\r\n\r\n".encode()
+        f"Authorization: Bearer {plain.key}\r\n"
+        f"Content-Length: {MAX_DOCUMENT_BYTES + 1}\r\n\r\n".encode()
     )
     assert b" 413 " in await reader.readline()
     writer.close()
@@ -247,7 +267,8 @@ async def test_erasure_leaves_no_trace(api, what):
         await api.call("DELETE", document_path(api, f"{word}.md"))
         await api.call("DELETE", document_path(api, f"{word}.md"), status=404)
         [(details,)] = await service.sql(
-            "SELECT details::text FROM audit_log WHERE action = 'erase_document' AND project_id = :id",
+            "SELECT details::text FROM audit_log "
+            "WHERE action = 'erase_document' AND project_id = :id",
             id=api.project_id,
         )
         assert json.loads(details) == {"documentId": saved["document"]["documentId"]}
