@@ -6,16 +6,17 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, delete, exists, func, or_, select, update
 
-from app.database.models import Claim, Fact, Job, Message, RecallLog
+from app.database.models import Claim, Fact, Message
 from app.database.models.base import SourceRow
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.kit.threads import in_thread
 from app.memory.facts.corrections import erase_corrections
 from app.memory.facts.writer import write_facts
-from app.memory.sources import SOURCES
-from app.memory.sources.descriptions import SourceTable
+from app.memory.sources import CLAIM_SOURCES
+from app.memory.sources.descriptions import ClaimSourceTable
 from app.memory.sources.imported import record_erasure
+from app.memory.sources.traces import erase_traces
 from app.runtime import Runtime
 from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
@@ -32,7 +33,7 @@ async def erase_sources(
     session: WriteSession,
     runtime: Runtime,
     dataset: DatasetRef,
-    source: SourceTable[_Source],
+    source: ClaimSourceTable[_Source],
     which: ColumnElement[bool],
 ) -> None:
     """Erase messages, notes or the like, with their passages and what was extracted from them."""
@@ -56,7 +57,7 @@ async def _borrowers(session: WriteSession, dataset: DatasetRef, erased: set[int
         .outerjoin(Message)
         .where(
             Claim.dataset_id == dataset.id,
-            func.coalesce(*(s.claim_column for s in SOURCES)).is_not(None),
+            func.coalesce(*(s.claim_column for s in CLAIM_SOURCES)).is_not(None),
         )
     )
     suspects = await in_thread(
@@ -71,7 +72,7 @@ async def _borrowers(session: WriteSession, dataset: DatasetRef, erased: set[int
         }
     )
     gone = set().union(*suspects.values())
-    for table in (source.model for source in SOURCES if gone):
+    for table in (source.model for source in CLAIM_SOURCES if gone):
         kept = select(func.unnest(table.terms)).where(
             table.dataset_id == dataset.id, table.terms.overlap(list(gone))
         )
@@ -109,8 +110,4 @@ async def erase_claims(
         pointing = [Fact.dataset_id == dataset.id, is_in(Fact.superseded_by, writer.erased)]
         await session.execute(update(Fact).where(*pointing).values(superseded_by=None))
         await writer.forget_unmentioned()
-    # A provider's error can quote what it was sent, and a query often repeats a message.
-    quoting = [Job.dataset_id == dataset.id, Job.last_error.is_not(None)]
-    code_only = func.split_part(Job.last_error, ":", 1)
-    await session.execute(update(Job).where(*quoting).values(last_error=code_only))
-    await session.execute(delete(RecallLog).where(RecallLog.dataset_id == dataset.id))
+    await erase_traces(session, dataset.id)

@@ -11,7 +11,7 @@ from app.database.models import Claim, Fact, Message
 from app.database.models.enums import Withdrawal
 from app.database.sessions import ReadSession
 from app.database.statements import is_in
-from app.memory.sources import SOURCES
+from app.memory.sources import CLAIM_SOURCES
 
 
 class ClaimState(NamedTuple):
@@ -38,7 +38,7 @@ async def load_claims(
     """The claims of these sources, and all withdrawn claims."""
     claims = (
         select(
-            func.coalesce(*(source.claim_column for source in SOURCES)).label("source_id"),
+            func.coalesce(*(source.claim_column for source in CLAIM_SOURCES)).label("source_id"),
             Claim.fact_id,
             Claim.predicate,
             Claim.object,
@@ -56,7 +56,7 @@ async def load_claims(
         .outerjoin(Message)
         .where(Claim.dataset_id == dataset_id)
     )
-    told = or_(*(is_in(source.claim_column, source_ids) for source in SOURCES))
+    told = or_(*(is_in(source.claim_column, source_ids) for source in CLAIM_SOURCES))
     own = claims.where(told, Claim.withdrawn.is_(None))
     rows = await session.execute(union_all(own, claims.where(Claim.withdrawn.is_not(None))))
     return [ClaimState._make(row) for row in rows]
