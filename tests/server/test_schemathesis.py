@@ -57,6 +57,8 @@ async def test_no_request_gets_a_500(new_database, tmp_path):
         async with running_service(await new_database(), **settings) as service:
             routes, tested, reached = await all_routes(service), "", set()
             for operations in ROUNDS:
+                # The last round may have found the admin in a list, and changed their password.
+                await service.sql("UPDATE logins SET revoked_at = NULL RETURNING id")
                 api, ids = await seeded(service)
                 ids["projectId"] = api.project_id
                 known = "\n".join(f'"path.{name}" = {json.dumps(v)}' for name, v in ids.items())

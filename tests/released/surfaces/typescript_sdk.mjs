@@ -5,7 +5,8 @@ import { pathToFileURL } from "node:url";
 
 const require = createRequire(resolve("package.json"));
 const ts = require("typescript");
-const entryPoints = require("./package.json").exports;
+const { exports } = require("./package.json");
+const entryPoints = exports["."] ?? exports;
 const program = ts.createProgram([entryPoints.types], { strict: true, target: ts.ScriptTarget.ES2022, module: ts.ModuleKind.NodeNext });
 const checker = program.getTypeChecker();
 const exported = checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(entryPoints.types)));
