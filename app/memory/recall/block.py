@@ -13,6 +13,7 @@ from app.memory.facts.names import USER
 from app.memory.facts.schemas import FactRead
 from app.memory.notes.schemas import NoteRead
 from app.memory.recall.excerpts import Excerpt
+from app.memory.recall.fact_ranking import anchor
 from app.memory.recall.profile import in_turns
 from app.memory.recall.schemas import Group, Profile, RecalledFact
 from app.memory.sources.documents import PASSAGES
@@ -260,10 +261,6 @@ def _heading(excerpt: Excerpt) -> str:
     if excerpt.kind == PASSAGES.kind:
         return DOCUMENTS
     return SHARED if excerpt.origin else _EXCERPTS
-
-
-def anchor(fact: FactRead) -> str:
-    return fact.object if fact.object_is_entity else fact.subject
 
 
 def _by_anchor(facts: Sequence[RecalledFact]) -> dict[str, list[RecalledFact]]:

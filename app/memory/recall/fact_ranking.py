@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.memory.facts.names import USER
+from app.memory.facts.schemas import FactRead
 from app.memory.sources.meaning import estimate_missing
 from app.search.corpus import Corpus, Mask, best_rows
 from app.search.query import WORDS_WEIGHT, Hit, Query, Signals, hits
@@ -13,6 +14,10 @@ from app.text.terms import mentions, term_hashes
 _ANCHOR = 0.15
 _SOURCE = 0.3
 _MEANT = 0.4
+
+
+def anchor(fact: FactRead) -> str:
+    return fact.object if fact.object_is_entity else fact.subject
 
 
 def anchor_names(entities: Corpus, query: Query, settings: SemanticSettings) -> set[str]:

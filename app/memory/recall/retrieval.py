@@ -16,9 +16,8 @@ from app.database.statements import is_in
 from app.memory.facts.queries import facts_from, types_of
 from app.memory.notes.search import FoundNotes, find_notes, in_scopes, matching_notes
 from app.memory.recall import filters
-from app.memory.recall.block import anchor
 from app.memory.recall.claim_states import ClaimState, load_claims
-from app.memory.recall.fact_ranking import anchor_names, rank_facts, rank_profile
+from app.memory.recall.fact_ranking import anchor, anchor_names, rank_facts, rank_profile
 from app.memory.recall.message_ranking import neighbours, rank_messages
 from app.memory.recall.passages import FoundPassage, find_passages
 from app.memory.recall.profile import arrange, in_turns, pinned_notes
