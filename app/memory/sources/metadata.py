@@ -14,7 +14,7 @@ from sqlalchemy import (
     true,
     union_all,
 )
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import JSONB, distinct_on
 
 from app.database.models import Claim, Episode, Fact, Message, Note, Thread
 from app.database.models.base import Json
@@ -52,7 +52,7 @@ async def metadata_of(
         matching_claims(dataset_id, where)
         .add_columns(_merged(*_OF_CLAIM))
         .where(is_in(Claim.fact_id, fact_ids))
-        .distinct(Claim.fact_id)
+        .ext(distinct_on(Claim.fact_id))
         .order_by(Claim.fact_id, Claim.said_at.desc())
     )
     rows = await session.execute(union_all(of_messages, of_facts))
