@@ -296,6 +296,10 @@ def recall(
     *,
     dataset: Dataset,
     project: Project = None,
+    shared: Annotated[
+        list[str] | None, typer.Option(help="Another dataset to search too. It may be repeated.")
+    ] = None,
+    where: Where = None,
     max_tokens: Annotated[int | None, typer.Option(help="A budget for the block.")] = None,
     rerank: Annotated[bool, typer.Option("--rerank", help="Use the cross-encoder.")] = False,
     profile: Annotated[bool, typer.Option(help="Open the block with the profile.")] = True,
@@ -303,12 +307,15 @@ def recall(
 ) -> None:
     """Print the context block for a question."""
     from app.cli import memory
+    from app.memory.documents.schemas import DocumentFilter
     from app.memory.recall.schemas import Extra, RecallRequest
 
     extras: list[Extra] = ["profile"] if profile else []
-    extras += ["raw", "messages", "notes"] if as_json else []
+    extras += ["raw", "messages", "notes", "documents"] if as_json else []
     request = RecallRequest(
         dataset=dataset,
+        shared_datasets=shared or [],
+        where=DocumentFilter(where=where).where,
         query=question,
         max_tokens=max_tokens,
         rerank=rerank,

@@ -144,6 +144,8 @@ async def recall(
         if request.rerank:
             await runtime.providers.reranker.load()
         reply = await recalling.recall(runtime, caller, request)
+    for warning in reply.warnings:
+        terminal.print(f"Warning: {warning}")
     if reply.degraded:
         terminal.print(f"Degraded: {', '.join(reply.degraded)}")
     if as_json:

@@ -25,7 +25,6 @@ from app.memory.indexing.terms import refresh_terms
 from app.memory.messages import compaction
 from app.memory.notes.jobs import narrate
 from app.memory.sources import SOURCES
-from app.memory.sources.documents import PASSAGES
 from app.operations.presence import BEAT_SECONDS, Presence
 from app.runtime import Runtime
 from app.server.event_loop import measure_lag
@@ -34,10 +33,7 @@ from app.server.sweeps import expire, sweep
 log = logging.getLogger(__name__)
 
 HANDLERS = {
-    **{
-        source.index_job: Handler(partial(indexing.index_source, source))
-        for source in (*SOURCES, PASSAGES)
-    },
+    **{source.index_job: Handler(partial(indexing.index_source, source)) for source in SOURCES},
     JobKind.INDEX_DERIVED: Handler(indexing.index_derived),
     JobKind.REFRESH_TERMS: Handler(refresh_terms),
     JobKind.SUMMARISE: Handler(episodes.summarise, episodes.summary_stopped),

@@ -73,6 +73,6 @@ def _issue(problem: ErrorDetails) -> Issue:
         to_camel(step) if problem["input"] is None and isinstance(step, str) else step
         for step in path
     ]
-    if problem["type"] == "json_invalid":
+    if problem["type"] == "json_invalid" and problem["loc"][0] == "body":
         path, message = [], f"Malformed JSON at character {path[0]}: {problem['ctx']['error']}"
     return Issue(code=problem["type"], path=clean_json(path), message=clean_text(message))

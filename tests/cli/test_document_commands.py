@@ -24,7 +24,11 @@ async def test_a_handbook_is_imported_kept_in_step_recalled_and_deleted(shell, n
     assert "Removed old.txt" in await run("import", "docs", "--sync")
     (folder / "handbook.md").write_text(EDITED)
     assert "Replaced handbook.md" in await run("import", "docs/handbook.md")
-    assert "Imported 3 notes" in await run("import", "docs/handbook.md", dataset="notes")
+    assert "Imported 3 notes" in await run("import", "docs/handbook.md", dataset="ana")
+
+    shared = ("--shared", "kb", "--where", '{"team": "hr"}')
+    block = await run("recall", "money back", *shared, dataset="ana")
+    assert (block.count("14 days"), block.count("30 days")) == (1, 0)
 
     listed = json.loads(await run("list-documents", "--where", '{"team": "hr"}', "--json"))
     assert [document["name"] for document in listed["documents"]] == ["handbook.md"]

@@ -1,9 +1,11 @@
 """Puts, lists, reads and erases documents."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy.orm.attributes import flag_modified
 
 from app.database.models import Document, DocumentPassage
 from app.database.models.base import Json
@@ -88,8 +90,11 @@ async def _put_unchanged(
 
 def _label(document: Document, upload: Upload) -> None:
     document.folder = upload.folder
-    if upload.metadata is not None:
+    # Compared as JSON, in which true is not 1.
+    had, has = (json.dumps(each or {}, sort_keys=True) for each in (document.meta, upload.metadata))
+    if upload.metadata is not None and has != had:
         document.meta, document.updated_at = upload.metadata or None, clock.now()
+        flag_modified(document, "meta")
 
 
 def _passage_rows(title: str, read: ReadDocument) -> list[Json]:

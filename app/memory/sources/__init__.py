@@ -23,9 +23,9 @@ from app.memory.sources.notes import NOTES
 from app.memory.sources.resent import ERASED_MESSAGES
 
 CLAIM_SOURCES: tuple[ClaimSourceTable[Any], ...] = (MESSAGES, NOTES)
-SOURCES = CLAIM_SOURCES
+SOURCES: tuple[SourceTable[Any], ...] = (*CLAIM_SOURCES, PASSAGES)
 DERIVED: tuple[DerivedTable[Any], ...] = (FACTS, ENTITIES, EPISODES)
-SEARCHABLE: tuple[SearchableTable[Any], ...] = (*SOURCES, PASSAGES, *DERIVED)
+SEARCHABLE: tuple[SearchableTable[Any], ...] = (*SOURCES, *DERIVED)
 _ALL: tuple[MemoryTable[Any], ...] = (
     THREADS,
     DOCUMENTS,
@@ -44,4 +44,4 @@ def tables_counted_by(reply: type[BaseModel]) -> list[MemoryTable[Any]]:
 
 
 def source_table(row: SourceRow) -> SourceTable[SourceRow]:
-    return next(table for table in (*SOURCES, PASSAGES) if isinstance(row, table.model))
+    return next(table for table in SOURCES if isinstance(row, table.model))

@@ -6,8 +6,6 @@ import pytest
 from app.memory.documents import service as documents
 from app.memory.documents.reading import MAX_DOCUMENT_BYTES, ReadDocument, ReadPassage
 from app.memory.erasure.retention import apply_retention
-from app.memory.sources.documents import PASSAGES
-from app.text.terms import term_hashes
 from tests.support.handbook import EDITED, HANDBOOK, document_path, names, passages, put, sections
 from tests.support.service import bearer
 from tests.transfer.uploading import upload
@@ -83,19 +81,30 @@ async def test_a_document_makes_no_facts_and_its_secrets_reach_no_provider(gemin
     assert await gemini.facts() == []
 
 
-async def test_a_passage_is_found_by_its_headings_and_its_document_s_name(plain):
-    saved = await put(plain, "walrus.md", "Intro.\n\n## Tusks\n\nThey are long.")
-    [(dataset_id,)] = await plain.service.sql(
-        "SELECT dataset_id FROM documents WHERE id = :id", id=saved["document"]["documentId"]
-    )
-    searcher = await plain.service.runtime.corpora.searcher(dataset_id)
+async def recalled(api, query):
+    found = (await api.recall(query, include=["documents"]))["documents"]
+    return [passage["content"] for passage in found]
 
-    async def matches(word):
-        return await searcher.scan(
-            PASSAGES.corpus, lambda corpus: int((corpus.bm25(term_hashes(word)) > 0).sum())
-        )
 
-    assert (await matches("walrus"), await matches("tusks")) == (2, 1)
+async def test_a_passage_is_found_by_its_headings_and_its_document_s_title_or_name(plain):
+    await put(plain, "a.md", "# Elephant\n\n## Tusks\n\nThey are long.")
+    await put(plain, "walrus.txt", "It swims.")
+    assert await recalled(plain, "elephant") == await recalled(plain, "tusks") == ["They are long."]
+    assert await recalled(plain, "walrus") == ["It swims."]
+
+
+async def test_every_recall_during_replacements_sees_exactly_one_version(plain):
+    async def replace():
+        for body in (EDITED, HANDBOOK, EDITED):
+            await put(plain, body=body, status=200)
+
+    await put(plain)
+    replacing, sizes = asyncio.create_task(replace()), set()
+    while not replacing.done():
+        sizes.add(len(await recalled(plain, "money back")))
+    await replacing
+    assert sizes == {1}
+    assert "14 days" in (await recalled(plain, "money back"))[0]
 
 
 async def test_the_same_file_is_not_read_again_but_takes_new_metadata(plain, monkeypatch):
@@ -104,6 +113,8 @@ async def test_the_same_file_is_not_read_again_but_takes_new_metadata(plain, mon
         patch.setattr(documents, "read_document", None)
         again = await put(plain, status=200)
         assert (again["document"], counts(again)) == (first["document"], (0, 3, 0))
+        await put(plain, status=200, metadata={"v": True})
+        assert await names(plain, where='{"v": true}') == ["handbook.md"]
         assert (await put(plain, status=200, metadata={"v": 2}))["document"]["metadata"] == {"v": 2}
     assert (await put(plain, body=EDITED, status=200))["document"]["metadata"] == {"v": 2}
     assert (await put(plain, body=EDITED, status=200, metadata={}))["document"]["metadata"] is None
