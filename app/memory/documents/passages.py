@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from sqlalchemy import (
     ColumnElement,
@@ -50,8 +50,9 @@ class Changes:
 def passage_row(
     title: str, position: int, headings: Sequence[str], page: int | None, content: str
 ) -> Json:
+    """It has no id yet: a thread that calls `uuid4` this often keeps the event loop waiting."""
     row = {"title": title, "position": position, "headings": list(headings), "page": page}
-    return row | {"id": uuid4(), "content": content} | passage_columns(title, headings, content)
+    return row | {"content": content} | passage_columns(title, headings, content)
 
 
 def of_document(document: Document) -> ColumnElement[bool]:
