@@ -1,6 +1,7 @@
 import type { RouteObject } from "react-router";
 import { DatasetPage } from "./memory/DatasetPage";
 import { DataTab } from "./memory/DataTab";
+import { DocumentsTab } from "./memory/documents/DocumentsTab";
 import { Episodes } from "./memory/Episodes";
 import { FactsTab } from "./memory/FactsTab";
 import { GraphTab } from "./memory/GraphTab";
@@ -58,6 +59,7 @@ export const routes: RouteObject[] = [
               { path: "threads", Component: ThreadsTab },
               { path: "episodes", Component: Episodes },
               { path: "notes", Component: NotesTab },
+              { path: "documents", Component: DocumentsTab },
               { path: "recall", Component: RecallTab },
               { path: "data", Component: DataTab },
             ],

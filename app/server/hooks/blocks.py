@@ -27,8 +27,9 @@ _NOTE_CHARS = 600
 _IN_VIEW = 100
 
 
-async def block_for(memory: AgentMemory, question: Question) -> str:
-    parts = []
+async def block_for(memory: AgentMemory, question: Question) -> tuple[str, list[str]]:
+    """The block, and recall's warnings."""
+    parts, warnings = [], []
     if question["opening"]:
         # With no scopes the profile leaves the pinned notes out, which follow it.
         profile = await memory.context(None, _PROFILE_TOKENS, include=["profile"], scopes=[])
@@ -41,9 +42,10 @@ async def block_for(memory: AgentMemory, question: Question) -> str:
             question["prompt"], _PROMPT_TOKENS, include=[], thread_id=thread, thread_window=_IN_VIEW
         )
         parts.append(found.context)
+        warnings = found.warnings
     closing = f"</{RECALLED_TAG}>"
     block = "\n\n".join(filter(None, parts)).replace(closing, f"<\\/{RECALLED_TAG}>")
-    return block and f"<{RECALLED_TAG}>\n{block}\n{closing}"
+    return block and f"<{RECALLED_TAG}>\n{block}\n{closing}", warnings
 
 
 async def _notes(memory: AgentMemory) -> str:

@@ -5,8 +5,9 @@ import json
 import os
 import secrets
 import tempfile
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from app.server.hooks.blocks import block_for
@@ -43,10 +44,13 @@ async def serving_hooks(
 async def _listen(
     stack: ExitStack, folder: HookFolder, places: Collection[str], opener: Opener
 ) -> None:
+    # A dataset that is missing is missing at every prompt.
+    warn_once = lru_cache(folder.report)
+
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         # The hook hangs up at its deadline.
         with closing(writer), suppress(ConnectionError):
-            writer.write(json.dumps(await _answer(reader, opener)).encode() + b"\n")
+            writer.write(json.dumps(await _answer(reader, opener, warn_once)).encode() + b"\n")
             await writer.drain()
 
     folder.create()
@@ -63,10 +67,13 @@ async def _listen(
         stack.callback(link.unlink, missing_ok=True)
 
 
-async def _answer(reader: asyncio.StreamReader, opener: Opener) -> Answer:
+async def _answer(reader: asyncio.StreamReader, opener: Opener, warn: Callable[[str], None]) -> Answer:
     try:
         question: Question = json.loads(await reader.readline())
         memory = await opener(Path(question["repository"]))
-        return {"context": await block_for(memory, question)}
+        block, warnings = await block_for(memory, question)
+        for warning in warnings:
+            warn(warning)
+        return {"context": block}
     except Exception as error:
         return {"error": describe(error)}

@@ -31,6 +31,8 @@ class _Place(Params):
     dataset: DatasetName | None = None
     # A project's datasets may belong to different people, so none is shared unless it is named.
     shared: DatasetName | None = None
+    # Without any, those that the key was given.
+    read_shared: list[DatasetName] = []
 
 
 def mcp_endpoint(runtime: Runtime) -> tuple[ASGIApp, AbstractAsyncContextManager[None]]:
@@ -39,13 +41,19 @@ def mcp_endpoint(runtime: Runtime) -> tuple[ASGIApp, AbstractAsyncContextManager
     async def opener(call: Call) -> AgentMemory:
         request = call.request_context.request
         assert isinstance(request, Request)
-        place = _Place.model_validate(dict(request.query_params))
+        query = request.query_params
+        repeated = [*query.getlist("readShared"), *query.getlist("read_shared")]
+        place = _Place.model_validate({**query, "readShared": repeated})
         caller = request.state.caller
         dataset = place.dataset or caller.dataset or "default"
         shared = place.shared or dataset
         for name in (dataset, shared):
             caller.must_reach(name)
-        return AgentMemory(runtime, caller, dataset, shared, request.state.actor)
+        read_shared = tuple(dict.fromkeys(place.read_shared or caller.shared_datasets))
+        for name in read_shared:
+            caller.reading(name)
+        actor = request.state.actor
+        return AgentMemory(runtime, caller, dataset, shared, actor, read_shared=read_shared)
 
     server = create_mcp_server(opener)
     origins = runtime.settings.cors_origin.split(",")

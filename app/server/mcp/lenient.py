@@ -1,6 +1,6 @@
 """An MCP server that takes calls as language models really make them."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -31,6 +31,14 @@ class LenientServer(MCPServer[None]):
             or (value is not None and (name in self.takes_blanks or not _is_blank(value)))
         }
         return await super().call_tool(name, given, context)
+
+
+def unknown_arguments(call: Call, known: Sequence[str]) -> list[str]:
+    """A warning that names them, if there were any. The tool itself never sees them."""
+    given = (call.request_context.params or {}).get("arguments") or {}
+    unknown = [repr(name[:50]) for name in given if name not in known][:10]
+    said = f"Ignored: {', '.join(unknown)}. The arguments are {', '.join(known)}."
+    return [said] if unknown else []
 
 
 def _is_blank(value: object) -> bool:

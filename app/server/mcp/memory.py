@@ -1,4 +1,4 @@
-"""One agent's view of memory: its own dataset, and the one that it shares with others."""
+"""One agent's view of memory: its own dataset, the one that it shares, and those it only reads."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -17,15 +17,15 @@ from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.service import admit
 from app.kit import clock
-from app.kit.errors import NotFound
+from app.kit.errors import BadRequest, Forbidden, NotFound
 from app.memory.notes import queries, schemas, service
 from app.memory.notes.contradictions import contradicted_by
 from app.memory.notes.search import search_notes
-from app.memory.recall.schemas import Extra, RecallRequest
+from app.memory.recall.schemas import MAX_SHARED_DATASETS, Extra, RecallRequest
 from app.memory.recall.service import recall
 from app.runtime import Actor, Caller, Runtime
 from app.server.mcp import results
-from app.tenancy.datasets.service import DatasetRef, Lock, ensure_dataset, find_dataset
+from app.tenancy.datasets.service import DatasetRef, Lock, ensure_dataset, find_dataset, find_shared
 
 # A search waits this long for notes that were saved a moment ago to get their vectors.
 _FRESH = timedelta(seconds=2)
@@ -45,10 +45,42 @@ class AgentMemory:
     actor: Actor
     # What a clone had before it was linked to others. Nothing new is saved there.
     former: str | None = None
+    # Searched beside the others, and never written to.
+    read_shared: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.read_shared) > MAX_SHARED_DATASETS:
+            raise BadRequest(
+                f"At most {MAX_SHARED_DATASETS} read-only shared datasets can be searched at once. "
+                "Name those that this agent needs."
+            )
+        if both := set(self.read_shared).intersection(self._names):
+            raise BadRequest(
+                f"{min(both)!r} cannot be a read-only shared dataset, because this agent's "
+                "memories are saved there"
+            )
 
     @property
     def _names(self) -> list[str]:
         return list(dict.fromkeys(filter(None, (self.dataset, self.former, self.shared))))
+
+    @property
+    def readable(self) -> list[str]:
+        return [*self._names, *self.read_shared]
+
+    def reader_of(self, name: str) -> Caller:
+        if name not in self.readable:
+            known = ", ".join(map(repr, self.readable))
+            raise Forbidden(f"This agent reaches only these datasets: {known}")
+        return self.caller.reading(name)
+
+    def writable(self, name: str | None) -> str:
+        """That dataset's name, or without one the agent's own."""
+        name = name or self.dataset
+        if name in self.read_shared:
+            raise Forbidden(f"The shared dataset {name!r} is read-only")
+        self.reader_of(name).must_write()
+        return name
 
     def scope(self, name: schemas.ScopeName, session_id: str | None) -> schemas.ScopeRef:
         ids = {"session": session_id, "project": self.dataset}
@@ -95,7 +127,8 @@ class AgentMemory:
 
     async def search(
         self, text: str, limit: int, session_id: str | None
-    ) -> list[schemas.ScoredNote]:
+    ) -> list[tuple[schemas.ScoredNote, str | None]]:
+        """Each note with the name of its dataset, if that is a read-only one."""
         body = schemas.NoteSearch(query=text, limit=limit)
         async with self.runtime.db.read() as session:
             datasets = await self.datasets(session)
@@ -126,9 +159,13 @@ class AgentMemory:
         include: Sequence[Extra] = ("profile", "notes"),
         thread_id: UUID | None = None,
         **options: Any,
-    ) -> results.ContextBlock:
-        """`options` are further fields of a recall. The thread is in the agent's own dataset."""
+    ) -> results.Recalled:
+        """`options` are further fields of a recall.
+
+        The thread is in the agent's own dataset, with which the read-only ones are ranked.
+        """
         blocks: list[str] = []
+        warnings: list[str] = []
         used = 0
         for name, share in zip(self._names, _SHARES[len(self._names)], strict=True):
             budget = max(1, int(max_tokens * share) - used - 2 * len(blocks))
@@ -138,12 +175,15 @@ class AgentMemory:
                 max_tokens=budget,
                 include=list(include),
                 thread_id=thread_id if name == self.dataset else None,
+                shared_datasets=list(self.read_shared) if query and name == self.dataset else [],
                 **options,
             )
-            if (found := await recall(self.runtime, self.caller, request)).context:
+            found = await recall(self.runtime, self.caller, request)
+            warnings += [warning for warning in found.warnings if warning not in warnings]
+            if found.context:
                 used += found.token_count + 2 * len(blocks)
                 blocks.append(found.context)
-        return results.ContextBlock(context="\n\n".join(blocks), token_count=used)
+        return results.Recalled(context="\n\n".join(blocks), token_count=used, warnings=warnings)
 
     async def prelude(self, max_tokens: int) -> results.ContextBlock:
         async with self.runtime.db.read() as session:

@@ -1,9 +1,14 @@
 """What the tools return. The names and shapes are those of the servers that they replace."""
 
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
+
+Warnings = Annotated[
+    list[str],
+    Field(exclude_if=lambda warnings: not warnings, description="What was passed over, and why."),
+]
 
 
 def plain_time(moment: datetime) -> str:
@@ -53,6 +58,11 @@ class Memory(BaseModel):
     timestamp: str = Field(description="In UTC.")
     last_verified: str
     score: float
+    dataset: str | None = Field(
+        None,
+        exclude_if=lambda dataset: dataset is None,
+        description="Only for a memory of a read-only shared dataset, which you cannot change.",
+    )
 
 
 class Ingested(BaseModel):
@@ -71,3 +81,43 @@ class RequestState(BaseModel):
 class ContextBlock(BaseModel):
     context: str
     token_count: int
+
+
+class Recalled(ContextBlock):
+    warnings: Warnings = []
+
+
+class DocumentPut(BaseModel):
+    status: Literal["success"] = "success"
+    name: str
+    passages: int
+    replaced: bool
+    warnings: Warnings = []
+
+
+class Document(BaseModel):
+    name: str
+    dataset: str
+    title: str | None
+    pages: int | None
+    passages: int
+    metadata: dict[str, Any] | None
+    timestamp: str = Field(description="When it was last put, in UTC.")
+
+
+class DocumentList(BaseModel):
+    documents: list[Document]
+    next_cursor: str | None
+    other_datasets: list[str]
+
+
+class Passage(BaseModel):
+    heading: str
+    page: int | None
+    text: str
+
+
+class DocumentText(BaseModel):
+    document: Document
+    passages: list[Passage]
+    next_cursor: str | None

@@ -28,10 +28,11 @@ class _Store:
     """Opens in the background, so that a first download does not hold up `initialize`."""
 
     def __init__(
-        self, settings: Settings, project: str | None, workspace: Workspace, shared: str
+        self, settings: Settings, project: str | None, workspace: Workspace, shared: str, read_shared: Sequence[str]
     ) -> None:
         self._settings, self._project = settings, project
         self._workspace, self._shared = workspace, shared
+        self._read_shared = tuple(dict.fromkeys(read_shared))
         self._start()
 
     def _start(self) -> None:
@@ -62,7 +63,7 @@ class _Store:
             memory = await asyncio.wait_for(asyncio.shield(self._ready), _PATIENCE_SECONDS)
         except TimeoutError:
             raise Unavailable("Memshelf is still downloading. Try again shortly.") from None
-        return replace(memory, dataset=dataset, former=former)
+        return replace(memory, dataset=dataset, former=former, read_shared=self._read_shared)
 
     async def close(self) -> None:
         self._task.cancel()
@@ -76,8 +77,9 @@ async def serve_stdio(
     shared: str,
     warnings: Sequence[str],
     hooks: Path | None,
+    read_shared: Sequence[str] = (),
 ) -> None:
-    store = _Store(settings, project, workspace, shared)
+    store = _Store(settings, project, workspace, shared, read_shared)
     server = create_mcp_server(lambda _: store.open(), warnings)
     server.prepare = workspace.locate
     serving = asyncio.create_task(server.run_stdio_async())

@@ -22,7 +22,9 @@ from app.memory.notes import service
 from app.memory.notes.lifecycle import erase_notes
 from app.memory.notes.schemas import NoteCreate, NoteUpdate, ScopeName
 from app.server.mcp import results
-from app.server.mcp.lenient import Call, LenientServer
+from app.server.mcp.declarations import Opened, WhereArgument, hints
+from app.server.mcp.documents import add_document_tools
+from app.server.mcp.lenient import Call, LenientServer, unknown_arguments
 from app.server.mcp.memory import AgentMemory
 from app.tenancy.audit.service import record
 from app.tenancy.datasets.service import Lock
@@ -38,18 +40,13 @@ SessionId = Annotated[str | None, Field(description="Any id for this task's own 
 Budget = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
-def _hints(*, reads: bool = False, destroys: bool = False) -> ToolAnnotations:
-    return ToolAnnotations(
-        read_only_hint=reads, destructive_hint=destroys, idempotent_hint=True, open_world_hint=False
-    )
-
-
 def create_mcp_server(opener: Opener, warnings: Sequence[str] = ()) -> LenientServer:
     server = LenientServer(
         "memshelf",
         version=version("memshelf"),
         instructions="Lasting memory. Call get_prelude when you start and query_memory before you "
-        "work something out. The resource memory://usage-guidelines says what to save."
+        "work something out. recall also searches documents and shared knowledge. The resource "
+        "memory://usage-guidelines says what to save."
         + "".join(f"\nTell the user: {warning}" for warning in warnings),
         log_level=None,
     )
@@ -76,14 +73,12 @@ def create_mcp_server(opener: Opener, warnings: Sequence[str] = ()) -> LenientSe
     server.takes_blanks = frozenset({"update_memory"})
     _add_writing_tools(server, opened)
     _add_reading_tools(server, opened)
+    add_document_tools(server, opened)
     return server
 
 
-Opened = Callable[[Call], AbstractAsyncContextManager[AgentMemory]]
-
-
 def _add_writing_tools(server: MCPServer[None], opened: Opened) -> None:
-    @server.tool(annotations=_hints())
+    @server.tool(annotations=hints())
     async def save_memory(
         category: str,
         topic: str,
@@ -111,7 +106,7 @@ def _add_writing_tools(server: MCPServer[None], opened: Opened) -> None:
             ]
         return results.Added(**dict(_saved(note)), contradicts=older)
 
-    @server.tool(annotations=_hints())
+    @server.tool(annotations=hints())
     async def ingest_memory(
         content: str,
         call: Call,
@@ -130,7 +125,7 @@ def _add_writing_tools(server: MCPServer[None], opened: Opened) -> None:
             request_id=str(note.id), warning=unread if timestamp and not moment else None
         )
 
-    @server.tool(annotations=_hints(destroys=True))
+    @server.tool(annotations=hints(destroys=True))
     async def update_memory(
         doc_id: DocId,
         call: Call,
@@ -154,14 +149,14 @@ def _add_writing_tools(server: MCPServer[None], opened: Opened) -> None:
             await service.update_note(session, memory.runtime, dataset, note, body)
         return results.Updated(**dict(_saved(note)), message="Memory updated")
 
-    @server.tool(annotations=_hints())
+    @server.tool(annotations=hints())
     async def verify_memory(doc_id: DocId, call: Call) -> results.Changed:
         """Record that a memory was checked and is still true."""
         async with opened(call) as memory, memory.note(doc_id, Lock.SHARED) as (_, _, note):
             note.last_verified_at = clock.now()
         return results.Changed(doc_id=doc_id, message="Memory verified")
 
-    @server.tool(annotations=_hints(destroys=True))
+    @server.tool(annotations=hints(destroys=True))
     async def delete_memory(doc_id: DocId, call: Call) -> results.Done:
         """Erase a memory for good, with any facts that came from it."""
         async with (
@@ -179,14 +174,14 @@ def _add_writing_tools(server: MCPServer[None], opened: Opened) -> None:
             )
         return results.Done(message=f"Memory {doc_id} deleted")
 
-    @server.tool(annotations=_hints())
+    @server.tool(annotations=hints())
     async def promote_memory(doc_id: DocId, scope: ScopeName, call: Call) -> results.Changed:
         """Move a memory to a wider scope: session, project, global, long_term. It is one-way."""
         async with opened(call) as memory:
             note = await memory.promote(doc_id, memory.scope(scope, None))
         return results.Changed(doc_id=note.number, message=f"Memory is now in the {scope} scope")
 
-    @server.tool(annotations=_hints())
+    @server.tool(annotations=hints())
     async def pin_memory(doc_id: DocId, call: Call, pinned: bool = True) -> results.Changed:
         """Keep a memory from being pruned, or with pinned=false let it be."""
         async with opened(call) as memory, memory.note(doc_id, Lock.SHARED) as (_, _, note):
@@ -197,14 +192,14 @@ def _add_writing_tools(server: MCPServer[None], opened: Opened) -> None:
 
 
 def _add_reading_tools(server: MCPServer[None], opened: Opened) -> None:
-    @server.tool(annotations=_hints(reads=True))
+    @server.tool(annotations=hints(reads=True))
     async def query_memory(
         query: str,
         call: Call,
         top_k: Annotated[int, Field(ge=1, le=100)] = 3,
         session_id: SessionId = None,
     ) -> list[results.Memory]:
-        """Search saved memories by meaning and by words, best first."""
+        """Search saved memories by meaning and by words, best first. For documents, use recall."""
         async with opened(call) as memory:
             notes = await memory.search(query, top_k, session_id)
         return [
@@ -216,28 +211,32 @@ def _add_reading_tools(server: MCPServer[None], opened: Opened) -> None:
                 timestamp=results.plain_time(note.created_at),
                 last_verified=results.plain_time(note.last_verified_at or note.created_at),
                 score=note.relevance_score,
+                dataset=shared,
             )
-            for note in notes
+            for note, shared in notes
         ]
 
-    @server.tool(annotations=_hints(reads=True))
+    @server.tool(annotations=hints(reads=True))
     async def recall(
-        call: Call, query: str | None = None, max_tokens: Budget = 1500
-    ) -> results.ContextBlock:
-        """Facts, notes and past conversation on a subject, as one dated block.
+        call: Call, query: str | None = None, max_tokens: Budget = 1500, where: WhereArgument = None
+    ) -> results.Recalled:
+        """Facts, notes, documents and past conversation on a subject, as one dated block.
 
         It opens with who the user is, their constraints and standing requests, and pinned notes.
+        Shared datasets are searched too, and each line from one says so.
         """
         async with opened(call) as memory:
-            return await memory.context(query, max_tokens)
+            found = await memory.context(query, max_tokens, where=where)
+        found.warnings += unknown_arguments(call, ("query", "max_tokens", "where"))
+        return found
 
-    @server.tool(annotations=_hints(reads=True))
+    @server.tool(annotations=hints(reads=True))
     async def get_prelude(call: Call, max_tokens: Budget = 2000) -> results.ContextBlock:
         """The long-term memories, to load when a session starts."""
         async with opened(call) as memory:
             return await memory.prelude(max_tokens)
 
-    @server.tool(annotations=_hints(reads=True))
+    @server.tool(annotations=hints(reads=True))
     async def get_request_status(request_id: RequestId, call: Call) -> results.RequestState:
         """How far the work for an ingest_memory request has got."""
         async with opened(call) as memory:

@@ -146,8 +146,8 @@ class ApiKeyCreate(_Limits):
     def _shared_beside_its_own(self) -> Self:
         if self.shared_datasets and self.dataset is None:
             raise ValueError(
-                "sharedDatasets needs dataset: a key that is bound to none already reads and "
-                "writes every dataset of its project"
+                "sharedDatasets is for a key that is bound to one dataset. Any other key "
+                "already reaches every dataset of its project"
             )
         if self.dataset in self.shared_datasets:
             raise ValueError("sharedDatasets must not hold the key's own dataset")

@@ -1,16 +1,28 @@
-import { csrfHeader, refusal, type Schemas, UNREACHABLE } from "./client";
+import { csrfHeader, refusal, UNREACHABLE } from "./client";
 
 /** Through XMLHttpRequest, as fetch cannot tell how much of a body has been sent. */
-export function upload(url: string, file: Blob, onProgress: (share: number) => void) {
-  return new Promise<Schemas["ImportReport"]>((resolve, reject) => {
+export async function upload<Reply>(
+  method: "POST" | "PUT",
+  url: string,
+  file: Blob,
+  onProgress: (share: number) => void = () => {},
+) {
+  onProgress(0);
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error("It cannot be read. If it is a folder, choose the files in it.");
+    });
+  return new Promise<Reply>((resolve, reject) => {
     const request = new XMLHttpRequest();
-    request.open("POST", url);
+    request.open(method, url);
     request.setRequestHeader(...csrfHeader());
     request.responseType = "json";
     request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     request.onerror = () => reject(new Error(UNREACHABLE));
     request.onload = () =>
-      request.status === 200
+      [200, 201].includes(request.status)
         ? resolve(request.response)
         : reject(refusal(request.status, request.response));
     request.send(file);

@@ -33,7 +33,7 @@ export function DataTab() {
         >
           <div className="row">
             <Ask button="Export" title="Export the dataset?" submit="Download" action={download}>
-              <p>The file holds every message in full. The audit log records that you took it.</p>
+              <p>The file holds every message and document in full. The audit log records that you took it.</p>
             </Ask>
           </div>
         </Card>
@@ -54,7 +54,7 @@ export function DataTab() {
                 </Ask>
               </div>
             </Card>
-            <Card title="Erase" lead="Destroys its messages, episodes, facts, entities and notes.">
+            <Card title="Erase" lead="Destroys its messages, episodes, facts, entities, notes and documents.">
               <div className="row">
                 <AskToDestroy
                   button="Erase dataset"

@@ -16,6 +16,7 @@ const TABS = {
   threads: "Threads",
   episodes: "Episodes",
   notes: "Notes",
+  documents: "Documents",
   recall: "Recall",
   data: "Export and erase",
 };
@@ -53,6 +54,7 @@ function Dataset({ dataset }: { dataset: string }) {
       plural(summary.entities, "entity", "entities"),
       `${plural(summary.messages, "message")} in ${plural(summary.threads, "thread")}`,
       plural(summary.notes, "note"),
+      plural(summary.documents, "document"),
     ].join(" · ");
   return (
     <DatasetContext value={dataset}>

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "react";
 import { Link } from "react-router";
-import { queries, readAgain, type Schemas } from "../api/client";
+import { queries, type Schemas } from "../api/client";
 import { upload } from "../api/upload";
 import { datasetApi, datasetLink, useProject } from "../shell/context";
 import { count, plural } from "../ui/format";
@@ -8,70 +8,35 @@ import { Check, Choice, Entered, Field } from "../ui/forms";
 import { Problem } from "../ui/states";
 import { plainly } from "../ui/wording";
 import { useSummary } from "./summary";
+import { Drop, Sending, type Upload, useUploads } from "./uploads";
 
 type Report = Schemas["ImportReport"];
 
-interface Import {
-  id: number;
-  name: string;
-  /** The share that has been uploaded, once its turn has come. */
-  sent?: number;
-  report?: Report;
-  error?: Error;
-}
-
-/** Files are imported one after another, and one that fails does not stop the rest. */
 export function useImport() {
   const { project } = useProject();
-  const [imports, setImports] = useState<Import[]>([]);
-  const queue = useRef({ length: 0, last: Promise.resolve() });
+  const { add, uploads } = useUploads<Report>();
 
   async function send(dataset: string, file: File, query: string, onSent: (sent: number) => void) {
-    onSent(0);
-    await file
-      .slice(0, 1)
-      .arrayBuffer()
-      .catch(() => {
-        throw new Error("It cannot be read. If it is a folder, zip it or choose the files in it.");
-      });
     const options = new URLSearchParams(query);
     options.set("filename", file.name.slice(-255));
-    const report = await upload(
-      `${datasetApi(project.id, dataset)}/import?${options}`,
-      file,
-      onSent,
-    );
+    const url = `${datasetApi(project.id, dataset)}/import?${options}`;
+    const report = await upload<Report>("POST", url, file, onSent);
     // Or its last count of jobs would show the work as finished before it has begun.
     await queries.resetQueries({ queryKey: [project.id, dataset, "summary"] });
     return report;
   }
 
-  function start(files: [dataset: string, file: File][], query = "") {
-    // The results of a batch that has finished make way for the next one's.
-    setImports((all) => (all.every((each) => each.report || each.error) ? [] : all));
-    for (const [dataset, file] of files) {
-      const id = queue.current.length++;
-      const update = (change: Partial<Import>) =>
-        setImports((all) => all.map((each) => (each.id === id ? { ...each, ...change } : each)));
-      setImports((all) => [...all, { id, name: file.name }]);
-      queue.current.last = queue.current.last
-        .then(() => send(dataset, file, query, (sent) => update({ sent })))
-        .then(
-          (report) => update({ report }),
-          (error) => update({ error }),
-        )
-        .finally(readAgain);
-    }
-  }
+  const start = (files: [dataset: string, file: File][], query = "") =>
+    add(files.map(([into, file]) => [file.name, (onSent) => send(into, file, query, onSent)]));
 
-  return { start, imports };
+  return { start, imports: uploads };
 }
 
 export function ImportProgress({
   imports,
   form,
 }: {
-  imports: Import[];
+  imports: Upload<Report>[];
   form?: HTMLFormElement | null;
 }) {
   const stored = imports.filter(({ report }) => report && !report.dryRun);
@@ -92,16 +57,6 @@ export function ImportProgress({
         ))}
       </ul>
     )
-  );
-}
-
-function Sending({ sent }: { sent?: number }) {
-  if (sent === undefined) return <span className="muted">Waiting for its turn</span>;
-  return (
-    <label className="field">
-      {sent < 1 ? "Uploading…" : "Checking and storing…"}
-      <progress value={sent < 1 ? sent : undefined} />
-    </label>
   );
 }
 
@@ -175,7 +130,6 @@ export function ImportFile({ dataset }: { dataset?: string }) {
       [...input.files].map((file) => [into(file), file]),
       String(new URLSearchParams(given)),
     );
-    input.value = "";
   }
 
   return (
@@ -187,12 +141,10 @@ export function ImportFile({ dataset }: { dataset?: string }) {
           hint="Blank gives each file a dataset of its own name."
         />
       )}
-      <label className="drop">
-        <strong>Drop files here, or choose some</strong>
-        <small>A ChatGPT, Claude, Mem0 or Memshelf export, or JSON, CSV, Markdown or text.</small>
-        {/* It covers the whole label, so the browser itself takes the drop. */}
-        <input type="file" multiple onChange={(event) => start(event.target)} />
-      </label>
+      <Drop
+        hint="A ChatGPT, Claude, Mem0 or Memshelf export, or JSON, CSV, Markdown or text."
+        take={start}
+      />
       <details>
         <summary>How to read it</summary>
         <div className="fields">

@@ -1,5 +1,5 @@
 import type { Schemas } from "../api/client";
-import { Check, type Entered, Field, Form } from "../ui/forms";
+import { Area, Check, type Entered, Field, Form } from "../ui/forms";
 import type { Note } from "./notes";
 
 export type RecallOptions = Omit<Schemas["RecallRequest"], "dataset">;
@@ -8,11 +8,12 @@ type Extra = NonNullable<RecallOptions["include"]>[number];
 
 export const USUAL_BUDGET = 1500;
 
-const EXTRAS = ["raw", "messages", "notes", "episodes", "synthesis"] as const;
+const EXTRAS = ["raw", "messages", "notes", "documents", "episodes", "synthesis"] as const;
 const NUMBERS = {
   limit: "Most facts",
   messageLimit: "Most messages",
   noteLimit: "Most notes",
+  passageLimit: "Most passages",
 };
 const TIMES = { validAt: "True at", asOf: "As known at", from: "Said from", to: "Said until" };
 
@@ -31,6 +32,8 @@ function optionsOf(entered: Entered): RecallOptions {
     threadIds: some(entered.list("threadIds")),
     threadId: entered.text("threadId").trim() || undefined,
     scopes: some(scopes),
+    sharedDatasets: some(entered.list("sharedDatasets", "\n")),
+    where: entered.object("where"),
     // A blank one is not sent: a limit, even the default one, stops the block filling its budget.
     ...Object.fromEntries(numbers.map((name) => [name, entered.number(name)])),
     ...Object.fromEntries(Object.keys(TIMES).map((name) => [name, entered.time(name)])),
@@ -65,6 +68,23 @@ export function RecallForm({ initial, inThread, run }: Props) {
           hint="Blank asks who the user is."
         />
         <Field label="Token budget" {...field("maxTokens")} type="number" min={1} />
+      </div>
+      <div className="fields halves">
+        <Area
+          label="Shared datasets"
+          name="sharedDatasets"
+          rows={1}
+          defaultValue={initial.sharedDatasets?.join("\n")}
+          hint="Others to search too, one on each line."
+        />
+        <Area
+          label="Where"
+          name="where"
+          rows={1}
+          spellCheck={false}
+          defaultValue={initial.where ? JSON.stringify(initial.where) : ""}
+          hint={'A filter on metadata, such as {"team": "billing"}'}
+        />
       </div>
       <Check label="Open with the profile" {...include("profile")} />
       <details>

@@ -1,10 +1,14 @@
 import { Link } from "react-router";
 import type { Schemas } from "../api/client";
+import { datasetLink, useDataset } from "../shell/context";
+import { shownName } from "../ui/names";
+import { documentLink } from "./documents/documents";
+import { PassageText } from "./documents/PassageText";
 import { Code } from "../ui/Code";
 import { count, milliseconds } from "../ui/format";
 import { Card } from "../ui/Page";
 import { useParams } from "../ui/params";
-import { Badge, Empty } from "../ui/states";
+import { Badge, Empty, Warnings } from "../ui/states";
 import { Table } from "../ui/Table";
 import { plainly } from "../ui/wording";
 
@@ -21,6 +25,9 @@ export function RecallResult({
   budget?: number | null;
 }) {
   const { link } = useParams();
+  const { project } = useDataset();
+  const factLink = (fact: string, shared?: string | null) =>
+    shared ? datasetLink(project.id, shared, "facts", { fact }) : link({ fact });
   const { explain, context, ...rest } = recall;
   const tokens = `${count(recall.tokenCount)}${budget ? ` of ${count(budget)}` : ""} tokens`;
   const stages = listed(explain?.milliseconds ?? {}, milliseconds);
@@ -33,6 +40,7 @@ export function RecallResult({
         {recall.degraded.length > 0 && (
           <p className="notice">It had to do without: {recall.degraded.join(", ")}.</p>
         )}
+        <Warnings of={recall.warnings} />
         {context ? (
           <Code label="Context block">{context}</Code>
         ) : (
@@ -43,6 +51,7 @@ export function RecallResult({
           <Code label="Reply">{JSON.stringify(rest, null, 2)}</Code>
         </details>
       </Card>
+      {recall.documents && <Passages passages={recall.documents} />}
       <Card title="Candidates" lead="Scores compare within a kind.">
         <Table
           label="Candidates"
@@ -51,10 +60,11 @@ export function RecallResult({
           empty="The search found none."
           numeric={["Score"]}
           columns={{
-            Candidate: ({ kind, id, text }) => (
+            Candidate: ({ kind, id, text, dataset }) => (
               <>
                 <Badge>{kind}</Badge>{" "}
-                {kind === "fact" ? <Link to={link({ fact: id })}>{text}</Link> : text}
+                {kind === "fact" ? <Link to={factLink(id, dataset)}>{text}</Link> : text}
+                {dataset && <small>From {shownName(dataset)}</small>}
               </>
             ),
             Score: (row) => row.score.toFixed(3),
@@ -69,5 +79,29 @@ export function RecallResult({
         />
       </Card>
     </>
+  );
+}
+
+function Passages({ passages }: { passages: NonNullable<Schemas["Recall"]["documents"]> }) {
+  const { project, dataset: own } = useDataset();
+  return (
+    <Card title="Passages of documents" lead="Best first.">
+      <ol className="passages">
+        {passages.map(({ passageId, dataset, name, headings, page, content, relevanceScore }) => (
+          <li key={passageId}>
+            <div className="ends">
+              <Link to={documentLink(project.id, dataset ?? own, name, { passage: passageId })}>
+                {[shownName(name), ...headings].join(" > ")}
+              </Link>
+              <small>
+                {[dataset && dataset !== own && `from ${shownName(dataset)}`, page && `page ${page}`, relevanceScore.toFixed(3)].filter(Boolean).join(" · ")}
+              </small>
+            </div>
+            <PassageText content={content} />
+          </li>
+        ))}
+      </ol>
+      {!passages.length && <Empty>No passage bears on that.</Empty>}
+    </Card>
   );
 }

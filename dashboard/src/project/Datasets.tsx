@@ -1,6 +1,8 @@
-import { Link } from "react-router";
+import { Link, useNavigate } from "react-router";
 import { api, type Schemas, useRead } from "../api/client";
 import { datasetLink, useProject } from "../shell/context";
+import { Ask } from "../ui/dialogs";
+import { type Entered, Field } from "../ui/forms";
 import { TextFilter } from "../ui/filters";
 import { count, timeOf } from "../ui/format";
 import { shownName } from "../ui/names";
@@ -20,6 +22,9 @@ export function useDatasets(query: { limit: number; offset?: number; q?: string 
   return useRead([path, "datasets", query], read, { keep: true, every: EVERY_MS });
 }
 
+const firstTab = ({ documentCount, threadCount, factCount }: Schemas["DatasetRow"]) =>
+  documentCount && !threadCount && !factCount ? "documents" : "facts";
+
 export function DatasetTable({ rows, empty }: { rows: Schemas["DatasetRow"][]; empty: string }) {
   const { project } = useProject();
   return (
@@ -28,14 +33,15 @@ export function DatasetTable({ rows, empty }: { rows: Schemas["DatasetRow"][]; e
       rows={rows}
       id={(row) => row.dataset}
       empty={empty}
-      numeric={["Threads", "Current facts"]}
+      numeric={["Threads", "Current facts", "Documents"]}
       columns={{
-        Dataset: ({ dataset }) => (
-          <Link to={datasetLink(project.id, dataset)}>{shownName(dataset)}</Link>
+        Dataset: (row) => (
+          <Link to={datasetLink(project.id, row.dataset, firstTab(row))}>{shownName(row.dataset)}</Link>
         ),
         "Last active": (row) => timeOf(row.lastActivityAt),
         Threads: (row) => count(row.threadCount),
         "Current facts": (row) => count(row.factCount),
+        Documents: (row) => count(row.documentCount),
       }}
     />
   );
@@ -45,8 +51,23 @@ export function Datasets() {
   const q = useParams().get("q");
   const { page, pager } = useOffsetPages("datasets", 50);
   const query = useDatasets({ ...page, q });
+  const { project, mayWrite } = useProject();
+  const navigate = useNavigate();
+  // The dataset is made by its first document.
+  const open = async (entered: Entered) =>
+    navigate(datasetLink(project.id, entered.text("dataset"), "documents"));
   return (
-    <Page title="Datasets" lead="A dataset is one person's or one repository's memory.">
+    <Page
+      title="Datasets"
+      lead="A dataset is one person's or one repository's memory, or knowledge that others share."
+      actions={
+        mayWrite && (
+          <Ask button="Add documents" title="Add documents" submit="Continue" action={open}>
+            <Field label="To the dataset" name="dataset" maxLength={256} required hint="A new one, such as handbook, or one that is here." />
+          </Ask>
+        )
+      }
+    >
       <div className="fields">
         <TextFilter name="q" label="Search by name" />
       </div>

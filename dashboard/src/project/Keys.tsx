@@ -4,7 +4,7 @@ import { useProject } from "../shell/context";
 import { Secret } from "../ui/Code";
 import { Ask } from "../ui/dialogs";
 import { count, timeOf } from "../ui/format";
-import { Check, type Entered, Field } from "../ui/forms";
+import { Area, Check, type Entered, Field } from "../ui/forms";
 import { shownName } from "../ui/names";
 import { Page } from "../ui/Page";
 import { Badge, Loaded } from "../ui/states";
@@ -25,7 +25,13 @@ function reachOf(key: Key) {
     key.rateLimit && `at ${count(key.rateLimit)} requests a minute`,
     key.expiresAt && `until ${timeOf(key.expiresAt)}`,
   ];
-  return parts.filter(Boolean).join(" ");
+  const shared = key.sharedDatasets.map((name) => `“${shownName(name)}”`).join(", ");
+  return (
+    <>
+      {parts.filter(Boolean).join(" ")}
+      {shared && <small>Also reads {shared}</small>}
+    </>
+  );
 }
 
 function stateOf({ revokedAt, expiresAt }: Key) {
@@ -47,6 +53,7 @@ export function Keys() {
       name: entered.text("name"),
       readOnly: entered.checked("readOnly"),
       dataset: entered.optional("dataset"),
+      sharedDatasets: entered.list("sharedDatasets", "\n"),
       expiresAt: entered.time("expiresAt"),
       rateLimit: entered.number("rateLimit"),
     };
@@ -62,6 +69,12 @@ export function Keys() {
           <Field label="Name" name="name" maxLength={100} required />
           <Check label="Read-only" name="readOnly" />
           <Field label="Only this dataset" name="dataset" hint="Blank for all of them." />
+          <Area
+            label="Shared datasets"
+            name="sharedDatasets"
+            rows={2}
+            hint="One on each line. A key for one dataset may also recall from these and read their documents, but not change them."
+          />
           <Field label="Expires" name="expiresAt" type="datetime-local" hint="Blank for never." />
           <Field
             label="Requests a minute"

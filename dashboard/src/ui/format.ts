@@ -30,3 +30,8 @@ export function duration(seconds: number) {
   if (seconds < 120) return `${Math.round(seconds)} s`;
   return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
 }
+
+export function fileSize(bytes: number) {
+  if (bytes < 1024) return plural(bytes, "byte");
+  return bytes < 2 ** 20 ? `${count(Math.round(bytes / 1024))} KB` : `${(bytes / 2 ** 20).toFixed(1)} MB`;
+}

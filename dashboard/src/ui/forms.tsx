@@ -28,6 +28,20 @@ export class Entered {
   all = (name: string) => this.data.getAll(name).map(String);
   time = (name: string) => (this.text(name) ? new Date(this.text(name)).toISOString() : undefined);
 
+  object(name: string): Record<string, unknown> | undefined {
+    if (!this.text(name)) return undefined;
+    const label = (this.form.elements.namedItem(name) as HTMLInputElement).labels?.[0]?.textContent;
+    let value: unknown;
+    try {
+      value = JSON.parse(this.text(name));
+    } catch (error) {
+      throw new Error(`${label}: is not valid JSON. ${(error as Error).message}`);
+    }
+    if (typeof value !== "object" || value === null || Array.isArray(value))
+      throw new Error(`${label}: must be a JSON object, like {"team": "billing"}`);
+    return value as Record<string, unknown>;
+  }
+
   list(name: string, separator = ",") {
     const items = this.text(name).split(separator);
     return items.map((item) => item.trim()).filter(Boolean);

@@ -58,3 +58,15 @@ export function Badge({ children }: { children: string }) {
   const tone = Object.entries(TONES).find(([, words]) => words.includes(children));
   return <span className={`badge ${tone?.[0] ?? ""}`}>{children}</span>;
 }
+
+export function Warnings({ of }: { of: string[] }) {
+  return (
+    of.length > 0 && (
+      <ul className="notice warnings" aria-label="Warnings">
+        {[...new Set(of)].map((warning) => (
+          <li key={warning}>{warning}</li>
+        ))}
+      </ul>
+    )
+  );
+}

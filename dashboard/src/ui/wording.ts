@@ -10,6 +10,7 @@ const LABELS = new Map(
     "notes.maxChars": "Longest note",
     "notes.refusePatterns": "Refuse these patterns",
     "notes.pruneAfterDays": "Prune after unused days",
+    sharedDatasets: "Shared datasets",
     dateOrder: "01/02/2024 is",
     dryRun: "Only check and count",
     skipBad: "Import the good records even if some are bad",
@@ -21,6 +22,7 @@ const WORK = new Map(
   Object.entries({
     "messages.index": "Index messages",
     "notes.index": "Index notes",
+    "documents.index": "Index documents",
     "derived.index": "Index facts and episodes",
     "terms.refresh": "Refresh search terms",
     "episode.summarise": "Summarise an episode",

@@ -11,13 +11,15 @@ from typing import Any, TypedDict, Unpack
 from memshelf_client import options as o
 from memshelf_client import types as t
 from memshelf_client.conversations import as_query, batches
-from memshelf_client.transport import Async, Pages, Steps, Sync, listing, operation, send
+from memshelf_client.files import File, bytes_of
+from memshelf_client.transport import Async, Pages, Steps, Sync, Upload, listing, operation, send, warned
 
 _W = "/v1/memory/working/threads/{threadId}"
 _R = "/v1/memory/recall/datasets/{dataset}"
 _S = "/v1/memory/semantic/datasets/{dataset}"
 _E = "/v1/memory/episodic"
 _N = "/v1/memory/notes/datasets/{dataset}"
+_D = "/v1/memory/documents/datasets/{dataset}/documents"
 
 
 class PreparedAndRecalled(TypedDict):
@@ -32,6 +34,10 @@ class Context(TypedDict):
     messages: list[Any]
     system: str | None
     recalled: t.Recall
+
+
+def _recall(**fields: Any) -> Steps[t.Recall]:
+    return warned(send("POST /v1/memory/recall", **fields))
 
 
 class _Operations:
@@ -171,8 +177,7 @@ class _Operations:
         )
         fields: dict[str, Any] = {"include": ["profile"], "thread_window": latest["shownCount"]}
         fields.update(options)
-        recalled = yield from send(
-            "POST /v1/memory/recall",
+        recalled = yield from _recall(
             dataset=dataset,
             query=query and as_query(query),
             thread_id=latest["threadId"],
@@ -233,7 +238,7 @@ class _Operations:
     ) -> Steps[t.Recall]:
         """`thread_id` is the thread that the query continues."""
         thread: dict[str, Any] = {} if thread_id is None else {"thread_id": thread_id}
-        return send("POST /v1/memory/recall", dataset=dataset, query=query, **thread, **options)
+        return _recall(dataset=dataset, query=query, **thread, **options)
 
     @operation
     def prepare_and_recall(
@@ -257,7 +262,7 @@ class _Operations:
             # A compacted thread's first message is its summary.
             window = min(len(prepared["messages"]) - prepared["compacted"], 100)
             fields = {"thread_id": thread_id, "thread_window": window} | fields
-        recalled = yield from send("POST /v1/memory/recall", dataset=dataset, query=query, **fields)
+        recalled = yield from _recall(dataset=dataset, query=query, **fields)
         return {"prepared": prepared, "recalled": recalled}
 
     @operation
@@ -445,6 +450,49 @@ class _Operations:
         return send(f"GET {_N}/health", dataset, **options)
 
     @operation
+    def put_document(
+        self,
+        /,
+        dataset: str,
+        name: str,
+        file: File,
+        *,
+        content_type: str = "application/octet-stream",
+        **options: Unpack[o.PutDocumentOptions],
+    ) -> Steps[t.DocumentSaved]:
+        """`file` is a Path, an open file or bytes. It replaces any document of that name."""
+        upload = Upload((yield partial(bytes_of, file)), content_type)
+        saved: t.DocumentSaved = yield from warned(
+            send(f"PUT {_D}/{{name}}", dataset, name, upload=upload, **options)
+        )
+        return saved
+
+    @listing
+    def list_documents(
+        self, /, dataset: str, **filters: Unpack[o.ListDocumentsOptions]
+    ) -> Pages[t.DocumentRead]:
+        return Pages(partial(send, f"GET {_D}", dataset, **filters), "documents")
+
+    @operation
+    def get_document(
+        self, /, dataset: str, name: str, **options: Unpack[o.GetDocumentOptions]
+    ) -> Steps[t.DocumentContents]:
+        """With one page of its passages. `list_passages` goes through them all."""
+        return send(f"GET {_D}/{{name}}", dataset, name, **options)
+
+    @listing
+    def list_passages(
+        self, /, dataset: str, name: str, **options: Unpack[o.GetDocumentOptions]
+    ) -> Pages[t.PassageRead]:
+        return Pages(partial(send, f"GET {_D}/{{name}}", dataset, name, **options), "passages")
+
+    @operation
+    def delete_document(
+        self, /, dataset: str, name: str, **options: Unpack[o.EraseDocumentOptions]
+    ) -> Steps[t.DocumentErased]:
+        return send(f"DELETE {_D}/{{name}}", dataset, name, **options)
+
+    @operation
     def flush(
         self, /, dataset: str, timeout_ms: int = 30_000, **options: Unpack[o.FlushDatasetOptions]
     ) -> Steps[t.Backlog]:
@@ -471,7 +519,8 @@ class _Operations:
         **options: Unpack[o.ImportDatasetOptions],
     ) -> Steps[t.ImportReport]:
         """`data` is an export, or the bytes of any file that the server can import."""
-        upload = data if isinstance(data, bytes) else dumps(data).encode()
+        content = data if isinstance(data, bytes) else dumps(data).encode()
+        upload = Upload(content, "application/json")
         return send(f"POST {_R}/import", dataset, upload=upload, **options)
 
     @operation

@@ -5,6 +5,10 @@ class MemshelfError(Exception):
     pass
 
 
+class MemshelfWarning(UserWarning):
+    """The server did the work, but passed over a part of what it was given."""
+
+
 class NetworkError(MemshelfError):
     """The server could not be reached, or did not answer in time."""
 

@@ -4,7 +4,9 @@ import asyncio
 import os
 import random
 import re
+import sys
 import time
+import warnings
 from base64 import b64encode
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator, Mapping
 from copy import copy
@@ -18,7 +20,7 @@ from uuid import uuid4
 
 import httpx
 
-from memshelf_client.errors import ApiError, AuthError, NetworkError
+from memshelf_client.errors import ApiError, AuthError, MemshelfWarning, NetworkError
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -30,10 +32,19 @@ class Request:
     path: str
     params: dict[str, Any]
     body: bytes | None
+    content_type: str
     extra_seconds: float
 
 
-Steps = Generator[Request, Any, R]
+@dataclass(frozen=True)
+class Upload:
+    content: bytes
+    content_type: str
+
+
+# Work that blocks, such as reading a file. The async client does it in a thread.
+Blocking = Callable[[], object]
+Steps = Generator[Request | Blocking, Any, R]
 
 
 def wire(fields: dict[str, Any]) -> dict[str, Any]:
@@ -55,21 +66,38 @@ def as_json(value: Any) -> Any:
     raise TypeError(f"A {type(value).__name__} cannot be sent as JSON")
 
 
-def send(route: str, *ids: str, upload: bytes | None = None, **fields: Any) -> Steps[Any]:
+def send(route: str, /, *ids: str, upload: Upload | None = None, **fields: Any) -> Steps[Any]:
     """`route` is as in the OpenAPI document, and `ids` fill in its path in order."""
     method, template = route.split()
     # "." and ".." would be taken for steps in the path.
     escaped = iter(quote(str(i), safe="").replace(".", "%2E") for i in ids)
     path, values = re.sub(r"{\w+}", lambda _: next(escaped), template), wire(fields)
-    if method in ("GET", "DELETE") or upload is not None:
-        params = {
-            k: v.isoformat() if isinstance(v, date) else v
-            for k, v in values.items()
-            if v is not None
-        }
+    if method in ("GET", "DELETE") or upload:
+        params = {name: _in_query(value) for name, value in values.items() if value is not None}
+        body = upload.content if upload else None
     else:
-        params, upload = {}, dumps(values, default=as_json).encode()
-    return (yield Request(method, path, params, upload, (values.get("timeoutMs") or 0) / 1000))
+        params, body = {}, dumps(values, default=as_json).encode()
+    content_type = upload.content_type if upload else "application/json"
+    extra_seconds = (values.get("timeoutMs") or 0) / 1000
+    return (yield Request(method, path, params, body, content_type, extra_seconds))
+
+
+def _in_query(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dumps(value, default=as_json, separators=(",", ":"))
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def warned(steps: Steps[Any]) -> Steps[Any]:
+    """Issues each of the reply's `warnings`, from the line that called this package."""
+    reply = yield from steps
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    # An older server sends none.
+    for text in reply.get("warnings", ()):
+        warnings.warn(text, MemshelfWarning, stacklevel=level)
+    return reply
 
 
 class _Transport:
@@ -99,8 +127,8 @@ class _Transport:
         other._timeout, other._max_retries = timeout, max_retries
         return other
 
-    def _attempts(self, steps: Steps[R]) -> Generator[httpx.Request | float, Any, R]:
-        """Yields what to send and how long to sleep. It is sent the response, or the error."""
+    def _attempts(self, steps: Steps[R]) -> Generator[httpx.Request | float | Blocking, Any, R]:
+        """Yields what to send, how long to sleep and what to call. It is sent each outcome."""
         reply = None
         while True:
             try:
@@ -108,7 +136,10 @@ class _Transport:
             except StopIteration as done:
                 result: R = done.value
                 return result
-            reply = yield from self._retried(request)
+            if isinstance(request, Request):
+                reply = yield from self._retried(request)
+            else:
+                reply = yield request
 
     def _retried(self, request: Request) -> Generator[httpx.Request | float, Any, Any]:
         built = self._http.build_request(
@@ -117,7 +148,7 @@ class _Transport:
             params=request.params,
             content=request.body,
             # One key for every attempt, so a retry cannot store anything twice.
-            headers={"Content-Type": "application/json", "Idempotency-Key": str(uuid4())},
+            headers={"Content-Type": request.content_type, "Idempotency-Key": str(uuid4())},
             timeout=self._timeout + request.extra_seconds,
         )
         attempt = 0
@@ -166,14 +197,15 @@ class Sync(_Transport):
     _http_class = httpx.Client
 
     def run(self, steps: Steps[R]) -> R:
-        attempts, outcome = self._attempts(steps), None
+        attempts = self._attempts(steps)
+        outcome: object = None
         while True:
             try:
                 step = attempts.send(outcome)
                 if isinstance(step, float):
                     time.sleep(step)
                 else:
-                    outcome = self._http.send(step)
+                    outcome = step() if callable(step) else self._http.send(step)
             except httpx.TransportError as error:
                 outcome = error
             except StopIteration as done:
@@ -201,13 +233,17 @@ class Async(_Transport):
     _http_class = httpx.AsyncClient
 
     async def run(self, steps: Steps[R]) -> R:
-        attempts, outcome = self._attempts(steps), None
+        attempts = self._attempts(steps)
+        outcome: object = None
         while True:
             try:
                 step = attempts.send(outcome)
-                outcome = await (
-                    asyncio.sleep(step) if isinstance(step, float) else self._http.send(step)
-                )
+                if isinstance(step, float):
+                    await asyncio.sleep(step)
+                elif callable(step):
+                    outcome = await asyncio.to_thread(step)
+                else:
+                    outcome = await self._http.send(step)
             except httpx.TransportError as error:
                 outcome = error
             except StopIteration as done:

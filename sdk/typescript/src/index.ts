@@ -1,15 +1,18 @@
 import { asQuery, batches } from "./conversations.js";
+import { blobOf } from "./files.js";
 import { type Body, type Fields, type Given, type Query, type Reply, Transport, listing } from "./transport.js";
 
 export * from "./errors.js";
 export type { components } from "./schema.js";
 export type { Body, Fields, Listing, Options, Query, Reply } from "./transport.js";
+export type { OnWarning } from "./warnings.js";
 
 const W = "/v1/memory/working/threads/{threadId}";
 const R = "/v1/memory/recall/datasets/{dataset}";
 const S = "/v1/memory/semantic/datasets/{dataset}";
 const E = "/v1/memory/episodic";
 const N = "/v1/memory/notes/datasets/{dataset}";
+const D = "/v1/memory/documents/datasets/{dataset}/documents";
 
 /** `thread` is your own name for the chat. The other options are recall's, and `query` may be of any length. */
 export interface ContextOptions extends Omit<Body<"recall">, "threadId"> {
@@ -119,7 +122,7 @@ export class Memshelf extends Transport {
   }
 
   recall(body: Body<"recall">) {
-    return this.send("post", "/v1/memory/recall", [], body);
+    return this.warned(this.send("post", "/v1/memory/recall", [], body));
   }
 
   /**
@@ -246,6 +249,33 @@ export class Memshelf extends Transport {
 
   getNotesHealth(dataset: string, options: Fields<"get_notes_health"> = {}) {
     return this.send("get", `${N}/health`, [dataset], options);
+  }
+
+  /** It replaces any document of that name. In Node.js, `fs.openAsBlob` makes a Blob of a path. */
+  async putDocument(
+    dataset: string,
+    name: string,
+    file: Blob | Uint8Array | ArrayBuffer,
+    { contentType, ...query }: Query<"put_document"> & { contentType?: string } = {},
+  ) {
+    const blob = blobOf(file);
+    const type = contentType || blob.type || "application/octet-stream";
+    return this.warned(this.send("put", `${D}/{name}`, [dataset, name], query, blob, type));
+  }
+
+  listDocuments(dataset: string, query: Query<"list_documents"> = {}) {
+    const page = (at: object) => this.send("get", `${D}`, [dataset], { ...query, ...at });
+    return listing(page, ({ documents }) => documents);
+  }
+
+  /** Await it for the document and its first passages, or use `for await` to go through every passage. */
+  getDocument(dataset: string, name: string, query: Query<"get_document"> = {}) {
+    const page = (at: object) => this.send("get", `${D}/{name}`, [dataset, name], { ...query, ...at });
+    return listing(page, ({ passages }) => passages);
+  }
+
+  deleteDocument(dataset: string, name: string, options: Fields<"erase_document"> = {}) {
+    return this.send("delete", `${D}/{name}`, [dataset, name], options);
   }
 
   flush(dataset: string, body: Body<"flush_dataset"> = {}) {

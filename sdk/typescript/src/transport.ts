@@ -1,9 +1,10 @@
 import { ApiError, AuthError, NetworkError } from "./errors.js";
 import type { operations, paths } from "./schema.js";
+import { type OnWarning, warnOnce } from "./warnings.js";
 
 type Json<T> = T extends { content: { "application/json": infer Value } } ? Value : never;
 type Responses<Name extends keyof operations> = operations[Name]["responses"];
-type Method = "get" | "post" | "patch" | "delete";
+type Method = "get" | "post" | "put" | "patch" | "delete";
 
 export type Body<Name extends keyof operations> = Json<NonNullable<operations[Name]["requestBody"]>>;
 export type Query<Name extends keyof operations> = NonNullable<operations[Name]["parameters"]["query"]>;
@@ -26,6 +27,8 @@ export interface Options {
   timeout?: number;
   maxRetries?: number;
   fetch?: typeof fetch;
+  /** Told of each of a reply's `warnings`. By default each text is logged once. */
+  onWarning?: OnWarning;
 }
 
 function setting(name: string): string | undefined {
@@ -43,12 +46,19 @@ export class Transport {
       timeout: options.timeout ?? 60_000,
       maxRetries: options.maxRetries ?? 2,
       fetch: options.fetch ?? ((...request) => fetch(...request)),
+      onWarning: options.onWarning ?? warnOnce,
     };
   }
 
   /** A client like this one, but for these options. */
   withOptions(options: Options): this {
     return new (this.constructor as new (options: Options) => this)({ ...this.#options, ...options });
+  }
+
+  /** Passes on the reply's warnings. An older server sends none. */
+  protected async warned<Warned extends { warnings?: string[] }>(reply: Promise<Warned>): Promise<Warned> {
+    for (const warning of (await reply).warnings ?? []) await this.#options.onWarning(warning);
+    return reply;
   }
 
   /** `path` is as in the OpenAPI document, and `ids` fill it in, in order. */
@@ -58,6 +68,7 @@ export class Transport {
     ids: string[] = [],
     fields: object = {},
     upload?: Blob | string,
+    contentType = "application/json",
   ): Promise<ReplyOf<paths[Path][Verb]>> {
     const { apiKey, baseUrl, timeout, maxRetries, fetch } = this.#options;
     fields ??= {};
@@ -65,14 +76,14 @@ export class Transport {
     const url = new URL(baseUrl + path.replace(/{\w+}/g, () => encodeURIComponent(remaining.shift()!)));
     const inQuery = method === "get" || method === "delete" || upload !== undefined;
     for (const [name, value] of inQuery ? Object.entries(fields) : []) {
-      if (value != null) url.searchParams.set(name, String(value));
+      if (value != null) url.searchParams.set(name, asParameter(value));
     }
     const request = {
       method: method.toUpperCase(),
       body: inQuery ? upload : JSON.stringify(fields),
       headers: {
         authorization: `Bearer ${apiKey}`,
-        "content-type": "application/json",
+        "content-type": contentType,
         // One key for every attempt, so a retry cannot store anything twice.
         "idempotency-key": crypto.randomUUID(),
       },
@@ -94,6 +105,11 @@ export class Transport {
       await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
     }
   }
+}
+
+function asParameter(value: unknown): string {
+  if (value instanceof Date) return value.toISOString();
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
 }
 
 function parse(text: string): unknown {

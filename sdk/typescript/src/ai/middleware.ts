@@ -10,17 +10,15 @@ import { type OnError, report } from "./reporting.js";
 type Params = Parameters<NonNullable<LanguageModelMiddleware["transformParams"]>>[0]["params"];
 type Prompt = Params["prompt"];
 
-export interface MemoryMiddlewareOptions {
+/** Any other option is recall's, such as `limit`, `sharedDatasets` or `where`. */
+export interface MemoryMiddlewareOptions extends Omit<Body<"recall">, "query" | "threadId"> {
   memory: Memshelf;
-  dataset: string;
   /** Your own id for the chat, or the id of one of the dataset's threads. Without it nothing is recorded. */
   threadId?: string | (() => string | PromiseLike<string>);
   /** Add the user's memory to the system prompt. True by default. */
   recall?: boolean;
   /** Record the conversation. True by default, given a `threadId`. */
   write?: boolean;
-  /** The most facts to recall. */
-  limit?: number;
   /** Also add summaries of earlier conversations. */
   includeEpisodes?: boolean;
   /** After so long, the model is called without memory. 2000 by default. */
@@ -37,8 +35,17 @@ export interface MemoryMiddleware extends LanguageModelMiddleware {
 const MAX_THREAD_WINDOW = 100;
 
 export function memoryMiddleware(options: MemoryMiddlewareOptions): MemoryMiddleware {
-  const { memory, dataset, threadId, recall = true, limit, includeEpisodes, recallTimeoutMs = 2000, onError } = options;
-  const write = options.write ?? threadId !== undefined;
+  const {
+    memory,
+    dataset,
+    threadId,
+    recall = true,
+    write = threadId !== undefined,
+    includeEpisodes,
+    recallTimeoutMs = 2000,
+    onError,
+    ...recallOptions
+  } = options;
   if (write && threadId === undefined) throw new TypeError("memoryMiddleware needs a threadId to write to");
   const writing = new Set<Promise<unknown>>();
   /** By the params that the model is called with. The prompt is the app's own, without the block. */
@@ -49,12 +56,13 @@ export function memoryMiddleware(options: MemoryMiddlewareOptions): MemoryMiddle
     const said = prompt.filter(({ role }) => role !== "system");
     const asked = said.filter(({ role }) => role === "user").at(-1);
     const query = asked && asQuery(textOf(asked));
-    const include: Body<"recall">["include"] = includeEpisodes ? ["profile", "episodes"] : ["profile"];
-    const threadWindow = Math.max(0, Math.min(said.length - 1, MAX_THREAD_WINDOW));
+    const include = [...(options.include ?? ["profile" as const]), ...(includeEpisodes ? ["episodes" as const] : [])];
+    const body = { ...recallOptions, dataset, query, include };
+    const threadWindow = options.threadWindow ?? Math.max(0, Math.min(said.length - 1, MAX_THREAD_WINDOW));
     const hurried = memory.withOptions({ timeout: Math.ceil(recallTimeoutMs), maxRetries: 0 });
     const { context, episodes } = thread
-      ? (await hurried.context({ dataset, thread, query, include, limit, window: 0, threadWindow })).recalled
-      : await hurried.recall({ dataset, query, include, limit });
+      ? (await hurried.context({ ...body, thread, window: 0, threadWindow })).recalled
+      : await hurried.recall(body);
     const summaries = (episodes?.episodes ?? []).flatMap(({ summary }) =>
       summary ? [`- ${summary.replace(/\s+/g, " ")}`] : [],
     );

@@ -1,26 +1,25 @@
 import { type Tool, jsonSchema, tool } from "ai";
 
 import { asQuery } from "../conversations.js";
-import type { Memshelf } from "../index.js";
+import type { Body, Memshelf } from "../index.js";
 import { type OnError, report } from "./reporting.js";
 
-export interface MemoryToolOptions {
+/** Any other option is recall's, such as `limit`, `sharedDatasets` or `where`. */
+export interface MemoryToolOptions extends Omit<Body<"recall">, "query"> {
   memory: Memshelf;
-  dataset: string;
-  /** The most facts to recall. */
-  limit?: number;
   /** What the model is told of the tool. */
   description?: string;
   /** Told of each failure. By default it is logged. */
   onError?: OnError;
 }
 
-const DESCRIPTION = "Search what the user has said in earlier conversations, and the facts known about them.";
+const DESCRIPTION =
+  "Search what the user has said in earlier conversations, the facts known about them, and any stored documents.";
 const TIMEOUT_MS = 5000;
 
 /** Lets the model decide when to recall, and what to ask. */
 export function memoryTool(options: MemoryToolOptions): Tool<{ query: string }, string> {
-  const { memory, dataset, limit, description = DESCRIPTION, onError } = options;
+  const { memory, description = DESCRIPTION, onError, ...recallOptions } = options;
   return tool({
     description,
     inputSchema: jsonSchema<{ query: string }>({
@@ -32,7 +31,7 @@ export function memoryTool(options: MemoryToolOptions): Tool<{ query: string }, 
     async execute({ query }) {
       try {
         const hurried = memory.withOptions({ timeout: TIMEOUT_MS, maxRetries: 0 });
-        const { context } = await hurried.recall({ dataset, query: asQuery(query), limit });
+        const { context } = await hurried.recall({ ...recallOptions, query: asQuery(query) });
         return context || "Memory has nothing on that.";
       } catch (error) {
         void report(onError, "recall", error);
