@@ -18,6 +18,9 @@ from typing import Any, Literal, Required, TypeAlias, TypedDict
 from memshelf_client import types as t
 '''
 _SIMPLE = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
+# In a query these are JSON text, which the client writes.
+_OBJECT_PARAMETERS = ("where", "metadata")
+_OBJECT = {"anyOf": [{"type": "object"}, {"type": "null"}]}
 
 
 def python_options(document: Json, client: str) -> str:
@@ -63,7 +66,8 @@ def _fields(method: str, operation: Json, schemas: Json) -> Iterator[tuple[str, 
             "or an upload, and otherwise in the body."
         )
     for each in query:
-        yield _snake_case(each["name"]), each["schema"], each.get("required", False)
+        schema = each["schema"] | (_OBJECT if each["name"] in _OBJECT_PARAMETERS else {})
+        yield _snake_case(each["name"]), schema, each.get("required", False)
     # A body that may be left out is a choice of its schema and null.
     for choice in body.get("anyOf", [body]):
         model = schemas[_referred(choice)] if "$ref" in choice else choice

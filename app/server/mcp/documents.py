@@ -1,5 +1,6 @@
 """The tools for documents."""
 
+import json
 from contextlib import suppress
 from typing import Annotated
 from uuid import UUID
@@ -74,7 +75,7 @@ def add_document_tools(server: MCPServer[None], opened: Opened) -> None:
         """
         async with opened(call) as memory, memory.runtime.db.read() as session:
             home = dataset or memory.dataset
-            query = DocumentFilter(prefix=prefix, where=where, cursor=cursor)
+            query = DocumentFilter(prefix=prefix, where=where and json.dumps(where), cursor=cursor)
             page = await service.list_documents(session, memory.reader_of(home), home, query)
         return results.DocumentList(
             documents=[_listed(document, home) for document in page.documents],

@@ -20,11 +20,13 @@ from app.kit import clock
 from app.kit.errors import BadRequest, Forbidden, NotFound
 from app.memory.notes import queries, schemas, service
 from app.memory.notes.contradictions import contradicted_by
-from app.memory.notes.search import search_notes
-from app.memory.recall.schemas import MAX_SHARED_DATASETS, Extra, RecallRequest
+from app.memory.notes.search import find_notes, in_scopes, search_notes
+from app.memory.recall.schemas import MAX_SHARED, Extra, RecallRequest
 from app.memory.recall.service import recall
 from app.runtime import Actor, Caller, Runtime
+from app.search.query import Query
 from app.server.mcp import results
+from app.tenancy.projects.settings import effective_settings
 from app.tenancy.datasets.service import DatasetRef, Lock, ensure_dataset, find_dataset, find_shared
 
 # A search waits this long for notes that were saved a moment ago to get their vectors.
@@ -49,9 +51,9 @@ class AgentMemory:
     read_shared: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if len(self.read_shared) > MAX_SHARED_DATASETS:
+        if len(self.read_shared) > MAX_SHARED:
             raise BadRequest(
-                f"At most {MAX_SHARED_DATASETS} read-only shared datasets can be searched at once. "
+                f"At most {MAX_SHARED} read-only shared datasets can be searched at once. "
                 "Name those that this agent needs."
             )
         if both := set(self.read_shared).intersection(self._names):
@@ -131,12 +133,34 @@ class AgentMemory:
         """Each note with the name of its dataset, if that is a read-only one."""
         body = schemas.NoteSearch(query=text, limit=limit)
         async with self.runtime.db.read() as session:
-            datasets = await self.datasets(session)
-        if not datasets:
+            own = await self.datasets(session)
+            shared = await find_shared(session, self.caller, self.read_shared)
+        if not (own or shared):
             return []
-        await self._await_fresh_vectors(datasets)
-        query = await self.runtime.meter(self.caller, datasets[0], "notes.search").query(body.query)
-        return await search_notes(self.runtime, datasets, query, body, sessions=[session_id or ""])
+        await self._await_fresh_vectors(own)
+        meter = self.runtime.meter(self.caller, own[0] if own else None, "notes.search")
+        query = await meter.query(body.query)
+        notes = await search_notes(self.runtime, own, query, body, sessions=[session_id or ""])
+        found: list[tuple[schemas.ScoredNote, str | None]] = [(note, None) for note in notes]
+        for name, dataset in shared.items():
+            found += [(note, name) for note in await self._search_shared(dataset, query, limit)]
+        if shared:
+            found.sort(key=lambda pair: -pair[0].relevance_score)
+        return found[:limit]
+
+    async def _search_shared(
+        self, dataset: DatasetRef, query: Query, limit: int
+    ) -> list[schemas.ScoredNote]:
+        """Unlike `search_notes`, it neither counts nor logs what it finds."""
+        found = await find_notes(
+            self.runtime,
+            await self.runtime.corpora.searcher(dataset.id),
+            query,
+            effective_settings(self.runtime, dataset.project_settings).notes,
+            count=limit,
+            allowed=lambda corpus: in_scopes(corpus, None, sessions=()),
+        )
+        return found.scored()
 
     async def _await_fresh_vectors(self, datasets: list[DatasetRef]) -> None:
         indexing = select(Job.id).where(

@@ -90,11 +90,11 @@ function Passages({ passages }: { passages: NonNullable<Schemas["Recall"]["docum
         {passages.map(({ passageId, dataset, name, headings, page, content, relevanceScore }) => (
           <li key={passageId}>
             <div className="ends">
-              <Link to={documentLink(project.id, dataset ?? own, name, { passage: passageId })}>
+              <Link to={documentLink(project.id, dataset, name, { passage: passageId })}>
                 {[shownName(name), ...headings].join(" > ")}
               </Link>
               <small>
-                {[dataset && dataset !== own && `from ${shownName(dataset)}`, page && `page ${page}`, relevanceScore.toFixed(3)].filter(Boolean).join(" · ")}
+                {[dataset !== own && `from ${shownName(dataset)}`, page && `page ${page}`, relevanceScore.toFixed(3)].filter(Boolean).join(" · ")}
               </small>
             </div>
             <PassageText content={content} />

@@ -7,7 +7,9 @@ type Responses<Name extends keyof operations> = operations[Name]["responses"];
 type Method = "get" | "post" | "put" | "patch" | "delete";
 
 export type Body<Name extends keyof operations> = Json<NonNullable<operations[Name]["requestBody"]>>;
-export type Query<Name extends keyof operations> = NonNullable<operations[Name]["parameters"]["query"]>;
+/** In a query `where` and `metadata` are JSON text, which the client writes. */
+type WithObjects<T> = { [Key in keyof T]: Key extends "where" | "metadata" ? Record<string, unknown> | null : T[Key] };
+export type Query<Name extends keyof operations> = WithObjects<NonNullable<operations[Name]["parameters"]["query"]>>;
 export type Reply<Name extends keyof operations> = Json<Responses<Name>[keyof Responses<Name> & (200 | 201 | 202)]>;
 type OrEmpty<T> = [T] extends [never] ? {} : T;
 /** `{}` would take any option, so where there are none, all are refused. */
