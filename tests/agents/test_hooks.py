@@ -20,6 +20,7 @@ from app.server.mcp.memory import AgentMemory
 from app.server.mcp.repository import place_of, repository_dataset
 from tests.support.agents import use
 from tests.support.coding_agent import SETTINGS, CodingAgent, memshelf, new_repository
+from tests.support.routes import put_document
 from tests.support.service import eventually
 from tests.transfer.uploading import added, conversations
 
@@ -48,14 +49,15 @@ def server_of(agent, api):
     return agent.server(MEMSHELF_DATABASE_URL=url, MEMSHELF_EMBEDDER="none")
 
 
-def in_process(agent, api, failures=()):
+def in_process(agent, api, failures=(), **more):
     """The server's side of the hooks. Its store opens once it has failed in the given ways."""
     caller, failures = Caller(UUID(api.project_id), "api"), list(failures)
 
     async def opener(repository):
         if failures:
             raise failures.pop()
-        return AgentMemory(api.service.runtime, caller, api.dataset, "shared", Actor("command"))
+        runtime, actor = api.service.runtime, Actor("command")
+        return AgentMemory(runtime, caller, api.dataset, "shared", actor, **more)
 
     return serving_hooks(hook_folder(agent.name), [place_of(agent.repository)], opener)
 
@@ -243,3 +245,13 @@ def test_linking_says_what_it_lacks(tmp_path):
     local = new_repository(tmp_path / "clone", "../first")
     with chdir(local), pytest.raises(BadRequest, match="no `origin`"):
         memshelf("link")
+
+
+async def test_a_prompt_is_given_shared_knowledge_and_a_missing_dataset_is_logged_once(set_up, api):
+    agent = set_up("claude-code")
+    await put_document(api, "releases.md", "# Releases\n\nNever deploy on a Friday.", "handbook")
+    async with in_process(agent, api, read_shared=("handbook", "typo")):
+        for _ in range(2):
+            block = await agent.context(PROMPT, prompt="Can I deploy on Friday?")
+            assert all(part in block for part in ("Never deploy", "releases.md", "handbook"))
+    assert agent.failures.count("typo") == 1

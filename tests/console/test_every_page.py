@@ -2,12 +2,14 @@
 
 import csv
 import io
+import json
 from pathlib import Path
 
 import pytest
 from playwright.async_api import expect
 
 from tests.support.programs import npm_install
+from tests.support.routes import put_document
 
 SOURCE = Path(__file__).parents[2] / "dashboard"
 MARKUP = "<img src=x class=injected onerror=alert(1)>"
@@ -30,7 +32,10 @@ async def filled(api):
     api.dataset = MARKUP
     await api.service.operator("PATCH", api.dashboard, {"name": MARKUP, "description": MARKUP})
     await api.service.user(username=f"{MARKUP} {api.project_id}")
-    await api.with_key(name=MARKUP)
+    await api.with_key(name=MARKUP, dataset="ana", sharedDatasets=[MARKUP])
+    wide = f"|{MARKUP}|{'b|' * 30}\n{'|-' * 31}|\n|{'cell' * 30}|{'y|' * 30}"
+    text = f"# `{MARKUP}`\n\n`{MARKUP}`\n\n```\n{MARKUP} {'code' * 60}\n```\n\n{wide}"
+    await put_document(api, f"{MARKUP}.md", text, team=MARKUP * 4)
     await api.tell("I live in Porto", at="2020-01-01")
     message, _ = await api.tell("I moved to Oslo", f"{MARKUP} {'long' * 60}")
     await api.note(MARKUP, title=MARKUP, category=MARKUP, pinned=True)
@@ -41,6 +46,7 @@ async def filled(api):
     await api.recall("Oslo")
     [moved] = await api.facts(q="oslo")
     here, thread = {"dataset": MARKUP}, {"thread": message["threadId"]}
+    ask = {"query": "img", "include": ["explain", "documents"], "sharedDatasets": [MARKUP + "!"]}
     return [
         ("/projects", {}, "Your role"),
         ("/users", {}, "Change access"),
@@ -57,7 +63,9 @@ async def filled(api):
         ("datasets/threads", here | thread, "longlong"),
         ("datasets/episodes", here, "completed"),
         ("datasets/notes", here, "recalled"),
-        ("datasets/recall", here | {"ask": '{"query":"img","include":["explain"]}'}, "Candidates"),
+        ("datasets/documents", here, "Markdown ·"),
+        ("datasets/documents", here | {"document": f"{MARKUP}.md"}, "cellcell"),
+        ("datasets/recall", here | {"ask": json.dumps(ask)}, "Passages of documents"),
         ("datasets/data", here, "Erase dataset"),
         ("playground", here | thread, "longlong"),
         ("jobs", {}, "Attempts"),

@@ -19,7 +19,7 @@ async def test_each_sdk_has_exactly_the_routes_of_the_server(service, source):
     code = (SDK / source).read_text().replace("{{", "{").replace("}}", "}")
     for name, prefix in re.findall(r'(_?[A-Z]) = "(/v1[^"]+)"', code):
         code = code.replace(f"${{{name}}}", prefix).replace(f"{{{name}}}", prefix)
-    used = re.findall(r'"(get|post|patch|delete)(?: |", ["`])(/[^"`]*)', code, re.IGNORECASE)
+    used = re.findall(r'"(get|post|put|patch|delete)(?: |", ["`])(/[^"`]*)', code, re.IGNORECASE)
     assert {(method.lower(), path) for method, path in used} == served
 
 

@@ -62,7 +62,7 @@ def test_each_python_method_takes_and_sends_the_options_of_its_operation(documen
         if get_origin(last.annotation) is not Unpack or name in ("prepare_and_recall", "context"):
             continue
         needed = [each.name for each in named[1:] if each.default is each.empty]
-        arguments = [[] if each == "messages" else "x" for each in needed]
+        arguments = [{"messages": [], "file": b"x"}.get(each, "x") for each in needed]
         with pytest.raises(ApiError):  # a listing sends nothing until it is read
             list(getattr(memory, name)(*arguments, new_field=1))
         request = sent.pop()

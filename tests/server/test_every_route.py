@@ -24,7 +24,8 @@ async def request(api, method, path, ids, prefix=""):
     headers = api.service.admin if url.startswith("/dashboard") else bearer(api.key)
     params = {"q": MARKER, "projectId": api.project_id} if "browse" not in url else {}
     body = BODY | {"dataset": ids["dataset"]}
-    return await api.service.http.request(method, url, json=body, params=params, headers=headers)
+    sent = {"content": "A file"} if method == "PUT" else {"json": body}
+    return await api.service.http.request(method, url, params=params, headers=headers, **sent)
 
 
 def scoped(routes):

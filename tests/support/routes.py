@@ -1,5 +1,8 @@
 """What it takes to call every route in the OpenAPI document."""
 
+import json
+from urllib.parse import quote
+
 MARKER = "Zanzibar"
 PUBLIC = {"/health", "/health/live", "/health/ready", "/metrics", "/auth/login", "/auth/browser"}
 # One body that every route accepts, since unknown fields are dropped.
@@ -22,7 +25,20 @@ BODY = {
 
 async def all_routes(service):
     paths = (await service.http.get("/openapi.json")).json()["paths"]
-    return [(method.upper(), path) for path, methods in paths.items() for method in methods]
+    return [
+        # An entity has a `name` too.
+        (method.upper(), path.replace("documents/{name}", "documents/{document}"))
+        for path, methods in paths.items()
+        for method in methods
+    ]
+
+
+async def put_document(api, name, text, dataset=None, **metadata):
+    path = api.path("documents", f"/documents/{quote(name)}", dataset)
+    params = {"metadata": json.dumps(metadata)} if metadata else {}
+    reply = await api.send("PUT", path, content=text, params=params)
+    assert reply.is_success, reply.text
+    return reply.json()
 
 
 async def seeded(service):
@@ -38,6 +54,8 @@ async def seeded(service):
         "episodeId": (await api.episodes())[0]["episodeId"],
         "jobId": (await api.jobs())[0]["jobId"],
         "name": MARKER,
+        "document": "travel/islands.md",
     }
+    await put_document(api, ids["document"], f"# Islands\n\nFerries sail to {MARKER} daily.")
     await api.flush()
     return api, ids

@@ -19,7 +19,10 @@ FOR_ADMINS = (
 )
 FOR_READERS = r"GET (?!.*/(api-keys|webhooks)).*|POST .*/(recall|prepare|window|search)"
 ACROSS_DATASETS = r"GET /v1/(threads|jobs|embeddings)|POST /v1/embeddings/refresh"
-READING_TOOLS = {"query_memory", "recall", "get_prelude", "get_request_status"}
+FOR_SHARERS = r"GET /v1/memory/documents/.*"
+SHARING_TOOLS = {"query_memory", "recall", "list_documents", "read_document"}
+READING_TOOLS = SHARING_TOOLS | {"get_prelude", "get_request_status"}
+SHARER = "another dataset's key, which shares this one"
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +70,9 @@ async def wrong_credentials(owner):
         listing = re.fullmatch(ACROSS_DATASETS, route) or "/mcp" in route
         return None if listing else {403} if "{dataset}" in route or "{" not in route else {404}
 
+    def sharer(route):
+        return None if re.fullmatch(FOR_SHARERS, route) else outsider(route)
+
     def forged(route):
         return None if route.startswith("GET") else {403}
 
@@ -86,6 +92,14 @@ async def wrong_credentials(owner):
         "another dataset's key": (
             bearer((await owner.with_key(dataset="other")).key),
             key(outsider),
+        ),
+        "another dataset's key, which shares a third": (
+            bearer((await owner.with_key(dataset="other", sharedDatasets=["third"])).key),
+            key(outsider),
+        ),
+        SHARER: (
+            bearer((await owner.with_key(dataset="other", sharedDatasets=[owner.dataset])).key),
+            key(sharer),
         ),
         "another project's member": (
             (await elsewhere.operator_as("member"))["headers"],
@@ -123,7 +137,8 @@ async def test_every_route_and_tool_refuses_each_wrong_credential(world):
                 method, path.format(**ids), headers=headers, params=params, **sent
             )
             assert reply.status_code in (statuses or {200}), (name, method, path, reply.text)
-            if name.startswith("another"):
+            is_shared = name == SHARER and re.fullmatch(FOR_SHARERS, f"{method} {path}")
+            if name.startswith("another") and not is_shared:
                 assert ids["threadId"] not in reply.text, (name, method, path)
                 assert MARKER.lower() not in reply.text.lower(), (name, method, path)
 
@@ -134,6 +149,7 @@ async def test_every_route_and_tool_refuses_each_wrong_credential(world):
         "request_id": ids["noteId"],
         "query": MARKER,
         "scope": "long_term",
+        "name": ids["document"],
     } | dict.fromkeys(("category", "topic", "content"), "changed")
     assert set(tools) > READING_TOOLS
     async with over_http(await owner.with_key(readOnly=True)) as client:
@@ -142,9 +158,26 @@ async def test_every_route_and_tool_refuses_each_wrong_credential(world):
                 await use(client, tool, **arguments)
             else:
                 assert "read-only" in await refusal(client, tool, **arguments), tool
-    async with over_http(await owner.with_key(dataset="other")) as client:
+    outsider = await owner.with_key(dataset="other")
+    sharer = await owner.with_key(dataset="other", sharedDatasets=[owner.dataset])
+    for key, dataset, query in (
+        (outsider, owner.dataset, ""),
+        (outsider, "other", f"&readShared={owner.dataset}"),
+        (sharer, owner.dataset, ""),
+        (sharer, "other", f"&shared={owner.dataset}"),
+    ):
+        key.dataset = dataset
+        async with over_http(key, query) as client:
+            for tool in tools:
+                assert "another dataset" in await refusal(client, tool, **arguments), tool
+    async with over_http(sharer) as client:
         for tool in tools:
-            assert "another dataset" in await refusal(client, tool, **arguments), tool
+            result = await client.call_tool(tool, arguments | {"dataset": owner.dataset})
+            shown = result.model_dump_json()
+            assert (MARKER in shown or "Islands" in shown) == (tool in SHARING_TOOLS), tool
+            # What is left changes the key's own dataset.
+            works = tool in SHARING_TOOLS | {"get_prelude", "save_memory", "ingest_memory"}
+            assert result.is_error != works, tool
     stranger = await service.project()
     stranger.dataset = owner.dataset
     async with over_http(stranger) as client:

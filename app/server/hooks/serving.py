@@ -67,7 +67,9 @@ async def _listen(
         stack.callback(link.unlink, missing_ok=True)
 
 
-async def _answer(reader: asyncio.StreamReader, opener: Opener, warn: Callable[[str], None]) -> Answer:
+async def _answer(
+    reader: asyncio.StreamReader, opener: Opener, warn: Callable[[str], None]
+) -> Answer:
     try:
         question: Question = json.loads(await reader.readline())
         memory = await opener(Path(question["repository"]))

@@ -47,7 +47,10 @@ def add_document_tools(server: MCPServer[None], opened: Opened) -> None:
         It replaces any document of that name. For one finding, use save_memory.
         """
         async with opened(call) as memory:
-            home, given = memory.writable(dataset), _Put(name=name, content=content, metadata=metadata)
+            home, given = (
+                memory.writable(dataset),
+                _Put(name=name, content=content, metadata=metadata),
+            )
             upload = service.Upload(
                 given.name, given.content.encode(), "text/markdown; charset=utf-8", given.metadata
             )

@@ -26,8 +26,9 @@ from app.memory.recall.service import recall
 from app.runtime import Actor, Caller, Runtime
 from app.search.query import Query
 from app.server.mcp import results
-from app.tenancy.projects.settings import effective_settings
 from app.tenancy.datasets.service import DatasetRef, Lock, ensure_dataset, find_dataset, find_shared
+from app.tenancy.projects.settings import effective_settings
+from app.text.secrets import masked
 
 # A search waits this long for notes that were saved a moment ago to get their vectors.
 _FRESH = timedelta(seconds=2)
@@ -139,7 +140,9 @@ class AgentMemory:
             return []
         await self._await_fresh_vectors(own)
         meter = self.runtime.meter(self.caller, own[0] if own else None, "notes.search")
-        query = await meter.query(body.query)
+        # A meter learns from its dataset whether to mask, and a new agent has none yet.
+        masks = not own and any(dataset.masks_secrets for dataset in shared.values())
+        query = await meter.query(masked(body.query) if masks else body.query)
         notes = await search_notes(self.runtime, own, query, body, sessions=[session_id or ""])
         found: list[tuple[schemas.ScoredNote, str | None]] = [(note, None) for note in notes]
         for name, dataset in shared.items():

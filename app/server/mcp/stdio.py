@@ -28,7 +28,12 @@ class _Store:
     """Opens in the background, so that a first download does not hold up `initialize`."""
 
     def __init__(
-        self, settings: Settings, project: str | None, workspace: Workspace, shared: str, read_shared: Sequence[str]
+        self,
+        settings: Settings,
+        project: str | None,
+        workspace: Workspace,
+        shared: str,
+        read_shared: Sequence[str],
     ) -> None:
         self._settings, self._project = settings, project
         self._workspace, self._shared = workspace, shared

@@ -1,7 +1,7 @@
 """The MCP tools and their resource. Both transports serve this one set."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
 from datetime import datetime
 from importlib.metadata import version
 from importlib.resources import files
@@ -10,7 +10,6 @@ from uuid import UUID
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
 from pydantic import Field, TypeAdapter, ValidationError, WithJsonSchema
 
 from app.database.engine import is_outage

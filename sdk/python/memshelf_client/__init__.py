@@ -3,4 +3,12 @@
 from memshelf_client.client import AsyncMemshelf, Memshelf
 from memshelf_client.errors import ApiError, AuthError, MemshelfError, MemshelfWarning, NetworkError
 
-__all__ = ["ApiError", "AsyncMemshelf", "AuthError", "Memshelf", "MemshelfError", "MemshelfWarning", "NetworkError"]
+__all__ = [
+    "ApiError",
+    "AsyncMemshelf",
+    "AuthError",
+    "Memshelf",
+    "MemshelfError",
+    "MemshelfWarning",
+    "NetworkError",
+]

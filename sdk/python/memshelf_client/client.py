@@ -12,7 +12,17 @@ from memshelf_client import options as o
 from memshelf_client import types as t
 from memshelf_client.conversations import as_query, batches
 from memshelf_client.files import File, bytes_of
-from memshelf_client.transport import Async, Pages, Steps, Sync, Upload, listing, operation, send, warned
+from memshelf_client.transport import (
+    Async,
+    Pages,
+    Steps,
+    Sync,
+    Upload,
+    listing,
+    operation,
+    send,
+    warned,
+)
 
 _W = "/v1/memory/working/threads/{threadId}"
 _R = "/v1/memory/recall/datasets/{dataset}"

@@ -168,3 +168,26 @@ test("a history past the limits of one request is recorded", async () => {
   assert.equal((await memory.record({ ...chat, messages })).known, 5);
   assert.deepEqual((await stored(chat.dataset))[0].content, "Look");
 });
+
+test("the middleware and the tool pass on recall's options, and its warnings", async () => {
+  const handbook = crypto.randomUUID();
+  await memory.putDocument(handbook, "new.md", new Blob(["A refund takes 14 days."]), { metadata: { live: true } });
+  await memory.putDocument(handbook, "old.md", new Blob(["A refund takes 30 days."]));
+  const heard = [];
+  const options = {
+    memory: memory.withOptions({ onWarning: (warning) => heard.push(warning) }),
+    dataset: crypto.randomUUID(),
+    sharedDatasets: [handbook],
+    where: { live: true },
+    maxToken: 500,
+  };
+  const blocks = [await memoryTool(options).execute({ query: "refund" })];
+  for (const threadId of [undefined, "chat"]) {
+    const { model, settled } = wrapped({ ...options, threadId });
+    await ai.generateText({ model, prompt: "refund" });
+    await settled();
+    blocks.push(sent.at(-1).messages[0].content);
+  }
+  for (const block of blocks) assert.deepEqual([/14 days/.test(block), /30 days/.test(block)], [true, false]);
+  assert.deepEqual(heard.map((warning) => /"maxToken".*"maxTokens"/.test(warning)), [true, true, true]);
+});

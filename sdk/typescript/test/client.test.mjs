@@ -1,5 +1,6 @@
 // Needs a server: tests/sdk/test_sdks.py starts one and sets MEMSHELF_BASE_URL and the key.
 import assert from "node:assert/strict";
+import { openAsBlob } from "node:fs";
 import { test } from "node:test";
 
 import { ApiError, AuthError, MemorySoda, NetworkError } from "memshelf-client";
@@ -90,4 +91,42 @@ test("errors", async () => {
   });
   const down = new MemorySoda({ maxRetries: 0, fetch: () => Promise.reject(new TypeError("refused")) });
   await assert.rejects(down.health(), NetworkError);
+});
+
+test("documents are put from a path, a Blob or bytes, and listed, read and deleted", async () => {
+  const [dataset, name] = ["a/b", "policies/100% sûr?.md"];
+  const text = "# Refunds\n\n## Pro\n\nIt takes 14 days.\n\n## Free\n\nNothing is paid.";
+  const saved = await memory.putDocument(dataset, name, Buffer.from(text), { metadata: { team: "billing" } });
+  assert.deepEqual([saved.created, saved.document.name], [true, name]);
+  for (const file of [new Blob([text]), new TextEncoder().encode(text).buffer]) {
+    assert.deepEqual((await memory.putDocument(dataset, name, file)).document, saved.document);
+  }
+  await assert.rejects(memory.putDocument(dataset, name, "./policy.md"), TypeError);
+  await assert.rejects(memory.putDocument(dataset, name, new Blob([])), (e) => e.body.code === "document_empty");
+  const page = await memory.putDocument(dataset, "page", new Blob(["<b>Hi</b>"], { type: "text/html" }));
+  const ignored = await memory.putDocument(dataset, "ignored", await openAsBlob(".gitignore"));
+  assert.deepEqual([page.document.format, ignored.document.format], ["html", "text"]);
+  const { documents } = await memory.listDocuments(dataset, { where: { team: { in: ["billing"] } } });
+  assert.deepEqual(documents.map((each) => each.name), [name]);
+  const headings = [];
+  for await (const passage of memory.getDocument(dataset, name, { limit: 1 })) headings.push(passage.headings[1]);
+  assert.deepEqual(headings, ["Pro", "Free"]);
+  assert.equal((await memory.deleteDocument(dataset, name)).deleted, true);
+});
+
+test("a warning stays in the reply, and is logged once or given to a handler each time", async (context) => {
+  const logged = context.mock.method(console, "warn", () => {});
+  const { threadId, dataset } = await memory.createThread();
+  const options = { dataset, query: "refund", metadata: { team: "billing" } };
+  const heard = [];
+  for (const client of [memory, memory.withOptions({ onWarning: (warning) => heard.push(warning) })]) {
+    const replies = [
+      await client.recall(options),
+      (await client.prepareAndRecall(threadId, options)).recalled,
+      (await client.context({ ...options, thread: "chat" })).recalled,
+    ];
+    for (const { warnings } of replies) assert.match(warnings.join(), /"metadata".*"where"/);
+  }
+  assert.equal(heard.length, 3);
+  assert.deepEqual(logged.mock.calls.map((call) => call.arguments), [[`Memshelf: ${heard[0]}`]]);
 });

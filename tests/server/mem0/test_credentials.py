@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from app.server.mem0.endpoints import router
 from tests.support.mem0 import Mem0
 from tests.support.routes import MARKER
@@ -31,7 +33,7 @@ def request_for(method, path, added):
 
 
 def expected(name, route):
-    if name not in ("read-only key", "another dataset's key", "another project's key"):
+    if not name.startswith(("read-only key", "another dataset's key", "another project's key")):
         return 401
     if re.fullmatch(NOT_OFFERED, route):
         return 400
@@ -45,6 +47,7 @@ def expected(name, route):
 async def test_every_route_refuses_each_wrong_credential(bare):
     added = await bare.add(f"{MARKER} is an island", infer=False)
     service, before = bare.api.service, await bare.list()
+    bare.api.dataset = "ana"
     credentials = {name: pair[0] for name, pair in (await wrong_credentials(bare.api)).items()}
     credentials["another project's key"] = {
         "Authorization": f"Bearer {(await service.project()).key}"
@@ -64,9 +67,10 @@ async def test_every_route_refuses_each_wrong_credential(bare):
     assert await bare.list() == before
 
 
-async def test_a_bound_key_reaches_its_own_user_alone(bare):
+@pytest.mark.parametrize("shared", [[], ["ana"]])
+async def test_a_bound_key_reaches_its_own_user_alone(bare, shared):
     await bare.remember("theirs", agent_id="bot")
-    bound = Mem0(await bare.api.with_key(dataset="ben"))
+    bound = Mem0(await bare.api.with_key(dataset="ben", sharedDatasets=shared))
     await bound.remember("mine", user_id=None, agent_id="bot")
     for everyone in ({"user_id": "*"}, {"agent_id": "bot"}, {"NOT": {"user_id": "zoe"}}):
         assert (
