@@ -20,7 +20,7 @@ from app.server.mcp.memory import AgentMemory
 from app.server.mcp.repository import place_of, repository_dataset
 from tests.support.agents import use
 from tests.support.coding_agent import SETTINGS, CodingAgent, memshelf, new_repository
-from tests.support.routes import put_document
+from tests.support.handbook import put
 from tests.support.service import eventually
 from tests.transfer.uploading import added, conversations
 
@@ -249,7 +249,7 @@ def test_linking_says_what_it_lacks(tmp_path):
 
 async def test_a_prompt_is_given_shared_knowledge_and_a_missing_dataset_is_logged_once(set_up, api):
     agent = set_up("claude-code")
-    await put_document(api, "releases.md", "# Releases\n\nNever deploy on a Friday.", "handbook")
+    await put(api, "releases.md", "# Releases\n\nNever deploy on a Friday.", dataset="handbook")
     async with in_process(agent, api, read_shared=("handbook", "typo")):
         for _ in range(2):
             block = await agent.context(PROMPT, prompt="Can I deploy on Friday?")

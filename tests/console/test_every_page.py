@@ -9,7 +9,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.support.programs import npm_install
-from tests.support.routes import put_document
+from tests.support.handbook import put
 
 SOURCE = Path(__file__).parents[2] / "dashboard"
 MARKUP = "<img src=x class=injected onerror=alert(1)>"
@@ -35,7 +35,7 @@ async def filled(api):
     await api.with_key(name=MARKUP, dataset="ana", sharedDatasets=[MARKUP])
     wide = f"|{MARKUP}|{'b|' * 30}\n{'|-' * 31}|\n|{'cell' * 30}|{'y|' * 30}"
     text = f"# `{MARKUP}`\n\n`{MARKUP}`\n\n```\n{MARKUP} {'code' * 60}\n```\n\n{wide}"
-    await put_document(api, f"{MARKUP}.md", text, team=MARKUP * 4)
+    await put(api, f"{MARKUP}.md", text, metadata={"team": MARKUP * 4})
     await api.tell("I live in Porto", at="2020-01-01")
     message, _ = await api.tell("I moved to Oslo", f"{MARKUP} {'long' * 60}")
     await api.note(MARKUP, title=MARKUP, category=MARKUP, pinned=True)

@@ -7,7 +7,7 @@ from mcp import Client, StdioServerParameters
 
 from benchmarks.server import MEMSHELF
 from tests.support.agents import over_http, refusal, use
-from tests.support.routes import put_document
+from tests.support.handbook import put
 
 POLICY = "# Refunds\n\n## Pro plan\n\nA refund takes {} days.\n\n## Free plan\n\nNothing is paid."
 
@@ -20,10 +20,10 @@ async def api(bare_service):
 async def test_a_document_is_put_cited_read_replaced_and_deleted(api):
     name = {"name": "policies/refunds"}
     async with over_http(api) as client:
-        put = await use(
+        saved = await use(
             client, "put_document", **name, content=POLICY.format(30), metadata={"a": 1}
         )
-        assert put == name | {"status": "success", "passages": 2, "replaced": False}
+        assert saved == name | {"status": "success", "passages": 2, "replaced": False}
         assert (await use(client, "put_document", **name, content=POLICY.format(14)))["replaced"]
         block = (await use(client, "recall", query="How many days does a refund take?"))["context"]
         assert ("14 days" in block, "30 days" in block, "Pro plan" in block) == (True, False, True)
@@ -73,7 +73,7 @@ async def test_recall_filters_and_says_what_it_ignored(api):
 
 async def test_an_agent_reaches_only_the_datasets_that_it_was_given(api):
     for dataset in ("handbook", "prices", "payroll"):
-        await put_document(api, f"{dataset}.md", f"Refunds are in the {dataset}.", dataset)
+        await put(api, f"{dataset}.md", f"Refunds are in the {dataset}.", dataset=dataset)
     async with over_http(api, "&readShared=handbook&readShared=prices") as client:
         block = (await use(client, "recall", query="refunds"))["context"]
         assert [name in block for name in ("handbook", "prices", "payroll")] == [True, True, False]
@@ -95,7 +95,7 @@ async def test_an_agent_reaches_only_the_datasets_that_it_was_given(api):
 
 
 async def test_the_flag_shares_a_dataset_over_stdio(api, shell):
-    await put_document(api, "refunds.md", POLICY.format(14), "handbook")
+    await put(api, "refunds.md", POLICY.format(14), dataset="handbook")
     url = api.service.runtime.settings.database_url.get_secret_value()
     flags = ["--project", api.project_id, "--read-shared", "handbook", "--read-shared", "prices"]
     environment = shell.environment(MEMSHELF_DATABASE_URL=url, MEMSHELF_EMBEDDER="none")

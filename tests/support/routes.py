@@ -1,7 +1,6 @@
 """What it takes to call every route in the OpenAPI document."""
 
-import json
-from urllib.parse import quote
+from tests.support.handbook import put
 
 MARKER = "Zanzibar"
 PUBLIC = {"/health", "/health/live", "/health/ready", "/metrics", "/auth/login", "/auth/browser"}
@@ -33,14 +32,6 @@ async def all_routes(service):
     ]
 
 
-async def put_document(api, name, text, dataset=None, **metadata):
-    path = api.path("documents", f"/documents/{quote(name)}", dataset)
-    params = {"metadata": json.dumps(metadata)} if metadata else {}
-    reply = await api.send("PUT", path, content=text, params=params)
-    assert reply.is_success, reply.text
-    return reply.json()
-
-
 async def seeded(service):
     """A project with one of everything, and the ids that fill in a path."""
     api = await service.project()
@@ -56,6 +47,6 @@ async def seeded(service):
         "name": MARKER,
         "document": "travel/islands.md",
     }
-    await put_document(api, ids["document"], f"# Islands\n\nFerries sail to {MARKER} daily.")
+    await put(api, ids["document"], f"# Islands\n\nFerries sail to {MARKER} daily.")
     await api.flush()
     return api, ids

@@ -6,7 +6,7 @@ import pytest
 
 from app.database.models import Base
 from tests.support.agents import over_http, use
-from tests.support.routes import put_document
+from tests.support.handbook import put
 
 EVERYTHING = ["profile", "episodes", "raw", "messages", "notes", "documents", "explain"]
 
@@ -15,11 +15,11 @@ EVERYTHING = ["profile", "episodes", "raw", "messages", "notes", "documents", "e
 async def company(bare_service):
     api = await bare_service.project(retention={"keepQueries": True})
     api.dataset = "handbook"
-    await put_document(api, "refunds.md", "# Refunds\n\nA refund takes 14 days.")
+    await put(api, "refunds.md", "# Refunds\n\nA refund takes 14 days.")
     await api.note("A refund over 500 euros needs a manager")
     await api.note("Salaries rise with each refund refused", scope="session", scopeId="review")
     await api.tell("The refund desk closes at five")
-    await put_document(api, "refunds.md", "# Salaries\n\nA refund costs a bonus.", "payroll")
+    await put(api, "refunds.md", "# Salaries\n\nA refund costs a bonus.", dataset="payroll")
     await api.flush("payroll")
     return api
 

@@ -33,7 +33,10 @@ export function DataTab() {
         >
           <div className="row">
             <Ask button="Export" title="Export the dataset?" submit="Download" action={download}>
-              <p>The file holds every message and document in full. The audit log records that you took it.</p>
+              <p>
+                The file holds every message and document in full. The audit log records that you
+                took it.
+              </p>
             </Ask>
           </div>
         </Card>
@@ -54,7 +57,10 @@ export function DataTab() {
                 </Ask>
               </div>
             </Card>
-            <Card title="Erase" lead="Destroys its messages, episodes, facts, entities, notes and documents.">
+            <Card
+              title="Erase"
+              lead="Destroys its messages, episodes, facts, entities, notes and documents."
+            >
               <div className="row">
                 <AskToDestroy
                   button="Erase dataset"

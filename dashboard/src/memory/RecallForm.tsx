@@ -91,7 +91,14 @@ export function RecallForm({ initial, inThread, run }: Props) {
         <summary>More options</summary>
         <div className="fields">
           {Object.entries(NUMBERS).map(([name, label]) => (
-            <Field key={name} label={label} {...field(name)} type="number" min={name === "passageLimit" ? 0 : 1} max={100} />
+            <Field
+              key={name}
+              label={label}
+              {...field(name)}
+              type="number"
+              min={name === "passageLimit" ? 0 : 1}
+              max={100}
+            />
           ))}
           <Field
             label="Least confidence"

@@ -1,16 +1,16 @@
 import { Link } from "react-router";
 import type { Schemas } from "../api/client";
 import { datasetLink, useDataset } from "../shell/context";
-import { shownName } from "../ui/names";
-import { documentLink } from "./documents/documents";
-import { PassageText } from "./documents/PassageText";
 import { Code } from "../ui/Code";
 import { count, milliseconds } from "../ui/format";
+import { shownName } from "../ui/names";
 import { Card } from "../ui/Page";
 import { useParams } from "../ui/params";
 import { Badge, Empty, Warnings } from "../ui/states";
 import { Table } from "../ui/Table";
 import { plainly } from "../ui/wording";
+import { documentLink } from "./documents/documents";
+import { PassageText } from "./documents/PassageText";
 
 const listed = (values: Record<string, number>, show: (value: number) => string) =>
   Object.entries(values)
@@ -94,7 +94,13 @@ function Passages({ passages }: { passages: NonNullable<Schemas["Recall"]["docum
                 {[shownName(name), ...headings].join(" > ")}
               </Link>
               <small>
-                {[dataset !== own && `from ${shownName(dataset)}`, page && `page ${page}`, relevanceScore.toFixed(3)].filter(Boolean).join(" · ")}
+                {[
+                  dataset !== own && `from ${shownName(dataset)}`,
+                  page && `page ${page}`,
+                  relevanceScore.toFixed(3),
+                ]
+                  .filter(Boolean)
+                  .join(" · ")}
               </small>
             </div>
             <PassageText content={content} />

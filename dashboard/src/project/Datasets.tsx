@@ -2,9 +2,9 @@ import { Link, useNavigate } from "react-router";
 import { api, type Schemas, useRead } from "../api/client";
 import { datasetLink, useProject } from "../shell/context";
 import { Ask } from "../ui/dialogs";
-import { type Entered, Field } from "../ui/forms";
 import { TextFilter } from "../ui/filters";
 import { count, timeOf } from "../ui/format";
+import { type Entered, Field } from "../ui/forms";
 import { shownName } from "../ui/names";
 import { Page } from "../ui/Page";
 import { useOffsetPages } from "../ui/paging";
@@ -36,7 +36,9 @@ export function DatasetTable({ rows, empty }: { rows: Schemas["DatasetRow"][]; e
       numeric={["Threads", "Current facts", "Documents"]}
       columns={{
         Dataset: (row) => (
-          <Link to={datasetLink(project.id, row.dataset, firstTab(row))}>{shownName(row.dataset)}</Link>
+          <Link to={datasetLink(project.id, row.dataset, firstTab(row))}>
+            {shownName(row.dataset)}
+          </Link>
         ),
         "Last active": (row) => timeOf(row.lastActivityAt),
         Threads: (row) => count(row.threadCount),
@@ -63,7 +65,13 @@ export function Datasets() {
       actions={
         mayWrite && (
           <Ask button="Add documents" title="Add documents" submit="Continue" action={open}>
-            <Field label="To the dataset" name="dataset" maxLength={256} required hint="A new one, such as handbook, or one that is here." />
+            <Field
+              label="To the dataset"
+              name="dataset"
+              maxLength={256}
+              required
+              hint="A new one, such as handbook, or one that is here."
+            />
           </Ask>
         )
       }

@@ -33,5 +33,7 @@ export function duration(seconds: number) {
 
 export function fileSize(bytes: number) {
   if (bytes < 1024) return plural(bytes, "byte");
-  return bytes < 2 ** 20 ? `${count(Math.round(bytes / 1024))} KB` : `${(bytes / 2 ** 20).toFixed(1)} MB`;
+  return bytes < 2 ** 20
+    ? `${count(Math.round(bytes / 1024))} KB`
+    : `${(bytes / 2 ** 20).toFixed(1)} MB`;
 }

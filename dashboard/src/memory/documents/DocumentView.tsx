@@ -8,7 +8,7 @@ import { Card } from "../../ui/Page";
 import { useCursorPages } from "../../ui/paging";
 import { useParams } from "../../ui/params";
 import { Empty, Loaded, Warnings } from "../../ui/states";
-import { DocumentActions, DOCUMENTS, documentLink, fileOf } from "./documents";
+import { DOCUMENTS, DocumentActions, documentLink, fileOf } from "./documents";
 import { PassageText } from "./PassageText";
 
 type Passage = Schemas["PassageRead"];
@@ -19,7 +19,8 @@ export function DocumentView({ name }: { name: string }) {
   const { page, pager } = useCursorPages("passages", 50);
   const printed = Number(get("page")) || undefined;
   const query = { ...page, page: printed, passageId: printed ? undefined : get("passage") };
-  const read = () => memory.GET(`${DOCUMENTS}/{name}`, { params: { path: { dataset, name }, query } });
+  const read = () =>
+    memory.GET(`${DOCUMENTS}/{name}`, { params: { path: { dataset, name }, query } });
   const contents = useRead([...key, "document", name, query], read, { keep: true });
   return (
     <>
@@ -33,7 +34,14 @@ export function DocumentView({ name }: { name: string }) {
         {({ document, passages, nextCursor }) => (
           <Card
             title={shownName(name)}
-            lead={[document.title, fileOf(document), plural(document.passageCount, "passage"), `updated ${timeOf(document.updatedAt)}`].filter(Boolean).join(" · ")}
+            lead={[
+              document.title,
+              fileOf(document),
+              plural(document.passageCount, "passage"),
+              `updated ${timeOf(document.updatedAt)}`,
+            ]
+              .filter(Boolean)
+              .join(" · ")}
             actions={mayWrite && <DocumentActions name={name} />}
           >
             {document.metadata && <code>{JSON.stringify(document.metadata)}</code>}

@@ -9,8 +9,8 @@ import { useParams } from "../../ui/params";
 import { Badge, Loaded } from "../../ui/states";
 import { Table } from "../../ui/Table";
 import { AddDocuments } from "./adding";
-import { DocumentActions, DOCUMENTS, documentLink, fileOf } from "./documents";
 import { DocumentView } from "./DocumentView";
+import { DOCUMENTS, DocumentActions, documentLink, fileOf } from "./documents";
 
 export function DocumentsTab() {
   const { mayWrite } = useDataset();
@@ -60,7 +60,9 @@ function DocumentList() {
                 File: fileOf,
                 Passages: (document) => count(document.passageCount),
                 Updated: (document) => timeOf(document.updatedAt),
-                ...(mayWrite && { Actions: (document) => <DocumentActions name={document.name} /> }),
+                ...(mayWrite && {
+                  Actions: (document) => <DocumentActions name={document.name} />,
+                }),
               }}
             />
             {pager(nextCursor)}

@@ -50,7 +50,11 @@ export function AddDocuments() {
       <details>
         <summary>Folder and metadata</summary>
         <div className="fields">
-          <Field label="Folder" name="folder" hint="Goes before each name, as in policies/refunds.pdf." />
+          <Field
+            label="Folder"
+            name="folder"
+            hint="Goes before each name, as in policies/refunds.pdf."
+          />
           <Field label="Metadata" name="metadata" hint={'JSON, such as {"team": "billing"}'} />
         </div>
       </details>

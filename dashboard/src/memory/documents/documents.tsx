@@ -28,7 +28,8 @@ export const documentLink = (projectId: string, dataset: string, document: strin
 
 export function usePutDocument() {
   const { dataset, project } = useDataset();
-  const documents = projectApi(project.id) + DOCUMENTS.replace("{dataset}", () => encodeURIComponent(dataset));
+  const documents =
+    projectApi(project.id) + DOCUMENTS.replace("{dataset}", () => encodeURIComponent(dataset));
   return (name: string, file: File, metadata?: object, onSent?: (sent: number) => void) => {
     const query = new URLSearchParams(metadata && { metadata: JSON.stringify(metadata) });
     return upload<Saved>("PUT", `${documents}/${encodeURIComponent(name)}?${query}`, file, onSent);
