@@ -110,6 +110,10 @@ def mcp(
     shared: Annotated[
         str, typer.Option(help="The dataset for global and long-term notes.")
     ] = "shared",
+    read_shared: Annotated[
+        list[str] | None,
+        typer.Option(help="A dataset to recall from and never write to. It may be repeated."),
+    ] = None,
     project: Project = None,
     repository: Annotated[
         Path | None,
@@ -132,7 +136,9 @@ def mcp(
     # Few users see this process's log, so what they must know goes by way of the agent.
     warnings = own.notices if own.in_doubt else []
     workspace = Workspace(dataset, repository)
-    asyncio.run(serve_stdio(settings, project, workspace, shared, warnings, hooks))
+    asyncio.run(
+        serve_stdio(settings, project, workspace, shared, warnings, hooks, read_shared or [])
+    )
 
 
 @cli.command()

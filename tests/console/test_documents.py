@@ -34,7 +34,9 @@ def file(name, content):
 
 async def printed(browser, *pages):
     page = await browser.new_page()
-    await page.set_content("".join(f"<div style='break-after: page'>{each}</div>" for each in pages))
+    await page.set_content(
+        "".join(f"<div style='break-after: page'>{each}</div>" for each in pages)
+    )
     pdf = await page.pdf()
     await page.close()
     return pdf
@@ -76,7 +78,9 @@ async def test_dropped_files_each_have_an_outcome_and_can_be_read(screen, api, b
     await screen.sees("Light the smoker")
 
 
-async def test_a_document_is_paged_replaced_and_erased_but_not_by_a_viewer(screen, open_screen, api):
+async def test_a_document_is_paged_replaced_and_erased_but_not_by_a_viewer(
+    screen, open_screen, api
+):
     screen.expected += ["status of 400", "status of 404", "status of 409"]
     await put(api, body=HANDBOOK + sections(60), metadata={"team": "billing"})
     await screen.tab("documents", document="handbook.md")
@@ -91,7 +95,9 @@ async def test_a_document_is_paged_replaced_and_erased_but_not_by_a_viewer(scree
         if step:
             await viewer.click(step)
         await viewer.sees(text)
-        await expect(viewer.page.locator("main button:not(nav *), input[type=file]")).to_have_count(0)
+        await expect(viewer.page.locator("main button:not(nav *), input[type=file]")).to_have_count(
+            0
+        )
 
     await screen.click("Replace")
     for content, outcome in ((" ", "has no text"), (EDITED, "14 days")):

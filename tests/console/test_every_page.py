@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from playwright.async_api import expect
 
-from tests.support.programs import npm_install
 from tests.support.handbook import put
+from tests.support.programs import npm_install
 
 SOURCE = Path(__file__).parents[2] / "dashboard"
 MARKUP = "<img src=x class=injected onerror=alert(1)>"

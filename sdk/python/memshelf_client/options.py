@@ -49,6 +49,9 @@ class ListMessagesOptions(TypedDict, total=False):
     after: int | None
     """Only higher sequence numbers."""
     order: Literal["asc", "desc"]
+    where: dict[str, Any] | None
+    """As JSON. Only what has such metadata: `{"agent": "billing"}`, `{"agent": {"in": ["a",
+    "b"]}}`, `{"priority": {"gte": 2, "lt": 5}}`, or `and`, `or` and `not` of those."""
 
 
 class AddMessagesOptions(TypedDict, total=False):
@@ -75,14 +78,23 @@ class GetStatsOptions(TypedDict, total=False):
 
 
 class RecallOptions(TypedDict, total=False):
+    shared_datasets: list[str]
+    """Other datasets of the project, which are searched too and never written."""
+    where: dict[str, Any] | None
+    """Only what has such metadata: `{"agent": "billing"}`, `{"agent": {"in": ["a", "b"]}}`,
+    `{"priority": {"gte": 2, "lt": 5}}`, or `and`, `or` and `not` of those."""
     include: list[
-        Literal["profile", "episodes", "synthesis", "raw", "messages", "notes", "explain"]
+        Literal[
+            "profile", "episodes", "synthesis", "raw", "messages", "notes", "documents", "explain"
+        ]
     ]
     """Extras that are not asked for are null."""
     limit: int | None
     """The most facts to return."""
     message_limit: int
     note_limit: int
+    passage_limit: int
+    """The most passages of documents."""
     scopes: list[t.ScopeRef] | None
     """Of notes. Without it, all but sessions."""
     min_confidence: float | None
@@ -125,6 +137,9 @@ class ListThreadsOptions(TypedDict, total=False):
     dataset: str | None
     key: str | None
     tag: str | None
+    where: dict[str, Any] | None
+    """As JSON. Only what has such metadata: `{"agent": "billing"}`, `{"agent": {"in": ["a",
+    "b"]}}`, `{"priority": {"gte": 2, "lt": 5}}`, or `and`, `or` and `not` of those."""
     limit: int
     cursor: str | None
 
@@ -157,6 +172,9 @@ class ListFactsOptions(TypedDict, total=False):
     valid_at: str | date | None
     """What was true at this time."""
     episode_id: str | None
+    where: dict[str, Any] | None
+    """As JSON. Only what has such metadata: `{"agent": "billing"}`, `{"agent": {"in": ["a",
+    "b"]}}`, `{"priority": {"gte": 2, "lt": 5}}`, or `and`, `or` and `not` of those."""
     cursor: str | None
 
 
@@ -227,6 +245,9 @@ class ListNotesOptions(TypedDict, total=False):
         | None
     )
     pinned: bool | None
+    where: dict[str, Any] | None
+    """As JSON. Only what has such metadata: `{"agent": "billing"}`, `{"agent": {"in": ["a",
+    "b"]}}`, `{"priority": {"gte": 2, "lt": 5}}`, or `and`, `or` and `not` of those."""
     watermark: int | None
     limit: int
     cursor: str | None
@@ -263,6 +284,9 @@ class SearchNotesOptions(TypedDict, total=False):
     scopes: list[t.ScopeRef] | None
     """Without it, all."""
     limit: int
+    where: dict[str, Any] | None
+    """Only what has such metadata: `{"agent": "billing"}`, `{"agent": {"in": ["a", "b"]}}`,
+    `{"priority": {"gte": 2, "lt": 5}}`, or `and`, `or` and `not` of those."""
     watermark: int | None
 
 
@@ -293,12 +317,44 @@ class GetNotesHealthOptions(TypedDict, total=False):
     pass
 
 
+class PutDocumentOptions(TypedDict, total=False):
+    metadata: dict[str, Any] | None
+    """A JSON object. Without it, a replaced document keeps what it had."""
+
+
+class GetDocumentOptions(TypedDict, total=False):
+    limit: int
+    """The most passages."""
+    cursor: str | None
+    passage_id: str | None
+    """Without a cursor, start at this passage."""
+    page: int | None
+    """Without either, start at this page of the file."""
+
+
+class EraseDocumentOptions(TypedDict, total=False):
+    pass
+
+
+class ListDocumentsOptions(TypedDict, total=False):
+    prefix: str | None
+    """Only names that begin so."""
+    where: dict[str, Any] | None
+    """As JSON. Only what has such metadata: `{"agent": "billing"}`, `{"agent": {"in": ["a",
+    "b"]}}`, `{"priority": {"gte": 2, "lt": 5}}`, or `and`, `or` and `not` of those."""
+    limit: int
+    cursor: str | None
+
+
 class ListEpisodesOptions(TypedDict, total=False):
     limit: int
     before: str | date | None
     """Only those that ended before this time."""
     status: Literal["all", "pending", "processing", "completed", "failed", "archived"]
     thread_id: str | None
+    where: dict[str, Any] | None
+    """As JSON. Only what has such metadata: `{"agent": "billing"}`, `{"agent": {"in": ["a",
+    "b"]}}`, `{"priority": {"gte": 2, "lt": 5}}`, or `and`, `or` and `not` of those."""
     cursor: str | None
     """Unlike `before`, it skips no tie."""
 

@@ -45,12 +45,43 @@ class Counts(TypedDict):
     messages: int
     notes: int
     facts: int
+    documents: int
 
 
 class Delivery(TypedDict):
     webhookId: str
     event: str
     url: str | None
+
+
+class DocumentErased(TypedDict):
+    documentId: str
+    name: str
+    deleted: Literal[True]
+
+
+class DocumentRead(TypedDict):
+    documentId: str
+    name: str
+    format: Literal["pdf", "docx", "html", "markdown", "text"]
+    title: str | None
+    pages: int | None
+    passageCount: int
+    size: int
+    sha256: str
+    metadata: dict[str, Any] | None
+    warnings: list[str]
+    createdAt: str
+    updatedAt: str
+
+
+class DocumentSaved(TypedDict):
+    document: DocumentRead
+    created: bool
+    added: int
+    kept: int
+    removed: int
+    warnings: list[str]
 
 
 class Duration(TypedDict):
@@ -132,11 +163,13 @@ class ErasedCounts(TypedDict):
     facts: int
     entities: int
     notes: NotRequired[int | None]
+    documents: NotRequired[int | None]
 
 
 class Explained(TypedDict):
-    kind: Literal["fact", "message", "note"]
+    kind: Literal["fact", "message", "note", "document"]
     id: str
+    dataset: NotRequired[str | None]
     text: str
     score: float
     signals: dict[str, float]
@@ -282,6 +315,15 @@ class ExportedNote(TypedDict):
     lastAccessedAt: str | None
     lastVerifiedAt: str | None
     promotedAt: str | None
+
+
+class ExportedPassage(TypedDict):
+    passageId: str
+    headings: list[str]
+    page: int | None
+    content: str
+    createdAt: str
+    receivedAt: str
 
 
 class ExportedThread(TypedDict):
@@ -535,6 +577,14 @@ class NotesHealth(TypedDict):
     embedder: EmbedderHealth
 
 
+class PassageRead(TypedDict):
+    passageId: str
+    position: int
+    headings: list[str]
+    page: int | None
+    content: str
+
+
 class Prelude(TypedDict):
     context: str
     tokenCount: int
@@ -588,6 +638,9 @@ class Queued(TypedDict):
     status: Literal["queued"]
 
 
+SharedDataset: TypeAlias = str
+
+
 Tag: TypeAlias = str
 
 
@@ -623,6 +676,8 @@ class RecalledFact(TypedDict):
     createdAt: str
     utcOffset: int
     relevanceScore: NotRequired[float | None]
+    metadata: dict[str, Any] | None
+    dataset: NotRequired[str | None]
 
 
 class RecalledMessage(TypedDict):
@@ -634,7 +689,20 @@ class RecalledMessage(TypedDict):
     content: str
     createdAt: str
     relevanceScore: float
+    metadata: dict[str, Any] | None
+    dataset: NotRequired[str | None]
     withdrawn: NotRequired[Literal["deleted", "corrected"] | None]
+
+
+class RecalledPassage(TypedDict):
+    passageId: str
+    dataset: str
+    name: str
+    headings: list[str]
+    page: int | None
+    content: str
+    metadata: dict[str, Any] | None
+    relevanceScore: float
 
 
 class RecentRecall(TypedDict):
@@ -730,6 +798,7 @@ class ScoredNote(TypedDict):
     lastAccessedAt: str | None
     lastVerifiedAt: str | None
     relevanceScore: float
+    dataset: NotRequired[str | None]
 
 
 class Services(TypedDict):
@@ -828,6 +897,17 @@ class DatasetErased(TypedDict):
     deleted: ErasedCounts
 
 
+class DocumentContents(TypedDict):
+    document: DocumentRead
+    passages: list[PassageRead]
+    nextCursor: str | None
+
+
+class DocumentPage(TypedDict):
+    documents: list[DocumentRead]
+    nextCursor: str | None
+
+
 class EntityList(TypedDict):
     entities: list[EntityRead]
 
@@ -848,6 +928,24 @@ class ErrorBody(TypedDict):
     code: str
     requestId: str
     issues: NotRequired[list[Issue] | None]
+
+
+class ExportedDocument(TypedDict):
+    documentId: str
+    name: str
+    format: Literal["pdf", "docx", "html", "markdown", "text"]
+    title: str | None
+    pages: int | None
+    passageCount: int
+    warnings: list[str]
+    size: int
+    sha256: str
+    contentType: str | None
+    folder: str | None
+    metadata: dict[str, Any] | None
+    createdAt: str
+    updatedAt: str
+    passages: list[ExportedPassage]
 
 
 class ExportedFact(TypedDict):
@@ -948,6 +1046,7 @@ class NoteSearch(TypedDict):
     query: str
     scopes: NotRequired[list[ScopeRef] | None]
     limit: NotRequired[int]
+    where: NotRequired[dict[str, Any] | None]
     watermark: NotRequired[int | None]
 
 
@@ -976,6 +1075,7 @@ class Recall(TypedDict):
     factCount: int
     tokenCount: int
     degraded: list[str]
+    warnings: list[str]
     profile: NotRequired[Profile | None]
     synthesis: str | None
     facts: list[RecalledFact] | None
@@ -983,6 +1083,7 @@ class Recall(TypedDict):
     episodes: RecalledEpisodes | None
     messages: list[RecalledMessage] | None
     notes: list[ScoredNote] | None
+    documents: list[RecalledPassage] | None
     explain: Explanation | None
 
 
@@ -991,12 +1092,26 @@ RecallRequest = TypedDict(
     {
         "dataset": str,
         "query": NotRequired[str | None],
+        "sharedDatasets": NotRequired[list[SharedDataset]],
+        "where": NotRequired[dict[str, Any] | None],
         "include": NotRequired[
-            list[Literal["profile", "episodes", "synthesis", "raw", "messages", "notes", "explain"]]
+            list[
+                Literal[
+                    "profile",
+                    "episodes",
+                    "synthesis",
+                    "raw",
+                    "messages",
+                    "notes",
+                    "documents",
+                    "explain",
+                ]
+            ]
         ],
         "limit": NotRequired[int | None],
         "messageLimit": NotRequired[int],
         "noteLimit": NotRequired[int],
+        "passageLimit": NotRequired[int],
         "scopes": NotRequired[list[ScopeRef] | None],
         "minConfidence": NotRequired[float | None],
         "maxTokens": NotRequired[int | None],
@@ -1061,6 +1176,7 @@ class Export(TypedDict):
     threads: list[ExportedThread]
     episodes: list[ExportedEpisode]
     notes: list[ExportedNote]
+    documents: list[ExportedDocument]
     imports: list[ExportedImport]
     erasures: list[ExportedErasure]
     erased_messages: list[ExportedErasedMessage]

@@ -1,5 +1,5 @@
 import { Link } from "react-router";
-import { useRead } from "../../api/client";
+import { type Schemas, useRead } from "../../api/client";
 import { useDataset } from "../../shell/context";
 import { TextFilter } from "../../ui/filters";
 import { count, plural, timeOf } from "../../ui/format";
@@ -43,7 +43,7 @@ function DocumentList() {
       <Loaded query={listed}>
         {({ documents, nextCursor }) => (
           <>
-            <Table
+            <Table<Schemas["DocumentRead"]>
               label="Documents"
               rows={documents}
               id={(document) => document.documentId}
