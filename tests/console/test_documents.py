@@ -75,7 +75,10 @@ async def test_dropped_files_each_have_an_outcome_and_can_be_read(screen, api, b
     await screen.click("All documents")
     await screen.click(stored[0])
     await screen.sees("page 1")
-    await screen.sees("Light the smoker")
+    await screen.field("Go to page").fill("2")
+    await expect(shown).to_have_text(re.compile("^page 3Light the smoker"))
+    await screen.field("Go to page").fill("4")
+    await screen.sees("no text from that page on")
 
 
 async def test_a_document_is_paged_replaced_and_erased_but_not_by_a_viewer(
@@ -91,9 +94,8 @@ async def test_a_document_is_paged_replaced_and_erased_but_not_by_a_viewer(
     viewer = await open_screen(api, signed_in=False)
     await viewer.tab("documents")
     await viewer.sign_in((await api.operator_as("viewer"))["username"])
-    for step, text in ((None, "Markdown"), ("handbook.md", "30 days")):
-        if step:
-            await viewer.click(step)
+    for link, text in (("Documents", "Markdown"), ("handbook.md", "30 days")):
+        await viewer.click(link)
         await viewer.sees(text)
         await expect(viewer.page.locator("main button:not(nav *), input[type=file]")).to_have_count(
             0

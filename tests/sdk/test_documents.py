@@ -47,6 +47,8 @@ async def test_each_kind_of_file_is_the_same_document(api, memory, tmp_path):
     with pytest.raises(ApiError, match="no text") as refused:
         await memory.put_document("a/b", NAME, b"")
     assert refused.value.body["code"] == "document_empty"
+    with pytest.raises(ApiError, match="larger than 50 MB"):
+        await memory.put_document("a/b", NAME, bytes(60 * 2**20))
     assert len((await memory.get_document("a/b", NAME))["passages"]) == 2
     assert (await memory.delete_document("a/b", NAME))["deleted"]
 

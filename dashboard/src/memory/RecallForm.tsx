@@ -73,14 +73,14 @@ export function RecallForm({ initial, inThread, run }: Props) {
         <Area
           label="Shared datasets"
           name="sharedDatasets"
-          rows={1}
+          rows={2}
           defaultValue={initial.sharedDatasets?.join("\n")}
           hint="Others to search too, one on each line."
         />
         <Area
           label="Where"
           name="where"
-          rows={1}
+          rows={2}
           spellCheck={false}
           defaultValue={initial.where ? JSON.stringify(initial.where) : ""}
           hint={'A filter on metadata, such as {"team": "billing"}'}

@@ -11,7 +11,7 @@ from typing import Any, TypedDict, Unpack
 from memshelf_client import options as o
 from memshelf_client import types as t
 from memshelf_client.conversations import as_query, batches
-from memshelf_client.files import File, bytes_of
+from memshelf_client.files import READING_SECONDS, File, bytes_of
 from memshelf_client.transport import (
     Async,
     Pages,
@@ -471,7 +471,7 @@ class _Operations:
         **options: Unpack[o.PutDocumentOptions],
     ) -> Steps[t.DocumentSaved]:
         """`file` is a Path, an open file or bytes. It replaces any document of that name."""
-        upload = Upload((yield partial(bytes_of, file)), content_type)
+        upload = Upload((yield partial(bytes_of, file)), content_type, READING_SECONDS)
         saved: t.DocumentSaved = yield from warned(
             send(f"PUT {_D}/{{name}}", dataset, name, upload=upload, **options)
         )

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import IO, TypeAlias
 
 File: TypeAlias = bytes | bytearray | memoryview | PathLike[str] | IO[bytes] | IO[str]
+# The longest that the server reads one.
+READING_SECONDS = 120
 
 
 def bytes_of(file: File) -> bytes:

@@ -40,6 +40,8 @@ class Request:
 class Upload:
     content: bytes
     content_type: str
+    # Added to the client's timeout.
+    extra_seconds: float = 0
 
 
 # Work that blocks, such as reading a file. The async client does it in a thread.
@@ -78,7 +80,7 @@ def send(route: str, /, *ids: str, upload: Upload | None = None, **fields: Any) 
     else:
         params, body = {}, dumps(values, default=as_json).encode()
     content_type = upload.content_type if upload else "application/json"
-    extra_seconds = (values.get("timeoutMs") or 0) / 1000
+    extra_seconds = upload.extra_seconds if upload else (values.get("timeoutMs") or 0) / 1000
     return (yield Request(method, path, params, body, content_type, extra_seconds))
 
 

@@ -1,3 +1,6 @@
+/** The longest that the server reads a document. */
+export const READING_MS = 120_000;
+
 /** A Blob would take anything else too, and so store a path or "[object Object]" as the document. */
 export function blobOf(file: Blob | Uint8Array | ArrayBuffer): Blob {
   if (file instanceof Blob) return file;

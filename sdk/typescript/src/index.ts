@@ -1,5 +1,5 @@
 import { asQuery, batches } from "./conversations.js";
-import { blobOf } from "./files.js";
+import { READING_MS, blobOf } from "./files.js";
 import { type Body, type Fields, type Given, type Query, type Reply, Transport, listing } from "./transport.js";
 
 export * from "./errors.js";
@@ -259,8 +259,8 @@ export class Memshelf extends Transport {
     { contentType, ...query }: Query<"put_document"> & { contentType?: string } = {},
   ) {
     const blob = blobOf(file);
-    const type = contentType || blob.type || "application/octet-stream";
-    return this.warned(this.send("put", `${D}/{name}`, [dataset, name], query, blob, type));
+    const how = { contentType: contentType || blob.type || "application/octet-stream", extraMs: READING_MS };
+    return this.warned(this.send("put", `${D}/{name}`, [dataset, name], query, blob, how));
   }
 
   listDocuments(dataset: string, query: Query<"list_documents"> = {}) {

@@ -70,7 +70,7 @@ export class Transport {
     ids: string[] = [],
     fields: object = {},
     upload?: Blob | string,
-    contentType = "application/json",
+    { contentType = "application/json", extraMs = 0 } = {},
   ): Promise<ReplyOf<paths[Path][Verb]>> {
     const { apiKey, baseUrl, timeout, maxRetries, fetch } = this.#options;
     fields ??= {};
@@ -90,7 +90,7 @@ export class Transport {
         "idempotency-key": crypto.randomUUID(),
       },
     };
-    const patience = timeout + ((fields as { timeoutMs?: number }).timeoutMs ?? 0);
+    const patience = timeout + extraMs + ((fields as { timeoutMs?: number }).timeoutMs ?? 0);
     for (let attempt = 0; ; attempt++) {
       let seconds = 0.25 * 2 ** attempt * (1 + Math.random() / 2);
       try {

@@ -103,6 +103,7 @@ test("documents are put from a path, a Blob or bytes, and listed, read and delet
   }
   await assert.rejects(memory.putDocument(dataset, name, "./policy.md"), TypeError);
   await assert.rejects(memory.putDocument(dataset, name, new Blob([])), (e) => e.body.code === "document_empty");
+  await assert.rejects(memory.putDocument(dataset, name, new Uint8Array(60 * 2 ** 20)), /larger than 50 MB/);
   const page = await memory.putDocument(dataset, "page", new Blob(["<b>Hi</b>"], { type: "text/html" }));
   const ignored = await memory.putDocument(dataset, "ignored", await openAsBlob(".gitignore"));
   assert.deepEqual([page.document.format, ignored.document.format], ["html", "text"]);

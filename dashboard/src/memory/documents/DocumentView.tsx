@@ -52,9 +52,9 @@ export function DocumentView({ name }: { name: string }) {
               </div>
             )}
             <ol className="passages" aria-label="Passages">
-              {passages.map((passage) => (
+              {passages.map((passage, at) => (
                 <li key={passage.passageId} aria-current={passage.passageId === query.passageId}>
-                  <Place {...passage} />
+                  {placeOf(passage) !== placeOf(passages[at - 1]) && <Place {...passage} />}
                   <PassageText content={passage.content} />
                 </li>
               ))}
@@ -72,6 +72,8 @@ function stretchOf(passages: Passage[], total: number) {
   const start = passages[0]?.position ?? 0;
   return `${count(start + 1)}–${count(start + passages.length)} of ${count(total)}`;
 }
+
+const placeOf = (passage?: Passage) => JSON.stringify([passage?.headings, passage?.page]);
 
 function Place({ headings, page }: Passage) {
   if (!headings.length && page === null) return null;

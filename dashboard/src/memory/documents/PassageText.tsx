@@ -58,8 +58,8 @@ function Grid({ head, rows }: { head: string[]; rows: string[][] }) {
         <tbody>
           {rows.map((row, place) => (
             <tr key={place}>
-              {head.map((name, column) => (
-                <td key={column} data-heading={name} dir="auto">
+              {head.map((_, column) => (
+                <td key={column} dir="auto">
                   {row[column]}
                 </td>
               ))}
