@@ -69,8 +69,9 @@ def _statements(
         "CREATE OR REPLACE FUNCTION erase_dataset_rows() RETURNS trigger LANGUAGE plpgsql "
         f"AS 'BEGIN {deletes} RETURN NULL; END'"
     )
+    yield "DROP TRIGGER IF EXISTS erase_rows ON datasets"
     yield (
-        "CREATE OR REPLACE TRIGGER erase_rows AFTER DELETE ON datasets "
+        "CREATE TRIGGER erase_rows AFTER DELETE ON datasets "
         "FOR EACH ROW EXECUTE FUNCTION erase_dataset_rows()"
     )
     yield "SET LOCAL citus.enable_ddl_propagation = on"

@@ -9,6 +9,7 @@ from pathlib import Path
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.provider import Provider
+from tests.support.handbook import put
 from tests.support.routes import all_routes, seeded
 from tests.support.service import running_service
 
@@ -62,6 +63,7 @@ async def test_no_request_gets_a_500(new_database, tmp_path):
                 api, ids = await seeded(service)
                 ids["projectId"] = api.project_id
                 known = "\n".join(f'"path.{name}" = {json.dumps(v)}' for name, v in ids.items())
+                await put(api, ids["name"])
                 login = (await service.user())["headers"]["Authorization"]
                 config = CONFIG.format(parameters=known, key=api.key, login=login)
                 (tmp_path / "schemathesis.toml").write_text(config)
@@ -78,6 +80,7 @@ async def test_no_request_gets_a_500(new_database, tmp_path):
                 tested += (tmp_path / "junit.xml").read_text()
                 after = await successes(service)
                 reached |= {route for route in after if after[route] != before.get(route)}
+    tested = tested.replace("documents/{name}", "documents/{document}")  # as `all_routes` has it
     missed = [route for route in routes if f'"{" ".join(route)}"' not in tested]
     assert missed == [("POST", "/dashboard/projects/{projectId}/webhooks")]
     # It proves little unless most of the requests get past the credentials and the ids.
