@@ -40,6 +40,8 @@ def _write(value: object) -> None:
 
 def main() -> None:
     _restrain()
+    # Pages with unclosed tags nest thousands deep.
+    sys.setrecursionlimit(20_000)
     try:
         document = _read()
     except Refusal as refusal:

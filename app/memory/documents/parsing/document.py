@@ -14,6 +14,7 @@ from app.memory.documents.parsing.results import (
     Refusal,
     damaged,
     too_large,
+    too_long,
     unsupported,
 )
 from app.text.encodings import MARKED, detect
@@ -31,7 +32,7 @@ def parse_document(name: str, body: bytes, content_type: str | None) -> ReadDocu
             raise _empty()
         format_ = formats.text_format(content, named)
         if format_ != "html" and len(content) > MAX_CHARS:
-            raise _too_long()
+            raise too_long()
     # Each format's library is loaded only for a file that needs it.
     parsed: Parsed = import_module(f"{__package__}.{format_}").parse(content)
     return ReadDocument(format_, _title(parsed), parsed.pages, _passages(parsed), parsed.warnings)
@@ -60,7 +61,7 @@ def _passages(parsed: Parsed) -> list[ReadPassage]:
     for passage in passages_of(parsed.blocks):
         passages.append(passage)
         if (chars := chars + len(passage.text)) > MAX_CHARS:
-            raise _too_long()
+            raise too_long()
         if len(passages) > MAX_PASSAGES:
             raise too_large(f"has more than {MAX_PASSAGES:,} passages")
     if not passages:
@@ -80,7 +81,3 @@ def _title(parsed: Parsed) -> str | None:
 
 def _empty() -> Refusal:
     return Refusal("document_empty", "has no text.")
-
-
-def _too_long() -> Refusal:
-    return too_large(f"has more than {MAX_CHARS:,} characters of text")

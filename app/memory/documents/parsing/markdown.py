@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from app.memory.documents.parsing import html
 from app.memory.documents.parsing.blocks import Block, Code, Heading, Paragraph, Parsed, Table
 from app.memory.documents.parsing.results import too_large
 
@@ -25,6 +26,7 @@ _SHOWN = ("subtitle", "description", "summary", "abstract")
 _ANCHOR = re.compile(r"\{#[\w-]+\}$")
 _EMBEDDED_FILE = re.compile(r"data:[\w/+.-]{1,80};base64,[\w+/=]+")
 _COMMENT_OUTSIDE_CODE = re.compile(r"(`[^`]*`)|<!--[^<>]*-->")
+_TAG_OUTSIDE_CODE = re.compile(r"(`[^`]*`)|</?(?:a|b|i|em|br|img|span|small|sup|code)\b[^<>]*>")
 _SOFT_BREAK = re.compile(r"(?<!  )(?<!\\)\n")
 
 
@@ -79,7 +81,7 @@ def _blocks(tokens: list[Token]) -> Iterator[Block]:
             case "fence" | "code_block":
                 yield Code(token.content, language="".join(token.info.split()[:1]))
             case "html_block":
-                yield Paragraph(_visible(token.content))
+                yield from html.parse(token.content).blocks
             case "tr_open":
                 rows.append([])
             case "th_open" | "td_open":
@@ -94,5 +96,10 @@ def _visible(inline: str) -> str:
 
 
 def _plain(inline: str) -> str:
-    parts = _INLINE.parseInline(_ANCHOR.sub("", _visible(inline)))[0].children or []
+    parts = (
+        _INLINE.parseInline(_ANCHOR.sub("", _TAG_OUTSIDE_CODE.sub(r"\1", _visible(inline))))[
+            0
+        ].children
+        or []
+    )
     return "".join(" " if part.type.endswith("break") else part.content for part in parts)

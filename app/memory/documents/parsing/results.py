@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from app.memory.documents.parsing.limits import MAX_CHARS
+
 Format = Literal["pdf", "docx", "html", "markdown", "text"]
 RefusalCode = Literal[
     "document_scanned",
@@ -44,6 +46,10 @@ class Refusal(Exception):
 
 def too_large(reason: str) -> Refusal:
     return Refusal("document_too_large", f"{reason}. Split it into smaller files.")
+
+
+def too_long() -> Refusal:
+    return too_large(f"has more than {MAX_CHARS:,} characters of text")
 
 
 def damaged(reason: str) -> Refusal:

@@ -1,0 +1,5 @@
+"""Reads a Word document."""
+
+from app.memory.documents.parsing.docx.body import parse
+
+__all__ = ["parse"]

@@ -1,0 +1,131 @@
+"""From a PDF's pages to its blocks."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from app.memory.documents.parsing.blocks import Block, Heading, Parsed
+from app.memory.documents.parsing.limits import MAX_CHARS, MAX_PAGES
+from app.memory.documents.parsing.pdf import furniture, integrity, outline, paragraphs, tables
+from app.memory.documents.parsing.pdf.extraction import Page, read_page
+from app.memory.documents.parsing.pdf.headings import Headings
+from app.memory.documents.parsing.pdf.hyphens import LineJoiner
+from app.memory.documents.parsing.pdf.layout import arrange
+from app.memory.documents.parsing.pdf.paragraphs import Run
+from app.memory.documents.parsing.pdf.spans import Span, lines_of, usual_size
+from app.memory.documents.parsing.results import damaged, encrypted, scanned, too_large, too_long
+from app.memory.documents.parsing.titles import stated_title
+
+_CHAPTER = re.compile(r"(?:chapter|part|appendix) \w{1,5}", re.IGNORECASE)
+_MAX_RANGES = 20
+
+
+def parse(body: bytes) -> Parsed:
+    pdf = _open(body)
+    pages = _pages(pdf)
+    pictures = [page.number for page in pages if page.is_picture]
+    has_text = any(page.spans for page in pages if not page.is_picture)
+    warnings = []
+    if raw.FPDF_GetSecurityHandlerRevision(pdf) < 0 and integrity.has_corrupt_stream(body):
+        if not has_text:
+            raise damaged("its pages are corrupt")
+        warnings.append("Part of the file is corrupt, so some of its text may be missing.")
+    if pictures and not has_text:
+        raise scanned()
+    if pictures:
+        warnings.append(
+            f"No text could be read from the pictures on {_page_ranges(pictures)}. "
+            "If they are scans, run the file through OCR."
+        )
+    blocks = list(_blocks(pages, outline.bookmarks_by_page(pdf)))
+    return Parsed(blocks, _title(pdf), len(pages), warnings)
+
+
+def _open(body: bytes) -> pdfium.PdfDocument:
+    if integrity.is_cut_short(body):
+        raise damaged("it is cut short")
+    try:
+        pdf = pdfium.PdfDocument(body)
+    except pdfium.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise encrypted() from None
+        raise damaged("its pages cannot be found") from None
+    if len(pdf) > MAX_PAGES:
+        raise too_large(f"has {len(pdf):,} pages, and the limit is {MAX_PAGES:,}")
+    return pdf
+
+
+def _pages(pdf: pdfium.PdfDocument) -> list[Page]:
+    pages, chars = [], 0
+    for index in range(len(pdf)):
+        try:
+            pages.append(read_page(pdf, index))
+        except pdfium.PdfiumError:
+            raise damaged(f"page {index + 1} cannot be opened") from None
+        if (chars := chars + sum(len(span.text) for span in pages[-1].spans)) > MAX_CHARS:
+            raise too_long()
+    return pages
+
+
+def _title(pdf: pdfium.PdfDocument) -> str | None:
+    try:
+        return stated_title(pdf.get_metadata_value("Title"))
+    except UnicodeDecodeError:
+        return None
+
+
+def _page_ranges(numbers: list[int]) -> str:
+    runs = [list(run) for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    ranges = [f"{run[0][1]}–{run[-1][1]}" if run[1:] else f"{run[0][1]}" for run in runs]
+    more = sum(map(len, runs[_MAX_RANGES:]))
+    listed = ", ".join(ranges[:_MAX_RANGES]) + (f" and {more} more" if more else "")
+    return f"pages {listed}" if numbers[1:] else f"page {listed}"
+
+
+def _blocks(pages: list[Page], bookmarks: dict[int, list[outline.Bookmark]]) -> Iterator[Block]:
+    spans = [span for page in pages for span in page.spans]
+    if _is_typewritten(spans):
+        for span in spans:
+            span.monospaced = False
+    body_size = usual_size(span for span in spans if not span.monospaced)
+    joiner = LineJoiner(span.text for span in spans)
+    for page in pages:
+        outline.mark_headings(page, bookmarks.get(page.number, []))
+    furniture.drop_running_lines(pages, body_size)
+    for page in pages:
+        furniture.drop_contents(page, len(pages))
+    spacing = paragraphs.line_spacing(spans, body_size)
+
+    parts: list[Run | tables.Grid] = []
+    items = tables.with_grids([item for page in pages for item in arrange(page.spans)])
+    for _, group in groupby(items, key=type):
+        alike = list(group)
+        parts += [item for item in alike if isinstance(item, tables.Grid)]
+        parts += paragraphs.runs_of(lines_of(x for x in alike if isinstance(x, Span)), spacing)
+
+    headings = Headings([part for part in parts if isinstance(part, Run)], body_size)
+    label = ""
+    for part, following in zip(parts, [*parts[1:], None], strict=False):
+        if isinstance(part, tables.Grid):
+            yield from tables.blocks_of(part, joiner)
+        elif (level := headings.level(part)) is not None:
+            text = joiner.join([line.text for line in part.lines])
+            is_above_title = isinstance(following, Run) and headings.level(following) is not None
+            if is_above_title and not label and _CHAPTER.fullmatch(text):
+                label = text + " "
+            else:
+                yield Heading(level, label + text, part.lines[0].page)
+                label = ""
+        elif part.is_code:
+            yield paragraphs.as_code(part, spacing)
+        else:
+            yield paragraphs.as_paragraph(part, joiner)
+
+
+def _is_typewritten(spans: list[Span]) -> bool:
+    """Then a monospaced font is no sign of code."""
+    chars = sum(len(span.text) for span in spans)
+    return sum(len(span.text) for span in spans if span.monospaced) > 0.95 * chars

@@ -1,0 +1,148 @@
+"""Takes a page's spans from PDFium, in the order in which they are drawn."""
+
+import ctypes
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from app.memory.documents.parsing import fonts
+from app.memory.documents.parsing.pdf.spans import MARKER, Span
+from app.text.cleaning import clean_text
+
+# PDFium puts one of these two for a hyphen at the end of a line, and no line break.
+_WORD = re.compile(r"[^\s\x02\ufffe]+[\x02\ufffe]?")
+_REPLACED = str.maketrans(
+    {"\x02": "-", "\ufffe": "-", "ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬆ": "st"}
+)
+# What a font gives that does not say which letters its shapes are.
+_UNMAPPED = re.compile("[\x00\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
+_SECTION_NUMBER = re.compile(r"(?:[A-Z]|\d+)(?:\.\d+)+\.?")
+# A wider gap than this, in ems, is not a space between words.
+_GAP = 0.9
+_WATERMARK_SIZE = 24
+_FIXED_PITCH, _FORCE_BOLD = 1, 1 << 18
+
+
+@dataclass
+class Page:
+    number: int
+    # Of its edges, measured as baselines are.
+    top: float
+    bottom: float
+    spans: list[Span]
+    # Whether it shows something that could be text, but is not stored as text.
+    is_picture: bool
+
+
+def read_page(pdf: pdfium.PdfDocument, index: int) -> Page:
+    page = pdf[index]
+    if pdf.get_formtype():  # what was filled in becomes part of the page
+        raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
+        page.close()
+        page = pdf[index]
+    text_page = page.get_textpage()
+    text = _text(text_page)
+    is_garbled = len(_UNMAPPED.findall(text)) > 0.3 * len(text)
+    spans = [] if is_garbled else _spans(_words(text_page.raw, text, index + 1))
+    # A scanner may stamp a line of real text on its picture.
+    is_picture = is_garbled or (len(text) < 100 and _is_drawn(page, has_text=bool(spans)))
+    _, bottom, _, top = page.get_bbox()
+    if page.get_rotation() and spans:
+        top, bottom = -min(span.top for span in spans), -max(span.baseline for span in spans)
+    page.close()
+    return Page(index + 1, -top, -bottom, spans, is_picture)
+
+
+def _text(text_page: pdfium.PdfTextPage) -> str:
+    """With a character for each of PDFium's indexes."""
+    count = text_page.count_chars()
+    text: str = text_page.get_text_range() if count > 0 else ""
+    if len(text) == count:
+        return text
+    codes = (raw.FPDFText_GetUnicode(text_page.raw, index) for index in range(count))
+    return "".join(chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes)
+
+
+def _words(text_page: object, text: str, page: int) -> Iterator[Span]:
+    """Each is measured along its own direction, so that a page on its side reads like any other."""
+    x, y, matrix, box = ctypes.c_double(), ctypes.c_double(), raw.FS_MATRIX(), raw.FS_RECTF()
+    looks: dict[bytes, tuple[bool, bool]] = {}
+
+    def origin(index: int) -> tuple[float, float]:
+        raw.FPDFText_GetCharOrigin(text_page, index, x, y)
+        return x.value * cos + y.value * sin, x.value * sin - y.value * cos
+
+    for word in _WORD.finditer(text):
+        first, last = word.start(), word.end() - 1
+        raw.FPDFText_GetMatrix(text_page, first, matrix)
+        scale = math.hypot(matrix.a, matrix.b) or 1
+        cos, sin = matrix.a / scale, matrix.b / scale
+        height = abs(matrix.a * matrix.d - matrix.b * matrix.c) / scale
+        size = round(abs(raw.FPDFText_GetFontSize(text_page, first)) * height, 1)
+        left, baseline = origin(first)
+        raw.FPDFText_GetLooseCharBox(text_page, last, box)
+        right = max(box.left * cos, box.right * cos) + max(box.top * sin, box.bottom * sin)
+        if not 1 < size < 1000:  # a bitmap font has no size of its own
+            size = max(1.0, round(box.top - box.bottom))
+        if size > _WATERMARK_SIZE and abs(cos * sin) > 0.1:
+            continue
+        # Digits that are raised would otherwise become part of a word or a number.
+        plain = last + 1
+        while plain > first + 1 and text[plain - 1].isdigit():
+            if origin(plain - 1)[1] > baseline - 0.2 * size:
+                break
+            plain -= 1
+        written = word[0] if plain > last else f"{text[first:plain]}^{text[plain : last + 1]}"
+        font = raw.FPDFTextObj_GetFont(raw.FPDFText_GetTextObject(text_page, first))
+        if (key := bytes(font)) not in looks:
+            looks[key] = _look(font)
+        if not written.isascii() or written[-1] == "\x02":
+            written = clean_text(written.translate(_REPLACED))
+        yield Span(written, page, left, max(left, right), baseline, size, *looks[key])
+
+
+def _look(font: object) -> tuple[bool, bool]:
+    """Whether it is bold, and whether it is monospaced."""
+    buffer = ctypes.create_string_buffer(256)
+    raw.FPDFFont_GetBaseFontName(font, buffer, len(buffer))
+    name, flags = buffer.value.decode("latin-1"), max(0, raw.FPDFFont_GetFlags(font))
+    return (
+        fonts.is_bold(name) or bool(flags & _FORCE_BOLD),
+        fonts.is_monospaced(name) or bool(flags & _FIXED_PITCH),
+    )
+
+
+def _spans(words: Iterator[Span]) -> list[Span]:
+    spans: list[Span] = []
+    for word in words:
+        if spans and _goes_on(spans[-1], word):
+            spans[-1].extend(word)
+        else:
+            spans.append(word)
+    return spans
+
+
+def _goes_on(span: Span, word: Span) -> bool:
+    if not span.is_followed_by(word):
+        return False
+    gap = (word.left - span.right) / max(span.size, word.size)
+    return gap < _GAP or (
+        gap < 4 and bool(MARKER.fullmatch(span.text) or _SECTION_NUMBER.fullmatch(span.text))
+    )
+
+
+def _is_drawn(page: pdfium.PdfPage, *, has_text: bool) -> bool:
+    """Whether pictures cover much of it, or it has so many shapes that they may be letters."""
+    width, height = page.get_size()
+    covered = shapes = 0
+    for drawn in page.get_objects():
+        if drawn.type == raw.FPDF_PAGEOBJ_IMAGE:
+            left, bottom, right, top = drawn.get_bounds()
+            covered += (right - left) * (top - bottom)
+        elif drawn.type == raw.FPDF_PAGEOBJ_PATH:
+            shapes += raw.FPDFPath_CountSegments(drawn)
+    return bool(covered > 0.7 * width * height if has_text else covered or shapes > 500)

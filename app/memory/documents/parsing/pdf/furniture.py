@@ -1,0 +1,128 @@
+"""Drops what only helps to leaf through a PDF: running heads, page numbers, contents, indexes."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from itertools import takewhile
+from typing import NamedTuple
+
+from app.memory.documents.parsing.pdf.extraction import Page
+from app.memory.documents.parsing.pdf.spans import Span
+
+_NUMBER = re.compile(r"\d{1,6}")
+_PAGE_NUMBER = re.compile(r"[-– ]*(?:page )?(\d{1,4}|[ivx]{1,6})(?: ?(?:of|/) ?\d+)?[-– ]*", re.I)
+_LEADER = re.compile(r" ?(?:[.·] ?){4,}+")
+_PAGE_LIST = re.compile(r"(?:\d{1,4}|[ivxl]{1,6})(?:, ?\d{1,4})*,?")
+_LEAST_ENTRIES = 4
+
+
+class _EdgeLine(NamedTuple):
+    page: Page
+    spans: list[Span]
+    text: str
+    # Whether white space or the page's margin sets it apart from the text.
+    is_apart: bool
+
+
+def drop_running_lines(pages: list[Page], body_size: float) -> None:
+    for at_top in (True, False):
+        for _ in range(3):  # a header or footer may have several lines
+            lines = [line for page in pages if (line := _edge_line(page, at_top=at_top))]
+            if not (running := _running(lines, body_size)):
+                break
+            for line in running:
+                dropped = set(map(id, line.spans))
+                line.page.spans = [span for span in line.page.spans if id(span) not in dropped]
+
+
+def _edge_line(page: Page, *, at_top: bool) -> _EdgeLine | None:
+    if not page.spans:
+        return None
+    inward = sorted(page.spans, key=lambda span: span.baseline, reverse=not at_top)
+    edge = inward[0]
+    spans = sorted(takewhile(edge.is_level_with, inward), key=lambda span: span.left)
+    margin = edge.baseline - page.top if at_top else page.bottom - edge.baseline
+    share = margin / max(1, page.bottom - page.top)
+    if share > 0.25:
+        return None
+    rest = inward[len(spans) :]
+    gap = abs(rest[0].baseline - edge.baseline) / edge.size if rest else 0
+    is_apart = gap > 2.2 or (share < 0.08 and gap > 1.6) or share < 0.055
+    return _EdgeLine(page, spans, " ".join(span.text for span in spans), is_apart)
+
+
+def _running(lines: list[_EdgeLine], body_size: float) -> list[_EdgeLine]:
+    """A height at which most lines recur is kept for them, so all at that height go."""
+    by_height: dict[int, list[_EdgeLine]] = defaultdict(list)
+    for line in lines:
+        height = round(line.spans[0].baseline)
+        by_height[next((h for h in (height - 1, height + 1) if h in by_height), height)].append(
+            line
+        )
+    running = []
+    for level in by_height.values():
+        seen = Counter(key for line in level for key in _keys(line, body_size))
+        recurring = [
+            line
+            for line in level
+            if line.is_apart and any(seen[key] > 1 for key in _keys(line, body_size))
+        ]
+        if len(recurring) > len(level) / 2 and len(recurring) >= len(lines) / 5:
+            running += [
+                line for line in level if not _is_heading(line, body_size) or line in recurring
+            ]
+        else:
+            running += [line for line in level if _is_page_number(line)]
+    return running
+
+
+def _keys(line: _EdgeLine, body_size: float) -> set[Hashable]:
+    """What it would share with its like on other pages: its words, or a number that keeps step."""
+    keys: set[Hashable] = {line.text}
+    if not _is_heading(line, body_size):
+        for number in _NUMBER.finditer(line.text[:200]):
+            offset = int(number[0]) - line.page.number
+            keys.add((line.text[: number.start()], offset, line.text[number.end() :]))
+        ends = (line.spans[0].text, line.spans[-1].text)
+        keys.update(int(end) - line.page.number for end in ends if _NUMBER.fullmatch(end))
+    return keys
+
+
+def _is_heading(line: _EdgeLine, body_size: float) -> bool:
+    if _PAGE_NUMBER.fullmatch(line.text):
+        return False
+    return any(x.size > 1.15 * body_size or x.outline_level is not None for x in line.spans)
+
+
+def _is_page_number(line: _EdgeLine) -> bool:
+    found = _PAGE_NUMBER.fullmatch(line.text)
+    if not found or not (line.is_apart or len(line.page.spans) == 1):
+        return False
+    return not found[1].isdecimal() or int(found[1]) <= line.page.number
+
+
+def drop_contents(page: Page, page_count: int) -> None:
+    """Entries that lead by dots to page numbers. A price list has such dots too, and stays."""
+    lines: list[list[Span]] = []
+    for span in page.spans:
+        if lines and lines[-1][-1].is_followed_by(span):
+            lines[-1].append(span)
+        else:
+            lines.append([span])
+    parts = [_LEADER.split(" ".join(span.text for span in line)) for line in lines]
+    led = [at for at, each in enumerate(parts) if len(each) > 1]
+    entries = [at for at in led if _names_pages(parts[at][-1], page_count)]
+    if len(entries) >= max(_LEAST_ENTRIES, 0.8 * len(led)):
+        # Chapters among them have no dots, and long entries take two lines.
+        first = entries[0] - (entries[0] > 0 and parts[entries[0] - 1][-1][-1:].isdigit())
+        if len(entries) > (entries[-1] - first) / 3:
+            del lines[first : entries[-1] + 1]
+    page.spans = [span for line in lines for span in line]
+    for span in page.spans if led else ():
+        if not span.monospaced:
+            span.text = _LEADER.sub(" … ", span.text).strip()
+
+
+def _names_pages(text: str, page_count: int) -> bool:
+    numbers = map(int, _NUMBER.findall(text))
+    return bool(_PAGE_LIST.fullmatch(text.strip())) and all(n <= page_count for n in numbers)

@@ -1,0 +1,64 @@
+import pytest
+
+from tests.support.files import parsed, sections
+
+
+def test_structure_is_kept_even_when_tags_are_left_open():
+    page = """<title>Help &amp; terms</title><h1>Refunds<a class=headerlink href=#r>¶</a></h1>
+    <p>Ask   with<b>in</b>
+    14 days.<br>Or call.<h2>Steps</h2><ol start=3><li>Open it<ul><li>10<sup>2</sup> times</ul>
+    <li><p>Close it</ol><pre><code class=language-py>if a &lt; b:<br>    <span>go</span>()</code></pre>"""
+    assert parsed("a.html", page).title == "Help & terms"
+    assert sections("a.html", page) == [
+        ("Refunds", "Ask within 14 days.\nOr call."),
+        (
+            "Refunds > Steps",
+            "3. Open it\n  - 10^2 times\n4. Close it\n\n```py\nif a < b:\n    go()\n```",
+        ),
+    ]
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        "<script>x()</script><style>p {}</style><noscript>x</noscript><!-- x -->",
+        "<nav>x</nav><div role=navigation>x</div><div class='top breadcrumbs'>x</div>",
+        "<header>x</header><footer>x<nav>x</nav></footer><button>x</button>",
+        "<p hidden>x<b hidden>x</b></p><p aria-hidden=true>x</p><template><p>x</p></template>",
+        "<div style='color: red; DISPLAY : none'><p>x</p></div><del>x</del>",
+        "<style>/* a */ .a, p#b { display: none }</style><p class=a>x</p><p id=b>x</p>",
+        "<ul><li><a href=a.html>x</a><li><a href=#b>x</a></ul>",
+        "<p>Next: <a rel=next href=a>Billing</a>, Up: <a rel=up href=b>Contents</a></p>",
+    ],
+)
+def test_scripts_navigation_and_hidden_matter_are_dropped(noise):
+    assert sections("a.html", f"<body>{noise}<p>Kept.</p>") == [("", "Kept.")]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<div>Menu</div><main><header>Kept.</header></main>",
+        "<body style='display:none'><form>Kept.</form>",
+        "<style>@media print { .a { display: none } }</style><p class=a>Kept.",
+        "<style>.a { display: none } .open .a { display: block }</style><p class=a>Kept.",
+        "<button aria-controls=a></button><div id=a hidden>Kept.</div>",
+        "<aside>Kept.</aside>",
+        "<table><tr><td><nav>x</nav><td><p>Kept.</table>",
+    ],
+)
+def test_text_that_only_resembles_those_is_kept(page):
+    assert sections("a.html", page) == [("", "Kept.")]
+
+
+def test_cells_that_span_hold_for_each_row_and_column():
+    page = """<table><caption>Prices</caption>
+    <tr><th rowspan=2>Plan<th colspan=2>Price<tr><th>Month<th>Year
+    <tr><td rowspan=2>Pro<td>10<td><p>100<p>net<tr><td colspan=2>Ask</table>"""
+    assert sections("a.html", page) == [
+        (
+            "",
+            "Prices\n\n| Plan | Price Month | Price Year |\n|-|-|-|\n"
+            "| Pro | 10 | 100 net |\n| Pro | Ask | Ask |",
+        )
+    ]

@@ -1,0 +1,226 @@
+import textwrap
+
+import pytest
+
+from app.memory.documents.parsing.pdf import document
+from app.memory.documents.parsing.results import Refusal
+from tests.support.files import Pdf, parsed, sections
+
+LEFT = (
+    "The first column tells how an order is placed and paid for, and then goes on to say what "
+    "happens when the parcel has left our warehouse and is handed to the"
+)
+RIGHT = (
+    "carrier, who brings it to the door within three working days unless the weather is bad or "
+    "the address that was given turns out to be wrong in some small way."
+)
+
+
+def prose(topic, sentences=3):
+    return " ".join(f"Rule {n} on {topic} holds for every customer." for n in range(sentences))
+
+
+def handbook(*, bookmarks, refunds=2):
+    pdf = Pdf()
+    for title, level, size, sentences in [
+        *(("Refunds", 0, 18, refunds), ("Pro plan", 1, 13, 3)),
+        *(("Late claims", 2, 10, 3), ("Shipping", 0, 18, 150)),
+    ]:
+        pdf.heading(title, size, bookmark=level if bookmarks else None)
+        pdf.paragraph(prose(title, sentences))
+    return pdf
+
+
+@pytest.mark.parametrize("bookmarks", [True, False])
+def test_headings_come_from_the_outline_or_else_from_size_and_weight(bookmarks):
+    found = parsed("a.pdf", handbook(bookmarks=bookmarks).file())
+    assert [(each.headings, each.page, each.text) for each in found.passages[:3]] == [
+        (("Refunds",), 1, prose("Refunds", 2)),
+        (("Refunds", "Pro plan"), 1, prose("Pro plan")),
+        (("Refunds", "Pro plan", "Late claims"), 1, prose("Late claims")),
+    ]
+    assert " ".join(each.text for each in found.passages[3:]) == prose("Shipping", 150)
+    assert (found.pages, found.passages[-1].page, found.warnings) == (2, 2, [])
+
+
+def test_an_edit_that_moves_later_sections_to_other_pages_leaves_their_text_alone():
+    before, after = (sections("a.pdf", handbook(bookmarks=True, refunds=n).file()) for n in (2, 41))
+    assert {path for path, _ in set(before) ^ set(after)} == {"Refunds"}
+
+
+def test_a_bookmark_finds_its_numbered_heading_or_stands_in_for_one():
+    pdf = Pdf()
+    pdf.start_section("Refunds")
+    pdf.heading("2.1 Refunds", 10)
+    pdf.paragraph("Within 14 days.")
+    pdf.start_section("Unprinted")
+    pdf.paragraph("By post.")
+    assert sections("a.pdf", pdf.file()) == [
+        ("2.1 Refunds", "Within 14 days."),
+        ("Unprinted", "By post."),
+    ]
+
+
+def test_running_heads_and_page_numbers_go_but_numbered_headings_stay():
+    pdf = Pdf()
+    for page in range(1, 5):
+        pdf.lines(72, 30, ["Acme handbook", f"Part {'AAAB'[page - 1]}"], size=8)
+        pdf.heading(f"Section {page}")
+        pdf.paragraph(f"The code on page {page} is secret.")
+        pdf.lines(280, 810, [f"Confidential - page {page + 10} of 14"], size=8)
+        pdf.add_page()
+    assert sections("a.pdf", pdf.file()) == [
+        (f"Section {page}", f"The code on page {page} is secret.") for page in range(1, 5)
+    ]
+
+
+def test_pages_that_differ_only_in_a_number_keep_their_text():
+    pdf = Pdf()
+    for page in range(1, 5):
+        pdf.lines(72, 40, [f"The code on page {page} is secret."])
+        pdf.add_page()
+    assert sections("a.pdf", pdf.file())[0][1].count("is secret") == 4
+
+
+def test_a_hyphen_at_a_line_end_stays_only_where_it_belongs():
+    pdf = Pdf()
+    lines = ["A third-party seller must give its own reim-", "bursement, as must any other third-"]
+    pdf.lines(72, 100, [*lines, "party seller who trades with the Anglo-", "Saxon countries."])
+    [(_, text)] = sections("a.pdf", pdf.file())
+    assert text == (
+        "A third-party seller must give its own reimbursement, as must any other third-party "
+        "seller who trades with the Anglo-Saxon countries."
+    )
+
+
+@pytest.mark.parametrize("order", ["by column", "right first", "line by line"])
+def test_two_columns_are_read_in_order_however_they_were_drawn(order):
+    pdf = Pdf()
+    lines = [
+        (x, 130 + 12 * at, line)
+        for x, text in ((72, LEFT), (310, RIGHT))
+        for at, line in enumerate(textwrap.wrap(text, 45))
+    ]
+    keys = {"by column": lambda x: x[0], "right first": lambda x: -x[0]}
+    pdf.heading("Delivery of orders to all of our customers")
+    for x, y, line in sorted(lines, key=keys.get(order, lambda x: x[1])):
+        pdf.lines(x, y, [line])
+    assert sections("a.pdf", pdf.file()) == [
+        ("Delivery of orders to all of our customers", f"{LEFT} {RIGHT}")
+    ]
+
+
+@pytest.mark.parametrize("align", ["TOP", "MIDDLE"])
+def test_a_table_keeps_wrapped_cells_in_their_rows_across_pages(align):
+    rows = [
+        [f"Plan {n}", "" if n == 3 else f"{n} days", "Paid back to the card that was used " * 2]
+        for n in range(30)
+    ]
+    pdf = Pdf()
+    pdf.paragraph("The plans differ.")
+    with pdf.table(
+        [["Plan", "Window", "Terms"], *rows],
+        text_align="LEFT",
+        v_align=align,
+        line_height=12,
+        padding=3,
+    ):
+        pass
+    found = parsed("a.pdf", pdf.file())
+    lines = [line for each in found.passages for line in each.text.split("\n")]
+    assert [line for line in lines if "card" in line] == [
+        f"| {plan} | {window} | {terms.strip()} |" for plan, window, terms in rows
+    ]
+    assert all(
+        x.text.count("| Plan | Window | Terms |") == 1 for x in found.passages if "|" in x.text
+    )
+    assert found.passages[-1].page == found.pages > 1
+
+
+def test_code_and_lists_keep_their_lines():
+    pdf = Pdf()
+    pdf.lines(72, 100, ["Do this first:", "1. Open the order", "2. Run the script"])
+    code = ["def refund(order):", "    if order.late:", "        return  None", "", "refund(x)"]
+    pdf.lines(90, 150, code, "Courier")
+    assert sections("a.pdf", pdf.file()) == [
+        (
+            "",
+            "Do this first:\n\n1. Open the order\n2. Run the script\n\n```\n"
+            + "\n".join(code)
+            + "\n```",
+        )
+    ]
+
+
+def test_a_table_of_contents_goes_but_a_price_list_stays():
+    pdf = Pdf()
+    pdf.lines(72, 100, [f"Topic {n} {'. ' * 30} 2" for n in range(5)])
+    pdf.add_page()
+    pdf.lines(72, 100, [f"Cake {n} {'.' * 30} {n + 5}" for n in range(5)])
+    [(_, text)] = sections("a.pdf", pdf.file())
+    assert text.split("\n") == [f"Cake {n} … {n + 5}" for n in range(5)]
+
+
+def test_a_page_on_its_side_reads_and_a_watermark_does_not():
+    pdf = Pdf()
+    with pdf.rotation(90, 300, 400):
+        pdf.lines(100, 300, textwrap.wrap(f"{LEFT} {RIGHT}", 70))
+    with pdf.rotation(45, 300, 400):
+        pdf.lines(200, 400, ["DRAFT"], size=60)
+    assert sections("a.pdf", pdf.file()) == [("", f"{LEFT} {RIGHT}")]
+
+
+def test_a_scan_is_refused_and_a_partial_one_names_its_pages():
+    pdf = Pdf()
+    pdf.scan()
+    pdf.lines(400, 820, ["Scanned with an app"])
+    with pytest.raises(Refusal, match="OCR") as refused:
+        parsed("a.pdf", pdf.file())
+    assert refused.value.code == "document_scanned"
+
+    pdf = Pdf()
+    pdf.paragraph("Typed.")
+    for page in range(2, 7):
+        pdf.add_page()
+        if page != 5:
+            pdf.scan()
+    found = parsed("a.pdf", pdf.file())
+    assert found.passages[0].text == "Typed."
+    assert "pages 2–4, 6." in found.warnings[0]
+
+
+def test_only_a_password_to_open_it_stops_a_pdf_from_being_read():
+    restricted, locked = handbook(bookmarks=True), handbook(bookmarks=True)
+    restricted.set_encryption("owner")
+    locked.set_encryption("owner", "user")
+    found = parsed("a.pdf", restricted.file())
+    assert (found.passages[0].text, found.warnings) == (prose("Refunds", 2), [])
+    with pytest.raises(Refusal, match="encrypted"):
+        parsed("a.pdf", locked.file())
+
+
+def test_damage_is_never_passed_over_in_silence():
+    file = handbook(bookmarks=False).file()
+    for broken in (file[: len(file) * 9 // 10], b"%PDF-1.7\nnothing\n%%EOF"):
+        with pytest.raises(Refusal, match="damaged"):
+            parsed("a.pdf", broken)
+    at = file.index(b"endstream") - 60
+    [warning] = parsed("a.pdf", file[:at] + bytes(40) + file[at + 40 :]).warnings
+    assert "corrupt" in warning
+
+
+def test_blank_and_overlong_files_are_refused(monkeypatch):
+    with pytest.raises(Refusal, match="has no text"):
+        parsed("a.pdf", Pdf().file())
+    monkeypatch.setattr(document, "MAX_PAGES", 1)
+    with pytest.raises(Refusal, match="has 2 pages, and the limit is 1"):
+        parsed("a.pdf", handbook(bookmarks=False).file())
+
+
+@pytest.mark.parametrize(
+    ("stated", "title"), [("Terms", "Terms"), ("Microsoft Word - a.doc", None)]
+)
+def test_a_title_that_a_program_made_up_is_ignored(stated, title):
+    pdf = handbook(bookmarks=False)
+    pdf.set_title(stated)
+    assert parsed("a.pdf", pdf.file()).title == title

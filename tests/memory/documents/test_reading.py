@@ -1,0 +1,106 @@
+import asyncio
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from app.kit.errors import Unavailable
+from app.kit.slots import current_tenant
+from app.memory.documents import reading
+from app.memory.documents.reading import ReadPassage, UnreadableDocument, read_document
+from tests.support.files import Pdf
+
+# It takes many seconds, and far longer than any test lets it run.
+SLOW = b"- a\n" * 2_000_000
+
+
+@pytest.fixture
+def readers(monkeypatch):
+    """The processes that have been started."""
+    started, start = [], reading._start
+
+    def recording():
+        started.append(start())
+        return started[-1]
+
+    monkeypatch.setattr(reading, "_start", recording)
+    return started
+
+
+async def until(condition):
+    async with asyncio.timeout(30):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+async def test_a_document_or_its_refusal_comes_back_from_the_process():
+    pdf = Pdf()
+    pdf.heading("Rückgabe")
+    pdf.paragraph("Within 14 days of the order.")
+    found = await read_document("terms\n.pdf", pdf.file(), None)
+    assert (found.format, found.title, found.pages) == ("pdf", "Rückgabe", 1)
+    assert found.passages == [ReadPassage(("Rückgabe",), 1, "Within 14 days of the order.")]
+    with pytest.raises(UnreadableDocument, match=r"terms\.pdf is damaged") as refused:
+        await read_document("terms.pdf", pdf.file()[:300], None)
+    assert (refused.value.status, refused.value.code) == (400, "document_damaged")
+
+
+async def test_a_page_with_thousands_of_unclosed_tags_reads():
+    found = await read_document("a.html", b"<div>" * 3000 + b"Deep.", None)
+    assert found.passages[0].text == "Deep."
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "words"),
+    [
+        ("MAX_DOCUMENT_BYTES", 2**20, "larger than 1 MB"),
+        ("MAX_SECONDS", 0.2, "more than 0.2 s"),
+        ("MAX_MEMORY_BYTES", 60 * 2**20, "more than 60 MB of memory"),
+    ],
+)
+async def test_a_reader_that_passes_a_cap_is_killed(monkeypatch, readers, limit, value, words):
+    monkeypatch.setattr(reading, limit, value)
+    with pytest.raises(UnreadableDocument, match=words) as refused:
+        await read_document("a.md", SLOW, None)
+    assert (refused.value.status, refused.value.code) == (413, "document_too_large")
+    await until(lambda: all(each.returncode == -signal.SIGKILL for each in readers))
+
+
+async def test_one_tenant_cannot_take_every_reader_and_cancelling_kills_its_own(readers):
+    async def read_as(tenant, body):
+        current_tenant.set(tenant)
+        return await read_document("a.md", body, None)
+
+    greedy = [asyncio.create_task(read_as("greedy", SLOW)) for _ in range(5)]
+    await until(lambda: len(readers) == 2)
+    assert (await asyncio.create_task(read_as("other", b"Hi"))).passages[0].text == "Hi"
+    assert len(readers) == 3
+    for task in greedy:
+        task.cancel()
+    await until(lambda: [each.returncode for each in readers] == [-signal.SIGKILL] * 2 + [0])
+
+
+@pytest.mark.parametrize(
+    ("cause", "error"), [(signal.SIGSEGV, UnreadableDocument), (signal.SIGKILL, Unavailable)]
+)
+async def test_a_reader_has_no_credentials_and_its_death_is_an_error(
+    monkeypatch, readers, cause, error
+):
+    monkeypatch.setenv("GEMINI_API_KEY", "not a real key")
+    task = asyncio.create_task(read_document("a.md", SLOW, None))
+    await until(lambda: readers and psutil.Process(readers[0].pid).memory_info().rss > 40e6)
+    assert "GEMINI_API_KEY" not in psutil.Process(readers[0].pid).environ()
+    readers[0].send_signal(cause)
+    with pytest.raises(error):
+        await task
+
+
+def test_a_reader_loads_none_of_the_servers_libraries():
+    modules = ", ".join(
+        f"app.memory.documents.parsing.{name}" for name in ("__main__", "pdf", "docx", "markdown")
+    )
+    script = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"pydantic", "sqlalchemy", "numpy", "asyncio", "app.kit"}.intersection(loaded)
