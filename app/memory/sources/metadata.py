@@ -1,0 +1,108 @@
+"""What a `where` filter means for the rows whose metadata is not, or not all, their own."""
+
+from collections.abc import Collection
+from functools import reduce
+from uuid import UUID
+
+from sqlalchemy import (
+    ColumnElement,
+    SQLColumnExpression,
+    exists,
+    func,
+    literal,
+    select,
+    true,
+    union_all,
+)
+from sqlalchemy.dialects.postgresql import JSONB
+
+from app.database.models import Claim, Episode, Fact, Message, Note, Thread
+from app.database.models.base import Json
+from app.database.sessions import ReadSession
+from app.database.statements import AnySelect, is_in
+from app.database.where import Condition, matching
+
+# A message has its thread's metadata, with its own keys on top.
+_OF_MESSAGE = (Message.meta, Thread.meta)
+# A claim has its source's. One that was written through the API has none.
+_OF_CLAIM = (*_OF_MESSAGE, Note.meta)
+
+
+def _merged(*columns: SQLColumnExpression[Json | None]) -> ColumnElement[Json]:
+    empty = literal({}, JSONB)
+    layers: list[ColumnElement[Json]] = [func.coalesce(each, empty) for each in reversed(columns)]
+    return func.nullif(reduce(lambda low, top: low.op("||")(top), layers), empty, type_=JSONB)
+
+
+async def metadata_of(
+    session: ReadSession,
+    dataset_id: UUID,
+    where: Json | None,
+    *,
+    message_ids: Collection[UUID],
+    fact_ids: Collection[UUID],
+) -> dict[UUID, Json]:
+    """Of those that have any. A fact has that of its latest source that matches."""
+    of_messages = (
+        matching_messages(dataset_id, None)
+        .add_columns(_merged(*_OF_MESSAGE))
+        .where(is_in(Message.id, message_ids))
+    )
+    of_facts = (
+        matching_claims(dataset_id, where)
+        .add_columns(_merged(*_OF_CLAIM))
+        .where(is_in(Claim.fact_id, fact_ids))
+        .distinct(Claim.fact_id)
+        .order_by(Claim.fact_id, Claim.said_at.desc())
+    )
+    rows = await session.execute(union_all(of_messages, of_facts))
+    return {row_id: metadata for row_id, metadata in rows if metadata}
+
+
+def matching_messages(dataset_id: UUID, where: Json | None) -> AnySelect:
+    return (
+        select(Message.id)
+        .join(Thread)
+        .where(Message.dataset_id == dataset_id, matching(where, *_OF_MESSAGE))
+    )
+
+
+def matching_claims(dataset_id: UUID, where: Json | None) -> AnySelect:
+    """The ids of their facts."""
+    return (
+        select(Claim.fact_id)
+        .outerjoin(Message)
+        .outerjoin(Thread)
+        .outerjoin(Note, (Note.dataset_id == Claim.dataset_id) & (Note.id == Claim.note_id))
+        .where(Claim.dataset_id == dataset_id, matching(where, *_OF_CLAIM))
+    )
+
+
+def fact_matches(dataset_id: UUID, where: Json | None) -> Condition:
+    """If one of its sources does."""
+    return Fact.id.in_(matching_claims(dataset_id, where)) if where else true()
+
+
+def episode_matches(dataset_id: UUID, where: Json | None) -> Condition:
+    """A summary tells of its thread so far, so all of those messages must match."""
+    if not where:
+        return true()
+    told = (
+        select(func.bool_and(matching(where, *_OF_MESSAGE)))
+        .where(
+            Message.dataset_id == dataset_id,
+            Message.thread_id == Thread.id,
+            Message.sequence_number <= Episode.end_sequence,
+            ~Message.is_summary,
+        )
+        .correlate(Thread, Episode)
+    )
+    return (
+        exists()
+        .where(
+            Thread.dataset_id == dataset_id,
+            Thread.id == Episode.thread_id,
+            func.coalesce(told.scalar_subquery(), matching(where, Thread.meta)),
+        )
+        .correlate(Episode)
+    )
