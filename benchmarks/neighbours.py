@@ -22,7 +22,7 @@ from benchmarks.noise import DATASET, NOISES, Noisy, said, sentence
 from benchmarks.results import table
 from benchmarks.server import Memshelf, memshelf, percentile, timed
 
-_PASSWORD = "for this run only"
+PASSWORD = "for this run only"
 _PAUSE_SECONDS = 0.02
 _EXPORT_EVERY = 100
 
@@ -37,9 +37,9 @@ class Observed:
     statuses: Counter[int] = field(default_factory=Counter)
 
 
-def _bystander(server: Memshelf) -> httpx2.Client:
+def bystander(server: Memshelf) -> httpx2.Client:
     """A client with the key of a project of its own."""
-    token = server.post("/auth/login", {"username": "admin", "password": _PASSWORD})["token"]
+    token = server.post("/auth/login", {"username": "admin", "password": PASSWORD})["token"]
     http = httpx2.Client(base_url=server.http.base_url, timeout=120, trust_env=False)
     http.headers["Authorization"] = f"Bearer {token}"
     project = http.post("/dashboard/projects", json={"name": "quiet"}).json()["project"]["id"]
@@ -91,10 +91,10 @@ def measure(names: Sequence[str], *, scale: float, seconds: float) -> dict[str, 
     forking = multiprocessing.get_context("fork")
     with (
         TemporaryDirectory() as folder,
-        memshelf(Path(folder), ADMIN_USERNAME="admin", ADMIN_PASSWORD=_PASSWORD) as server,
+        memshelf(Path(folder), ADMIN_USERNAME="admin", ADMIN_PASSWORD=PASSWORD) as server,
         database_url(server.data_dir) as url,
     ):
-        quiet = replace(server, http=_bystander(server))
+        quiet = replace(server, http=bystander(server))
         # The first extraction loads the parser, whoever asks for it.
         quiet.load("first", [said("I moved to Oslo"), said("I moved to Porto")])
         quiet.flush("first")

@@ -1,5 +1,6 @@
 """Starts real processes for a benchmark, and talks to Memshelf over HTTP."""
 
+import json
 import os
 import re
 import socket
@@ -137,8 +138,16 @@ class Memshelf:
         if any(left.values()):
             raise RuntimeError(f"jobs were left: {left}")
 
-    def wait_until_searchable(self) -> None:
-        jobs = "/v1/jobs?kind=messages.index&limit=1&status="
+    def document(self, dataset: str, name: str) -> str:
+        return f"/v1/memory/documents/datasets/{dataset}/documents/{name}"
+
+    def put_document(self, dataset: str, name: str, body: bytes, **metadata: Any) -> Any:
+        options = {"metadata": json.dumps(metadata)} if metadata else {}
+        reply = self.http.put(self.document(dataset, name), content=body, params=options)
+        return reply.raise_for_status().json()
+
+    def wait_until_searchable(self, kind: str = "messages.index") -> None:
+        jobs = f"/v1/jobs?kind={kind}&limit=1&status="
         while any(
             self.http.get(jobs + state).json()["jobs"]
             for state in ("pending", "running", "pending")

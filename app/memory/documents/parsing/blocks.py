@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 _SPACES = re.compile(r"\s+")
+# The label of a box within a section. It looks like a heading, but the section goes on after it.
+ADMONITION = re.compile(r"(?:note|tip|hint|caution|warning|important|attention|see also):?", re.I)
 
 
 @dataclass(slots=True)

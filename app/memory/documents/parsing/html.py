@@ -178,7 +178,7 @@ def _table(table: LexborNode) -> Table:
             text = flatten(_blocks_in(cell))
             width = max(1, min(_number(cell, "colspan", 1), _MAX_SPAN))
             # A value that spans rows or columns holds for each. One across a whole row is a label.
-            spanned = [text] + [text if len(row) > 1 else ""] * (width - 1)
+            spanned = [text] + [text if column or len(row) > 1 else ""] * (width - 1)
             for covered in grid[at : at + max(1, _number(cell, "rowspan", 1))]:
                 covered.update(enumerate(spanned, column))
     cells = [[row.get(at, "") for at in range(max(row, default=-1) + 1)] for row in grid]

@@ -22,6 +22,8 @@ _LEAD_IN_CHARS = 120
 _LONG_SECTION_CHARS = 12 * PASSAGE_CHARS
 # Control characters, soft hyphens, zero-width spaces and byte order marks.
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ufffe\uffff]")
+# What is left of one whose entries were dropped.
+_CONTENTS = re.compile(r"(?:table of )?contents|index", re.IGNORECASE)
 _BACKTICKS = re.compile("`{3,}")
 
 
@@ -63,7 +65,7 @@ def _section(
     path: list[Heading], pieces: list[_Piece], *, has_subsection: bool
 ) -> Iterator[ReadPassage]:
     headings = tuple(heading.text for heading in path)
-    if path and not pieces and not has_subsection:
+    if path and not (pieces or has_subsection or _CONTENTS.fullmatch(path[-1].text)):
         # No other passage would carry its words.
         yield ReadPassage(headings, path[-1].page, path[-1].text)
     for group in _packed(pieces):

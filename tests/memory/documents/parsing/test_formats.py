@@ -70,7 +70,7 @@ def test_a_declared_encoding_is_used_unless_the_bytes_say_otherwise():
             "password",
         ),
         ("a.pdf", b"\x89PNG\r\n\x1a\n" + bytes(99), "unsupported_format", "image/png"),
-        ("a.txt", gzip.compress(b"Hello" * 50, mtime=0), "unsupported_format", "gzip"),
+        ("a.txt", gzip.compress(HANDBOOK.encode(), mtime=0), "unsupported_format", "gzip"),
         ("a.txt", bytes(range(256)) * 9, "unsupported_format", "not a document"),
         ("a.doc", r"{\rtf1\ansi Hello}", "unsupported_format", "RTF"),
         ("a.zip", archive({"a.md": "Hi"}), "unsupported_format", "ZIP archive"),

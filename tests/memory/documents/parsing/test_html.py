@@ -7,7 +7,8 @@ def test_structure_is_kept_even_when_tags_are_left_open():
     page = """<title>Help &amp; terms</title><h1>Refunds<a class=headerlink href=#r>¶</a></h1>
     <p>Ask   with<b>in</b>
     14 days.<br>Or call.<h2>Steps</h2><ol start=3><li>Open it<ul><li>10<sup>2</sup> times</ul>
-    <li><p>Close it</ol><pre><code class=language-py>if a &lt; b:<br>    <span>go</span>()</code></pre>"""
+    <li><p>Close it</ol>
+    <pre><code class=language-py>if a &lt; b:<br>    <span>go</span>()</code></pre>"""
     assert parsed("a.html", page).title == "Help & terms"
     assert sections("a.html", page) == [
         ("Refunds", "Ask within 14 days.\nOr call."),

@@ -161,6 +161,14 @@ def test_a_table_of_contents_goes_but_a_price_list_stays():
     assert text.split("\n") == [f"Cake {n} … {n + 5}" for n in range(5)]
 
 
+def test_words_that_postscript_parted_by_spacing_letters_are_parted():
+    pdf = Pdf()
+    pdf.set_producer("GPL Ghostscript 10")
+    pdf.lines(72, 100, ["Ask"])
+    pdf._out("BT 72 730 Td (bu) Tj 2.5 Tc (tt) Tj 0 Tc [250 (he in)] TJ -2.78 Tw (v oice) Tj ET")
+    assert sections("a.pdf", pdf.file()) == [("", "Ask but the invoice")]
+
+
 def test_a_page_on_its_side_reads_and_a_watermark_does_not():
     pdf = Pdf()
     with pdf.rotation(90, 300, 400):

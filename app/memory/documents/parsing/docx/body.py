@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from app.memory.documents.parsing.blocks import (
+    ADMONITION,
     Block,
     Code,
     Heading,
@@ -104,7 +105,8 @@ class _Reader:
         def promoted(block: Block) -> Block:
             if id(block) in self._looks:
                 paragraph, size, bold = self._looks[id(block)]
-                if size > usual * 1.15 or (bold and size >= usual):
+                stands_out = size > usual * 1.15 or (bold and size >= usual)
+                if stands_out and not ADMONITION.fullmatch(paragraph.text):
                     return Heading(max(1, 1000 - 2 * size - bold), paragraph.text)
             return block
 
@@ -193,7 +195,7 @@ class _Reader:
 def _shown(parent: Element) -> Iterator[Element]:
     for element in parent:
         if element.tag == _ALTERNATIVES:  # the same thing, for newer and older programs
-            yield from element[:1]
+            yield from list(element)[:1]
         elif element.tag not in _UNREAD and not _is_contents(element):
             yield element
 

@@ -73,7 +73,7 @@ class Package:
             # With a size, no more is unpacked than the entry declares.
             xml = file.read(entry.file_size + 1)
             root = etree.fromstring(xml.replace(_STRICT, W[1:-1].encode()), _PARSER)
-        if root.getroottree().docinfo.doctype:
+        if root.getroottree().docinfo.internalDTD is not None:
             raise damaged("it declares XML entities, which Word never does")
         return root
 

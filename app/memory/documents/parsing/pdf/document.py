@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, zip_longest
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
@@ -20,6 +20,9 @@ from app.memory.documents.parsing.results import damaged, encrypted, scanned, to
 from app.memory.documents.parsing.titles import stated_title
 
 _CHAPTER = re.compile(r"(?:chapter|part|appendix) \w{1,5}", re.IGNORECASE)
+# These part words by spacing letters, and kern with spaces, and PDFium sees neither.
+_FROM_POSTSCRIPT = re.compile("Ghostscript|Distiller")
+_NUMBER_RUN_IN = re.compile(r"^(\d+(?:\.\d+)+)(?=[A-Z][a-z])")
 _MAX_RANGES = 20
 
 
@@ -40,8 +43,10 @@ def parse(body: bytes) -> Parsed:
             f"No text could be read from the pictures on {_page_ranges(pictures)}. "
             "If they are scans, run the file through OCR."
         )
-    blocks = list(_blocks(pages, outline.bookmarks_by_page(pdf)))
-    return Parsed(blocks, _title(pdf), len(pages), warnings)
+    blocks, printed_title = _structure(pages, outline.bookmarks_by_page(pdf))
+    return Parsed(
+        blocks, stated_title(_property(pdf, "Title")) or printed_title, len(pages), warnings
+    )
 
 
 def _open(body: bytes) -> pdfium.PdfDocument:
@@ -60,9 +65,10 @@ def _open(body: bytes) -> pdfium.PdfDocument:
 
 def _pages(pdf: pdfium.PdfDocument) -> list[Page]:
     pages, chars = [], 0
+    measure_spaces = bool(_FROM_POSTSCRIPT.search(_property(pdf, "Producer")))
     for index in range(len(pdf)):
         try:
-            pages.append(read_page(pdf, index))
+            pages.append(read_page(pdf, index, measure_spaces=measure_spaces))
         except pdfium.PdfiumError:
             raise damaged(f"page {index + 1} cannot be opened") from None
         if (chars := chars + sum(len(span.text) for span in pages[-1].spans)) > MAX_CHARS:
@@ -70,11 +76,11 @@ def _pages(pdf: pdfium.PdfDocument) -> list[Page]:
     return pages
 
 
-def _title(pdf: pdfium.PdfDocument) -> str | None:
+def _property(pdf: pdfium.PdfDocument, name: str) -> str:
     try:
-        return stated_title(pdf.get_metadata_value("Title"))
+        return str(pdf.get_metadata_value(name))
     except UnicodeDecodeError:
-        return None
+        return ""
 
 
 def _page_ranges(numbers: list[int]) -> str:
@@ -85,19 +91,22 @@ def _page_ranges(numbers: list[int]) -> str:
     return f"pages {listed}" if numbers[1:] else f"page {listed}"
 
 
-def _blocks(pages: list[Page], bookmarks: dict[int, list[outline.Bookmark]]) -> Iterator[Block]:
+def _structure(
+    pages: list[Page], bookmarks: dict[int, list[outline.Bookmark]]
+) -> tuple[list[Block], str | None]:
+    """The blocks, and any title on the first page."""
     spans = [span for page in pages for span in page.spans]
     if _is_typewritten(spans):
         for span in spans:
             span.monospaced = False
     body_size = usual_size(span for span in spans if not span.monospaced)
+    spacing = paragraphs.line_spacing(spans, body_size)
     joiner = LineJoiner(span.text for span in spans)
     for page in pages:
         outline.mark_headings(page, bookmarks.get(page.number, []))
     furniture.drop_running_lines(pages, body_size)
     for page in pages:
         furniture.drop_contents(page, len(pages))
-    spacing = paragraphs.line_spacing(spans, body_size)
 
     parts: list[Run | tables.Grid] = []
     items = tables.with_grids([item for page in pages for item in arrange(page.spans)])
@@ -105,14 +114,20 @@ def _blocks(pages: list[Page], bookmarks: dict[int, list[outline.Bookmark]]) -> 
         alike = list(group)
         parts += [item for item in alike if isinstance(item, tables.Grid)]
         parts += paragraphs.runs_of(lines_of(x for x in alike if isinstance(x, Span)), spacing)
-
     headings = Headings([part for part in parts if isinstance(part, Run)], body_size)
+    title = joiner.join(headings.title.texts) if headings.title else None
+    return list(_blocks(parts, headings, joiner, spacing)), title
+
+
+def _blocks(
+    parts: list[Run | tables.Grid], headings: Headings, joiner: LineJoiner, spacing: float
+) -> Iterator[Block]:
     label = ""
-    for part, following in zip(parts, [*parts[1:], None], strict=False):
+    for part, following in zip_longest(parts, parts[1:]):
         if isinstance(part, tables.Grid):
             yield from tables.blocks_of(part, joiner)
         elif (level := headings.level(part)) is not None:
-            text = joiner.join([line.text for line in part.lines])
+            text = _NUMBER_RUN_IN.sub(r"\1 ", joiner.join(part.texts))
             is_above_title = isinstance(following, Run) and headings.level(following) is not None
             if is_above_title and not label and _CHAPTER.fullmatch(text):
                 label = text + " "

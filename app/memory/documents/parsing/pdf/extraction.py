@@ -3,8 +3,9 @@
 import ctypes
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
@@ -16,15 +17,29 @@ from app.text.cleaning import clean_text
 # PDFium puts one of these two for a hyphen at the end of a line, and no line break.
 _WORD = re.compile(r"[^\s\x02\ufffe]+[\x02\ufffe]?")
 _REPLACED = str.maketrans(
-    {"\x02": "-", "\ufffe": "-", "ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬆ": "st"}
+    {
+        "\x02": "-",
+        "\ufffe": "-",
+        "−": "-",
+        "˜": "~",
+        "ﬀ": "ff",
+        "ﬁ": "fi",
+        "ﬂ": "fl",
+        "ﬃ": "ffi",
+        "ﬄ": "ffl",
+        "ﬆ": "st",
+    }
 )
 # What a font gives that does not say which letters its shapes are.
 _UNMAPPED = re.compile("[\x00\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _SECTION_NUMBER = re.compile(r"(?:[A-Z]|\d+)(?:\.\d+)+\.?")
-# A wider gap than this, in ems, is not a space between words.
-_GAP = 0.9
+# Gaps between words, in ems. One that lies between these two may be a space, or part two cells.
+_SPACE, _WIDEST_SPACE = 0.55, 0.9
 _WATERMARK_SIZE = 24
 _FIXED_PITCH, _FORCE_BOLD = 1, 1 << 18
+
+# Where a word starts and ends in a page's text.
+Place = tuple[int, int]
 
 
 @dataclass
@@ -38,7 +53,7 @@ class Page:
     is_picture: bool
 
 
-def read_page(pdf: pdfium.PdfDocument, index: int) -> Page:
+def read_page(pdf: pdfium.PdfDocument, index: int, *, measure_spaces: bool) -> Page:
     page = pdf[index]
     if pdf.get_formtype():  # what was filled in becomes part of the page
         raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
@@ -47,7 +62,10 @@ def read_page(pdf: pdfium.PdfDocument, index: int) -> Page:
     text_page = page.get_textpage()
     text = _text(text_page)
     is_garbled = len(_UNMAPPED.findall(text)) > 0.3 * len(text)
-    spans = [] if is_garbled else _spans(_words(text_page.raw, text, index + 1))
+    places: Iterable[Place] = (word.span() for word in _WORD.finditer(text))
+    if measure_spaces:
+        places = _measured(text_page.raw, text)
+    spans = [] if is_garbled else _spans(list(_words(text_page.raw, text, places, index + 1)))
     # A scanner may stamp a line of real text on its picture.
     is_picture = is_garbled or (len(text) < 100 and _is_drawn(page, has_text=bool(spans)))
     _, bottom, _, top = page.get_bbox()
@@ -67,7 +85,28 @@ def _text(text_page: pdfium.PdfTextPage) -> str:
     return "".join(chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes)
 
 
-def _words(text_page: object, text: str, page: int) -> Iterator[Span]:
+def _measured(text_page: object, text: str) -> list[Place]:
+    """Words by the gaps between their letters, which is slower than trusting the spaces."""
+    places: list[Place] = []
+    box, before = raw.FS_RECTF(), raw.FS_RECTF()
+    for word in _WORD.finditer(text):
+        gaps = []
+        for at in range(*word.span()):
+            box, before = before, box
+            raw.FPDFText_GetLooseCharBox(text_page, at, box)
+            is_level = abs(box.bottom - before.bottom) < 1
+            gaps.append(
+                (box.left - before.right) / max(1, box.top - box.bottom) if is_level else 0.1
+            )
+        # In a word that is spaced out, every gap is wide.
+        wide = 0.15 + max(0, min(gaps[1:], default=0))
+        starts = [at for at, gap in enumerate(gaps[1:], word.start() + 1) if gap > wide]
+        starts.insert(0, places.pop()[0] if places and abs(gaps[0]) < 0.06 else word.start())
+        places += pairwise([*starts, word.end()])
+    return places
+
+
+def _words(text_page: object, text: str, places: Iterable[Place], page: int) -> Iterator[Span]:
     """Each is measured along its own direction, so that a page on its side reads like any other."""
     x, y, matrix, box = ctypes.c_double(), ctypes.c_double(), raw.FS_MATRIX(), raw.FS_RECTF()
     looks: dict[bytes, tuple[bool, bool]] = {}
@@ -76,8 +115,8 @@ def _words(text_page: object, text: str, page: int) -> Iterator[Span]:
         raw.FPDFText_GetCharOrigin(text_page, index, x, y)
         return x.value * cos + y.value * sin, x.value * sin - y.value * cos
 
-    for word in _WORD.finditer(text):
-        first, last = word.start(), word.end() - 1
+    for first, end in places:
+        last = end - 1
         raw.FPDFText_GetMatrix(text_page, first, matrix)
         scale = math.hypot(matrix.a, matrix.b) or 1
         cos, sin = matrix.a / scale, matrix.b / scale
@@ -91,12 +130,12 @@ def _words(text_page: object, text: str, page: int) -> Iterator[Span]:
         if size > _WATERMARK_SIZE and abs(cos * sin) > 0.1:
             continue
         # Digits that are raised would otherwise become part of a word or a number.
-        plain = last + 1
+        plain = end
         while plain > first + 1 and text[plain - 1].isdigit():
             if origin(plain - 1)[1] > baseline - 0.2 * size:
                 break
             plain -= 1
-        written = word[0] if plain > last else f"{text[first:plain]}^{text[plain : last + 1]}"
+        written = text[first:plain].replace(" ", "") + "^" * (plain < end) + text[plain:end]
         font = raw.FPDFTextObj_GetFont(raw.FPDFText_GetTextObject(text_page, first))
         if (key := bytes(font)) not in looks:
             looks[key] = _look(font)
@@ -116,23 +155,31 @@ def _look(font: object) -> tuple[bool, bool]:
     )
 
 
-def _spans(words: Iterator[Span]) -> list[Span]:
+def _spans(words: list[Span]) -> list[Span]:
+    gaps = [math.inf, *starmap(_gap, pairwise(words)), math.inf]
     spans: list[Span] = []
-    for word in words:
-        if spans and _goes_on(spans[-1], word):
+    for at, word in enumerate(words):
+        if gaps[at] < _SPACE or (spans and _is_wide_space(spans[-1], word, gaps[at - 1 : at + 2])):
             spans[-1].extend(word)
         else:
             spans.append(word)
     return spans
 
 
-def _goes_on(span: Span, word: Span) -> bool:
-    if not span.is_followed_by(word):
-        return False
-    gap = (word.left - span.right) / max(span.size, word.size)
-    return gap < _GAP or (
-        gap < 4 and bool(MARKER.fullmatch(span.text) or _SECTION_NUMBER.fullmatch(span.text))
-    )
+def _gap(word: Span, following: Span) -> float:
+    if not word.is_followed_by(following):
+        return math.inf
+    return (following.left - word.right) / max(word.size, following.size)
+
+
+def _is_wide_space(span: Span, word: Span, gaps: list[float]) -> bool:
+    """Or else the gap, which is given between those on either side, parts two cells."""
+    before, gap, after = gaps
+    if gap < 4 and (MARKER.fullmatch(span.text) or _SECTION_NUMBER.fullmatch(span.text)):
+        return True
+    is_justified = min(abs(gap - before), abs(gap - after)) < 0.1
+    is_usual = span.monospaced or word.monospaced or span.text[-1] in ".,:;?!"
+    return gap < _WIDEST_SPACE and (is_justified or is_usual)
 
 
 def _is_drawn(page: pdfium.PdfPage, *, has_text: bool) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from app.memory.documents.parsing.pdf.extraction import Page
@@ -14,6 +14,7 @@ _PAGE_NUMBER = re.compile(r"[-– ]*(?:page )?(\d{1,4}|[ivx]{1,6})(?: ?(?:of|/) 
 _LEADER = re.compile(r" ?(?:[.·] ?){4,}+")
 _PAGE_LIST = re.compile(r"(?:\d{1,4}|[ivxl]{1,6})(?:, ?\d{1,4})*,?")
 _LEAST_ENTRIES = 4
+_MAX_RUNNING_LINES = 3
 
 
 class _EdgeLine(NamedTuple):
@@ -26,8 +27,8 @@ class _EdgeLine(NamedTuple):
 
 def drop_running_lines(pages: list[Page], body_size: float) -> None:
     for at_top in (True, False):
-        for _ in range(3):  # a header or footer may have several lines
-            lines = [line for page in pages if (line := _edge_line(page, at_top=at_top))]
+        for _ in range(_MAX_RUNNING_LINES):
+            lines = [line for page in pages if (line := _edge_line(page, body_size, at_top=at_top))]
             if not (running := _running(lines, body_size)):
                 break
             for line in running:
@@ -35,20 +36,35 @@ def drop_running_lines(pages: list[Page], body_size: float) -> None:
                 line.page.spans = [span for span in line.page.spans if id(span) not in dropped]
 
 
-def _edge_line(page: Page, *, at_top: bool) -> _EdgeLine | None:
-    if not page.spans:
+def _edge_line(page: Page, body_size: float, *, at_top: bool) -> _EdgeLine | None:
+    def depth(span: Span) -> float:
+        """From that edge, as a share of the page."""
+        margin = span.baseline - page.top if at_top else page.bottom - span.baseline
+        return margin / max(1, page.bottom - page.top)
+
+    lines: list[list[Span]] = []
+    for span in sorted(page.spans, key=depth):
+        if lines and lines[-1][0].is_level_with(span):
+            lines[-1].append(span)
+        elif len(lines) > _MAX_RUNNING_LINES:
+            break
+        else:
+            lines.append([span])
+    if not lines or depth(edge := lines[0][0]) > 0.25:
         return None
-    inward = sorted(page.spans, key=lambda span: span.baseline, reverse=not at_top)
-    edge = inward[0]
-    spans = sorted(takewhile(edge.is_level_with, inward), key=lambda span: span.left)
-    margin = edge.baseline - page.top if at_top else page.bottom - edge.baseline
-    share = margin / max(1, page.bottom - page.top)
-    if share > 0.25:
-        return None
-    rest = inward[len(spans) :]
-    gap = abs(rest[0].baseline - edge.baseline) / edge.size if rest else 0
-    is_apart = gap > 2.2 or (share < 0.08 and gap > 1.6) or share < 0.055
-    return _EdgeLine(page, spans, " ".join(span.text for span in spans), is_apart)
+    spans = sorted(lines[0], key=lambda span: span.left)
+    text = " ".join(span.text for span in spans)
+    gaps = [abs(a[0].baseline - b[0].baseline) / edge.size for a, b in pairwise(lines)] + [0, 0]
+    # Text that is evenly spaced starts with a line like any other, however wide the spacing.
+    differs = (
+        gaps[0] > 1.15 * gaps[1] or edge.size < 0.95 * body_size or _PAGE_NUMBER.fullmatch(text)
+    )
+    is_apart = bool(differs) and gaps[0] > (1.6 if depth(edge) < 0.08 else 2.2)
+    is_apart |= any(
+        depth(line[0]) < 0.09 and gap > max(2.2, 1.5 * gaps[0])
+        for line, gap in zip(lines[1:], gaps[1:], strict=False)
+    )
+    return _EdgeLine(page, spans, text, is_apart)
 
 
 def _running(lines: list[_EdgeLine], body_size: float) -> list[_EdgeLine]:
@@ -114,9 +130,11 @@ def drop_contents(page: Page, page_count: int) -> None:
     entries = [at for at in led if _names_pages(parts[at][-1], page_count)]
     if len(entries) >= max(_LEAST_ENTRIES, 0.8 * len(led)):
         # Chapters among them have no dots, and long entries take two lines.
-        first = entries[0] - (entries[0] > 0 and parts[entries[0] - 1][-1][-1:].isdigit())
-        if len(entries) > (entries[-1] - first) / 3:
-            del lines[first : entries[-1] + 1]
+        numbered = [len(line) > 1 and _names_pages(line[-1].text, page_count) for line in lines]
+        start = entries[0] - len(list(takewhile(bool, reversed(numbered[: entries[0]]))))
+        end = entries[-1] + 1 + len(list(takewhile(bool, numbered[entries[-1] + 1 :])))
+        if len(entries) > (entries[-1] - entries[0]) / 3:
+            del lines[start:end]
     page.spans = [span for line in lines for span in line]
     for span in page.spans if led else ():
         if not span.monospaced:

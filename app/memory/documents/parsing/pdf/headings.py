@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 
+from app.memory.documents.parsing.blocks import ADMONITION
 from app.memory.documents.parsing.pdf.paragraphs import Run
 
 _NUMBERED = re.compile(r"(?:\d{1,2}|[A-Z](?=\.\d))((?:\.\d+)*)\.? ")
@@ -27,6 +28,9 @@ class Headings:
         self._outlined = {look: counts.most_common(1)[0][0] for look, counts in levels.items()}
         looks = sorted({_look(run) for run in runs if self._stands_out(run)}, reverse=True)
         self._ranks = {look: rank for rank, look in enumerate(looks)}
+        largest = [run for run in runs if _look(run) in looks[:1] and self._is_large(run)]
+        # The run that stands out above all others, if it is on the first page.
+        self.title = largest[0] if len(largest) == 1 and largest[0].lines[0].page == 1 else None
 
     def level(self, run: Run) -> int | None:
         if (level := run.lines[0].outline_level) is not None:
@@ -45,8 +49,10 @@ class Headings:
     def _stands_out(self, run: Run) -> bool:
         if len(run.lines) > 3:
             return False
-        text = " ".join(line.text for line in run.lines)
+        text = " ".join(run.texts)
         if len(text) > _MAX_CHARS or not _WORD.search(text) or _CAPTION.match(text):
+            return False
+        if ADMONITION.fullmatch(text):
             return False
         if self._is_large(run):
             return text[-1] not in ",;" and (text[-1] != "." or run.lines[0].bold)

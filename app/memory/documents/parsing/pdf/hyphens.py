@@ -8,6 +8,9 @@ _BROKEN = re.compile(r"([^\W\d_]+(?:-[^\W\d_]+)*)[-\xad\u2010]$")
 # Scripts that put no space between words.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 _ADDRESS = re.compile(r"(?:https?|ftp):\S*[/_=?&#-]$|https?:$")
+# English words that take a hyphen in compounds.
+_FIRST_PARTS = frozenset(("self", "well", "non", "cross", "third", "half", "e", "one", "two"))
+_LAST_PARTS = frozenset(("based", "party", "term", "specific", "related", "known", "only", "free"))
 
 
 class LineJoiner:
@@ -47,5 +50,7 @@ class LineJoiner:
             return False
         if start + rest in self._words:
             return True
+        if start in _FIRST_PARTS or rest in _LAST_PARTS:
+            return False
         are_words = min(len(start), len(rest)) > 2 and {start, rest} <= self._words
         return is_same_case and "-" not in start and not are_words and rest not in ("and", "or")

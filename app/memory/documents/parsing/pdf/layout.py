@@ -64,7 +64,8 @@ def _with_rows(spans: list[Span]) -> list[Item]:
     items: list[Item] = []
     at = 0
     while at < len(spans):
-        cells, end = [], at + 1
+        cells: list[Cell] = []
+        end = at + 1
         if first := _first_cell(items, spans[at]):
             cells, end = _further_cells(first, spans, at)
         if cells and all(len(cell) <= _MAX_CELL_LINES for cell in cells):
@@ -84,6 +85,8 @@ def _first_cell(items: list[Item], span: Span) -> Cell:
         if isinstance(item, Row) or item.outline_level is not None or item.right > span.left:
             break
         is_beside = item.baseline > span.top
+        if item.baseline - span.baseline > _MAX_CELL_LINES * 1.3 * span.size:  # the next column
+            return []
         # A cell of one line may be centred beside a taller one.
         if cell and not is_beside and cell[-1].baseline > span.baseline + 0.3 * span.size:
             is_beside = cell[-1].baseline - span.baseline > span.baseline - item.baseline - 1
@@ -102,7 +105,8 @@ def _further_cells(first: Cell, spans: list[Span], at: int) -> tuple[list[Cell],
     for end in range(at + 1, len(spans)):
         span, last = spans[end], cells[-1][-1]
         drop = (span.baseline - last.baseline) / span.size
-        if span.outline_level is not None:
+        # The top of the page's next column is far above the row.
+        if span.outline_level is not None or first[0].top - span.baseline > 8 * span.size:
             return cells, end
         if span.left > extent(cells[-1])[1] and span.top < bottom:
             cells.append([span])

@@ -14,7 +14,8 @@ from app.memory.documents.parsing.pdf.spans import Span
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _ONLY_A_PAGE = re.compile(r"(?:page|slide)? ?\d*", re.IGNORECASE)
 # What a page may print before a bookmark's words, with spaces and stops left out.
-_NUMBERING = re.compile(r"(?:chapter|appendix|section|part)?(?:[a-z]?\d*|[ivx]+)")
+_NUMBERING = re.compile(r"(?:section)?(?:[a-z]?\d*|[ivx]+)|(?:chapter|appendix|part)\w{1,12}")
+_CHAPTER = re.compile(r"chapter|appendix|part")
 _MAX_SPANS = 4
 
 
@@ -72,26 +73,33 @@ def _printed(spans: list[Span], keys: list[str], bookmark: Bookmark) -> tuple[in
     for start in range(len(spans)):
         joined = ""
         for end in range(start, min(start + _MAX_SPANS, len(spans))):
-            if not keys[end] or spans[end].size > 2.5 * spans[start].size:
+            if not keys[end]:
+                break
+            is_labelled = _CHAPTER.match(joined) and spans[end].size < 2 * spans[start].size
+            if joined and not (is_labelled or _runs_on(spans[end - 1], spans[end])):
                 break
             joined += keys[end]
             if _are_alike(joined, title):
                 matches.append((start, end + 1))
                 break
 
-    def fit(match: tuple[int, int]) -> tuple[bool, float, bool, float, int]:
-        first, last = spans[match[0]], spans[match[1] - 1]
+    def fit(match: tuple[int, int]) -> tuple[bool, float, float, int]:
+        last = spans[match[1] - 1]
         below = 0 if bookmark.height is None else last.baseline - bookmark.height
-        is_whole = first.is_level_with(last) or first.size > 0.7 * last.size
-        return below > -2 * last.size, last.size, is_whole, -abs(below), match[1] - match[0]
+        return below > -2 * last.size, last.size, -abs(below), match[1] - match[0]
 
     return max(matches, key=fit, default=None)
+
+
+def _runs_on(span: Span, following: Span) -> bool:
+    drop = (following.baseline - span.baseline) / span.size
+    return span.is_followed_by(following) or (0 < drop < 1.7 and span.size == following.size)
 
 
 def _are_alike(printed: str, title: str) -> bool:
     shorter, longer = sorted((printed, title), key=len)
     return (
-        len(shorter) > len(longer) / 5
+        len(shorter) > len(longer) / 6
         and longer.endswith(shorter)
         and bool(_NUMBERING.fullmatch(longer[: -len(shorter)]))
     )

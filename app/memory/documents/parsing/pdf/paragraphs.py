@@ -21,6 +21,10 @@ class Run:
     hard_breaks: set[int] = field(default_factory=set)
 
     @property
+    def texts(self) -> list[str]:
+        return [line.text for line in self.lines]
+
+    @property
     def is_code(self) -> bool:
         return self.lines[0].outline_level is None and all(x.monospaced for x in self.lines)
 
@@ -60,7 +64,9 @@ def _is_full(lines: list[Span], at: int) -> bool:
         if other is line or (other.page == line.page and other.left < line.right)
     )
     following = lines[min(at + 1, len(lines) - 1)]
-    needed = (len(following.text.partition(" ")[0][:20]) + 3) * following.char_width
+    if " … " in line.text:  # dots led to a price or the like
+        return False
+    needed = (len(following.text.partition(" ")[0][:50]) + 3) * following.char_width
     return line.right + needed > edge and line.right - line.left > 12 * line.size
 
 

@@ -31,6 +31,21 @@ class Grid:
         self.columns = columns
         return True
 
+    def take_line(self, line: Span) -> bool:
+        """If it is the rest of a cell, drawn after its row or carried over to the next page."""
+        last = self.rows[-1]
+        drop = (line.baseline - last.baseline) / line.size
+        is_next = 0 < drop < 1.35 if line.page == last.page else line.page == last.page + 1
+        columns = _merged([*self.columns, (line.left, line.right)])
+        if not (is_next and line.text[0].islower() and len(columns) == len(self.columns) > 2):
+            return False
+        for cell in last.cells if line.outline_level is None else ():
+            if _column_of(columns, cell[0].left) == _column_of(columns, line.left):
+                cell.append(line)
+                self.columns = columns
+                return True
+        return False
+
 
 def _merged(extents: list[Extent]) -> list[Extent]:
     columns: list[Extent] = []
@@ -50,9 +65,11 @@ def with_grids(items: list[Item]) -> Iterator[Span | Grid]:
     """A row that is alone, or is all code, is only a line with a gap in it."""
     gathered: list[Span | Grid] = []
     for item in items:
+        grid = gathered[-1] if gathered and isinstance(gathered[-1], Grid) else None
         if isinstance(item, Span):
-            gathered.append(item)
-        elif not (gathered and isinstance(gathered[-1], Grid) and gathered[-1].take(item)):
+            if not (grid and len(grid.rows) > 1 and grid.take_line(item)):
+                gathered.append(item)
+        elif not (grid and grid.take(item)):
             gathered.append(Grid([item], [extent(cell) for cell in item.cells]))
     for each in gathered:
         if isinstance(each, Span):
@@ -67,6 +84,11 @@ def with_grids(items: list[Item]) -> Iterator[Span | Grid]:
             yield each
 
 
+def _is_label(text: str) -> bool:
+    words = text.split()
+    return text[:1].isupper() and len(words) <= 3 and all(map(str.isalpha, words))
+
+
 def blocks_of(grid: Grid, joiner: LineJoiner) -> list[Block]:
     rows: list[list[str]] = []
     pages = []
@@ -79,7 +101,7 @@ def blocks_of(grid: Grid, joiner: LineJoiner) -> list[Block]:
             rows.append(texts)
             pages.append(row.page)
     is_bold = [all(span.bold for span in row.spans) for row in grid.rows[:2]]
-    if len(grid.columns) > 2 or is_bold == [True, False]:
+    if len(grid.columns) > 2 or is_bold == [True, False] or all(map(_is_label, rows[0])):
         return [Table(rows, pages)]
     # Terms and what they mean, of which the first is no header.
     return [
