@@ -23,7 +23,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from app.memory.sources.documents import PASSAGES, heading_path, passage_columns
+from app.memory.sources.documents import PASSAGES, passage_columns
 from app.providers.local.embedder import LocalEmbedder
 from app.search.corpus import Corpus
 from app.text.recalled import CONTEXT_INTRO, DOCUMENTS
@@ -69,7 +69,7 @@ def passages_in(server: Memshelf, dataset: str, name: str) -> Iterator[Any]:
         page = reply.raise_for_status().json()
         for each in page["passages"]:
             title = page["document"]["title"] or name
-            cited = heading_path(name, each["headings"][each["headings"][:1] == [title] :])
+            cited = " > ".join([f"{dataset}: {name}", *each["headings"]])
             cited += f", p. {each['page']}" if each["page"] else ""
             yield SimpleNamespace(**each, title=title, line=f"\n- [{cited}] {each['content']}")
         more = {"cursor": page["nextCursor"]} if page["nextCursor"] else None

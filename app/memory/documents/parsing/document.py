@@ -17,9 +17,12 @@ from app.memory.documents.parsing.results import (
     too_long,
     unsupported,
 )
+from app.text.cleaning import clean_text
 from app.text.encodings import MARKED, detect
 
 _LINE_END = re.compile(r"\r\n?")
+# As in a browser, Latin-1 stands for Windows-1252, and UTF-16 is not believed of other bytes.
+_MEANS_THE_DEFAULT = re.compile(r"|iso[-_]?8859-1|latin-?1|(?:us-)?ascii|utf-?16.*|unicode", re.I)
 _DECLARED = re.compile(rb"<(?:meta[^<>]*charset|\?xml[^<>]*encoding)\s*=\s*[\"']?([\w-]+)", re.I)
 
 
@@ -47,9 +50,10 @@ def _decode(body: bytes, named: Format | None, content_type: str | None) -> str:
     if encoding not in (*MARKED, "utf-8"):
         in_page = _DECLARED.search(body, 0, 4096) if named in ("html", None) else None
         charset = formats.parse_content_type(content_type).get_content_charset()
-        encoding = charset or (in_page and in_page[1].decode()) or encoding
+        declared = charset or (in_page[1].decode() if in_page else "")
+        encoding = encoding if _MEANS_THE_DEFAULT.fullmatch(declared) else declared
     try:
-        return _LINE_END.sub("\n", body.decode(encoding))
+        return _LINE_END.sub("\n", clean_text(body.decode(encoding)))
     except (LookupError, ValueError):
         raise Refusal(
             "document_damaged", f"cannot be read as {encoding[:40]} text. Save it as UTF-8."

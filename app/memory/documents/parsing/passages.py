@@ -20,8 +20,10 @@ _MAX_ROW_CHARS = 2400
 # Text this short, such as a term or "For example:", stays with what follows it.
 _LEAD_IN_CHARS = 120
 _LONG_SECTION_CHARS = 12 * PASSAGE_CHARS
-# Control characters, soft hyphens, zero-width spaces and byte order marks.
-_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ufffe\uffff]")
+# Terminal colours, control characters, soft hyphens, zero-width spaces and byte order marks.
+_INVISIBLE = re.compile(
+    r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ufffe\uffff]"
+)
 # What is left of one whose entries were dropped.
 _CONTENTS = re.compile(r"(?:table of )?contents|index", re.IGNORECASE)
 _BACKTICKS = re.compile("`{3,}")

@@ -48,6 +48,8 @@ def test_text_reads_the_same_however_it_was_saved(encoding, line_end):
 def test_a_declared_encoding_is_used_unless_the_bytes_say_otherwise():
     page = '<meta charset="windows-1251"><p>Возврат денег'
     assert sections("a.html", page.encode("cp1251")) == sections("a.html", page)
+    latin = '<meta charset="ISO-8859-1"><p>“5 €” at the café'
+    assert sections("a.html", latin.encode("cp1252")) == [("", "“5 €” at the café")]
     found = parsed(
         "a.txt", "返金は十四日以内です".encode("shift_jis"), "text/plain; charset=shift_jis"
     )

@@ -64,6 +64,11 @@ def test_text_between_two_rules_is_not_front_matter():
     ]
 
 
+def test_nuls_and_terminal_colours_leave_no_trace():
+    text = "Some words of an ordinary log. " * 10
+    assert sections("a.md", f"{text}\x1b[32mDone\x1b[0m.\x00") == [("", f"{text}Done.")]
+
+
 def test_nesting_that_the_parser_would_drop_is_refused():
     with pytest.raises(Refusal, match="nested too deeply"):
         parsed("a.md", "Intro\n\n" + "> " * 150 + "deep")

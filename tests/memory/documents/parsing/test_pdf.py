@@ -137,6 +137,42 @@ def test_a_table_keeps_wrapped_cells_in_their_rows_across_pages(align):
     assert found.passages[-1].page == found.pages > 1
 
 
+def test_a_table_drawn_line_by_line_with_narrow_gaps_keeps_its_columns():
+    pdf = Pdf()
+    rows = [
+        ("Plan", "Window", "Terms"),
+        ("Free", "7 days", "Credit"),
+        ("Pro with", "14 days", "Card"),
+    ]
+    for at, row in enumerate([*rows, ("support",), ("Trial", "1 day", "None")]):
+        for x, text in zip((72, 130, 172), row, strict=False):
+            pdf.lines(x, 100 + 12 * at, [text])
+    assert sections("a.pdf", pdf.file())[0][1].split("\n")[2:] == [
+        "| Free | 7 days | Credit |",
+        "| Pro with support | 14 days | Card |",
+        "| Trial | 1 day | None |",
+    ]
+
+
+def test_what_was_filled_into_a_form_is_read():
+    def stream(text, keys=""):
+        return f"<<{keys}/Length {len(text)}>>stream\n{text}\nendstream"
+
+    font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    objects = [
+        "<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[5 0 R]>>>>",
+        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]{font}/Contents 4 0 R/Annots[5 0 R]>>",
+        stream("BT /F 10 Tf 72 700 Td (Name:) Tj ET"),
+        "<</Subtype/Widget/FT/Tx/T(n)/V(Ana)/F 4/Rect[110 698 200 712]/AP<</N 6 0 R>>>>",
+        stream("BT /F 10 Tf 0 2 Td (Ana) Tj ET", f"/Subtype/Form/BBox[0 0 90 14]{font}"),
+    ]
+    body = "".join(f"{n} 0 obj\n{each}\nendobj\n" for n, each in enumerate(objects, 1))
+    assert sections("a.pdf", f"%PDF-1.7\n{body}trailer<</Root 1 0 R>>\n%%EOF") == [
+        ("", "Name: Ana")
+    ]
+
+
 def test_code_and_lists_keep_their_lines():
     pdf = Pdf()
     pdf.lines(72, 100, ["Do this first:", "1. Open the order", "2. Run the script"])

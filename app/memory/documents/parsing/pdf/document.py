@@ -23,6 +23,8 @@ _CHAPTER = re.compile(r"(?:chapter|part|appendix) \w{1,5}", re.IGNORECASE)
 # These part words by spacing letters, and kern with spaces, and PDFium sees neither.
 _FROM_POSTSCRIPT = re.compile("Ghostscript|Distiller")
 _NUMBER_RUN_IN = re.compile(r"^(\d+(?:\.\d+)+)(?=[A-Z][a-z])")
+# No more text than this beside a picture is a scanner's stamp or a page number.
+_STAMP_CHARS = 50
 _MAX_RANGES = 20
 
 
@@ -30,7 +32,7 @@ def parse(body: bytes) -> Parsed:
     pdf = _open(body)
     pages = _pages(pdf)
     pictures = [page.number for page in pages if page.is_picture]
-    has_text = any(page.spans for page in pages if not page.is_picture)
+    has_text = any(_chars(page) > (_STAMP_CHARS if page.is_picture else 0) for page in pages)
     warnings = []
     if raw.FPDF_GetSecurityHandlerRevision(pdf) < 0 and integrity.has_corrupt_stream(body):
         if not has_text:
@@ -71,9 +73,13 @@ def _pages(pdf: pdfium.PdfDocument) -> list[Page]:
             pages.append(read_page(pdf, index, measure_spaces=measure_spaces))
         except pdfium.PdfiumError:
             raise damaged(f"page {index + 1} cannot be opened") from None
-        if (chars := chars + sum(len(span.text) for span in pages[-1].spans)) > MAX_CHARS:
+        if (chars := chars + _chars(pages[-1])) > MAX_CHARS:
             raise too_long()
     return pages
+
+
+def _chars(page: Page) -> int:
+    return sum(len(span.text) for span in page.spans)
 
 
 def _property(pdf: pdfium.PdfDocument, name: str) -> str:

@@ -66,7 +66,6 @@ def read_page(pdf: pdfium.PdfDocument, index: int, *, measure_spaces: bool) -> P
     if measure_spaces:
         places = _measured(text_page.raw, text)
     spans = [] if is_garbled else _spans(list(_words(text_page.raw, text, places, index + 1)))
-    # A scanner may stamp a line of real text on its picture.
     is_picture = is_garbled or (len(text) < 100 and _is_drawn(page, has_text=bool(spans)))
     _, bottom, _, top = page.get_bbox()
     if page.get_rotation() and spans:
@@ -192,4 +191,4 @@ def _is_drawn(page: pdfium.PdfPage, *, has_text: bool) -> bool:
             covered += (right - left) * (top - bottom)
         elif drawn.type == raw.FPDF_PAGEOBJ_PATH:
             shapes += raw.FPDFPath_CountSegments(drawn)
-    return bool(covered > 0.7 * width * height if has_text else covered or shapes > 500)
+    return bool(covered > 0.4 * width * height if has_text else covered or shapes > 500)
