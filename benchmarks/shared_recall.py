@@ -36,7 +36,7 @@ def load(server: Memshelf, passages: int, messages: int) -> None:
     server.flush("user")
     for number in range(passages // _SECTIONS):
         sections = (
-            f"## Rule {number}.{n}\n\n" + " ".join(sentence() for _ in range(4))
+            f"## Rule {number}.{n}\n\n" + " ".join(sentence() for _ in range(2))
             for n in range(_SECTIONS)
         )
         body = "\n\n".join(sections).encode()

@@ -42,7 +42,14 @@ class Table:
     pages: list[int] = field(default_factory=list)
 
 
-Block = Heading | Paragraph | Code | Table
+@dataclass(slots=True)
+class PageBreak:
+    """One that its author made. Where text merely runs over, any edit would move the break."""
+
+    text = ""
+
+
+Block = Heading | Paragraph | Code | Table | PageBreak
 
 
 @dataclass

@@ -7,7 +7,15 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from app.memory.documents.parsing.blocks import Block, Code, Heading, Paragraph, Table, squeeze
+from app.memory.documents.parsing.blocks import (
+    Block,
+    Code,
+    Heading,
+    PageBreak,
+    Paragraph,
+    Table,
+    squeeze,
+)
 from app.memory.documents.parsing.results import ReadPassage
 from app.text.cleaning import clean_text, clip
 from app.text.splitting import sentences, slices
@@ -36,6 +44,7 @@ class _Piece(NamedTuple):
     page: int | None
     listed: bool = False
     leads_in: bool = False
+    ends_page: bool = False
 
 
 def tidy(text: str) -> str:
@@ -51,7 +60,9 @@ def passages_of(blocks: Iterable[Block]) -> Iterator[ReadPassage]:
     path: list[Heading] = []
     pieces: list[_Piece] = []
     for block in blocks:
-        if not isinstance(block, Heading):
+        if isinstance(block, PageBreak):
+            pieces[-1:] = [last._replace(ends_page=True) for last in pieces[-1:]]
+        elif not isinstance(block, Heading):
             pieces += _pieces(block)
         elif title := as_heading(block.text):
             has_subsection = bool(path) and block.level > path[-1].level
@@ -83,8 +94,8 @@ def _packed(pieces: list[_Piece]) -> Iterator[list[_Piece]]:
     size = 0
     for piece in pieces:
         is_full = size + len(piece.text) > PASSAGE_CHARS
-        if group and (is_full or (is_long and _is_anchor(piece))):
-            carried = [group.pop()] if group[-1].leads_in else []
+        if group and (is_full or group[-1].ends_page or (is_long and _is_anchor(piece))):
+            carried = [group.pop()] if group[-1].leads_in and not group[-1].ends_page else []
             if group:
                 yield group
             group, size = carried, _length(carried)

@@ -74,12 +74,14 @@ def test_running_heads_and_page_numbers_go_but_numbered_headings_stay():
     ]
 
 
-def test_pages_that_differ_only_in_a_number_keep_their_text():
+def test_short_pages_that_differ_only_in_a_number_are_kept_and_cited_apart():
     pdf = Pdf()
     for page in range(1, 5):
         pdf.lines(72, 40, [f"The code on page {page} is secret."])
         pdf.add_page()
-    assert sections("a.pdf", pdf.file())[0][1].count("is secret") == 4
+    assert [(each.page, each.text) for each in parsed("a.pdf", pdf.file()).passages] == [
+        (page, f"The code on page {page} is secret.") for page in range(1, 5)
+    ]
 
 
 def test_a_hyphen_at_a_line_end_stays_only_where_it_belongs():

@@ -7,7 +7,7 @@ from itertools import groupby, zip_longest
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from app.memory.documents.parsing.blocks import Block, Heading, Parsed
+from app.memory.documents.parsing.blocks import Block, Heading, PageBreak, Parsed
 from app.memory.documents.parsing.limits import MAX_CHARS, MAX_PAGES
 from app.memory.documents.parsing.pdf import furniture, integrity, outline, paragraphs, tables
 from app.memory.documents.parsing.pdf.extraction import Page, read_page
@@ -114,23 +114,52 @@ def _structure(
     for page in pages:
         furniture.drop_contents(page, len(pages))
 
-    parts: list[Run | tables.Grid] = []
-    items = tables.with_grids([item for page in pages for item in arrange(page.spans)])
-    for _, group in groupby(items, key=type):
-        alike = list(group)
-        parts += [item for item in alike if isinstance(item, tables.Grid)]
-        parts += paragraphs.runs_of(lines_of(x for x in alike if isinstance(x, Span)), spacing)
+    parts = [part for flow in _flows(pages) for part in (*_parts(flow, spacing), PageBreak())]
     headings = Headings([part for part in parts if isinstance(part, Run)], body_size)
     title = joiner.join(headings.title.texts) if headings.title else None
     return list(_blocks(parts, headings, joiner, spacing)), title
 
 
+def _flows(pages: list[Page]) -> Iterator[list[Page]]:
+    """Pages whose text runs on from each to the next, up to one that ends early."""
+    flow: list[Page] = []
+    for page in pages:
+        if flow and _ends_early(flow[-1]) and not (page.spans and _is_mid_sentence(flow[-1], page)):
+            yield flow
+            flow = []
+        flow.append(page)
+    yield flow
+
+
+def _ends_early(page: Page) -> bool:
+    lowest = max((span.baseline for span in page.spans), default=page.top)
+    return lowest - page.top < 0.7 * (page.bottom - page.top)
+
+
+def _is_mid_sentence(page: Page, following: Page) -> bool:
+    is_open = bool(page.spans) and not page.spans[-1].ends_sentence
+    return is_open and following.spans[0].text[:1].islower()
+
+
+def _parts(pages: list[Page], spacing: float) -> Iterator[Run | tables.Grid]:
+    items = tables.with_grids([item for page in pages for item in arrange(page.spans)])
+    for _, group in groupby(items, key=type):
+        alike = list(group)
+        yield from (item for item in alike if isinstance(item, tables.Grid))
+        yield from paragraphs.runs_of(lines_of(x for x in alike if isinstance(x, Span)), spacing)
+
+
 def _blocks(
-    parts: list[Run | tables.Grid], headings: Headings, joiner: LineJoiner, spacing: float
+    parts: list[Run | tables.Grid | PageBreak],
+    headings: Headings,
+    joiner: LineJoiner,
+    spacing: float,
 ) -> Iterator[Block]:
     label = ""
     for part, following in zip_longest(parts, parts[1:]):
-        if isinstance(part, tables.Grid):
+        if isinstance(part, PageBreak):
+            yield part
+        elif isinstance(part, tables.Grid):
             yield from tables.blocks_of(part, joiner)
         elif (level := headings.level(part)) is not None:
             text = _NUMBER_RUN_IN.sub(r"\1 ", joiner.join(part.texts))
