@@ -47,7 +47,7 @@ async def test_dropped_files_each_have_an_outcome_and_can_be_read(screen, api, b
     api.dataset = "help/desk $&"
     photo = await screen.page.screenshot()
     scan = f"<img width=600 src='data:image/png;base64,{b64encode(photo).decode()}'>"
-    manual = await printed(browser, "Unpack the hive with care.", scan, "Light the smoker first.")
+    manual = await printed(browser, "Unpack the hive. " * 25, scan, "Light the smoker. " * 25)
     await screen.visit("datasets")
     await screen.click("Add documents")
     await screen.submit("Continue", {"To the dataset": api.dataset})
@@ -78,7 +78,7 @@ async def test_dropped_files_each_have_an_outcome_and_can_be_read(screen, api, b
     await screen.field("Go to page").fill("2")
     await expect(shown).to_have_text(re.compile("^page 3Light the smoker"))
     await screen.field("Go to page").fill("4")
-    await screen.sees("no text from that page on")
+    await screen.sees("No passage begins on or after")
 
 
 async def test_a_document_is_paged_replaced_and_erased_but_not_by_a_viewer(

@@ -59,7 +59,7 @@ export function DocumentView({ name }: { name: string }) {
                 </li>
               ))}
             </ol>
-            {!passages.length && <Empty>It has no text from that page on.</Empty>}
+            {!passages.length && <Empty>No passage begins on or after that page.</Empty>}
             {pager(nextCursor, stretchOf(passages, document.passageCount))}
           </Card>
         )}
