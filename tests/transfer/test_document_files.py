@@ -7,6 +7,7 @@ from app.kit.errors import BadRequest
 from app.runtime import Actor, Caller
 from app.transfer.importing.document_files import DocumentImport
 from app.transfer.importing.schemas import DocumentImportOptions
+from tests.support.files import Pdf, docx
 from tests.support.handbook import EDITED, HANDBOOK, names, passages, put
 from tests.transfer.uploading import upload
 
@@ -85,3 +86,21 @@ async def test_a_named_encoding_is_used(plain, tmp_path):
     (tmp_path / "ru.txt").write_bytes("Привет, мир".encode("koi8-r"))
     await imported(plain, tmp_path / "ru.txt", encoding="koi8-r")
     assert (await passages(plain, "ru.txt"))[0]["content"] == "Привет, мир"
+
+
+async def test_a_pdf_a_docx_and_a_page_are_documents_and_a_cut_off_pdf_replaces_nothing(
+    plain, tmp_path
+):
+    pdf = Pdf()
+    pdf.set_font("helvetica", size=11)
+    pdf.text(72, 100, "Refunds are paid within fourteen days of the request.")
+    whole = bytes(pdf.output())
+    (tmp_path / "a.PDF").write_bytes(whole)
+    (tmp_path / "b.docx").write_bytes(docx("<w:p><w:r><w:t>From Word.</w:t></w:r></w:p>"))
+    (tmp_path / "c.html").write_text("<h1>Page</h1><p>From the web.</p>")
+    assert await imported(plain, tmp_path) == {"added": ["a.PDF", "b.docx", "c.html"]}
+    [passage] = await passages(plain, "a.PDF")
+    assert (passage["page"], passage["content"][:7]) == (1, "Refunds")
+    (tmp_path / "a.PDF").write_bytes(whole[:200])
+    assert "damaged" in (await imported(plain, tmp_path))["failed"]["a.PDF"]
+    assert await passages(plain, "a.PDF") == [passage]

@@ -289,7 +289,8 @@ async def test_erasure_leaves_no_trace(api, what):
 
 async def test_retention_does_not_expire_documents(plain):
     await put(plain)
-    await plain.tell("An old message", at="2020-01-01")
+    await plain.configure(episodic={"enabled": False})
+    await plain.add(await plain.thread(), "An old message", "2020-01-01")
     exported = await plain.export()
     [document] = exported["documents"]
     for row in (document, *document["passages"]):
