@@ -3,7 +3,7 @@
 import os
 import random
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from uuid import uuid4
 
 import asyncpg
@@ -20,6 +20,7 @@ _NODES = "SELECT nodename, nodeport, groupid = 0 FROM pg_dist_node ORDER BY grou
 _CUT = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND pid <> pg_backend_pid()
     AND backend_type = 'client backend'"""
+_IN_DOUBT = "SELECT quote_literal(gid) FROM pg_prepared_xacts WHERE database = current_database()"
 _SHARDS = """SELECT count(*) FROM pg_dist_shard JOIN pg_dist_placement USING (shardid)
     WHERE logicalrelid = 'messages'::regclass GROUP BY groupid ORDER BY groupid"""
 
@@ -45,6 +46,10 @@ async def on_node(url: str, host: str, port: int) -> AsyncIterator[None]:
         await run(there, "CREATE EXTENSION citus")
         yield
     finally:
+        # A connection that was cut while committing leaves these, and they forbid the drop.
+        for (prepared,) in await run(there, _IN_DOUBT):
+            with suppress(asyncpg.UndefinedObjectError):  # Citus settled it first
+                await run(there, f"ROLLBACK PREPARED {prepared}")
         await run(moved(there, database="postgres"), f"DROP DATABASE {name} WITH (FORCE)")
 
 
