@@ -16,6 +16,7 @@ from app.operations.citus import distribute
 SETTING = "MEMSHELF_TEST_CITUS_URL"
 COORDINATOR = os.environ.get(SETTING)
 
+_DROP_ATTEMPTS = 4
 _NODES = "SELECT nodename, nodeport, groupid = 0 FROM pg_dist_node ORDER BY groupid"
 _CUT = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND pid <> pg_backend_pid()
@@ -50,7 +51,17 @@ async def on_node(url: str, host: str, port: int) -> AsyncIterator[None]:
         for (prepared,) in await run(there, _IN_DOUBT):
             with suppress(asyncpg.UndefinedObjectError):  # Citus settled it first
                 await run(there, f"ROLLBACK PREPARED {prepared}")
-        await run(moved(there, database="postgres"), f"DROP DATABASE {name} WITH (FORCE)")
+        await _drop(moved(there, database="postgres"), name)
+
+
+async def _drop(node: str, name: str | None) -> None:
+    """Citus's daemons keep connecting to it, and can be slow to leave."""
+    await run(node, f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+    for _ in range(_DROP_ATTEMPTS - 1):
+        with suppress(asyncpg.ObjectInUseError):
+            await run(node, f"DROP DATABASE {name} WITH (FORCE)")
+            return
+    await run(node, f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @asynccontextmanager
