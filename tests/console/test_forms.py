@@ -188,6 +188,7 @@ async def test_an_import_s_errors_name_no_flag_and_its_threads_keep_their_names(
     screen.expected.append("status of 400")
     contents = {
         "cat.png": b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)),
+        "manual.pdf": b"%PDF-1.4\n" + bytes(range(256)),
         "dates.csv": b"role,content,date\nuser,hello,01/02/2024",
         "old.csv": "role,content\nuser,café crème".encode("cp1252"),
         "named.csv": b"conversation,role,content\nTrip planning,user,hello",
@@ -198,6 +199,7 @@ async def test_an_import_s_errors_name_no_flag_and_its_threads_keep_their_names(
     results = screen.page.get_by_role("list", name="Imports")
     await expect(results.locator("li").last).to_contain_text("Imported 1 thread")
     await expect(results.locator("li").first).to_contain_text("cat.png is not a text file")
+    await expect(results.locator("li").nth(1)).to_contain_text("Documents tab")
     await expect(results).to_contain_text("date order")
     await expect(results).not_to_contain_text("--")
     await screen.click("Threads")

@@ -10,6 +10,7 @@ from memshelf_client.adk import MemshelfMemoryService
 from memshelf_client.openai_agents import MemshelfSession
 
 from tests.sdk.test_openai_agents import turn
+from tests.support.files import Pdf
 
 pytestmark = pytest.mark.filterwarnings("error::memshelf_client.MemshelfWarning")
 
@@ -51,6 +52,16 @@ async def test_each_kind_of_file_is_the_same_document(api, memory, tmp_path):
         await memory.put_document("a/b", NAME, bytes(60 * 2**20))
     assert len((await memory.get_document("a/b", NAME))["passages"]) == 2
     assert (await memory.delete_document("a/b", NAME))["deleted"]
+
+
+async def test_a_put_warns_of_what_could_not_be_read(memory):
+    pdf = Pdf()
+    pdf.paragraph("Typed.")
+    pdf.add_page()
+    pdf.scan()
+    with pytest.warns(MemshelfWarning, match="page 2"):
+        saved = await memory.put_document("handbook", "manual.pdf", pdf.file())
+    assert (saved["document"]["pages"], len(saved["warnings"])) == (2, 1)
 
 
 async def test_each_list_takes_a_filter(memory):

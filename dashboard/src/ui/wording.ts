@@ -48,6 +48,7 @@ export const workName = (kind: string) => WORK.get(kind) ?? spelledOut(kind);
 /** A message of the server's. Any other word in it may be the user's own, and stays. */
 export const plainly = (message: string) =>
   message
+    .replace(/(is a document): PUT it to .*/, "$1: drop it on a dataset's Documents tab.")
     .replace(/^([a-z]+(?:_[a-z]+)+):/, (_, code) => `${spelledOut(code)}:`)
     .replace(/\w+(?:\.\w+)?/g, (word) => (LABELS.has(word) ? `“${LABELS.get(word)}”` : word));
 
