@@ -117,7 +117,8 @@ def measure(
         for half, format_ in [(h, f) for h in HALVES for f in formats]:
             if not (chosen := [manual for manual in manuals if manual.half == half]):
                 continue
-            dataset, passages = f"{half}-{format_}", []
+            dataset = f"{half}-{format_}"
+            passages: list[Any] = []
             for manual in chosen:
                 for file, body in files_of(folder, manual.files[format_]):
                     server.put_document(dataset, f"{manual.name}/{file}", body)
