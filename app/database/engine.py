@@ -39,6 +39,8 @@ _SESSION_SETTINGS = {
     "tcp_keepalives_interval": "5",
     "tcp_keepalives_count": "3",
 }
+# Citus gives these no code of their own.
+_LOST_WORKER = ("failure on connection marked as essential", "could not commit transaction")
 # Writes 4 MB to a table that is gone at once.
 _TRY_THE_DISK = """
     CREATE TEMP TABLE disk_probe ON COMMIT DROP
@@ -202,6 +204,8 @@ def is_outage(error: BaseException) -> bool:
     error = driver_error(error)
     if isinstance(error, asyncpg.InterfaceError):
         return "connection is closed" in str(error)
+    if isinstance(error, asyncpg.InternalServerError):
+        return any(words in str(error) for words in _LOST_WORKER)
     return isinstance(
         error,
         ConnectionError
