@@ -6,20 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import func, select
+from sqlalchemy import Select, any_, bindparam, func, select
+from sqlalchemy.orm import load_only
 
 from app.database.models import Message, Thread
 from app.database.models.base import Json
 from app.database.sessions import ReadSession
+from app.kit.errors import NotFound
 from app.kit.threads import by_size
 from app.memory.messages import conditions, schemas
 from app.memory.messages.exchanges import exchanges_of, is_whole, size_of, without_broken
 from app.memory.messages.formats import FORMATS, FormatName, Reading
 from app.memory.messages.formats.inner import Step
 from app.memory.messages.formats.openai import content_of
-from app.memory.threads.service import find_thread, get_thread
+from app.memory.threads.service import find_thread
 from app.runtime import Caller, Runtime
-from app.tenancy.datasets.service import find_dataset
+from app.tenancy.datasets.service import dataset_of, find_dataset, last_home
 from app.text.tokens import count_tokens
 
 # What a chat API adds around each message.
@@ -39,38 +41,78 @@ class _Stored:
     messages: list[Message]
 
 
+def _window() -> Select[Thread, Message, int]:
+    """One statement, so that a compaction cannot come between the summary and the messages."""
+    thread, ids = conditions.ThreadParameters(), select(Message.id).correlate(None)
+    newest = ids.where(conditions.active(thread)).order_by(Message.sequence_number.desc())
+    parts = (newest.limit(bindparam("limit")), ids.where(conditions.current_summary(thread)))
+    chosen = func.array_cat(*(func.array(part.scalar_subquery()) for part in parts))
+    count = ids.with_only_columns(func.count()).where(conditions.active(thread))
+    numbers = load_only(Thread.last_sequence, Thread.auto_compact_threshold, raiseload=True)
+    return (
+        select(Thread, Message, count.scalar_subquery())
+        .outerjoin_from(
+            Thread,
+            Message,
+            (Message.dataset_id == thread.dataset_id) & (Message.id == any_(chosen)),
+        )
+        .where(thread.itself)
+        .order_by(Message.sequence_number)
+        .options(numbers)
+        .execution_options(populate_existing=True)
+    )
+
+
+_WINDOW = _window()
+
+
 async def prepare(
     runtime: Runtime, caller: Caller, thread_id: UUID, body: schemas.Prepare
 ) -> schemas.Prepared:
-    async with runtime.db.snapshot() as session:
-        thread, dataset = await get_thread(session, caller, thread_id)
-        stored = await _load(session, thread, body.message_limit)
+    async with runtime.db.read() as session:
+        dataset = await last_home(session, caller, thread_id)
+        stored = dataset and await _load(session, dataset.id, thread_id, body.message_limit)
+        if not (dataset and stored):
+            dataset = await dataset_of(session, caller, Thread, thread_id)
+            stored = await _load(session, dataset.id, thread_id, body.message_limit)
+    if stored is None:
+        raise NotFound("Thread")
     return await _prepared(stored, dataset.name, body)
 
 
 async def prepare_by_key(
     runtime: Runtime, caller: Caller, body: schemas.PrepareByKey
 ) -> schemas.Window:
-    async with runtime.db.snapshot() as session:
+    async with runtime.db.read() as session:
         dataset = await find_dataset(session, caller, body.dataset)
         thread = await find_thread(session, dataset.id, body.thread) if dataset else None
-        if thread is None:
-            return schemas.Window()
-        stored = await _load(session, thread, body.message_limit)
+        stored = thread and await _load(session, thread.dataset_id, thread.id, body.message_limit)
+    if stored is None:
+        return schemas.Window()
     prepared = await _prepared(stored, body.dataset, body)
     return schemas.Window(**dict(prepared) | {"messages": prepared.prompt})
 
 
-async def _load(session: ReadSession, thread: Thread, limit: int) -> _Stored:
-    summary = await session.scalar(select(Message).where(conditions.current_summary(thread)))
-    count = await session.scalar(select(func.count()).where(conditions.active(thread))) or 0
-    newest = (
-        select(Message).where(conditions.active(thread)).order_by(Message.sequence_number.desc())
-    )
-    recent = list(await session.scalars(newest.limit(limit)))
-    if 0 < limit < count and any(m.role == "tool" or m.parts or m.original for m in recent):
-        recent += await session.scalars(newest.offset(limit).limit(_LONGEST_EXCHANGE))
-    return _Stored(thread, summary, count, recent[::-1])
+async def _load(
+    session: ReadSession, dataset_id: UUID, thread_id: UUID, limit: int
+) -> _Stored | None:
+    async def newest(most: int) -> _Stored | None:
+        values = {"dataset": dataset_id, "thread": thread_id, "limit": most}
+        rows = (await session.execute(_WINDOW, values)).all()
+        if not rows:
+            return None
+        messages = [message for _, message, _ in rows if message]
+        summary = next((message for message in messages if message.is_summary), None)
+        return _Stored(rows[0][0], summary, rows[0][2], [m for m in messages if not m.is_summary])
+
+    stored = await newest(limit)
+    if (
+        stored
+        and 0 < limit < stored.count
+        and any(m.role == "tool" or m.parts or m.original for m in stored.messages)
+    ):
+        return await newest(limit + _LONGEST_EXCHANGE)
+    return stored
 
 
 async def _prepared(stored: _Stored, dataset: str, body: schemas.Prepare) -> schemas.Prepared:

@@ -20,7 +20,7 @@ from app.kit.errors import Conflict, TooManyRequests
 from app.memory.messages.compaction import compact
 from app.memory.messages.deduplication import marks_of, store_new
 from app.memory.messages.schemas import Appended, MessageCreate, has_role_and_content
-from app.memory.messages.storing import as_batch, store
+from app.memory.messages.storing import Idempotency, as_batch, store
 from app.memory.threads.service import get_thread
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id, dataset_of, last_home
@@ -64,11 +64,12 @@ async def append(
         sent = list(zip(bodies, await marks_of(bodies), strict=True))
     else:
         batch = await as_batch({uuid4(): body for body in bodies})
-    if batch and key is None and not runtime.db.traits.distributed:
+    if batch and not runtime.db.traits.distributed:
+        once = Idempotency(key, request_hash) if key and request_hash else None
         async with runtime.db.autocommit() as connection:  # one statement, which commits itself
             if home := await last_home(connection, caller, thread_id):
                 dataset = home
-                stored = await store(connection, runtime, dataset, thread_id, batch)
+                stored = await store(connection, runtime, dataset, thread_id, batch, once)
     if stored is None:
         async with runtime.db.write() as session:
             thread, dataset = await get_thread(session, caller, thread_id, Lock.SHARED)

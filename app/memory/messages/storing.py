@@ -6,9 +6,13 @@ from dataclasses import dataclass
 from datetime import UTC
 from uuid import UUID, uuid4
 
+from asyncpg import UniqueViolationError
+from pydantic_core import to_json
 from sqlalchemy import text
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from app.database.engine import driver_error
 from app.database.models import Message
 from app.database.models.base import Json
 from app.database.models.enums import JobStatus
@@ -82,17 +86,39 @@ _STORE = f"""
             {queue.priority_of(JobKind.INDEX_MESSAGES)}, :key
         FROM revision WHERE :indexing
         ON CONFLICT (dataset_id, lane) WHERE {UNTRIED.text} DO UPDATE SET kind = excluded.kind
-    )
+    ){{remembering}}
     SELECT last_sequence, last_sequence - last_compacted_sequence >= auto_compact_threshold,
         CASE WHEN :indexing THEN pg_notify('{queue.CHANNEL}', '') END
     FROM thread
 """
-_IN_TRANSACTION = text(_STORE.format(locking=""))
-_ALONE = text(
-    _STORE.format(
-        locking="AND EXISTS (SELECT FROM datasets WHERE id = :dataset FOR KEY SHARE SKIP LOCKED)"
+_LOCKING = "AND EXISTS (SELECT FROM datasets WHERE id = :dataset FOR KEY SHARE SKIP LOCKED)"
+_UNSEEN = """
+    AND NOT EXISTS (
+        SELECT FROM idempotency_keys
+        WHERE dataset_id = :dataset AND thread_id = :thread AND key = :idempotency_key
     )
-)
+"""
+# If a twin of the request got there first, its row makes this one fail and store nothing.
+_REMEMBERING = """, remembered AS (
+    INSERT INTO idempotency_keys (dataset_id, thread_id, key, request_hash, replies, created_at)
+    SELECT dataset_id, id, :idempotency_key, :request_hash, (
+        SELECT jsonb_agg(
+            reply || jsonb_build_object('sequence_number', last_sequence - :count + place)
+            ORDER BY place
+        )
+        FROM jsonb_array_elements(CAST(:replies AS jsonb)) WITH ORDINALITY AS sent (reply, place)
+    ), :now
+    FROM thread
+)"""
+_IN_TRANSACTION = text(_STORE.format(locking="", remembering=""))
+_ALONE = text(_STORE.format(locking=_LOCKING, remembering=""))
+_ALONE_ONCE = text(_STORE.format(locking=_LOCKING + _UNSEEN, remembering=_REMEMBERING))
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    key: str
+    request_hash: str
 
 
 @dataclass(frozen=True)
@@ -138,14 +164,15 @@ async def store(
     dataset: DatasetRef,
     thread_id: UUID,
     batch: Batch,
+    once: Idempotency | None = None,
 ) -> tuple[list[Appended], bool] | None:
     """Also says whether compaction may be due. None if the thread is gone.
 
     A session must hold the dataset's lock. On a bare connection the statement takes it, and gives
-    None rather than wait for it.
+    None rather than wait for it. There it also takes `once`, and gives None if that key was used.
     """
     now, rows = clock.now(), batch.rows
-    values = {
+    values: dict[str, object] = {
         "dataset": dataset.id,
         "project": dataset.project_id,
         "key": dataset.api_key_id,
@@ -160,21 +187,32 @@ async def store(
         "indexing": runtime.providers.embedding_model is not None,
         "lane": queue.lane_of(JobKind.INDEX_MESSAGES),
     }
-    statement = _ALONE if isinstance(executor, AsyncConnection) else _IN_TRANSACTION
-    thread = (await executor.execute(statement, values)).first()
-    if thread is None:
-        return None
-    last_sequence, compaction_due, _ = thread
     replies = [
         Appended(
             message_id=row["id"],
             thread_id=thread_id,
-            sequence_number=last_sequence - len(rows) + row["sequence_number"],
+            sequence_number=row["sequence_number"],
             role=sent_role(row["role"], row["original"]),
             created_at=row["created_at"] or now,
         )
         for row in rows
     ]
+    statement = _ALONE if isinstance(executor, AsyncConnection) else _IN_TRANSACTION
+    if once:
+        statement = _ALONE_ONCE
+        values |= {"idempotency_key": once.key, "request_hash": once.request_hash}
+        values["replies"] = to_json(replies, by_alias=False).decode()
+    try:
+        thread = (await executor.execute(statement, values)).first()
+    except IntegrityError as error:
+        if once and isinstance(driver_error(error), UniqueViolationError):
+            return None
+        raise
+    if thread is None:
+        return None
+    last_sequence, compaction_due, _ = thread
+    for reply in replies:
+        reply.sequence_number += last_sequence - len(rows)
     return replies, bool(compaction_due)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import Boolean, bindparam, func, select, true
 
 from app.database.models import ApiKey
 from app.database.models.base import Json
@@ -19,7 +19,26 @@ from app.tenancy.accounts.tokens import new_token, noting_use, token_hash, use_t
 from app.tenancy.projects.service import default_project, get_project
 
 _MINUTE = timedelta(minutes=1)
-_USE = noting_use(ApiKey, **counted_once_more(ApiKey, _MINUTE))
+# Requests with one key would queue for its row, so it is written only to count them against a
+# limit, or when its time of last use is this far behind.
+_LAST_USE_WITHIN = timedelta(seconds=10)
+_COUNTED = noting_use(
+    ApiKey,
+    bindparam("all_limited", type_=Boolean)
+    | ApiKey.rate_limit.is_not(None)
+    | ApiKey.last_used_at.is_(None)
+    | (ApiKey.last_used_at < func.now() - _LAST_USE_WITHIN),
+    **counted_once_more(ApiKey, _MINUTE),
+).cte()
+_USE = (
+    select(
+        *(ApiKey.id, ApiKey.name, ApiKey.project_id, ApiKey.revoked_at, ApiKey.expires_at),
+        *(ApiKey.read_only, ApiKey.dataset, ApiKey.shared_datasets, ApiKey.rate_limit),
+        *(_COUNTED.c.window_start, _COUNTED.c.window_count, func.now().label("now")),
+    )
+    .outerjoin_from(ApiKey, _COUNTED, true())
+    .where(ApiKey.token_hash == bindparam("hash"))
+)
 
 
 async def create_key(session: WriteSession, body: ApiKeyCreate) -> ApiKeyCreated:
@@ -73,7 +92,7 @@ async def revoke_key(session: WriteSession, operator: SignedInOperator, key_id: 
 
 async def authenticate_key(runtime: Runtime, token: str) -> tuple[Caller, str]:
     """The caller and the key's name. One statement finds, notes and counts the key's use."""
-    key = await use_token(runtime.db, _USE, token)
+    key = await use_token(runtime.db, _USE, token, all_limited=bool(runtime.settings.rate_limit))
     if key is None:
         raise Unauthorized("Invalid API key")
     if key.revoked_at:
@@ -81,7 +100,7 @@ async def authenticate_key(runtime: Runtime, token: str) -> tuple[Caller, str]:
     if key.expires_at and key.expires_at <= key.now:
         raise Unauthorized("API key has expired")
     limit = key.rate_limit or runtime.settings.rate_limit
-    if limit and key.window_count > limit:
+    if limit and (key.window_count or 0) > limit:
         wait = min(_MINUTE, key.window_start + _MINUTE - key.now).total_seconds()
         raise TooManyRequests(f"This API key may make {limit} requests a minute", wait=wait)
     shared = tuple(key.shared_datasets)

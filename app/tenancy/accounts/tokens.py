@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from typing import Any
 
-from sqlalchemy import Executable, Row, bindparam, case, func, update
+from sqlalchemy import ColumnElement, Executable, Row, Update, bindparam, case, func, update
 
 from app.database.engine import Database
 from app.database.models.accounts import Token
@@ -18,21 +18,21 @@ def token_hash(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def noting_use(table: type[Token], **more: object) -> Executable:
+def noting_use(table: type[Token], *when: ColumnElement[bool], **more: object) -> Update:
     """Finds a token's row and notes its use, unless it was revoked. It adds the column `now`."""
     # A time of last use is not worth waiting for the disk on every request.
     lazily = func.set_config("synchronous_commit", "off", True).is_not(None)
     last_used = case((table.revoked_at.is_(None), func.now()), else_=table.last_used_at)
     return (
         update(table)
-        .where(table.token_hash == bindparam("hash"), lazily)
+        .where(table.token_hash == bindparam("hash"), *when, lazily)
         .values(last_used_at=last_used, **more)
         .returning(*table.__table__.columns, func.now().label("now"))
     )
 
 
 async def use_token(
-    database: Database, statement: Executable, token: str
+    database: Database, statement: Executable, token: str, **values: object
 ) -> Row[*tuple[Any, ...]] | None:
     async with database.autocommit() as connection:
-        return (await connection.execute(statement, {"hash": token_hash(token)})).first()
+        return (await connection.execute(statement, {"hash": token_hash(token), **values})).first()
