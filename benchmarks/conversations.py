@@ -1,7 +1,8 @@
-"""Reads conversations and their questions from a file in LoCoMo's layout."""
+"""Reads conversations and their questions: a file in LoCoMo's layout, or a folder in BEAM's."""
 
 import re
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from json import loads
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from app.transfer.importing.records import MessageRecord
 from app.transfer.importing.times import TimeReader
 
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
+# BEAM's generator left these at the ends of turns.
+_MARKER = re.compile(r"\s*->->[^\n]*$")
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class Question:
     text: str
     answer: str
     evidence: frozenset[str]
-    category: int
+    category: str
 
     def share_in(self, turn_ids: list[str]) -> float:
         return len(self.evidence.intersection(turn_ids)) / len(self.evidence)
@@ -46,6 +49,9 @@ def spoken(turn: dict[str, Any]) -> str:
 
 
 def read_samples(path: Path, every: int = 1) -> list[Sample]:
+    if path.is_dir():
+        chats = sorted(path.glob("*/chat.json"), key=lambda chat: chat.parent.name.zfill(9))
+        return [_read_beam(chat.parent, every) for chat in chats]
     samples = []
     for item in loads(path.read_text()):
         sessions: dict[str, list[dict[str, Any]]] = {}
@@ -55,10 +61,38 @@ def read_samples(path: Path, every: int = 1) -> list[Sample]:
             body = record.body.model_dump(mode="json", by_alias=True, exclude_none=True)
             sessions.setdefault(record.conversation.key, []).append(body)
         questions = [
-            Question(qa["question"], str(qa.get("answer")), frozenset(ids), qa["category"])
+            Question(
+                qa["question"], str(qa.get("answer")), frozenset(ids), CATEGORIES[qa["category"]]
+            )
             for qa in item["qa"]
             if qa["category"] in CATEGORIES
             and (ids := re.findall(r"D\d+:\d+", str(qa["evidence"])))
         ]
         samples.append(Sample(item["sample_id"], list(sessions.values()), questions[::every]))
     return samples
+
+
+def _read_beam(folder: Path, every: int) -> Sample:
+    sessions, day = [], datetime(2024, 1, 1, tzinfo=UTC)
+    for batch in loads((folder / "chat.json").read_text()):
+        turns = [turn for exchange in batch["turns"] for turn in exchange]
+        if anchor := turns[0].get("time_anchor"):
+            day = datetime.strptime(anchor, "%B-%d-%Y").replace(tzinfo=UTC)
+        sessions.append(
+            [
+                {
+                    "role": turn["role"],
+                    "content": _MARKER.sub("", turn["content"]),
+                    "createdAt": (day + timedelta(minutes=place)).isoformat(),
+                    "metadata": {"diaId": str(turn["id"])},
+                }
+                for place, turn in enumerate(turns)
+            ]
+        )
+    questions = [
+        Question(qa["question"], str(qa.get("answer")), frozenset(ids), category)
+        for category, asked in loads((folder / "probing_questions.json").read_text()).items()
+        for qa in asked
+        if (ids := re.findall(r"(?<!\w)\d+", str(qa.get("source_chat_ids"))))
+    ]
+    return Sample(f"beam-{folder.name}", sessions, questions[::every])

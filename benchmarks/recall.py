@@ -62,7 +62,7 @@ def run_memshelf(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure recall quality and speed.")
-    parser.add_argument("file", type=Path, help="conversations in LoCoMo's layout")
+    parser.add_argument("file", type=Path, help="a file in LoCoMo's layout, or a folder in BEAM's")
     parser.add_argument(
         "--peers", type=Path, help="run Mem0 and Hindsight, installed in this folder"
     )

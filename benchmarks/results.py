@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.conversations import CATEGORIES, Question
+from benchmarks.conversations import Question
 from benchmarks.server import percentile
 
 DEPTHS = (5, 10, 20)
@@ -24,7 +24,7 @@ class Result:
     peak_mb: float | None = None
 
     def recall_at(
-        self, depth: int, questions: Sequence[Question], category: int | None = None
+        self, depth: int, questions: Sequence[Question], category: str | None = None
     ) -> float | None:
         pairs = zip(questions, self.rankings, strict=True)
         shares = [q.share_in(turns[:depth]) for q, turns in pairs if category in (None, q.category)]
@@ -70,14 +70,15 @@ def report(results: Sequence[Result], questions: Sequence[Question]) -> str:
             for r in results
         ],
     )
+    categories = sorted({question.category for question in questions})
     by_category = table(
-        ["System", *(f"{name} @5 / @10 / @20" for name in CATEGORIES.values())],
-        [[r.name, *(_depths(r, questions, category) for category in CATEGORIES)] for r in results],
+        ["System", *(f"{name} @5 / @10 / @20" for name in categories)],
+        [[r.name, *(_depths(r, questions, category) for category in categories)] for r in results],
     )
     return f"Evidence recall over {len(questions)} questions\n\n{overall}\n{by_category}"
 
 
-def _depths(result: Result, questions: Sequence[Question], category: int) -> str:
+def _depths(result: Result, questions: Sequence[Question], category: str) -> str:
     shares = (result.recall_at(depth, questions, category) for depth in DEPTHS)
     return " / ".join("-" if share is None else f"{share:.2f}" for share in shares)
 

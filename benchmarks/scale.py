@@ -103,7 +103,9 @@ async def exact_top_ten(
     corpus = _ExactCorpus(list(MESSAGES.corpus.numbers), list(MESSAGES.corpus.labels))
     corpus.add(rows)
     corpus.exact = np.array([np.frombuffer(row.vectors, ">f2")[2:] for row in rows], np.float32)
-    return [[hit.id for hit in rank_messages(corpus, query, corpus.alive, 10)] for query in queries]
+    return [
+        [hit.id for hit in rank_messages(corpus, query, corpus.alive, 10).hits] for query in queries
+    ]
 
 
 def run(

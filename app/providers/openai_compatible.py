@@ -100,6 +100,7 @@ class CompatibleEmbedder(_Compatible):
     # Modest, because small self-hosted models often take no more than 512 tokens a text.
     batch_size = 64
     passage_chars = 1000
+    has_token_states = False
     min_similarity = 0.2
 
     def __init__(self, settings: Settings) -> None:

@@ -49,10 +49,20 @@ class PromptTooLong(ProviderError):
 
 
 @dataclass(frozen=True)
+class QueryTokens:
+    # One row of unit length for each token, and the word that it is part of.
+    states: Vector
+    words: list[str]
+
+
+@dataclass(frozen=True)
 class Embeddings:
     # One row of unit length for each text.
     vectors: Vector
     input_tokens: int
+    # For each text, from an embedder that `has_token_states`: packed signs, or a query's states.
+    stored_tokens: Sequence[bytes] = ()
+    query_tokens: Sequence[QueryTokens] = ()
 
 
 class Embedder(Protocol):
@@ -66,6 +76,7 @@ class Embedder(Protocol):
     passage_chars: int
     # Below this cosine, a text is taken to have nothing to do with a query.
     min_similarity: float
+    has_token_states: bool
 
     async def embed(self, texts: Sequence[str], *, query: bool) -> Embeddings: ...
 

@@ -16,7 +16,7 @@ from app.kit.errors import MemshelfError
 from app.kit.turns import end_turn
 from app.providers.prices import price
 from app.providers.prompted import PromptedAnalyst
-from app.providers.protocols import Analyst, Completion, Prompt, ProviderError, Vector
+from app.providers.protocols import Analyst, Completion, Embeddings, Prompt, ProviderError, Vector
 from app.providers.selection import Providers
 from app.runtime.callers import Caller
 from app.runtime.log_writers import UsageRecord, UsageWriter
@@ -67,6 +67,11 @@ class Meter:
 
     async def embed(self, texts: Sequence[str], stage: str, *, query: bool = False) -> Vector:
         """One row for each text, of which there must be at least one."""
+        return (await self.embeddings(texts, stage, query=query)).vectors
+
+    async def embeddings(
+        self, texts: Sequence[str], stage: str, *, query: bool = False
+    ) -> Embeddings:
         embedder = self.providers.embedder
         assert embedder
         if embedder.service != "local":
@@ -78,8 +83,13 @@ class Meter:
                 row["input_chars"] = sum(map(len, batch))
                 result = await embedder.embed(batch, query=query)
                 row["input_tokens"] = result.input_tokens
-            batches.append(result.vectors)
-        return np.concatenate(batches)
+            batches.append(result)
+        return Embeddings(
+            np.concatenate([each.vectors for each in batches]),
+            sum(each.input_tokens for each in batches),
+            [tokens for each in batches for tokens in each.stored_tokens],
+            [tokens for each in batches for tokens in each.query_tokens],
+        )
 
     async def query(self, text: str | None) -> Query:
         """If the embedder fails, the search goes on by words alone."""
@@ -88,10 +98,11 @@ class Meter:
         if embedder is None or len(text) < _MIN_QUERY_CHARS:
             return Query(text, None, 1)
         try:
-            vectors = await self.embed([self.masked(text)], "query", query=True)
+            found = await self.embeddings([self.masked(text)], "query", query=True)
         except ProviderError:
             return Query(text, None, 1, degraded=True)
-        return Query(text, vectors[0], embedder.min_similarity)
+        tokens = next(iter(found.query_tokens), None)
+        return Query(text, found.vectors[0], embedder.min_similarity, tokens)
 
     @contextmanager
     def span(self) -> Iterator[dict[str, int]]:

@@ -2,15 +2,25 @@
 
 import asyncio
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import UUID
 
-from sqlalchemy import BigInteger, literal_column, select, tuple_
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Uuid,
+    bindparam,
+    cast,
+    literal_column,
+    select,
+    tuple_,
+)
 
 from app.database.engine import Database
 from app.database.models import Revision
+from app.database.statements import DatasetKey, as_json_rows
 from app.kit import metrics
 from app.kit.errors import Busy
 from app.kit.slots import current_tenant
@@ -28,12 +38,25 @@ _INLINE_ROWS = 20
 _WAIT_SECONDS = 120
 
 
+def revisions_of(dataset_id: DatasetKey) -> ColumnElement[Any]:
+    origin = cast(literal_column("revisions.tableoid"), BigInteger)
+    rows = select(Revision.corpus, Revision.latest, Revision.erased, origin)
+    return as_json_rows(rows.where(Revision.dataset_id == dataset_id))
+
+
+_REVISIONS = select(revisions_of(bindparam("dataset", type_=Uuid)))
+
+
 @dataclass
 class _Entry:
     corpus: Corpus
     # Postgres's id for the table of revisions. A restore makes it anew, and counts from elsewhere.
     origin: int = 0
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def size_in_bytes(self) -> int:
+        return self.corpus.size_in_bytes + self.corpus.extras.size_in_bytes
 
 
 @dataclass
@@ -79,10 +102,13 @@ class CorpusCache:
         self._charged: Counter[Hashable] = Counter()
 
     async def searcher(self, dataset_id: UUID) -> Searcher:
-        origin = literal_column("tableoid", BigInteger)
-        revisions = select(Revision.corpus, Revision.latest, Revision.erased, origin)
-        async with self._database.read() as session:
-            rows = (await session.execute(revisions.where(Revision.dataset_id == dataset_id))).all()
+        async with self._database.autocommit() as connection:
+            return self.searcher_at(
+                dataset_id, await connection.scalar(_REVISIONS, {"dataset": dataset_id}) or []
+            )
+
+    def searcher_at(self, dataset_id: UUID, rows: Sequence[tuple[str, int, int, int]]) -> Searcher:
+        """For a caller that has read `revisions_of` with something else."""
         counts = {name: (latest, erased) for name, latest, erased, _ in rows}
         return Searcher(self, dataset_id, counts, rows[0][3] if rows else 0)
 
@@ -96,7 +122,7 @@ class CorpusCache:
         async with entry.lock:
             metrics.CACHE_READS.labels(await self._refresh(entry, searcher, spec)).inc()
             if self._datasets.get(dataset_id) is cached:
-                self._resize(cached, sum(e.corpus.size_in_bytes for e in cached.entries.values()))
+                self._resize(cached, sum(e.size_in_bytes for e in cached.entries.values()))
                 self._evict(dataset_id)
             return await _sized(entry.corpus, lambda: score(entry.corpus))
 

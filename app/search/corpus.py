@@ -19,6 +19,7 @@ _B = 0.5
 # Vectors are widened a block at a time, which stays within the processor's cache.
 _BLOCK = 256
 _BYTES_PER_ID = 160
+_EXTRAS_BYTES = 4_000_000
 
 
 class _Column:
@@ -40,6 +41,23 @@ class _Column:
         self.values = self._buffer[:end]
 
 
+class Extras:
+    """Values of rows that are fetched only when a search needs them. When full, it starts anew."""
+
+    def __init__(self) -> None:
+        self._values: dict[Hashable, bytes] = {}
+        self.size_in_bytes = 0
+
+    def get(self, key: Hashable) -> bytes | None:
+        return self._values.get(key)
+
+    def put(self, key: Hashable, value: bytes) -> None:
+        if self.size_in_bytes > _EXTRAS_BYTES:
+            self._values, self.size_in_bytes = {}, 0
+        self._values[key] = value
+        self.size_in_bytes += len(value) + _BYTES_PER_ID
+
+
 class Corpus:
     """A row that changes is added again and its old place marked dead."""
 
@@ -48,6 +66,7 @@ class Corpus:
         self.ids: list[UUID] = []
         # For values worked out from the rows. It is emptied when they change.
         self.memo: dict[str, Any] = {}
+        self.extras = Extras()
         self._places: dict[UUID, int] = {}
         self._numbers = {name: _Column(np.float64) for name in numbers}
         self._labels = {name: _Column(np.int32) for name in labels}
@@ -192,13 +211,17 @@ class Corpus:
 
         If `relative`, about 1 for a row that has every term, so that datasets can be compared.
         """
-        scores = np.zeros(len(self), np.float32)
+        return self.bm25_with_rarities(terms, relative=relative)[0]
+
+    def bm25_with_rarities(
+        self, terms: Iterable[int], *, relative: bool = False
+    ) -> tuple[Scores, dict[int, float]]:
+        scores, rarities = np.zeros(len(self), np.float32), dict[int, float]()
         if not len(self._terms.values):
-            return scores
+            return scores, rarities
         alive, lengths = self._alive.values, self._lengths.values
         count = len(self._places)
         mean_length = max(1.0, lengths.sum(where=alive) / count)
-        attainable = 0.0
         for term in sorted(set(terms)):
             found = np.flatnonzero(self._terms.values == term)
             owners = np.searchsorted(self._term_ends.values, found, side="right")
@@ -207,8 +230,9 @@ class Corpus:
             damping = _K1 * (1 - _B + _B * lengths[rows] / mean_length)
             scores[rows] += rarity * times * (_K1 + 1) / (times + damping)
             # A term that occurs nowhere counts as much as one that occurs once.
-            attainable += min(rarity, np.log1p((count - 0.5) / 1.5))
-        return scores / np.float32(attainable) if relative and attainable else scores
+            rarities[term] = float(min(rarity, np.log1p((count - 0.5) / 1.5)))
+        attainable = sum(rarities.values())
+        return scores / np.float32(attainable) if relative and attainable else scores, rarities
 
 
 def _short_ids_of(ids: bytes) -> NDArray[np.uint64]:

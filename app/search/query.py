@@ -1,6 +1,7 @@
 """A query as the rankers see it, and what they give back."""
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 from uuid import UUID
 
 import numpy as np
@@ -16,12 +17,21 @@ WORDS_WEIGHT = 0.4
 Signals = dict[str, NDArray[np.floating]]
 
 
+class Tokens(Protocol):
+    @property
+    def states(self) -> NDArray[np.float32]: ...
+    @property
+    def words(self) -> list[str]: ...
+
+
 @dataclass(frozen=True)
 class Query:
     text: str
     # None when there is no embedder, or it failed.
     vector: NDArray[np.float32] | None
     min_similarity: float
+    # None unless the embedder gives them.
+    tokens: Tokens | None = None
     # Whether the embedder failed.
     degraded: bool = False
 

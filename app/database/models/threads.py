@@ -90,6 +90,9 @@ class MessagePassage(Passage):
     __tablename__ = "message_passages"
     __table_args__ = (belongs_to("messages", "owner_id"),)
 
+    # A bit for each dimension of each token with content. Null if the embedder gives none.
+    tokens: Mapped[bytes | None]
+
 
 class ErasedMessage(DatasetRow):
     """Keeps an erased message out if an app sends it again. It holds digests, and no text."""

@@ -27,7 +27,6 @@ from app.kit.threads import in_thread
 from app.memory.sources import DERIVED
 from app.memory.sources.derived import FACT_CORPUS
 from app.memory.sources.descriptions import DerivedTable, SearchableTable, SourceTable
-from app.providers.protocols import Vector
 from app.search.specs import next_revision
 
 # Messages come in bursts, and one batch costs much less than one call for each.
@@ -100,10 +99,10 @@ def _unfinished_mark(embedding_model: str, total: int) -> str:
 def _pieces(run: Run, source: SourceTable[_Source], rows: Sequence[_Source]) -> list[_Piece]:
     embedder = run.runtime.providers.embedder
     assert embedder
-    pieces = []
+    pieces, finished = [], source.finished_mark(embedder)
     for row in rows:
         texts = source.passages_of(row, embedder.passage_chars, mask=run.dataset.masks_secrets)
-        mark, state = _unfinished_mark(embedder.embedding_model, len(texts)), row.embedding_model
+        mark, state = _unfinished_mark(finished, len(texts)), row.embedding_model
         done = int(state.removeprefix(mark)) if state and state.startswith(mark) else 0
         left = [_Piece(row, at, len(texts), texts[at]) for at in range(done, len(texts))]
         pieces += left or [_Piece(row, 0, 0, None)]
@@ -117,9 +116,14 @@ async def _embed_passages(run: Run, source: SourceTable[_Source], rows: Sequence
     for start in range(0, len(pieces), size):
         batch = pieces[start : start + size]
         texts = [piece.text for piece in batch if piece.text is not None]
-        vectors = list(await run.meter.embed(texts, source.name)) if texts else []
+        columns: list[dict[str, object]] = []
+        if texts:
+            embedded = await run.meter.embeddings(texts, source.name)
+            columns = [{"embedding": vector} for vector in embedded.vectors]
+            for own, tokens in zip(columns, embedded.stored_tokens, strict=False):
+                own |= {"tokens": tokens} if source.keeps_tokens else {}
         async with run.write() as session:
-            await _store_passages(session, run, source, batch, vectors)
+            await _store_passages(session, run, source, batch, columns)
 
 
 async def _store_passages(
@@ -127,11 +131,12 @@ async def _store_passages(
     run: Run,
     source: SourceTable[_Source],
     batch: Sequence[_Piece],
-    vectors: Sequence[Vector],
+    columns: Sequence[dict[str, object]],
 ) -> None:
     table, passage = source.model, source.passages
-    embedding_model = run.runtime.providers.embedding_model
-    assert embedding_model
+    embedder = run.runtime.providers.embedder
+    assert embedder
+    finished = source.finished_mark(embedder)
     revision = await next_revision(session, run.dataset.id, source.corpus)
 
     async def mark(pieces: Sequence[_Piece], **values: object) -> set[UUID]:
@@ -150,20 +155,20 @@ async def _store_passages(
         return set(marked)
 
     ended = [piece for piece in batch if piece.is_last]
-    current = await mark(ended, embedding_model=embedding_model, revision=revision)
+    current = await mark(ended, embedding_model=finished, revision=revision)
     if not (last := batch[-1]).is_last:
-        state = f"{_unfinished_mark(embedding_model, last.total)}{last.position + 1}"
+        state = f"{_unfinished_mark(finished, last.total)}{last.position + 1}"
         current |= await mark([last], embedding_model=state)
     begun = current.intersection(piece.row.id for piece in batch if piece.position == 0)
     await session.execute(
         delete(passage).where(passage.dataset_id == run.dataset.id, is_in(passage.owner_id, begun)),
         execution_options={"synchronize_session": False},
     )
-    in_dataset = {"dataset_id": run.dataset.id, "embedding_model": embedding_model}
+    in_dataset = {"dataset_id": run.dataset.id, "embedding_model": embedder.embedding_model}
     embedded = (piece for piece in batch if piece.text is not None)
     values = [
-        {"owner_id": piece.row.id, "position": piece.position, "embedding": vector} | in_dataset
-        for piece, vector in zip(embedded, vectors, strict=True)
+        {"owner_id": piece.row.id, "position": piece.position} | own | in_dataset
+        for piece, own in zip(embedded, columns, strict=True)
         if piece.row.id in current
     ]
     for start in range(0, len(values), _ROWS_PER_STATEMENT):
@@ -206,11 +211,11 @@ async def _embed_derived(
 
 
 async def _waiting(run: Run, table: SearchableTable[_Row]) -> Sequence[_Row]:
-    embedding_model = run.runtime.providers.embedding_model
-    if embedding_model is None:
+    embedder = run.runtime.providers.embedder
+    if embedder is None:
         return []
     statement = select(table.model).where(
-        table.model.dataset_id == run.dataset.id, table.lacks_vector(embedding_model)
+        table.model.dataset_id == run.dataset.id, table.lacks_vector(embedder)
     )
     async with run.runtime.db.read() as session:
         return (await session.scalars(statement.limit(_ROWS_PER_ROUND))).all()

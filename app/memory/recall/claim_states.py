@@ -1,16 +1,14 @@
 """The claims behind the sources that recall found, which say what in them no longer holds."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import func, or_, select, union_all
+from sqlalchemy import func, or_, select
 
 from app.database.models import Claim, Fact, Message
 from app.database.models.enums import Withdrawal
-from app.database.sessions import ReadSession
-from app.database.statements import is_in
+from app.database.statements import AnySelect, DatasetKey, is_in_parameter
 from app.memory.sources import CLAIM_SOURCES
 
 
@@ -32,10 +30,8 @@ class ClaimState(NamedTuple):
     dataset_id: UUID
 
 
-async def load_claims(
-    session: ReadSession, dataset_id: UUID, source_ids: Sequence[UUID]
-) -> list[ClaimState]:
-    """The claims of these sources, and all withdrawn claims."""
+def claim_statements(dataset_id: DatasetKey, parameter: str) -> list[AnySelect]:
+    """The claims of the sources whose ids are in that parameter, and all withdrawn claims."""
     claims = (
         select(
             func.coalesce(*(source.claim_column for source in CLAIM_SOURCES)).label("source_id"),
@@ -53,10 +49,11 @@ async def load_claims(
             Claim.dataset_id,
         )
         .join_from(Claim, Fact)
-        .outerjoin(Message)
+        .outerjoin_from(Claim, Message)
         .where(Claim.dataset_id == dataset_id)
     )
-    told = or_(*(is_in(source.claim_column, source_ids) for source in CLAIM_SOURCES))
-    own = claims.where(told, Claim.withdrawn.is_(None))
-    rows = await session.execute(union_all(own, claims.where(Claim.withdrawn.is_not(None))))
-    return [ClaimState._make(row) for row in rows]
+    told = or_(*(is_in_parameter(source.claim_column, parameter) for source in CLAIM_SOURCES))
+    return [
+        claims.where(told, Claim.withdrawn.is_(None)),
+        claims.where(Claim.withdrawn.is_not(None)),
+    ]

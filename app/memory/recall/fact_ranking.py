@@ -1,5 +1,8 @@
 """Scores every fact of a dataset against a query."""
 
+from collections.abc import Sequence
+from uuid import UUID
+
 import numpy as np
 
 from app.memory.facts.names import USER
@@ -32,6 +35,13 @@ def anchor_names(entities: Corpus, query: Query, settings: SemanticSettings) -> 
     close = entities.alive & (cosine >= settings.anchor_vector_min)
     near = best_rows(cosine, close, settings.anchor_vector_top_k, ties=cosine)
     return {entities.label("canonical", row) for row in [*named, *near]} - {USER}
+
+
+def said_in(facts: Corpus, message_ids: Sequence[UUID]) -> Mask:
+    wanted = [str(each) for each in message_ids]
+    return facts.labelled(
+        "sources", [ids for each in wanted for ids in facts.labels("sources") if each in ids]
+    )
 
 
 def rank_facts(

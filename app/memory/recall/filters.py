@@ -16,7 +16,7 @@ from app.memory.facts.queries import Viewpoint, facts_from
 from app.memory.recall.schemas import RecallRequest
 from app.memory.sources.metadata import episode_matches, matching_claims, matching_messages
 from app.search.corpus import Corpus, Mask
-from app.search.filters import Filter, only_selected
+from app.search.filters import Filter, only_selected, selected_ids
 
 
 async def chosen_threads(
@@ -91,7 +91,7 @@ def episode_filter(
 
 
 async def fact_filter(
-    session: ReadSession,
+    database: Database,
     dataset_id: UUID,
     request: RecallRequest,
     threads: set[UUID] | None,
@@ -112,12 +112,12 @@ async def fact_filter(
         if told or request.where:
             claims = matching_claims(dataset_id, request.where)
             statement = statement.where(Fact.id.in_(claims.where(*told)))
-        listed = (await session.scalars(statement)).all()
+        listed = await selected_ids(database, statement)
 
     def allowed(corpus: Corpus) -> Mask:
         confident: Mask = corpus.column("confidence") >= min_confidence
         if listed is not None:
-            return confident & corpus.among(listed)
+            return confident & corpus.among_packed(listed)
         moment = view.moment.timestamp()
         holds = (corpus.column("valid_at") <= moment) & (corpus.column("valid_until") > moment)
         current: Mask = corpus.alive & holds & (corpus.column("retracted") == 0)

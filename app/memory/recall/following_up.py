@@ -1,17 +1,19 @@
 """Reads a query as the next turn of a thread, and finds the people that it means."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 from uuid import UUID
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, Integer, Uuid, bindparam, exists, func, select
 
 from app.database.models import Fact, Message, Thread
 from app.database.sessions import ReadSession
+from app.database.statements import DatasetKey, as_json_rows
 from app.memory.facts.names import USER
 from app.memory.facts.queries import Viewpoint, facts_from
-from app.memory.messages.conditions import of_thread
-from app.tenancy.datasets.service import DatasetRef
 from app.text.people import INTRODUCES, People
 from app.text.recalled import without_recalled
 
@@ -30,28 +32,40 @@ class Continued:
     # The last turns before the query, nearest first.
     recent: list[str]
 
-
-async def load_thread(
-    session: ReadSession, dataset: DatasetRef, thread_id: UUID, window: int, query: str
-) -> Continued | None:
-    thread = await session.get(Thread, (dataset.id, thread_id))
-    if thread is None:
-        return None
-    newest = select(
-        Message.id, Message.role, func.left(Message.content, 4 * _TURN_CHARS), Message.compacted_at
-    ).where(of_thread(thread), ~Message.is_summary)
-    rows = (
-        await session.execute(
-            newest.order_by(Message.sequence_number.desc()).limit(max(window, _TURNS_BACK))
+    @classmethod
+    def of(
+        cls, newest: Sequence[tuple[str, str, str, bool]], window: int, query: str
+    ) -> "Continued":
+        texts = (
+            without_recalled(text).strip()
+            for _, role, text, _ in newest
+            if role in ("user", "assistant")
         )
-    ).all()
-    texts = [
-        without_recalled(text).strip() for _, role, text, _ in rows if role in ("user", "assistant")
-    ]
-    recent = [text[:_TURN_CHARS] for text in texts if text and text != query][:_TURNS_BACK]
-    return Continued(
-        [message_id for message_id, *_, compacted in rows[:window] if not compacted], recent
+        recent = (text[:_TURN_CHARS] for text in texts if text and text != query)
+        shown = [UUID(row_id) for row_id, *_, compacted in newest[:window] if not compacted]
+        return cls(shown, list(islice(recent, _TURNS_BACK)))
+
+
+def thread_columns(dataset_id: DatasetKey) -> list[ColumnElement[Any]]:
+    """Whether the thread exists, and the rows for `Continued.of`."""
+    thread_id = bindparam("thread", type_=Uuid)
+    opening = func.left(Message.content, 4 * _TURN_CHARS)
+    newest = (
+        select(Message.id, Message.role, opening, Message.compacted_at.is_not(None))
+        .where(
+            Message.dataset_id == dataset_id, Message.thread_id == thread_id, ~Message.is_summary
+        )
+        .order_by(Message.sequence_number.desc())
+        .limit(bindparam("turns", type_=Integer))
     )
+    return [
+        exists().where(Thread.dataset_id == dataset_id, Thread.id == thread_id),
+        as_json_rows(newest),
+    ]
+
+
+def thread_parameters(thread_id: UUID, window: int) -> dict[str, object]:
+    return {"thread": thread_id, "turns": max(window, _TURNS_BACK)}
 
 
 async def people_meant(

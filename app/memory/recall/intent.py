@@ -77,6 +77,10 @@ class Intent:
     points_back: bool = False
 
     @property
+    def is_about_time(self) -> bool:
+        return bool(self.last_time or self.advice or self.upcoming or self.period)
+
+    @property
     def has_topic(self) -> bool:
         return not _TALK.issuperset(terms(self.topic, query=True))
 

@@ -90,6 +90,7 @@ def merge(own: Candidates, shared: Mapping[str, Candidates]) -> Candidates:
         claims=[claim for part in parts for claim in part.claims],
         entity_types=own.entity_types,
         hits=hits,
+        metadata={key: each for part in reversed(parts) for key, each in part.metadata.items()},
         profile=own.profile,
         origins=origins,
     )

@@ -11,9 +11,10 @@ from uuid import UUID
 import numpy as np
 from numpy.typing import NDArray
 
+from app.memory.recall.questions import Asks
 from app.memory.sources.meaning import estimate_missing
 from app.search.corpus import Corpus, Mask, Rows, Scores, best_rows
-from app.search.query import Hit, Query, Signals, hits
+from app.search.query import Hit, Query, Signals, hits, with_passages
 from app.text.dates import Period, time_phrases
 from app.text.terms import fold, stands_in, term_hashes
 
@@ -46,9 +47,28 @@ class Weights:
     named: float = 2.0
     # Questions are mostly about what users told of themselves, and less about small talk.
     self_disclosure: float = 0.3
+    # So are they about the user's own turns, and a long reply matches something of any question.
+    # Neither holds for a question on what the assistant said.
+    user: float = 0.6
+    length: float = 0.4
+    # "When" is answered by a turn that names a date.
+    dated: float = 1.0
+    # For a mean cosine of tokens, whose spread is about a tenth. See `token_matching.py`.
+    tokens: float = 10
+    # Whether a list is drawn from different conversations.
+    coverage: bool = True
 
 
 WEIGHTS = Weights()
+
+
+@dataclass(frozen=True)
+class Ranking:
+    hits: list[Hit]
+    # What a second look at them needs: a code for each one's thread, and each term's rarity.
+    threads: list[int]
+    rarities: dict[int, float]
+    asks: Asks
 
 
 def named_speakers(corpus: Corpus, text: str) -> list[str]:
@@ -72,22 +92,17 @@ def rank_messages(
     count: int,
     weights: Weights = WEIGHTS,
     focus: Mask | None = None,
-) -> list[Hit]:
+) -> Ranking:
     """`focus` marks what a query about time asks for. It comes first, however it is worded."""
-    layout = _layout(corpus)
-    if not query.text:
+    layout, asks = _layout(corpus), Asks.of(query.text)
+    if not query.text or not allowed.any():
         ones = np.ones(len(corpus), np.float32)
-        return hits(
-            corpus, best_rows(layout.order, allowed, count, ties=ones), ones, {"newest": ones}
-        )
-    if not allowed.any():
-        return []
+        newest = best_rows(layout.order, allowed, count, ties=ones)
+        return Ranking(hits(corpus, newest, ones, {"newest": ones}), [], {}, asks)
     speakers = named_speakers(corpus, query.text)
     topic = without_names(query.text, speakers)
-    bm25, cosine = (
-        corpus.bm25(term_hashes(topic, query=True), relative=True),
-        query.similarities(corpus),
-    )
+    bm25, rarities = corpus.bm25_with_rarities(term_hashes(topic, query=True), relative=True)
+    cosine = query.similarities(corpus)
     # If no message has even half of the query's words, it is a paraphrase and words count less.
     share = weights.words * min(1.0, 2 * float(bm25.max())) if query.vector is not None else 1.0
     words = share * _standard(bm25, layout.alive)
@@ -108,6 +123,11 @@ def rank_messages(
         "date": np.float32(weights.named) * in_period,
         "telling": weights.self_disclosure * layout.self_disclosure,
     }
+    if not asks.of_the_assistant:
+        signals["user"] = np.float32(weights.user) * layout.is_user
+        signals["length"] = np.float32(weights.length) * layout.log_brevity
+    if asks.when:
+        signals["dated"] = np.float32(weights.dated) * (layout.self_disclosure >= 2)
     if focus is not None:
         signals["time"] = np.float32(_FOCUS) * focus
     total = reduce(np.add, signals.values())
@@ -124,14 +144,20 @@ def rank_messages(
         # The subject is well covered, so context alone may earn one of the first places.
         related[best_rows(total, allowed, _FIRST_FEW, ties=layout.order)] = True
     rows = best_rows(total, allowed & related, count, ties=layout.order)
-    return hits(corpus, rows, as_share(total), signals | {"bm25": bm25, "cosine": cosine})
+    found = hits(corpus, rows, as_share(total), signals | {"bm25": bm25, "cosine": cosine})
+    return Ranking(
+        with_passages(found, corpus, query), layout.thread_of[rows].tolist(), rarities, asks
+    )
 
 
-def neighbours(corpus: Corpus, ids: Sequence[UUID], allowed: Mask) -> list[UUID]:
-    """The turns just before and after those."""
+def neighbours(corpus: Corpus, ids: Sequence[UUID], allowed: Mask) -> dict[UUID, list[UUID]]:
+    """The turns just before and after each of those."""
     layout, rows = _layout(corpus), corpus.places(ids)
-    around = np.concatenate([layout.before[rows], layout.after[rows]])
-    return [corpus.ids[row] for row in around if row >= 0 and allowed[row]]
+    around = np.stack([layout.before[rows], layout.after[rows]], axis=1)
+    return {
+        own: [corpus.ids[row] for row in pair if row >= 0]
+        for own, pair in zip(ids, np.where(allowed[around], around, -1).tolist(), strict=True)
+    }
 
 
 def as_share(total: _Score) -> _Score:
@@ -174,6 +200,8 @@ class _Layout:
             np.append(self.asks, False)[self.before], np.float32(5 / 3), np.float32(1)
         )
         self.brevity = (_SHORT_TERMS / np.maximum(corpus.lengths, _SHORT_TERMS)).astype(np.float32)
+        self.log_brevity = np.log(self.brevity)
+        self.is_user = corpus.column("is_user") > 0
         self.self_disclosure = corpus.column("self_disclosure").astype(np.float32)
         self.local_time = corpus.column("said") + corpus.column("offset") * 60
         self.order = corpus.column("said") + sequence * 1e-6

@@ -1,6 +1,5 @@
 """Recall's last step: the block as text, and the extras that were asked for."""
 
-from collections.abc import Mapping
 from functools import partial
 
 from sqlalchemy import func, select
@@ -15,8 +14,6 @@ from app.memory.recall.filters import episode_filter
 from app.memory.recall.retrieval import Candidates
 from app.memory.recall.schemas import Recall, RecallRequest
 from app.memory.recall.understanding import Search
-from app.memory.sources.metadata import metadata_of
-from app.tenancy.datasets.service import DatasetRef
 from app.text.tokens import count_tokens
 
 _NEAREST_EPISODES = 10
@@ -42,9 +39,7 @@ def empty_reply(request: RecallRequest) -> Recall:
     return reply
 
 
-async def write_reply(
-    search: Search, shared: Mapping[str, DatasetRef], found: Candidates, choice: Choice
-) -> Recall:
+async def write_reply(search: Search, found: Candidates, choice: Choice) -> Recall:
     request, block = search.request, choice.block
     reply = empty_reply(request)
     reply.context, reply.fact_count = block.text(), len(block.facts)
@@ -59,7 +54,6 @@ async def write_reply(
         reply.messages = [
             _recalled(message, found) for message in found.messages[: request.message_limit]
         ]
-    await _add_metadata(search, shared, reply)
     if reply.notes is not None:
         reply.notes = found.notes.scored()[: request.note_limit]
         for note in reply.notes:
@@ -94,28 +88,6 @@ async def write_reply(
     return reply
 
 
-async def _add_metadata(search: Search, shared: Mapping[str, DatasetRef], reply: Recall) -> None:
-    profile = reply.profile or schemas.Profile()
-    facts = [*(reply.facts or ()), *profile.identity, *profile.constraints, *profile.requests]
-    for name, dataset in [(None, search.dataset), *shared.items()]:
-        stated = [fact for fact in facts if fact.dataset == name]
-        said = [message for message in reply.messages or () if message.dataset == name]
-        if not stated and not said:
-            continue
-        async with search.runtime.db.read() as session:
-            metadata = await metadata_of(
-                session,
-                dataset.id,
-                search.request.where,
-                message_ids=[message.message_id for message in said],
-                fact_ids=[fact.fact_id for fact in stated],
-            )
-        for fact in stated:
-            fact.metadata = metadata.get(fact.fact_id)
-        for message in said:
-            message.metadata = metadata.get(message.message_id)
-
-
 def _recalled(message: Message, found: Candidates) -> schemas.RecalledMessage:
     withdrawals = {claim.withdrawn for claim in found.claims if claim.source_id == message.id}
     return schemas.RecalledMessage(
@@ -127,7 +99,7 @@ def _recalled(message: Message, found: Candidates) -> schemas.RecalledMessage:
         content=message.content,
         created_at=message.created_at,
         relevance_score=found.hits[message.id].score,
-        metadata=None,
+        metadata=found.metadata.get(message.id),
         dataset=found.origins.get(message.id),
         withdrawn=max(filter(None, withdrawals), default=None),
     )

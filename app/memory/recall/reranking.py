@@ -1,11 +1,12 @@
 """Has a cross-encoder look again at the best messages, within a deadline."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from uuid import UUID
 
 from app.database.models import Message
+from app.kit.threads import by_size
 from app.memory.recall.message_ranking import as_share, from_share
 from app.memory.recall.quoting import best_passage
 from app.providers.protocols import ProviderError
@@ -14,26 +15,41 @@ from app.search.query import Hit
 from app.text.terms import terms
 
 SHORT_LIST = 30
+_CONTEXT_CHARS = 150
 # Its logits spread widely, and it is trained on web search, so it only breaks near ties.
 _WEIGHT = 0.15
 
 
+def in_context(message: Message, before: Message | None, wanted: set[str]) -> str:
+    """A short turn, such as an answer, is read after the end of the one before it."""
+    own = f"{message.name or message.role}: {best_passage(message.content, wanted)}"
+    if before is None or len(message.content) > 2 * _CONTEXT_CHARS:
+        return own
+    return f"{before.name or before.role}: {before.content[-_CONTEXT_CHARS:]} {own}"
+
+
 async def rerank(
-    runtime: Runtime, query: str, rows: Sequence[Message], hits: Sequence[Hit]
-) -> dict[UUID, Hit]:
-    """The two scores are added: the fused one knows the context, which the cross-encoder lacks."""
-    wanted = set(terms(query, query=True))
-    texts = [f"{row.name or row.role}: {best_passage(row.content, wanted)}" for row in rows]
+    runtime: Runtime, query: str, hits: Sequence[Hit], loaded: Mapping[UUID, Message]
+) -> list[Hit]:
+    """The two scores are added, since the fused one knows the speaker, the date and the thread."""
+    at = {(each.thread_id, each.sequence_number): each for each in loaded.values()}
+    rows, wanted = [loaded[hit.id] for hit in hits], set(terms(query, query=True))
+    texts = await by_size(
+        sum(len(row.content) for row in rows),
+        lambda: [in_context(r, at.get((r.thread_id, r.sequence_number - 1)), wanted) for r in rows],
+    )
     try:
         async with asyncio.timeout(runtime.settings.rerank_deadline_ms / 1000):
             logits = await runtime.providers.reranker.scores(query, texts)
     except TimeoutError:
         raise ProviderError("timeout", "the cross-encoder missed its deadline") from None
-    before, rescored = {hit.id: hit for hit in hits}, {}
-    for row, logit in zip(rows, logits, strict=True):
-        hit, lift = before[row.id], _WEIGHT * (logit - min(logits))
+    return rescored(hits, logits)
+
+
+def rescored(hits: Sequence[Hit], logits: Sequence[float], weight: float = _WEIGHT) -> list[Hit]:
+    lifted = []
+    for hit, logit in zip(hits, logits, strict=True):
+        lift = weight * (logit - min(logits))
         score = float(as_share(from_share(hit.score) + lift))
-        rescored[row.id] = replace(
-            hit, score=score, signals=hit.signals | {"rerank": round(lift, 4)}
-        )
-    return rescored
+        lifted.append(replace(hit, score=score, signals=hit.signals | {"rerank": round(lift, 4)}))
+    return sorted(lifted, key=lambda hit: -hit.score)

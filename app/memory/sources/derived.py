@@ -4,7 +4,17 @@ import math
 from datetime import datetime
 from typing import Protocol
 
-from sqlalchemy import ColumnElement, Integer, and_, case, cast, func, or_
+from sqlalchemy import (
+    ColumnElement,
+    Integer,
+    SQLColumnExpression,
+    Text,
+    and_,
+    case,
+    cast,
+    func,
+    or_,
+)
 
 from app.database.models import Claim, Entity, Episode, Fact, FactVersion
 from app.jobs.kinds import JobKind
@@ -30,7 +40,9 @@ def holding_now() -> ColumnElement[bool]:
     return Fact.retracted_at.is_(None) & covers(Fact, clock.now())
 
 
-def covers(span: type[Fact | FactVersion], moment: datetime) -> ColumnElement[bool]:
+def covers(
+    span: type[Fact | FactVersion], moment: datetime | SQLColumnExpression[datetime]
+) -> ColumnElement[bool]:
     return and_(span.valid_at <= moment, or_(span.valid_until.is_(None), span.valid_until > moment))
 
 
@@ -45,7 +57,11 @@ FACT_CORPUS = CorpusSpec(
         "confidence": Fact.confidence,
         "profile_rank": Fact.profile_rank,
     },
-    labels={"subject": Fact.subject, "entity": case((Fact.object_is_entity, Fact.object))},
+    labels={
+        "subject": Fact.subject,
+        "entity": case((Fact.object_is_entity, Fact.object)),
+        "sources": cast(Fact.source_message_ids, Text),
+    },
 )
 ENTITY_CORPUS = CorpusSpec(
     Entity,

@@ -12,6 +12,7 @@ from sqlalchemy.orm import QueryableAttribute
 from app.database.models import Entity, Episode, Fact
 from app.database.models.base import DatasetRow, Passage, SourceRow
 from app.jobs.kinds import JobKind
+from app.providers.protocols import Embedder
 from app.search.specs import CorpusSpec, Expression
 from app.text.recalled import without_recalled
 from app.text.secrets import masked
@@ -53,11 +54,19 @@ class SearchableTable(MemoryTable[_Row]):
     embeddable: ColumnElement[bool] = field(default_factory=true)
     # A row's text, for the list of recent recalls.
     preview: SQLColumnExpression[str] | None = None
+    # Whether its passages keep token states, from an embedder that has them.
+    keeps_tokens: bool = False
 
-    def lacks_vector(self, embedding_model: str) -> ColumnElement[bool]:
+    def finished_mark(self, embedder: Embedder) -> str:
+        """A row's `embedding_model` once it is indexed. One that has only its vectors is indexed
+        again, and is searched by them meanwhile."""
+        with_tokens = self.keeps_tokens and embedder.has_token_states
+        return embedder.embedding_model + ("+tokens" if with_tokens else "")
+
+    def lacks_vector(self, embedder: Embedder) -> ColumnElement[bool]:
         # As ranges, which the index on the column can answer; "is distinct from" would scan.
-        used = self.embedding_model
-        other = or_(used.is_(None), used < embedding_model, used > embedding_model)
+        used, mark = self.embedding_model, self.finished_mark(embedder)
+        other = or_(used.is_(None), used < mark, used > mark)
         return and_(self.embeddable, other)
 
 

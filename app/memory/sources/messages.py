@@ -37,6 +37,7 @@ MESSAGES = ClaimSourceTable(
     index_job=JobKind.INDEX_MESSAGES,
     embedding_model=Message.embedding_model,
     embeddable=~Message.is_summary,
+    keeps_tokens=True,
     preview=Message.content,
     passages=MessagePassage,
     claim_column=Claim.message_id,
@@ -54,6 +55,7 @@ MESSAGES = ClaimSourceTable(
             "offset": Message.utc_offset,
             "self_disclosure": Message.self_disclosure,
             "asks": cast(func.strpos(func.right(Message.content, 200), "?") > 0, Integer),
+            "is_user": cast(Message.role == "user", Integer),
             "received": epoch_seconds(Message.received_at),
         },
         labels={

@@ -1,6 +1,5 @@
 """What a `where` filter means for the rows whose metadata is not, or not all, their own."""
 
-from collections.abc import Collection
 from functools import reduce
 from uuid import UUID
 
@@ -12,14 +11,12 @@ from sqlalchemy import (
     literal,
     select,
     true,
-    union_all,
 )
 from sqlalchemy.dialects.postgresql import JSONB, distinct_on
 
 from app.database.models import Claim, Episode, Fact, Message, Note, Thread
 from app.database.models.base import Json
-from app.database.sessions import ReadSession
-from app.database.statements import AnySelect, is_in
+from app.database.statements import AnySelect, DatasetKey
 from app.database.where import Condition, matching
 
 # A message has its thread's metadata, with its own keys on top.
@@ -34,46 +31,37 @@ def _merged(*columns: SQLColumnExpression[Json | None]) -> ColumnElement[Json]:
     return func.nullif(reduce(lambda low, top: low.op("||")(top), layers), empty, type_=JSONB)
 
 
-async def metadata_of(
-    session: ReadSession,
-    dataset_id: UUID,
-    where: Json | None,
-    *,
-    message_ids: Collection[UUID],
-    fact_ids: Collection[UUID],
-) -> dict[UUID, Json]:
-    """Of those that have any. A fact has that of its latest source that matches."""
-    of_messages = (
-        matching_messages(dataset_id, None)
-        .add_columns(_merged(*_OF_MESSAGE))
-        .where(is_in(Message.id, message_ids))
-    )
-    of_facts = (
+def message_metadata(dataset_id: DatasetKey) -> AnySelect:
+    return matching_messages(dataset_id, None).add_columns(_merged(*_OF_MESSAGE))
+
+
+def fact_metadata(dataset_id: DatasetKey, where: Json | None) -> AnySelect:
+    """A fact has that of its latest source that matches."""
+    return (
         matching_claims(dataset_id, where)
         .add_columns(_merged(*_OF_CLAIM))
-        .where(is_in(Claim.fact_id, fact_ids))
         .ext(distinct_on(Claim.fact_id))
         .order_by(Claim.fact_id, Claim.said_at.desc())
     )
-    rows = await session.execute(union_all(of_messages, of_facts))
-    return {row_id: metadata for row_id, metadata in rows if metadata}
 
 
-def matching_messages(dataset_id: UUID, where: Json | None) -> AnySelect:
+def matching_messages(dataset_id: DatasetKey, where: Json | None) -> AnySelect:
     return (
         select(Message.id)
-        .join(Thread)
+        .join_from(Message, Thread)
         .where(Message.dataset_id == dataset_id, matching(where, *_OF_MESSAGE))
     )
 
 
-def matching_claims(dataset_id: UUID, where: Json | None) -> AnySelect:
+def matching_claims(dataset_id: DatasetKey, where: Json | None) -> AnySelect:
     """The ids of their facts."""
     return (
         select(Claim.fact_id)
-        .outerjoin(Message)
-        .outerjoin(Thread)
-        .outerjoin(Note, (Note.dataset_id == Claim.dataset_id) & (Note.id == Claim.note_id))
+        .outerjoin_from(Claim, Message)
+        .outerjoin_from(Message, Thread)
+        .outerjoin_from(
+            Claim, Note, (Note.dataset_id == Claim.dataset_id) & (Note.id == Claim.note_id)
+        )
         .where(Claim.dataset_id == dataset_id, matching(where, *_OF_CLAIM))
     )
 

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
+from app.providers.local.quantising import quantise
+
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 
 
@@ -97,11 +99,7 @@ def build_bert(folder: Path, target: Path) -> None:
 def main(folder: str, target: str, precision: str) -> None:
     build_bert(Path(folder), Path(target))
     if precision == "int8":
-        from onnxruntime.quantization import quantize_dynamic
-
-        # Seven bits, because eight can overflow on processors without VNNI.
-        options = {"DefaultTensorType": TensorProto.FLOAT}
-        quantize_dynamic(target, target, per_channel=True, reduce_range=True, extra_options=options)
+        quantise(target, target)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +13,15 @@ from app.config.settings import Settings
 from app.kit.errors import SetupError
 from app.providers.local.model_files import POOLING, model_folder, weights_of
 from app.providers.local.tagger.features import ENCODER, load_encoder
-from app.providers.local.transformer import WINDOW_TOKENS, Transformer, thread_pool
+from app.providers.local.token_states import Vocabulary
+from app.providers.local.transformer import WINDOW_TOKENS, Reducer, Transformer, thread_pool
 from app.providers.protocols import Embeddings, Vector
 
 # The tagger reads this model's states too, so the two can share it.
 DEFAULT_MODEL = ENCODER
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_T = TypeVar("_T")
 
 
 def hub_name(model: str) -> str:
@@ -61,24 +65,38 @@ class LocalEmbedder:
         self._prefixes = ("passage: ", "query: ") if "e5-" in model else ("", "")
         if "e5-" in model:
             self.min_similarity = 0.78
+        # The weights of token matching hold for this model's states alone.
+        self._vocabulary = Vocabulary(folder) if model == ENCODER else None
+        self.has_token_states = self._vocabulary is not None
         self.dimensions: int | None = len(self.transformer.run_one(".", self._pool)[0][0])
         # Queries have their own threads, so they never wait behind an import.
         self._threads = (thread_pool("embed-bulk", background=True), thread_pool("embed-query"))
 
     async def embed(self, texts: Sequence[str], *, query: bool) -> Embeddings:
         texts = [self._prefixes[query] + text for text in texts]
-        return Embeddings(*await self.transformer.run(texts, self._pool, self._threads[query]))
+        if self._vocabulary is None:
+            vectors, count = await self.transformer.run(texts, self._pool, self._threads[query])
+            return Embeddings(np.array(vectors), count)
+        if query:
+            pooled, count, asked = await self._with_tokens(texts, self._vocabulary.of_query, query)
+            return Embeddings(pooled, count, query_tokens=asked)
+        return Embeddings(*await self._with_tokens(texts, self._vocabulary.stored, query))
+
+    async def _with_tokens(
+        self, texts: Sequence[str], keep: Reducer[_T], query: bool
+    ) -> tuple[Vector, int, list[_T]]:
+        pairs, count = await self.transformer.run(
+            texts, lambda *output: (self._pool(*output), keep(*output)), self._threads[query]
+        )
+        return np.array([vector for vector, _ in pairs]), count, [kept for _, kept in pairs]
 
     async def close(self) -> None:
         for threads in self._threads:
             threads.shutdown(wait=False, cancel_futures=True)
 
-    def _pool(self, hidden: Vector, mask: NDArray[np.int64]) -> Vector:
-        if self._first_token_pools:
-            pooled = hidden[:, 0]
-        else:
-            pooled = np.einsum("btd,bt->bd", hidden, mask.astype(np.float32))
-        unit: Vector = pooled / np.linalg.norm(pooled, axis=1, keepdims=True)
+    def _pool(self, hidden: Vector, _ids: NDArray[np.int64]) -> Vector:
+        pooled = hidden[0] if self._first_token_pools else hidden.sum(axis=0)
+        unit: Vector = pooled / np.linalg.norm(pooled)
         return unit
 
 

@@ -28,8 +28,8 @@ class LocalReranker:
     async def scores(self, query: str, texts: Sequence[str]) -> list[float]:
         transformer = await self.load()
         pairs = [(query, text) for text in texts]
-        logits, _ = await transformer.run(pairs, lambda output, _: output[:, 0], self._threads)
-        return [float(logit) for logit in logits]
+        logits, _ = await transformer.run(pairs, lambda output, _: float(output[0]), self._threads)
+        return logits
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

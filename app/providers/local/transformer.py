@@ -12,6 +12,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import onnxruntime
@@ -26,7 +27,9 @@ _TOKENS_PER_RUN = 512
 _TOKENS_PER_WORD = 6
 _MAX_THREADS = 4
 
-Reducer = Callable[[NDArray[np.float32], NDArray[np.int64]], NDArray[np.float32]]
+_T = TypeVar("_T")
+# Makes one input's result of the model's output for it, less any padding, and of its token ids.
+Reducer = Callable[[NDArray[np.float32], NDArray[np.int64]], _T]
 
 
 def _cached_as(weights: Path, cache: Path, variant: str) -> Path:
@@ -36,21 +39,12 @@ def _cached_as(weights: Path, cache: Path, variant: str) -> Path:
     return cache / "models" / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.onnx"
 
 
-def _converted(folder: Path, cache: Path, precision: str) -> Path:
-    target = _cached_as(folder / "model.safetensors", cache, precision)
+def _made_by(module: str, source: Path, target: Path, *options: str) -> Path:
+    """Once, and in a process of its own, which gives the memory that it needs back."""
     if not target.exists():
         draft = target.with_suffix(f".{os.getpid()}.onnx")
-        # In a process of its own, which gives the memory that it needs back.
-        command = [
-            sys.executable,
-            "-m",
-            f"{__package__}.bert_graph",
-            str(folder.resolve()),
-            str(draft),
-            precision,
-        ]
         done = subprocess.run(
-            command,
+            [sys.executable, "-m", f"{__package__}.{module}", source.resolve(), draft, *options],
             capture_output=True,
             text=True,
             stdin=subprocess.DEVNULL,
@@ -85,12 +79,21 @@ class Transformer:
         *,
         precision: str = "float",
         inner_output: str | None = None,
+        quantise_onnx: bool = False,
     ) -> None:
-        """`inner_output` names a layer's output that `word_states` gives beside the last."""
+        """`inner_output` names a layer's output that `word_states` gives beside the last.
+
+        `precision` is that of a graph that we build. A published one stays as it is, unless it is
+        known to bear `quantise_onnx`.
+        """
         self.window_tokens = min(WINDOW_TOKENS, declared_tokens(folder) or WINDOW_TOKENS)
         weights = weights_of(folder, quantised=precision == "int8")
         if weights.suffix != ".onnx":
-            weights = _converted(folder, cache, precision)
+            weights = _made_by(
+                "bert_graph", folder, _cached_as(weights, cache, precision), precision
+            )
+        elif quantise_onnx:
+            weights = _made_by("quantising", weights, _cached_as(weights, cache, "int8"))
         if inner_output:
             weights = _with_output(weights, cache, inner_output)
         self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
@@ -101,9 +104,9 @@ class Transformer:
         self._inputs = [item.name for item in self._session.get_inputs()]
 
     async def run(
-        self, inputs: Sequence[str | tuple[str, str]], reduce: Reducer, threads: Executor
-    ) -> tuple[NDArray[np.float32], int]:
-        """One row for each input, made by `reduce` of the output and the mask; and the tokens."""
+        self, inputs: Sequence[str | tuple[str, str]], reduce: Reducer[_T], threads: Executor
+    ) -> tuple[list[_T], int]:
+        """A result for each input, and the count of their tokens."""
         loop = asyncio.get_running_loop()
         if len(inputs) == 1:
             return await loop.run_in_executor(threads, self.run_one, inputs[0], reduce)
@@ -118,12 +121,10 @@ class Transformer:
             ]
             runs.append(loop.run_in_executor(threads, self._infer, batch, reduce))
             done += len(batch)
-        rows = np.concatenate(await asyncio.gather(*runs))
-        return rows[np.argsort(order)], sum(map(len, encoded))
+        rows = list(chain.from_iterable(await asyncio.gather(*runs)))
+        return [rows[at] for at in np.argsort(order)], sum(map(len, encoded))
 
-    def run_one(
-        self, item: str | tuple[str, str], reduce: Reducer
-    ) -> tuple[NDArray[np.float32], int]:
+    def run_one(self, item: str | tuple[str, str], reduce: Reducer[_T]) -> tuple[list[_T], int]:
         encoded = self._encode(item)
         return self._infer([encoded], reduce), len(encoded)
 
@@ -145,12 +146,13 @@ class Transformer:
     def _encode(self, item: str | tuple[str, str]) -> Encoding:
         return self._tokenizer.encode(item, padding=None, truncation=Truncation(self.window_tokens))
 
-    def _infer(self, batch: list[Encoding], reduce: Reducer) -> NDArray[np.float32]:
+    def _infer(self, batch: list[Encoding], reduce: Reducer[_T]) -> list[_T]:
         ids, types, mask = np.zeros((3, len(batch), len(batch[0])), np.int64)
         for i, item in enumerate(batch):
             ids[i, : len(item)], types[i, : len(item)] = item.ids, item.type_ids
             mask[i, : len(item)] = 1
-        return reduce(self._run(ids, mask, types)[0], mask)
+        output = self._run(ids, mask, types)[0]
+        return [reduce(output[i, : len(item)], ids[i, : len(item)]) for i, item in enumerate(batch)]
 
     def _run(
         self, ids: NDArray[np.int64], mask: NDArray[np.int64], types: NDArray[np.int64]

@@ -6,20 +6,21 @@ erasure wait for writers and shut out new ones. It is also where a read-only cal
 
 import secrets
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Text, any_, bindparam, func, select
+from sqlalchemy import ColumnElement, Text, Uuid, any_, bindparam, func, select
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from app.database.engine import Database
 from app.database.models import Dataset, Project
 from app.database.models.base import DatasetRow, Json
 from app.database.sessions import ReadSession, WriteSession
-from app.database.statements import AnySelect
+from app.database.statements import AnySelect, DatasetKey
 from app.kit.errors import Forbidden, NotFound
 from app.runtime import Caller
 from app.tenancy.datasets.locking import Lock as Lock
@@ -31,6 +32,7 @@ _NOUNS = ("atlas", "brook", "cedar", "delta", "ember", "fjord", "grove", "heron"
 
 
 _Reader = ReadSession | AsyncConnection
+_Columns = Callable[[DatasetKey], Sequence[ColumnElement[Any]]]
 
 # Where rows were last found. Without that, Citus has to ask every shard for a thread's id.
 _homes: OrderedDict[UUID, UUID] = OrderedDict()
@@ -130,6 +132,32 @@ async def find_dataset(
 ) -> DatasetRef | None:
     caller.must_reach(name)
     return await _find(reader, caller, name, lock, fresh=_is_fresh(reader))
+
+
+async def find_dataset_with(
+    database: Database, caller: Caller, name: str, columns: _Columns, values: Mapping[str, object]
+) -> tuple[DatasetRef, Sequence[Any]] | None:
+    """Also reads columns of it, whose parameters are in `values`, in the same round trip."""
+    caller.must_reach(name)
+    async with database.autocommit() as connection:
+        if database.traits.distributed:  # they are on a shard, which must be named by value
+            if not (dataset := await _select(connection, caller, name)):
+                return None
+            alone = _with_columns(columns, together=False)
+            return dataset, (await connection.execute(alone, {**values, "id": dataset.id})).one()
+        scope = {"wanted": name, "project_id": caller.project_id, "only": caller.dataset}
+        rows = await connection.execute(_with_columns(columns, together=True), {**values, **scope})
+    for row in rows:
+        dataset = DatasetRef(row.id, row.name, row.project_id, row.settings, caller.api_key_id)
+        return dataset, row[len(_DATASETS.selected_columns) :]
+    return None
+
+
+@cache
+def _with_columns(columns: _Columns, *, together: bool) -> AnySelect:
+    if together:
+        return _lookup("name", scoped=True, lock=None, wait=True).add_columns(*columns(Dataset.id))
+    return select(*columns(bindparam("id", type_=Uuid)))
 
 
 async def find_shared(

@@ -24,6 +24,7 @@ def message(text, cosine=0.0, *, on="2024-01-10T12:00", **columns):
         "offset": 0,
         "received": 0,
         "asks": "?" in text,
+        "is_user": True,
         "speaker": None,
         "model": "test",
     }
@@ -44,7 +45,7 @@ def ranked(text, *messages, count=10, hidden=(), embedded=True, **weights):
     corpus.add(rows)
     query = Query(text, np.array([1, 0], np.float32) if embedded else None, MIN_SIMILARITY)
     allowed = corpus.alive & ~corpus.among(each.id for each in hidden)
-    found = rank_messages(corpus, query, allowed, count, replace(WEIGHTS, **weights))
+    found = rank_messages(corpus, query, allowed, count, replace(WEIGHTS, **weights)).hits
     by_id = {each.id: each for each in rows}
     for hit in found:
         by_id[hit.id].hit = hit

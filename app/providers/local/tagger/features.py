@@ -36,7 +36,9 @@ class Word:
 
 
 def load_encoder(cache: Path, folder: Path | None = None) -> Transformer:
-    return Transformer(folder or model_folder(ENCODER), cache, inner_output=INNER_OUTPUT)
+    return Transformer(
+        folder or model_folder(ENCODER), cache, inner_output=INNER_OUTPUT, quantise_onnx=True
+    )
 
 
 def words_of(text: str) -> list[Word]:
