@@ -156,7 +156,7 @@ class Memshelf:
 
 
 @contextmanager
-def memshelf(folder: Path, **environment: str) -> Iterator[Memshelf]:
+def memshelf(folder: Path, program: str = MEMSHELF, /, **environment: str) -> Iterator[Memshelf]:
     """The default server, with local providers, on a data folder of its own."""
     port, log = free_port(), folder / "memshelf.log"
     environment = {
@@ -166,7 +166,7 @@ def memshelf(folder: Path, **environment: str) -> Iterator[Memshelf]:
         "MEMSHELF_EMBEDDER": "local",
         "MEMSHELF_RERANK_DEADLINE_MS": "120000",
     } | environment
-    command = [MEMSHELF, "serve", "--port", str(port)]
+    command = [program, "serve", "--port", str(port)]
     with http_process(command, port, log, environment) as (http, memory):
         [key] = re.findall(r"ms_[0-9a-f]{64}", log.read_text())
         http.headers["Authorization"] = f"Bearer {key}"
