@@ -140,6 +140,7 @@ async def test_an_append_a_recall_and_a_job_s_work_each_touch_one_shard(new_data
             shards.clear()
             await worker._handle(job)
             assert shards == own, job.kind
+        await watch_backlogs(service.runtime)
         shards.clear()
         assert "oslo" in await api.block("Where do I live?", include=["profile"], threadId=thread)
         await api.note("Oslo is dark in winter")
