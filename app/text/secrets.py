@@ -42,6 +42,9 @@ _CARD = re.compile(
     r"(?<![\w.-])[2-6]\d{3}(?:[ -]?\d{4}){3}(?:\d{3})?(?![\w-])|"
     r"(?<![\w.-])3\d{3}[ -]?\d{6}[ -]?\d{4,5}(?![\w-])"
 )
+# Every pattern above needs one of these. Most of what people say has none.
+_ANY_SIGN = re.compile(r"[\d_]|://|PRIVATE KEY|AIza|A[KS]IA|glpat-|xox|eyJ")
+_SHORT = 10_000
 
 
 def secret_in(text: str) -> str | None:
@@ -50,6 +53,8 @@ def secret_in(text: str) -> str | None:
 
 
 def masked(text: str) -> str:
+    if len(text) < _SHORT and not _ANY_SIGN.search(text):
+        return text
     for pattern in (*_COMPILED.values(), _TOLD):
         part: str | int = "secret" if "secret" in pattern.groupindex else 0
         text = _without(text, [found.span(part) for found in matches(pattern, text)])

@@ -14,7 +14,7 @@ from app.search.corpus import Corpus, Extras
 from app.search.query import Hit
 
 # Matching this many bytes of token states takes as long as a character of other work.
-_BYTES_PER_CHAR = 20
+_BYTES_PER_CHAR = 50
 
 
 @dataclass(frozen=True)

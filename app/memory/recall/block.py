@@ -135,10 +135,19 @@ class _Budget:
     def __init__(self, tokens: float) -> None:
         self.left = tokens - count_tokens(CONTEXT_INTRO)
         self._paid: set[str] = set()
+        self._costs: dict[str, int] = {}
+
+    def _cost(self, line: str) -> int:
+        if line not in self._costs:
+            self._costs[line] = count_tokens("\n" + line)
+        return self._costs[line]
 
     def buy(self, lines: Sequence[str], shared: Sequence[str], keeping: float = 0) -> bool:
         """`shared` lines, such as headings, are paid for once."""
-        cost = sum(count_tokens("\n" + text) for text in [*lines, *set(shared) - self._paid])
+        # No token stands for more than four characters, which spares most of the counting.
+        if sum(map(len, lines)) > 4 * (self.left - keeping):
+            return False
+        cost = sum(map(self._cost, [*lines, *set(shared) - self._paid]))
         if cost > self.left - keeping:
             return False
         self.left -= cost
