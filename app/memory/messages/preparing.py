@@ -86,7 +86,9 @@ async def prepare_by_key(
     async with runtime.db.read() as session:
         dataset = await find_dataset(session, caller, body.dataset)
         thread = await find_thread(session, dataset.id, body.thread) if dataset else None
-        stored = thread and await _load(session, thread.dataset_id, thread.id, body.message_limit)
+        if thread is None:
+            return schemas.Window()
+        stored = await _load(session, thread.dataset_id, thread.id, body.message_limit)
     if stored is None:
         return schemas.Window()
     prepared = await _prepared(stored, body.dataset, body)
