@@ -11,8 +11,10 @@ import asyncpg
 import numpy as np
 
 from app.memory.sources.messages import message_columns
+from app.text.terms import term_hashes
 
 _PER_THREAD = 50
+_BYTES_PER_TOKEN = 48
 _START = datetime(2024, 1, 1, tzinfo=UTC)
 _MESSAGE_COLUMNS = (
     *("dataset_id", "id", "thread_id", "sequence_number", "role", "content", "created_at"),
@@ -21,7 +23,8 @@ _MESSAGE_COLUMNS = (
 
 
 class Filler:
-    """Each row is one of the given texts. Its vector is that text's, moved at random."""
+    """Each row is one of the given texts. Its vector is that text's, moved at random, and its
+    token states are random."""
 
     def __init__(self, url: str, texts: Sequence[str], vectors: Any, embedding_model: str) -> None:
         self._url, self._texts, self._vectors, self._embedding_model = (
@@ -31,6 +34,7 @@ class Filler:
             embedding_model,
         )
         self._columns = [message_columns("user", text) for text in texts]
+        self._token_counts = [len(term_hashes(text)) for text in texts]
         self._random = np.random.default_rng(1)
 
     def fill(self, sizes: dict[str, int]) -> None:
@@ -63,8 +67,14 @@ class Filler:
             *zip(*threads, strict=True),
             _PER_THREAD,
         )
+        # The store may be an earlier release's.
+        with_tokens = await connection.fetchval(
+            """SELECT count(*) > 0 FROM information_schema.columns
+               WHERE table_name = 'message_passages' AND column_name = 'tokens'"""
+        )
         for start in range(0, len(threads), 400):
-            messages, passages = zip(*self._rows(threads[start : start + 400]), strict=True)
+            rows = self._rows(threads[start : start + 400], with_tokens=with_tokens)
+            messages, passages = zip(*rows, strict=True)
             await connection.copy_records_to_table(
                 "messages", records=messages, columns=_MESSAGE_COLUMNS
             )
@@ -73,35 +83,20 @@ class Filler:
         await connection.execute("CHECKPOINT")
         await connection.close()
 
-    def _rows(self, threads: list[tuple[UUID, UUID]]) -> Iterator[tuple[tuple[Any, ...], ...]]:
+    def _rows(
+        self, threads: list[tuple[UUID, UUID]], *, with_tokens: bool
+    ) -> Iterator[tuple[tuple[Any, ...], ...]]:
         picks = self._random.integers(len(self._texts), size=len(threads) * _PER_THREAD)
         noise = self._random.standard_normal((len(picks), self._vectors.shape[1]), np.float32)
         vectors = self._vectors[picks] + 0.03 * noise
         halves = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(">f2")
         header = struct.pack(">HH", halves.shape[1], 0)
+        mark = self._embedding_model + ("+tokens" if with_tokens else "")
         for row, pick in enumerate(picks):
             (dataset, thread), message = threads[row // _PER_THREAD], uuid4()
             said, derived = _START + timedelta(minutes=row), self._columns[pick]
-            yield (
-                (
-                    *(
-                        dataset,
-                        message,
-                        thread,
-                        row % _PER_THREAD + 1,
-                        "user",
-                        self._texts[pick],
-                        said,
-                    ),
-                    *(
-                        said,
-                        0,
-                        False,
-                        derived["self_disclosure"],
-                        derived["terms"],
-                        1,
-                        self._embedding_model,
-                    ),
-                ),
-                (dataset, message, 0, header + halves[row].tobytes(), self._embedding_model),
-            )
+            spoken = (dataset, message, thread, row % _PER_THREAD + 1, "user", self._texts[pick])
+            searched = (derived["self_disclosure"], derived["terms"], 1, mark)
+            passage = (dataset, message, 0, header + halves[row].tobytes(), self._embedding_model)
+            tokens = self._random.bytes(_BYTES_PER_TOKEN * self._token_counts[pick])
+            yield (*spoken, said, said, 0, False, *searched), (*passage, *[tokens] * with_tokens)

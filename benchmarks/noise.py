@@ -72,7 +72,7 @@ class Noisy:
     def fill(self, count: int) -> None:
         self.server.load("small", [said(sentence())])
         self.server.wait_until_searchable()
-        [(model,)] = sql(self.database_url, "SELECT max(embedding_model) FROM messages")
+        [(model,)] = sql(self.database_url, "SELECT max(embedding_model) FROM message_passages")
         vectors = np.random.default_rng(1).standard_normal((1000, 384), np.float32) / 20
         Filler(self.database_url, [sentence() for _ in vectors], vectors, model).fill(
             {DATASET: count}

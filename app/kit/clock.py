@@ -23,4 +23,5 @@ def offset_minutes(moment: datetime) -> int:
 def at_offset(moment: datetime, minutes: int) -> datetime:
     """The moment as its speaker's clock showed it."""
     # The last day there is has no room for an offset.
-    return moment.astimezone(timezone(timedelta(minutes=minutes if moment.year < 9999 else 0)))
+    shifted = minutes and moment.year < 9999
+    return moment.astimezone(timezone(timedelta(minutes=minutes)) if shifted else UTC)

@@ -4,12 +4,14 @@ import asyncio
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, TypeVar
 from uuid import UUID
 
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
+    Row,
     Uuid,
     bindparam,
     cast,
@@ -20,7 +22,7 @@ from sqlalchemy import (
 
 from app.database.engine import Database
 from app.database.models import Revision
-from app.database.statements import DatasetKey, as_json_rows
+from app.database.statements import AnySelect, DatasetKey, as_json_rows
 from app.kit import metrics
 from app.kit.errors import Busy
 from app.kit.slots import current_tenant
@@ -32,6 +34,7 @@ from app.search.specs import CorpusSpec
 _T = TypeVar("_T")
 
 _PAGE = 500
+_LAST_ID = UUID(int=2**128 - 1)
 # Up to this size, which is some 2,000 messages, scoring takes less time than a thread does.
 _INLINE_BYTES = 1_500_000
 _INLINE_ROWS = 20
@@ -79,6 +82,8 @@ class Searcher:
     origin: int
 
     async def scan(self, spec: CorpusSpec, score: Callable[[Corpus], _T]) -> _T:
+        if (corpus := self.cache.at_hand(self, spec)) is not None:
+            return score(corpus)
         # Shielded: a caller that gives up must not free the corpus while a thread is using it.
         scanning = asyncio.shield(self.cache.scan(self, spec, score))
         try:
@@ -112,6 +117,24 @@ class CorpusCache:
         counts = {name: (latest, erased) for name, latest, erased, _ in rows}
         return Searcher(self, dataset_id, counts, rows[0][3] if rows else 0)
 
+    def at_hand(self, searcher: Searcher, spec: CorpusSpec) -> Corpus | None:
+        """The corpus, if it can be scored at once: up to date, small, and in nobody's use."""
+        cached = self._datasets.get(searcher.dataset_id)
+        entry = cached.entries.get(spec) if cached else None
+        if (
+            cached is None
+            or entry is None
+            or entry.lock.locked()
+            or entry.origin != searcher.origin
+            or entry.corpus.revision != searcher.revisions.get(spec.name, (0, 0))[0]
+            or entry.corpus.size_in_bytes > _INLINE_BYTES
+        ):
+            return None
+        metrics.CACHE_READS.labels("hit").inc()
+        self._datasets.move_to_end(searcher.dataset_id)
+        self._recount(searcher.dataset_id, cached)
+        return entry.corpus
+
     async def scan(self, searcher: Searcher, spec: CorpusSpec, score: Callable[[Corpus], _T]) -> _T:
         dataset_id = searcher.dataset_id
         cached = self._datasets.setdefault(dataset_id, _Cached(current_tenant.get()))
@@ -122,8 +145,7 @@ class CorpusCache:
         async with entry.lock:
             metrics.CACHE_READS.labels(await self._refresh(entry, searcher, spec)).inc()
             if self._datasets.get(dataset_id) is cached:
-                self._resize(cached, sum(e.size_in_bytes for e in cached.entries.values()))
-                self._evict(dataset_id)
+                self._recount(dataset_id, cached)
             return await _sized(entry.corpus, lambda: score(entry.corpus))
 
     async def _refresh(self, entry: _Entry, searcher: Searcher, spec: CorpusSpec) -> str:
@@ -153,20 +175,37 @@ class CorpusCache:
         await _sized(corpus, lambda: corpus.keep_only(present))
 
     async def _catch_up(self, corpus: Corpus, dataset_id: UUID, spec: CorpusSpec) -> None:
-        table = spec.table
-        changed = spec.rows(dataset_id, self._embedding_model).limit(_PAGE)
-        page = changed.where(table.revision > corpus.revision)
-        while True:
+        """While one page is added, the next is on its way."""
+        statement = _page(spec, self._embedding_model)
+
+        async def after(revision: int, row_id: UUID) -> Sequence[Row[*tuple[Any, ...]]]:
+            values = {"dataset": dataset_id, "after_revision": revision, "after_id": row_id}
             async with self._database.autocommit() as connection:
-                rows = (await connection.execute(page)).all()
-            size = corpus.size_in_bytes + sum(len(row.vectors or b"") for row in rows)
-            if len(rows) > _INLINE_ROWS or (rows and size > _INLINE_BYTES):
-                await in_thread(corpus.add, rows)
-            elif rows:
-                corpus.add(rows)
-            if len(rows) < _PAGE:
-                return
-            page = changed.where(tuple_(table.revision, table.id) > (rows[-1][1], rows[-1][0]))
+                return (await connection.execute(statement, values)).all()
+
+        async def add(rows: Sequence[Row[*tuple[Any, ...]]]) -> None:
+            columns = dict(zip(rows[0]._fields, zip(*rows, strict=True), strict=True))
+            size = corpus.size_in_bytes + sum(len(each or b"") for each in columns["vectors"])
+            if len(rows) > _INLINE_ROWS or size > _INLINE_BYTES:
+                await in_thread(corpus.add_columns, columns)
+            else:
+                corpus.add_columns(columns)
+
+        rows = await after(corpus.revision, _LAST_ID)
+        while len(rows) == _PAGE:
+            coming = asyncio.create_task(after(rows[-1].revision, rows[-1].id))
+            try:
+                await add(rows)
+            finally:
+                rows = await coming
+        if rows:
+            await add(rows)
+
+    def _recount(self, dataset_id: UUID, cached: _Cached) -> None:
+        size = sum(entry.size_in_bytes for entry in cached.entries.values())
+        if size != cached.size:
+            self._resize(cached, size)
+            self._evict(dataset_id)
 
     def _resize(self, cached: _Cached, size: int) -> None:
         half = self._max_bytes // 2
@@ -183,6 +222,14 @@ class CorpusCache:
             own = (key for key in others if self._datasets[key].tenant == largest)
             oldest = next(own, others[0]) if charge > self._max_bytes // 2 else others[0]
             self._resize(self._datasets.pop(oldest), 0)
+
+
+@cache
+def _page(spec: CorpusSpec, embedding_model: str | None) -> AnySelect:
+    after = tuple_(bindparam("after_revision", type_=BigInteger), bindparam("after_id", type_=Uuid))
+    rows = spec.rows(bindparam("dataset", type_=Uuid), embedding_model)
+    later = tuple_(spec.table.revision, spec.table.id) > after
+    return rows.where(later).limit(literal_column(str(_PAGE)))
 
 
 async def _sized(corpus: Corpus, work: Callable[[], _T]) -> _T:

@@ -1,7 +1,7 @@
 """One table of one dataset, laid out in arrays so that a query can score every row."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import compress
 from typing import Any
 from uuid import UUID
@@ -143,25 +143,29 @@ class Corpus:
 
     def add(self, rows: Sequence[Any]) -> None:
         """Rows have `id`, `terms`, `vectors` (in halfvec's binary form) and the named columns."""
-        first = len(self)
+        names = ("id", "terms", "vectors", *self._numbers, *self._labels)
+        self.add_columns({name: [getattr(row, name) for row in rows] for name in names})
+
+    def add_columns(self, columns: Mapping[str, Sequence[Any]]) -> None:
+        first, ids, terms = len(self), columns["id"], columns["terms"]
         self.memo.clear()
-        self._alive.extend(np.ones(len(rows)))
-        self._alive.values[self.places(row.id for row in rows)] = False
-        self.ids += [row.id for row in rows]
-        self._short_ids.extend(_short_ids_of(b"".join(row.id.bytes for row in rows)))
-        self._places.update(zip(self.ids[first:], range(first, len(self)), strict=True))
+        self._alive.extend(np.ones(len(ids)))
+        self._alive.values[self.places(ids)] = False
+        self.ids += ids
+        self._short_ids.extend(_short_ids_of(b"".join([each.bytes for each in ids])))
+        self._places.update(zip(ids, range(first, len(self)), strict=True))
         for name, column in self._numbers.items():
-            column.extend([getattr(row, name) for row in rows])
+            column.extend(columns[name])
         for name, column in self._labels.items():
             codes = self._codes[name]
-            column.extend([codes.setdefault(getattr(row, name), len(codes)) for row in rows])
-        lengths = [len(row.terms) for row in rows]
+            for value in dict.fromkeys(columns[name]):
+                codes.setdefault(value, len(codes))
+            column.extend(list(map(codes.__getitem__, columns[name])))
+        lengths = list(map(len, terms))
         self._lengths.extend(lengths)
         self._term_ends.extend(len(self._terms.values) + np.cumsum(lengths))
-        self._terms.extend(
-            np.concatenate([(), *(row.terms for row in rows)], dtype=np.int32, casting="unsafe")
-        )
-        self._add_vectors([(first + i, row.vectors) for i, row in enumerate(rows) if row.vectors])
+        self._terms.extend(np.concatenate([(), *terms], dtype=np.int32, casting="unsafe"))
+        self._add_vectors([pair for pair in enumerate(columns["vectors"], first) if pair[1]])
 
     def keep_only(self, ids: bytes) -> None:
         self.memo.clear()
@@ -194,17 +198,19 @@ class Corpus:
             np.dot(stored[block].astype(np.float32), vector, out=cosines[block])
         cosines *= self._scales.values
         owners = self._vector_rows.values
-        starts = np.flatnonzero(np.diff(owners, prepend=-1))
-        best[owners[starts]] = np.maximum.reduceat(cosines, starts)
+        np.fmax.at(best, owners, cosines)
         return best
 
-    def nearest_passage(self, row: int, vector: NDArray[np.float32]) -> int | None:
+    def nearest_passages(self, rows: Rows, vector: NDArray[np.float32]) -> list[int | None]:
         """None for a row with fewer than two vectors."""
-        own = slice(*np.searchsorted(self._vector_rows.values, np.array([row, row + 1], np.int32)))
-        stored = self._vectors.values[own]
-        if len(stored) < 2 or len(stored[0]) != len(vector):
-            return None
-        return int(np.argmax(stored.astype(np.float32) @ vector * self._scales.values[own]))
+        stored, scales = self._vectors.values, self._scales.values
+        bounds = np.searchsorted(self._vector_rows.values, np.array([rows, rows + 1], np.int32))
+        return [
+            int(np.argmax(stored[start:end].astype(np.float32) @ vector * scales[start:end]))
+            if end - start > 1 and len(stored[0]) == len(vector)
+            else None
+            for start, end in bounds.T.tolist()
+        ]
 
     def bm25(self, terms: Iterable[int], *, relative: bool = False) -> Scores:
         """Scores from this dataset's own statistics.
@@ -216,23 +222,24 @@ class Corpus:
     def bm25_with_rarities(
         self, terms: Iterable[int], *, relative: bool = False
     ) -> tuple[Scores, dict[int, float]]:
-        scores, rarities = np.zeros(len(self), np.float32), dict[int, float]()
-        if not len(self._terms.values):
-            return scores, rarities
+        wanted, count = sorted(set(terms)), len(self._places)
+        if not (wanted and count and len(self._terms.values)):
+            return np.zeros(len(self), np.float32), {}
         alive, lengths = self._alive.values, self._lengths.values
-        count = len(self._places)
-        mean_length = max(1.0, lengths.sum(where=alive) / count)
-        for term in sorted(set(terms)):
-            found = np.flatnonzero(self._terms.values == term)
-            owners = np.searchsorted(self._term_ends.values, found, side="right")
-            rows, times = np.unique(owners[alive[owners]], return_counts=True)
-            rarity = np.log1p((count - len(rows) + 0.5) / (len(rows) + 0.5))
-            damping = _K1 * (1 - _B + _B * lengths[rows] / mean_length)
-            scores[rows] += rarity * times * (_K1 + 1) / (times + damping)
-            # A term that occurs nowhere counts as much as one that occurs once.
-            rarities[term] = float(min(rarity, np.log1p((count - 0.5) / 1.5)))
-        attainable = sum(rarities.values())
-        return scores / np.float32(attainable) if relative and attainable else scores, rarities
+        if "mean length" not in self.memo:
+            self.memo["mean length"] = max(1.0, lengths.sum(where=alive) / count)
+        found = [(self._terms.values == term).nonzero()[0] for term in wanted]
+        owners = self._term_ends.values.searchsorted(np.concatenate(found), side="right")
+        pairs = np.arange(len(wanted)).repeat([len(each) for each in found]) * len(self) + owners
+        pairs, times = np.unique(pairs[alive[owners]], return_counts=True)
+        which, rows = np.divmod(pairs, len(self))
+        # A term that occurs nowhere counts as much as one that occurs once.
+        holders = np.maximum(np.bincount(which, minlength=len(wanted)), 1)
+        rarity = np.log1p((count - holders + 0.5) / (holders + 0.5))
+        damping = _K1 * (1 - _B + _B * lengths[rows] / self.memo["mean length"])
+        parts = rarity[which] * times * (_K1 + 1) / (times + damping)
+        scores = np.bincount(rows, parts, len(self)) / (rarity.sum() if relative else 1)
+        return scores.astype(np.float32), dict(zip(wanted, rarity.tolist(), strict=True))
 
 
 def _short_ids_of(ids: bytes) -> NDArray[np.uint64]:

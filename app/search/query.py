@@ -51,18 +51,20 @@ class Hit:
 
 
 def hits(corpus: Corpus, rows: Rows, scores: NDArray[np.floating], signals: Signals) -> list[Hit]:
-    columns = np.nan_to_num(np.array([values[rows] for values in signals.values()], float))
+    columns = np.array([values[rows] for values in signals.values()], float)
+    columns[np.isnan(columns)] = 0
+    totals, parts = scores[rows].astype(float).round(6).tolist(), columns.T.round(4).tolist()
     return [
-        Hit(corpus.ids[row], round(float(scores[row]), 6), dict(zip(signals, parts, strict=True)))
-        for row, parts in zip(rows, columns.T.round(4).tolist(), strict=True)
+        Hit(corpus.ids[row], total, dict(zip(signals, own, strict=True)))
+        for row, total, own in zip(rows.tolist(), totals, parts, strict=True)
     ]
 
 
 def with_passages(found: list[Hit], corpus: Corpus, query: Query) -> list[Hit]:
     if query.vector is None:
         return found
-    rows = corpus.places(hit.id for hit in found)
+    nearest = corpus.nearest_passages(corpus.places(hit.id for hit in found), query.vector)
     return [
-        replace(hit, passage=corpus.nearest_passage(row, query.vector))
-        for hit, row in zip(found, rows, strict=True)
+        hit if passage is None else replace(hit, passage=passage)
+        for hit, passage in zip(found, nearest, strict=True)
     ]

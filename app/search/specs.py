@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -11,10 +12,13 @@ from sqlalchemy import (
     ColumnElement,
     Dialect,
     Double,
+    Executable,
     LargeBinary,
     SQLColumnExpression,
     TypeDecorator,
+    Uuid,
     and_,
+    bindparam,
     case,
     func,
     literal,
@@ -26,10 +30,10 @@ from sqlalchemy.dialects.postgresql import aggregate_order_by, insert
 from app.database.models import Revision
 from app.database.models.base import Embedded, Passage, Searchable
 from app.database.sessions import WriteSession
-from app.database.statements import AnySelect
+from app.database.statements import AnySelect, DatasetKey
 
 Expression = SQLColumnExpression[Any]
-Vectors = Callable[[UUID, str | None], Expression]
+Vectors = Callable[[DatasetKey, str | None], Expression]
 
 
 class _Integers(TypeDecorator[NDArray[np.int32]]):
@@ -53,13 +57,13 @@ class CorpusSpec:
     labels: Mapping[str, Expression]
     condition: SQLColumnExpression[bool] | None = None
 
-    def of_dataset(self, dataset_id: UUID) -> ColumnElement[bool]:
+    def of_dataset(self, dataset_id: DatasetKey) -> ColumnElement[bool]:
         return and_(
             self.table.dataset_id == dataset_id,
             true() if self.condition is None else self.condition,
         )
 
-    def rows(self, dataset_id: UUID, embedding_model: str | None) -> AnySelect:
+    def rows(self, dataset_id: DatasetKey, embedding_model: str | None) -> AnySelect:
         table = self.table
         named = {
             "vectors": self.vectors(dataset_id, embedding_model),
@@ -79,13 +83,20 @@ async def next_revision(
     session: WriteSession, dataset_id: UUID, spec: CorpusSpec, *, erasing: bool = False
 ) -> int:
     """The number to stamp changed rows with. Other writers of the table wait until commit."""
-    following = Revision.latest + 1
-    first = insert(Revision).values(dataset_id=dataset_id, corpus=spec.name, latest=1, erased=0)
+    counted = await session.execute(_counting(spec.name, erasing), {"dataset": dataset_id})
+    latest: int = counted.scalar_one()
+    return latest
+
+
+@cache
+def _counting(corpus: str, erasing: bool) -> Executable:
+    following, dataset_id = Revision.latest + 1, bindparam("dataset", type_=Uuid)
+    first = insert(Revision).values(dataset_id=dataset_id, corpus=corpus, latest=1, erased=0)
     statement = first.on_conflict_do_update(
         index_elements=[Revision.dataset_id, Revision.corpus],
         set_={"latest": following, "erased": following if erasing else Revision.erased},
     )
-    return (await session.execute(statement.returning(Revision.latest))).scalar_one()
+    return statement.returning(Revision.latest).execution_options(dml_strategy="raw")
 
 
 def epoch_seconds(column: Expression) -> ColumnElement[float]:

@@ -37,7 +37,7 @@ def clean_json(value: Any, depth: int = 0) -> Any:
 
 def one_line(text: str) -> str:
     """Turn each run of line breaks and tabs into a space, so a value cannot start a new line."""
-    return _LINE_BREAKS.sub(" ", text).strip()
+    return (text if text.isprintable() else _LINE_BREAKS.sub(" ", text)).strip()
 
 
 def clip(text: str, length: int) -> str:

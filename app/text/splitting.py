@@ -74,6 +74,8 @@ def _wrap(sentence: str, length: int) -> list[str]:
 
 def passage_spans(text: str, length: int) -> list[tuple[int, int]]:
     """Where each passage lies in the text, which has the line breaks that the passage has lost."""
+    if len(text) <= length:
+        return [(len(text) - len(text.lstrip()), len(text.rstrip()))] if text.strip() else []
     spans, at = [], 0
     for passage in passages(text, length):
         start = None

@@ -7,6 +7,8 @@ from app.text.splitting import slices
 # A regex holds the interpreter until it is done.
 _SLICE = 10_000
 _PIECE = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[0-9]{1,2}|\n| {2,4}|[^ ]")
+# A character of three bytes or more counts twice.
+_WIDE = re.compile("[\u0800-\U0010ffff]")
 
 
 def count_tokens(text: str) -> int:
@@ -15,5 +17,4 @@ def count_tokens(text: str) -> int:
 
 
 def _pieces(text: str) -> int:
-    pieces = _PIECE.findall(text)
-    return len(pieces) + sum(len(piece.encode()) > 2 for piece in pieces if not piece.isascii())
+    return len(_PIECE.findall(text)) + (0 if text.isascii() else len(_WIDE.findall(text)))

@@ -1,5 +1,6 @@
 """Writes the context block, within a token budget."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -144,6 +145,8 @@ class _Budget:
 
     def buy(self, lines: Sequence[str], shared: Sequence[str], keeping: float = 0) -> bool:
         """`shared` lines, such as headings, are paid for once."""
+        if self.left == math.inf:
+            return True
         # No token stands for more than four characters, which spares most of the counting.
         if sum(map(len, lines)) > 4 * (self.left - keeping):
             return False
@@ -171,6 +174,8 @@ def pack(
     budget = _Budget(max_tokens or _UNBOUNDED)
     share = max_tokens * _PROFILE_SHARE if max_tokens else _PROFILE_TOKENS
     _pack_profile(block, profile, facts, budget, keeping=max(0, budget.left - share))
+    if not max_tokens:
+        budget.left = math.inf
     shown = block.profile_ids
 
     def take(exchange: Sequence[Excerpt], most: float = _UNBOUNDED) -> None:
@@ -288,4 +293,4 @@ def _excerpt_line(excerpt: Excerpt) -> str:
     if excerpt.kind == PASSAGES.kind:
         return f"- [{origin}{excerpt.speaker}] {excerpt.text}"
     remark = f"  ({excerpt.remark})" if excerpt.remark else ""
-    return f"- [{origin}{excerpt.said_at:%Y-%m-%d}] {excerpt.speaker}: {excerpt.text}{remark}"
+    return f"- [{origin}{excerpt.said_at.date()}] {excerpt.speaker}: {excerpt.text}{remark}"

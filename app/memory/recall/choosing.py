@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 from uuid import UUID
 
-from app.database.models import Message
+from app.database.models import Note
 from app.kit import clock
 from app.kit.threads import in_thread
 from app.memory.recall.block import Block, pack
 from app.memory.recall.deletions import deletions_in, without_deleted
 from app.memory.recall.excerpts import Excerpt, make_excerpts, passage_excerpts
+from app.memory.recall.found_message import FoundMessage
 from app.memory.recall.merging import interleaved
 from app.memory.recall.retrieval import Candidates
-from app.memory.recall.schemas import Explained
 from app.memory.recall.understanding import Search
 from app.memory.sources.derived import fact_text
 from app.text.cleaning import one_line
@@ -25,11 +26,20 @@ _OVER_BUDGET = "it did not fit in maxTokens"
 _BELOW_LIMIT = "it ranked below the limit"
 
 
+class Outcome(NamedTuple):
+    """What became of a candidate."""
+
+    kind: str
+    id: UUID
+    text: str
+    # Why it is not in the block, if it is not.
+    left_out: str | None
+
+
 @dataclass(frozen=True)
 class Choice:
     block: Block
-    # Every candidate, with its score and any reason for leaving it out.
-    explained: list[Explained]
+    outcomes: list[Outcome]
 
 
 async def choose(search: Search, found: Candidates) -> Choice:
@@ -40,17 +50,22 @@ async def choose(search: Search, found: Candidates) -> Choice:
     firm = [note for note in notes if note.id not in found.notes.loose]
     loose = [note for note in notes if note.id in found.notes.loose]
     first = search.request.message_limit
-    wanted = [*firm, *messages[:first], *loose, *messages[first:]] if search.query.text else []
+    wanted: list[FoundMessage | Note] = []
+    if search.query.text:
+        wanted = [*firm, *messages[:first], *loose, *messages[first:]]
     companions = _companions(messages, [*found.messages, *found.neighbours])
     others = [
         message for own in companions.values() for message in own if message.id not in found.hits
     ]
-    sources = [*wanted, *runners_up, *dict.fromkeys(others)] if wanted else []
+    sources: list[FoundMessage | Note] = (
+        [*wanted, *runners_up, *dict.fromkeys(others)] if wanted else []
+    )
 
     def excerpting() -> tuple[list[Excerpt], list[Excerpt]]:
         return make_excerpts(search, sources, found), passage_excerpts(search, found)
 
-    size = sum(len(row.content) for row in (*sources, *(each.row for each in found.passages)))
+    size = sum(len(row.content) for row in sources)
+    size += sum(len(each.row.content) for each in found.passages)
     excerpts, passages = await in_thread(excerpting) if size > _INLINE_CHARS else excerpting()
 
     held_back = {excerpt.id: excerpt.withheld for excerpt in excerpts if excerpt.withheld}
@@ -83,7 +98,7 @@ async def choose(search: Search, found: Candidates) -> Choice:
         sure=search.request.limit or search.settings.semantic.facts_in_context,
     )
     ranked = [each for each in (*excerpts, *passages) if each.id in found.hits]
-    return Choice(block, _explained(found, ranked, block, held_back))
+    return Choice(block, _outcomes(found, ranked, block, held_back))
 
 
 def _in_one_order(
@@ -100,12 +115,12 @@ def _in_one_order(
 
 
 def _companions(
-    messages: Sequence[Message], loaded: Sequence[Message]
-) -> dict[UUID, list[Message]]:
+    messages: Sequence[FoundMessage], loaded: Sequence[FoundMessage]
+) -> dict[UUID, list[FoundMessage]]:
     """For each message, the question that it answers and the answer that it got."""
-    at = {(each.thread_id, each.sequence_number): each for each in loaded}
+    at = {each.place: each for each in loaded}
 
-    def is_exchange(first: Message | None, second: Message | None) -> bool:
+    def is_exchange(first: FoundMessage | None, second: FoundMessage | None) -> bool:
         if not first or not second or (first.role, first.name) == (second.role, second.name):
             return False
         asks = "?" in first.content[-200:] and len(second.content) < _SHORT_ANSWER_CHARS
@@ -141,22 +156,16 @@ def _last_summary(search: Search, found: Candidates) -> list[list[Excerpt]]:
     )
 
 
-def _explained(
+def _outcomes(
     found: Candidates, excerpts: list[Excerpt], block: Block, held_back: dict[UUID, str]
-) -> list[Explained]:
+) -> list[Outcome]:
     shown = {fact.fact_id for fact in block.facts} | {excerpt.id for excerpt in block.excerpts}
     shown |= block.profile_ids
     items = [("fact", fact.fact_id, fact_text(fact)) for fact in found.facts]
     items += [(each.kind, each.id, f"{each.speaker}: {each.text}") for each in excerpts]
     return [
-        Explained(
-            kind=kind,
-            id=item_id,
-            dataset=found.origins.get(item_id),
-            text=text,
-            score=found.hits[item_id].score,
-            signals=found.hits[item_id].signals,
-            left_out=None if item_id in shown else held_back.get(item_id, _OVER_BUDGET),
+        Outcome(
+            kind, item_id, text, None if item_id in shown else held_back.get(item_id, _OVER_BUDGET)
         )
         for kind, item_id, text in items
     ]

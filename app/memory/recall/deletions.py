@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from app.database.models import Message
 from app.database.models.base import SourceRow
 from app.database.models.enums import ProfileRank, Withdrawal
 from app.memory.facts.attributes import meaning
 from app.memory.recall.claim_states import ClaimState
+from app.memory.recall.found_message import FoundMessage
 from app.text.splitting import sentences
 from app.text.terms import terms
 
@@ -71,9 +71,9 @@ def deletions_in(claims: Sequence[ClaimState], dataset_id: UUID) -> list[Deletio
     return found
 
 
-def echoes(source: SourceRow, text: str, deletions: Sequence[Deletion]) -> bool:
+def echoes(source: FoundMessage | SourceRow, text: str, deletions: Sequence[Deletion]) -> bool:
     """An assistant's "Porto is lovely!" would bring back a deleted home as surely as its source."""
-    place = (source.thread_id, source.sequence_number) if isinstance(source, Message) else ()
+    place = source.place if isinstance(source, FoundMessage) else ()
     return any(
         source.received_at <= each.at and each.is_told_by(text, closely=place == each.reply)
         for each in deletions

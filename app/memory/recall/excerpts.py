@@ -2,22 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
+from typing import NamedTuple
 from uuid import UUID
 
-from app.database.models import Message
 from app.database.models.base import SourceRow
 from app.database.models.enums import Withdrawal
 from app.kit import clock
 from app.memory.recall.claim_states import ClaimState
 from app.memory.recall.deletions import deletions_in, echoes
+from app.memory.recall.found_message import FoundMessage
 from app.memory.recall.quoting import EXCERPT_CHARS, best_passage
 from app.memory.recall.retrieval import Candidates
 from app.memory.recall.understanding import Search
 from app.memory.sources import source_table
 from app.memory.sources.descriptions import readable_text
 from app.memory.sources.documents import PASSAGES
+from app.memory.sources.messages import MESSAGES
 from app.text.cleaning import clip, one_line
 from app.text.splitting import passage_spans
 from app.text.terms import terms
@@ -29,8 +31,7 @@ _REPEATS = "it repeats another line"
 _COMPANION_CHARS = 300
 
 
-@dataclass(frozen=True)
-class Excerpt:
+class Excerpt(NamedTuple):
     kind: str
     id: UUID
     said_at: datetime
@@ -47,25 +48,33 @@ class Excerpt:
     origin: str | None = None
 
 
-def make_excerpts(search: Search, sources: Sequence[SourceRow], found: Candidates) -> list[Excerpt]:
+def make_excerpts(
+    search: Search, sources: Sequence[FoundMessage | SourceRow], found: Candidates
+) -> list[Excerpt]:
     by_source = defaultdict(list)
     for claim in found.claims:
         by_source[claim.dataset_id, claim.source_id].append(claim)
     deletions = {each: deletions_in(found.claims, each) for each in {s.dataset_id for s in sources}}
     hits, wanted = found.hits, set(terms(search.query.text, query=True))
     embedder = search.runtime.providers.embedder
+    masks, moment = search.dataset.masks_secrets, search.view.moment
+    shown_as = cache(lambda speaker: one_line(search.meter.masked(speaker)))
     seen: set[object] = set()
     excerpts = []
     for source in sources:
-        whole, hit = readable_text(source, mask=search.dataset.masks_secrets), hits.get(source.id)
+        whole, hit = readable_text(source, mask=masks), hits.get(source.id)
         matched = (
             passage_spans(whole, embedder.passage_chars)[hit.passage : hit.passage + 1]
             if embedder and hit and hit.passage is not None
             else []
         )
         text = best_passage(whole, wanted, EXCERPT_CHARS if hit else _COMPANION_CHARS, *matched)
-        own, table = by_source[source.dataset_id, source.id], source_table(source)
-        speaker = one_line(search.meter.masked(table.speaker(source)))
+        own = by_source[source.dataset_id, source.id]
+        if isinstance(source, FoundMessage):
+            kind, speaker, place = MESSAGES.kind, shown_as(source.speaker), source.place
+        else:
+            table = source_table(source)
+            kind, speaker, place = table.kind, shown_as(table.speaker(source)), None
         # A message that says nothing but its facts repeats any other that does the same.
         only_facts = own and len(text) - max(len(c.source_quote or "") for c in own) < 8
         gist = frozenset(c.fact_id for c in own) if only_facts else (speaker, text.casefold())
@@ -79,15 +88,14 @@ def make_excerpts(search: Search, sources: Sequence[SourceRow], found: Candidate
         else:
             seen.add(gist)
         said_at = clock.at_offset(source.created_at, source.utc_offset)
-        place = (source.thread_id, source.sequence_number) if isinstance(source, Message) else None
         excerpts.append(
             Excerpt(
-                table.kind,
+                kind,
                 source.id,
                 said_at,
                 speaker,
                 text,
-                _remark(own, search.view.moment),
+                _remark(own, moment) if own else None,
                 withheld,
                 place,
                 found.origins.get(source.id),

@@ -10,7 +10,6 @@ from uuid import UUID
 
 from pydantic import TypeAdapter
 from sqlalchemy import JSON, DateTime, Uuid, bindparam, case, func, literal_column, select
-from sqlalchemy.orm import load_only
 
 from app.database.models import Claim, Entity, Fact, Message
 from app.database.models.base import Json
@@ -18,23 +17,19 @@ from app.database.statements import AnySelect, DatasetKey, as_json_rows, is_in_p
 from app.memory.facts.queries import all_facts, facts_from
 from app.memory.facts.schemas import FactRead
 from app.memory.recall.claim_states import ClaimState, claim_statements
+from app.memory.recall.found_message import FoundMessage
 from app.memory.recall.schemas import RecalledFact
 from app.memory.recall.understanding import Search
 from app.memory.sources.derived import covers
 from app.memory.sources.metadata import fact_metadata, message_metadata
 from app.search.query import Hit
 
-_MESSAGE_COLUMNS = load_only(
-    *(Message.thread_id, Message.sequence_number, Message.role, Message.name, Message.content),
-    *(Message.created_at, Message.utc_offset, Message.received_at),
-    raiseload=True,
-)
 _CLAIMS = TypeAdapter(list[ClaimState])
 
 
 @dataclass(frozen=True)
 class Loaded:
-    messages: dict[UUID, Message] = field(default_factory=dict)
+    messages: dict[UUID, FoundMessage] = field(default_factory=dict)
     claims: Sequence[ClaimState] = ()
     # The fields of each fact.
     facts: dict[UUID, Json] = field(default_factory=dict)
@@ -69,16 +64,16 @@ async def load(
         "sources": [*message_ids, *note_ids],
         "facts": fact_ids,
     }
-    async with search.runtime.db.read() as session:
-        rows = (await session.execute(statement, values)).all()
-    told, withdrawn, stated, *metadata = next(rest for _, rest in rows if rest)
+    async with search.runtime.db.autocommit() as connection:
+        rows = (await connection.execute(statement, values)).all()
+    told, withdrawn, stated, *metadata = next(row[-1] for row in rows if row[-1])
     facts_by_id, types = {}, {}
     for *columns, anchor, entity_type in stated:
         facts_by_id[UUID(columns[0])] = dict(zip(FactRead.model_fields, columns, strict=True))
         if entity_type:
             types[anchor] = entity_type
     return Loaded(
-        {message.id: message for message, _ in rows if message},
+        {row[0]: FoundMessage(*row[:-1]) for row in rows if row[0]},
         _CLAIMS.validate_python([*told, *withdrawn]),
         facts_by_id,
         types,
@@ -117,9 +112,9 @@ def _statement(
         *(as_json_rows(part.correlate(None)) for part in parts), type_=JSON
     )
     chosen = (Message.dataset_id == dataset_id) & is_in_parameter(Message.id, "messages")
+    columns = (getattr(Message, name) for name in FoundMessage._fields)
     return (
-        select(Message, case((func.row_number().over() == 1, rest)))
+        select(*columns, case((func.row_number().over() == 1, rest)))
         .select_from(select(literal_column("1")).subquery())
         .outerjoin(Message, chosen)
-        .options(_MESSAGE_COLUMNS)
     )

@@ -186,7 +186,9 @@ class _Layout:
         self.alive = corpus.alive
         threads, sequence = corpus.column("thread"), corpus.column("sequence")
         rows = np.flatnonzero(self.alive)
-        self.by_thread: Rows = rows[np.argsort(threads[rows] * 2.0**31 + sequence[rows])]
+        self.by_thread: Rows = rows[
+            np.argsort(threads[rows] * 2.0**31 + sequence[rows], kind="stable")
+        ]
         starts = np.diff(threads[self.by_thread], prepend=-1) != 0
         self.thread_starts = np.flatnonzero(starts)
         self.thread_of = np.zeros(len(corpus), np.intp)

@@ -39,6 +39,6 @@ def best_passage(
 def _laid_out(text: str, start: int, end: int) -> str:
     """Code and tables keep their lines, indented so that none can pass for a line of the block."""
     stretch = text[start:end]
-    if not (text.count("```", 0, start) % 2 or _LAID_OUT.search(stretch)):
+    if stretch.isprintable() or not (text.count("```", 0, start) % 2 or _LAID_OUT.search(stretch)):
         return one_line(stretch)
     return f"\n{INDENT}".join(line.rstrip() for line in stretch.splitlines() if line.strip())

@@ -4,13 +4,13 @@ from functools import partial
 
 from sqlalchemy import func, select
 
-from app.database.models import Message
 from app.memory.episodes.search import rank_episodes
 from app.memory.episodes.service import of_status
 from app.memory.recall import schemas
-from app.memory.recall.choosing import Choice
+from app.memory.recall.choosing import Choice, Outcome
 from app.memory.recall.deletions import Deletion, deletions_in, without_deleted
 from app.memory.recall.filters import episode_filter
+from app.memory.recall.found_message import FoundMessage
 from app.memory.recall.retrieval import Candidates
 from app.memory.recall.schemas import Recall, RecallRequest
 from app.memory.recall.understanding import Search
@@ -82,13 +82,21 @@ async def write_reply(search: Search, found: Candidates, choice: Choice) -> Reca
             )
     if reply.explain is not None:
         reply.explain = schemas.Explanation(
-            candidates=choice.explained, milliseconds=search.trace.milliseconds
+            candidates=[_explained(each, found) for each in choice.outcomes],
+            milliseconds=search.trace.milliseconds,
         )
     reply.degraded = list(dict.fromkeys(search.trace.degraded))
     return reply
 
 
-def _recalled(message: Message, found: Candidates) -> schemas.RecalledMessage:
+def _explained(outcome: Outcome, found: Candidates) -> schemas.Explained:
+    hit = found.hits[outcome.id]
+    return schemas.Explained(
+        **outcome._asdict(), dataset=found.origins.get(hit.id), score=hit.score, signals=hit.signals
+    )
+
+
+def _recalled(message: FoundMessage, found: Candidates) -> schemas.RecalledMessage:
     withdrawals = {claim.withdrawn for claim in found.claims if claim.source_id == message.id}
     return schemas.RecalledMessage(
         message_id=message.id,

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from uuid import UUID
 
-from app.database.models import Message
 from app.kit.threads import by_size
+from app.memory.recall.found_message import FoundMessage
 from app.memory.recall.message_ranking import as_share, from_share
 from app.memory.recall.quoting import best_passage
 from app.providers.protocols import ProviderError
@@ -20,19 +20,19 @@ _CONTEXT_CHARS = 150
 _WEIGHT = 0.15
 
 
-def in_context(message: Message, before: Message | None, wanted: set[str]) -> str:
+def in_context(message: FoundMessage, before: FoundMessage | None, wanted: set[str]) -> str:
     """A short turn, such as an answer, is read after the end of the one before it."""
-    own = f"{message.name or message.role}: {best_passage(message.content, wanted)}"
+    own = f"{message.speaker}: {best_passage(message.content, wanted)}"
     if before is None or len(message.content) > 2 * _CONTEXT_CHARS:
         return own
-    return f"{before.name or before.role}: {before.content[-_CONTEXT_CHARS:]} {own}"
+    return f"{before.speaker}: {before.content[-_CONTEXT_CHARS:]} {own}"
 
 
 async def rerank(
-    runtime: Runtime, query: str, hits: Sequence[Hit], loaded: Mapping[UUID, Message]
+    runtime: Runtime, query: str, hits: Sequence[Hit], loaded: Mapping[UUID, FoundMessage]
 ) -> list[Hit]:
     """The two scores are added, since the fused one knows the speaker, the date and the thread."""
-    at = {(each.thread_id, each.sequence_number): each for each in loaded.values()}
+    at = {each.place: each for each in loaded.values()}
     rows, wanted = [loaded[hit.id] for hit in hits], set(terms(query, query=True))
     texts = await by_size(
         sum(len(row.content) for row in rows),

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from app.database.models import Message
 from app.database.models.base import Json
 from app.memory.notes.search import FoundNotes, find_notes, in_scopes, matching_notes
 from app.memory.recall import filters
 from app.memory.recall.best_facts import best_facts
 from app.memory.recall.best_messages import best_messages
 from app.memory.recall.claim_states import ClaimState
+from app.memory.recall.found_message import FoundMessage
 from app.memory.recall.loading import Loaded, load
 from app.memory.recall.passages import FoundPassage, find_passages
 from app.memory.recall.profile import pinned_notes
@@ -33,9 +33,9 @@ _EXCHANGES = 30
 class Candidates:
     """Each list is best first, and may run past the request's limit."""
 
-    messages: list[Message]
+    messages: list[FoundMessage]
     # The turns around the best of them, which may be their questions and answers.
-    neighbours: list[Message]
+    neighbours: list[FoundMessage]
     notes: FoundNotes
     passages: list[FoundPassage]
     facts: list[RecalledFact]

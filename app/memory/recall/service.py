@@ -74,7 +74,7 @@ def _log(search: Search, found: Candidates, choice: Choice, token_count: int) ->
     # An app's query is usually its user's latest message, which is not ours to copy unasked.
     keep = search.settings.retention.keep_queries or search.meter.caller.channel == "dashboard"
     keep |= "notes" in search.request.include
-    own = [each for each in choice.explained if each.dataset is None]
+    own = [each for each in choice.outcomes if each.id not in found.origins]
     search.runtime.recalls.add(
         search.searcher,
         search.meter.masked((search.request.query or "").strip()) if keep else None,

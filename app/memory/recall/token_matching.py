@@ -6,13 +6,13 @@ its nearest in the passage, and those cosines are averaged, rare words counting 
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.memory.recall.message_ranking import WEIGHTS, Ranking, Weights, as_share
+from app.search.corpus import Rows
 from app.search.query import Hit, Query
 from app.text.terms import term_hashes
 
@@ -48,30 +48,37 @@ def refine(
     nearest = _nearest(query.tokens.states[asked], [stored[hits[at].id] or b"" for at in known])
     match = _with_estimates(hits, known, nearest @ importance[asked] / importance[asked].sum())
     lift = weights.tokens * (match - _UNRELATED)
-    best: dict[int, float] = {}
-    for thread, each in zip(ranking.threads, lift, strict=True):
-        best[thread] = max(best.get(thread, each), each)
+    _, threads = np.unique(ranking.threads, return_inverse=True)
+    best = np.full(len(hits), -np.inf)
+    np.maximum.at(best, threads, lift)
     several = ranking.asks.several and weights.coverage
     share = bool(weights.thread) * (_THREAD_FOR_LISTS if several else 1)
-    scored = []
-    for hit, thread, own in zip(hits, ranking.threads, lift, strict=True):
-        parts = {n: v * _KEPT.get(n, 1) for n, v in hit.signals.items() if n not in _MEASURES}
-        parts |= {"tokens": own, "thread": share * best[thread]}
-        scored.append((hit, thread, parts))
+    first = np.array([list(hit.signals.values()) for hit in hits]).T
+    signals = {n: v * _KEPT.get(n, 1) for n, v in zip(hits[0].signals, first, strict=True)}
+    signals |= {"tokens": lift, "thread": share * best[threads]}
+    total = np.sum([values for name, values in signals.items() if name not in _MEASURES], axis=0)
     if several:
-        taken = Counter[int]()
-        for _, thread, parts in sorted(scored, key=lambda each: -sum(each[2].values())):
-            parts["coverage"] = -_SAME_THREAD * min(taken[thread], 2)
-            taken[thread] += 1
-    refined = [
-        replace(
-            hit,
-            score=round(float(as_share(sum(parts.values()))), 6),
-            signals=hit.signals | {name: round(float(value), 4) for name, value in parts.items()},
+        signals["coverage"] = -_SAME_THREAD * np.minimum(_taken_before(threads, total), 2)
+        total += signals["coverage"]
+    scores, parts = as_share(total).round(6), np.array(list(signals.values())).T.round(4).tolist()
+    return [
+        Hit(
+            hits[at].id,
+            float(scores[at]),
+            dict(zip(signals, parts[at], strict=True)),
+            hits[at].passage,
         )
-        for hit, _, parts in scored
+        for at in np.argsort(-scores, kind="stable").tolist()
     ]
-    return sorted(refined, key=lambda hit: -hit.score)
+
+
+def _taken_before(threads: Rows, scores: NDArray[np.floating]) -> Rows:
+    """For each message, how many of its thread score higher."""
+    taken, counts = Counter[int](), np.zeros(len(threads), np.intp)
+    for at in np.argsort(-scores, kind="stable"):
+        counts[at] = taken[threads[at]]
+        taken[threads[at]] += 1
+    return counts
 
 
 def _nearest(states: NDArray[np.float32], stored: Sequence[bytes]) -> NDArray[np.float32]:

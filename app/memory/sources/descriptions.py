@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, SQLColumnExpression, and_, or_, true
@@ -23,7 +23,12 @@ _Source = TypeVar("_Source", bound=SourceRow)
 _Derived = TypeVar("_Derived", bound=Fact | Entity | Episode)
 
 
-def readable_text(source: SourceRow, *, mask: bool) -> str:
+class _HasContent(Protocol):
+    @property
+    def content(self) -> str: ...
+
+
+def readable_text(source: _HasContent, *, mask: bool) -> str:
     """What models and the block are given of a source. The stored text stays whole."""
     text = without_recalled(source.content).strip()
     return masked(text) if mask else text
