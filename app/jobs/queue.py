@@ -9,12 +9,14 @@ from uuid import UUID, uuid4
 from sqlalchemy import (
     ARRAY,
     ColumnElement,
+    Interval,
     Select,
     SQLColumnExpression,
     Uuid,
     all_,
     and_,
     bindparam,
+    cast,
     delete,
     exists,
     func,
@@ -50,6 +52,26 @@ _REVIVED_AT_ONCE = 100
 _CANDIDATES = 4
 _MAX_LANE_WAIT = timedelta(minutes=2)
 _KEEP_COMPLETED = timedelta(days=1)
+
+# Every job runs these, and building a statement takes longer than running it.
+_UPDATE = (
+    update(Job)
+    .where(Job.dataset_id == bindparam("dataset"), Job.id == bindparam("job"))
+    .execution_options(synchronize_session=False)
+)
+_EXPIRY = func.now() + cast(bindparam("term"), Interval)
+_LEASE = _UPDATE.values(
+    status=JobStatus.RUNNING,
+    attempts=Job.attempts + 1,
+    lease=bindparam("new_lease"),
+    lease_expires_at=_EXPIRY,
+    started_at=func.now(),
+).returning(Job)
+_UPDATE_HELD = _UPDATE.where(Job.lease == bindparam("held")).returning(Job.id)
+_RENEW = _UPDATE_HELD.values(lease_expires_at=_EXPIRY)
+_COMPLETE = _UPDATE_HELD.values(
+    status=JobStatus.COMPLETED, lease=None, finished_at=func.now(), payload=None, last_error=None
+)
 
 
 def has_status(*statuses: JobStatus, job: type[Job] = Job) -> ColumnElement[bool]:
@@ -158,9 +180,9 @@ def _candidates(wrapped: bool, deliveries: bool) -> Select[UUID, UUID]:
 
 
 @cache
-def _take() -> Select[Job]:
+def _take() -> Select[UUID]:
     dataset_id = bindparam("dataset", type_=Uuid)
-    wanted = select(Job).where(Job.dataset_id == dataset_id, Job.id == bindparam("job"))
+    wanted = select(Job.id).where(Job.dataset_id == dataset_id, Job.id == bindparam("job"))
     return wanted.where(_ready(dataset_id)).with_for_update(skip_locked=True)
 
 
@@ -181,45 +203,30 @@ async def claim(
             values = {"after": after, "except": list(except_for)}
             candidates = (await connection.execute(_candidates(wrapped, deliveries), values)).all()
         for dataset_id, job_id in candidates:
+            wanted = {"dataset": dataset_id, "job": job_id}
             async with database.write() as session:
-                if await session.scalar(_take(), {"dataset": dataset_id, "job": job_id}):
-                    return await _lease(session, dataset_id, job_id, lease_seconds)
+                if await session.scalar(_take(), wanted):
+                    lease = {"new_lease": uuid4(), "term": timedelta(seconds=lease_seconds)}
+                    return (await session.scalars(_LEASE, wanted | lease)).one()
     return None
 
 
-async def _lease(session: WriteSession, dataset_id: UUID, job_id: UUID, seconds: float) -> Job:
-    leased = await session.scalars(
-        update(Job)
-        .filter_by(dataset_id=dataset_id, id=job_id)
-        .values(
-            status=JobStatus.RUNNING,
-            attempts=Job.attempts + 1,
-            lease=uuid4(),
-            lease_expires_at=func.now() + timedelta(seconds=seconds),
-            started_at=func.now(),
-        )
-        .returning(Job),
-        execution_options={"populate_existing": True},
-    )
-    return leased.one()
+def _held(job: Job) -> dict[str, object]:
+    return {"dataset": job.dataset_id, "job": job.id, "held": job.lease}
 
 
 async def _update_held(session: WriteSession, job: Job, **values: object) -> bool:
     """Change a job if this worker still holds it. False means its result must not be kept."""
-    held = and_(Job.dataset_id == job.dataset_id, Job.id == job.id, Job.lease == job.lease)
-    return (
-        await session.scalar(update(Job).where(held).values(values).returning(Job.id)) is not None
-    )
+    return await session.scalar(_UPDATE_HELD.values(values), _held(job)) is not None
 
 
 async def renew(session: WriteSession, job: Job, lease_seconds: float) -> bool:
-    expiry = func.now() + timedelta(seconds=lease_seconds)
-    return await _update_held(session, job, lease_expires_at=expiry)
+    term = {"term": timedelta(seconds=lease_seconds)}
+    return await session.scalar(_RENEW, _held(job) | term) is not None
 
 
 async def complete(session: WriteSession, job: Job) -> bool:
-    done = {"finished_at": func.now(), "payload": None, "last_error": None}
-    return await _update_held(session, job, status=JobStatus.COMPLETED, lease=None, **done)
+    return await session.scalar(_COMPLETE, _held(job)) is not None
 
 
 async def release(session: WriteSession, job: Job) -> bool:

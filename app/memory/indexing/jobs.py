@@ -23,7 +23,7 @@ from app.database.statements import is_in
 from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.run import Run
-from app.kit.threads import in_thread
+from app.kit.threads import by_size
 from app.memory.sources import DERIVED
 from app.memory.sources.derived import FACT_CORPUS
 from app.memory.sources.descriptions import DerivedTable, SearchableTable, SourceTable
@@ -39,6 +39,8 @@ _LIMITED_BATCH = 10
 _PASSAGES_PER_CALL = 128
 # The event loop turns to other work between statements.
 _ROWS_PER_STATEMENT = 32
+# Cutting a row of no text takes as long as so many characters do.
+_ROW_CHARS = 50
 
 _Row = TypeVar("_Row", bound=DatasetRow)
 _Source = TypeVar("_Source", bound=SourceRow)
@@ -48,17 +50,17 @@ _Derived = TypeVar("_Derived", bound=Fact | Entity | Episode)
 async def index_source(source: SourceTable[_Source], run: Run) -> None:
     if source.index_job is JobKind.INDEX_MESSAGES:
         await asyncio.sleep(_LINGER_SECONDS)
-    more = False
     for _ in range(_ROUNDS_PER_JOB):
-        rows = await _waiting(run, source)
-        if rows:
-            await _embed_passages(run, source, rows)
-        if not (more := len(rows) == _ROWS_PER_ROUND):
-            break
-    await _finish(run, more)
+        if not (rows := await _waiting(run, source)):
+            return await _finish(run, more=False)
+        is_last = len(rows) < _ROWS_PER_ROUND
+        await _embed_passages(run, source, rows, finish=is_last)
+        if is_last:
+            return None
+    return await _finish(run, more=True)
 
 
-async def _finish(run: Run, more: bool) -> None:
+async def _finish(run: Run, *, more: bool) -> None:
     async with run.write(finish=True) as session:
         if more:
             await queue.enqueue(session, run.dataset, JobKind(run.job.kind))
@@ -109,10 +111,14 @@ def _pieces(run: Run, source: SourceTable[_Source], rows: Sequence[_Source]) -> 
     return pieces
 
 
-async def _embed_passages(run: Run, source: SourceTable[_Source], rows: Sequence[_Source]) -> None:
-    """Each call's vectors are stored before the next call, which may be refused."""
-    pieces, size = await in_thread(_pieces, run, source, rows), _batch_size(run)
-    size = min(size, _PASSAGES_PER_CALL)
+async def _embed_passages(
+    run: Run, source: SourceTable[_Source], rows: Sequence[_Source], *, finish: bool
+) -> None:
+    """Each call's vectors are stored before the next call, which may be refused. With `finish`,
+    the transaction that stores the last also completes the job."""
+    chars = sum(len(row.content) + _ROW_CHARS for row in rows)
+    pieces = await by_size(chars, _pieces, run, source, rows)
+    size = min(_batch_size(run), _PASSAGES_PER_CALL)
     for start in range(0, len(pieces), size):
         batch = pieces[start : start + size]
         texts = [piece.text for piece in batch if piece.text is not None]
@@ -122,8 +128,11 @@ async def _embed_passages(run: Run, source: SourceTable[_Source], rows: Sequence
             columns = [{"embedding": vector} for vector in embedded.vectors]
             for own, tokens in zip(columns, embedded.stored_tokens, strict=False):
                 own |= {"tokens": tokens} if source.keeps_tokens else {}
-        async with run.write() as session:
+        done = finish and start + size >= len(pieces)
+        async with run.write(finish=done) as session:
             await _store_passages(session, run, source, batch, columns)
+            if done:
+                await queue.drop_failed(session, run.job)
 
 
 async def _store_passages(
@@ -185,7 +194,7 @@ async def index_derived(run: Run) -> None:
             size = _batch_size(run)
             for start in range(0, len(rows), size):
                 await _embed_derived(run, derived, rows[start : start + size])
-    await _finish(run, more)
+    await _finish(run, more=more)
 
 
 async def _embed_derived(
