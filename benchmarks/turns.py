@@ -6,6 +6,7 @@ uv run python -m benchmarks.turns locomo10.json --beside RELEASE/.venv/bin/memsh
 import argparse
 import asyncio
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -57,8 +58,8 @@ def _turns_per_second(server: Memshelf, sample: Sample) -> float:
 
     started = time.perf_counter()
     asyncio.run(chat())
-    for dataset in threads:
-        server.flush(dataset)
+    with ThreadPoolExecutor(_CLIENTS) as clients:
+        list(clients.map(server.flush, threads))
     return _CLIENTS * _TURNS_EACH / (time.perf_counter() - started)
 
 

@@ -27,7 +27,7 @@ def proposer(parser, reader):
     def propose(*texts):
         now = datetime(2025, 8, 14, 12, tzinfo=UTC)
         turns = [Turn(number, "user", None, text, now) for number, text in enumerate(texts)]
-        background = Background([], dict(reader.read_now([], turns)), [])
+        background = Background([], reader.read_now([], turns), [])
         return Extractor(parser, reader.tagger).propose(turns, background)
 
     return propose

@@ -5,7 +5,7 @@ import asyncio
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
@@ -14,7 +14,7 @@ from itertools import groupby
 from app.providers.local.tagger import features
 from app.providers.local.tagger.labels import Act
 from app.providers.local.tagger.tagging import TaggedClause, Tagger, Tagging
-from app.providers.local.transformer import Transformer
+from app.providers.local.transformer import Transformer, thread_pool
 from app.providers.protocols import Reading, Turn
 from app.text import voice
 from app.text.terms import STOP_WORDS
@@ -46,6 +46,8 @@ class Reader:
     def __init__(self, load_encoder: Callable[[], Transformer]) -> None:
         self._load_encoder = load_encoder
         self._thread = ThreadPoolExecutor(1, "reader")
+        # The tagger's time is nearly all its encoder's, which lets go of the interpreter.
+        self._tagging = thread_pool("tagger", background=True)
 
     @cached_property
     def tagger(self) -> Tagger:
@@ -62,17 +64,15 @@ class Reader:
 
     async def read(self, earlier: Sequence[Turn], turns: Sequence[Turn]) -> dict[int, Reading]:
         """By turn number. `earlier` is what the thread had before these turns."""
-        return await asyncio.wrap_future(
-            self._thread.submit(lambda: dict(self.read_now(earlier, turns)))
-        )
+        return await asyncio.wrap_future(self._thread.submit(self.read_now, earlier, turns))
 
     def close(self) -> None:
-        self._thread.shutdown(wait=False, cancel_futures=True)
+        for threads in (self._thread, self._tagging):
+            threads.shutdown(wait=False, cancel_futures=True)
 
-    def read_now(
-        self, earlier: Sequence[Turn], turns: Sequence[Turn]
-    ) -> Iterator[tuple[int, Reading]]:
+    def read_now(self, earlier: Sequence[Turn], turns: Sequence[Turn]) -> dict[int, Reading]:
         playing, previous = False, None
+        readings: dict[int, Future[Reading]] = {}
         for place, turn in enumerate([*earlier, *turns]):
             playing &= previous is None or turn.said_at - previous.said_at < _GAME_LAPSES
             if turn.role == "user":
@@ -81,33 +81,37 @@ class Reader:
                 pretended, playing = voice.make_believe(voice.blanked(text, framed), playing)
                 if place >= len(earlier):
                     prompt = previous.text if previous and previous.speaker != turn.speaker else ""
-                    yield turn.number, self._reading(turn, [*framed, *pretended], prompt)
+                    readings[turn.number] = self._tagging.submit(
+                        _reading, self.tagger, turn, [*framed, *pretended], prompt
+                    )
             previous = turn if turn.role in ("user", "assistant") else previous
+        return {number: reading.result() for number, reading in readings.items()}
 
-    def _reading(self, turn: Turn, foreign: list[voice.Stretch], prompt: str) -> Reading:
-        text = turn.text[:MAX_CHARS]
-        seen = voice.blanked(text, [(start + _GLIMPSE_CHARS, end) for start, end in foreign])
-        tags = self.tagger.tag(text, features.words_of(seen), prompt)
-        learned = (
-            _learned_spans(tags)
-            if _HANDS_OVER.search(text) or _ASKS_FOR_TEXT.search(prompt[-200:])
-            else ()
-        )
-        back = voice.back_at(text)
-        foreign = voice.merged(
-            [
-                *foreign,
-                *((start, min(end, back)) for start, end in learned),
-                (len(text), len(turn.text)),
-            ]
-        )
-        own = voice.blanked(turn.text, foreign)
-        clauses = [
-            c
-            for c in tags.clauses
-            if own[c.start : c.end] == text[c.start : c.end] or _only_quotes(own, c)
+
+def _reading(tagger: Tagger, turn: Turn, foreign: list[voice.Stretch], prompt: str) -> Reading:
+    text = turn.text[:MAX_CHARS]
+    seen = voice.blanked(text, [(start + _GLIMPSE_CHARS, end) for start, end in foreign])
+    tags = tagger.tag(text, features.words_of(seen), prompt)
+    learned = (
+        _learned_spans(tags)
+        if _HANDS_OVER.search(text) or _ASKS_FOR_TEXT.search(prompt[-200:])
+        else ()
+    )
+    back = voice.back_at(text)
+    foreign = voice.merged(
+        [
+            *foreign,
+            *((start, min(end, back)) for start, end in learned),
+            (len(text), len(turn.text)),
         ]
-        return Reading(foreign, replace(tags, clauses=clauses))
+    )
+    own = voice.blanked(turn.text, foreign)
+    clauses = [
+        c
+        for c in tags.clauses
+        if own[c.start : c.end] == text[c.start : c.end] or _only_quotes(own, c)
+    ]
+    return Reading(foreign, replace(tags, clauses=clauses))
 
 
 def _only_quotes(own: str, clause: TaggedClause) -> bool:

@@ -22,8 +22,10 @@ from tokenizers import Encoding, Tokenizer, Truncation
 from app.providers.local.model_files import declared_tokens, weights_of
 
 WINDOW_TOKENS = 256
-# Small runs of texts of like length waste little on padding and keep memory flat.
+# Small runs keep memory flat. A token costs the same in a run of any size, and so does padding, so
+# only texts of like length share one.
 _TOKENS_PER_RUN = 512
+_LIKE_LENGTH = 0.95
 _TOKENS_PER_WORD = 6
 _MAX_THREADS = 4
 
@@ -115,10 +117,9 @@ class Transformer:
         runs = []
         done = 0
         while done < len(order):
-            batch = [
-                encoded[i]
-                for i in order[done : done + _TOKENS_PER_RUN // len(encoded[order[done]])]
-            ]
+            longest = len(encoded[order[done]])
+            fitting = (encoded[i] for i in order[done : done + _TOKENS_PER_RUN // longest])
+            batch = [each for each in fitting if len(each) >= longest * _LIKE_LENGTH]
             runs.append(loop.run_in_executor(threads, self._infer, batch, reduce))
             done += len(batch)
         rows = list(chain.from_iterable(await asyncio.gather(*runs)))
