@@ -1,23 +1,18 @@
 """The command line. Heavy modules are imported by the commands that use them."""
 
 import asyncio
-import signal
-import sys
-from collections.abc import Coroutine
 from enum import StrEnum
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic import ValidationError
 
 from app.cli.agents.catalog import AgentName
+from app.cli.running import errors_reported, run
 from app.cli.settings import read_settings
 from app.config.ownership import Role
 from app.config.settings import Settings
-from app.kit.errors import MemshelfError, first_problem
-from app.kit.terminal import terminal
 
 cli = typer.Typer(
     help="Self-hosted memory for AI apps and agents. Commands work on the data directly: they "
@@ -48,23 +43,6 @@ def _settings(role: Role = "command", **overrides: object) -> Settings:
     return read_settings(role, **overrides)[0]
 
 
-def _run(command: Coroutine[object, None, None]) -> None:
-    """A signal cancels the command, which unwinds and lets go of the embedded Postgres."""
-    import uvloop
-
-    async def guarded() -> None:
-        task = asyncio.create_task(command)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-        await task
-
-    try:
-        uvloop.run(guarded())
-    except asyncio.CancelledError:
-        terminal.print("Stopped.")
-        raise typer.Exit(130) from None
-
-
 def _show_version(wanted: bool) -> None:
     if wanted:
         print(version("memshelf"))
@@ -82,12 +60,19 @@ def _options(
 def serve(
     host: Annotated[str | None, typer.Option(show_default="HOST, or localhost")] = None,
     port: Annotated[int | None, typer.Option(show_default="PORT, or 3004")] = None,
+    processes: Annotated[
+        str | None,
+        typer.Option(
+            metavar="N|auto",
+            help="How many answer requests; auto is one for each core.",
+            show_default="MEMSHELF_PROCESSES, or 1",
+        ),
+    ] = None,
 ) -> None:
     """Run the HTTP API, the dashboard, MCP over HTTP, and the background work."""
-    settings = _settings("service", host=host, port=port)
-    from app.server import serving
+    from app.cli.processes import serve_in_processes
 
-    _run(serving.serve(settings))
+    serve_in_processes(_settings("service", host=host, port=port, processes=processes))
 
 
 @cli.command()
@@ -101,7 +86,7 @@ def worker(
     settings = _settings("service", host=host)
     from app.server import serving
 
-    _run(serving.work(settings, port))
+    run(serving.work(settings, port))
 
 
 @cli.command()
@@ -253,7 +238,7 @@ def import_(
         encoding=encoding,
         split_by_user=split_by_user,
     )
-    _run(
+    run(
         memory.import_(
             _settings(),
             project,
@@ -281,7 +266,7 @@ def list_documents(
     from app.memory.documents.schemas import DocumentFilter
 
     query = DocumentFilter(prefix=prefix, where=where)
-    _run(documents.list_documents(_settings(), project, dataset, query, as_json=as_json))
+    run(documents.list_documents(_settings(), project, dataset, query, as_json=as_json))
 
 
 @cli.command()
@@ -293,7 +278,7 @@ def delete_documents(
     """Erase documents. It cannot be undone."""
     from app.cli import documents
 
-    _run(documents.delete_documents(_settings(), project, dataset, names))
+    run(documents.delete_documents(_settings(), project, dataset, names))
 
 
 @cli.command()
@@ -327,7 +312,7 @@ def recall(
         rerank=rerank,
         include=extras,
     )
-    _run(memory.recall(_settings(), project, request, as_json=as_json))
+    run(memory.recall(_settings(), project, request, as_json=as_json))
 
 
 @cli.command()
@@ -341,7 +326,7 @@ def export(
     """Write everything in a dataset as JSON, which import takes back."""
     from app.cli import memory
 
-    _run(memory.export(_settings(), project, dataset, output))
+    run(memory.export(_settings(), project, dataset, output))
 
 
 @cli.command()
@@ -353,7 +338,7 @@ def reprocess(
     """Extract facts again, as after adding a key. Manual edits and deletions survive."""
     from app.cli import memory
 
-    _run(memory.reprocess(_settings(), project, dataset, wait=wait))
+    run(memory.reprocess(_settings(), project, dataset, wait=wait))
 
 
 @cli.command()
@@ -376,7 +361,7 @@ def create_key(
     limits = {"readOnly": read_only, "rateLimit": rate_limit, "expiresAt": expires_at}
     reach = {"dataset": dataset, "sharedDatasets": shared_dataset or []}
     body = ApiKeyCreate.model_validate({"name": name} | limits | reach)
-    _run(admin.create_key(_settings(), project, body))
+    run(admin.create_key(_settings(), project, body))
 
 
 @cli.command()
@@ -386,7 +371,7 @@ def reset_password(
     """Print a new random password for an operator, and end their logins."""
     from app.cli import admin
 
-    _run(admin.reset_password(_settings(), username))
+    run(admin.reset_password(_settings(), username))
 
 
 @cli.command()
@@ -394,7 +379,7 @@ def migrate() -> None:
     """Bring the database schema up to date. Other commands do it unless MIGRATE_ON_START=false."""
     from app.cli import admin
 
-    _run(admin.migrate(_settings()))
+    run(admin.migrate(_settings()))
 
 
 @cli.command()
@@ -404,7 +389,7 @@ def doctor() -> None:
     from app.cli.agents.setup import print_hook_failures
 
     print_hook_failures()
-    _run(admin.doctor(_settings()))
+    run(admin.doctor(_settings()))
 
 
 @cli.command()
@@ -412,7 +397,7 @@ def download(folder: Annotated[Path, typer.Argument(help="Where to put them.")])
     """Fetch Postgres and the local models, for MEMSHELF_BUNDLE_DIR on a machine with no network."""
     from app.operations.bundle import make_bundle
 
-    _run(make_bundle(_settings(), folder))
+    run(make_bundle(_settings(), folder))
     print(f"Set MEMSHELF_BUNDLE_DIR={folder.resolve()}")
 
 
@@ -421,7 +406,7 @@ def backup(file: Annotated[Path, typer.Argument(help="The zip file to write.")])
     """Write the whole database to a file, as it is at one moment. The server may be running."""
     from app.cli import admin
 
-    _run(admin.back_up(_settings(), file))
+    run(admin.back_up(_settings(), file))
 
 
 @cli.command()
@@ -434,7 +419,7 @@ def restore(
     """Load a backup into an empty database, embedded or at DATABASE_URL."""
     from app.cli import admin
 
-    _run(admin.restore(_settings(), file, replace=replace))
+    run(admin.restore(_settings(), file, replace=replace))
 
 
 @cli.command()
@@ -442,15 +427,9 @@ def distribute() -> None:
     """Spread the tables over a Citus cluster, by dataset. Stop the servers first."""
     from app.cli import admin
 
-    _run(admin.distribute(_settings()))
+    run(admin.distribute(_settings()))
 
 
 def main() -> None:
-    try:
+    with errors_reported():
         cli()
-    except MemshelfError as error:
-        terminal.print(f"Error: {error}")
-        sys.exit(1)
-    except ValidationError as error:
-        terminal.print(f"Error: {first_problem(error)}")
-        sys.exit(2)

@@ -22,11 +22,15 @@ def read_settings(role: Role, **overrides: object) -> tuple[Settings, OwnVariabl
         settings = build_settings(own.environment, own.file, **given)
     except SetupError as error:
         raise SetupError("\n".join([str(error), *own.notices])) from None
-    collected = role == "service" and settings.log_format == "auto" and not sys.stderr.isatty()
-    configure_logs(settings.log_level, as_json=collected or settings.log_format == "json")
+    start_log(settings, role)
     for notice in own.notices:
         log.warning(notice)
     return settings, own
+
+
+def start_log(settings: Settings, role: Role) -> None:
+    collected = role == "service" and settings.log_format == "auto" and not sys.stderr.isatty()
+    configure_logs(settings.log_level, as_json=collected or settings.log_format == "json")
 
 
 def _inspect(url: str) -> Contents:

@@ -10,7 +10,14 @@ from urllib.parse import urlsplit
 
 import platformdirs
 from dotenv import dotenv_values
-from pydantic import AfterValidator, AliasChoices, Field, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
@@ -64,6 +71,14 @@ def _one_of(providers: Collection[str]) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _cores_if_auto(value: object) -> object:
+    if str(value).strip().lower() == "auto":
+        return os.cpu_count() or 1
+    if not str(value).strip().isdecimal():
+        raise ValueError("must be a number, or auto for one on each core")
+    return value
+
+
 def _default_cache_dir() -> Path:
     # Postgres runs as another user under root, and that user cannot enter root's home.
     if os.geteuid() == 0:
@@ -92,6 +107,7 @@ class Settings(BaseSettings):
 
     host: str = _env("HOST", "localhost")
     port: int = _env("PORT", 3004, ge=0, le=65535)
+    processes: Annotated[int, BeforeValidator(_cores_if_auto), Field(ge=1, le=1024)] = 1
     cors_origin: Annotated[str, AfterValidator(_origins)] = _env(
         "CORS_ORIGIN", "http://localhost:3000"
     )

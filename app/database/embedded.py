@@ -32,6 +32,8 @@ _OPTIONS = {
     "port": "5432",
     "unix_socket_permissions": "0700",
     "jit": "off",
+    # Room for the pools of a process on each core, and of their workers.
+    "max_connections": str(80 + 20 * (os.cpu_count() or 1)),
     # The default would copy users' text into the log beside an error.
     "log_error_verbosity": "terse",
     "log_checkpoints": "off",

@@ -1,6 +1,19 @@
 """This process's Prometheus metrics. No label names a project, a dataset or a key."""
 
-from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
+import os
+
+from prometheus_client import (
+    REGISTRY,
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    disable_created_metrics,
+)
+from prometheus_client.multiprocess import MultiProcessCollector
+
+# Names the folder through which the processes of one `memshelf serve` add up their metrics.
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -36,4 +49,14 @@ CACHE_READS = Counter(
     "Reads of a corpus: a hit, an update in place, or a load from Postgres.",
     ["outcome"],
 )
-CACHE_BYTES = Gauge("memshelf_search_cache_bytes", "The size of the cached corpora.")
+CACHE_BYTES = Gauge(
+    "memshelf_search_cache_bytes", "The size of the cached corpora.", multiprocess_mode="livesum"
+)
+
+
+def registry() -> CollectorRegistry:
+    if SHARED_FOLDER not in os.environ:
+        return REGISTRY
+    summed = CollectorRegistry()
+    MultiProcessCollector(summed)  # type: ignore[no-untyped-call]
+    return summed

@@ -1,15 +1,19 @@
 """What a load balancer and Prometheus ask. A worker serves these too, and nothing else."""
 
 import hmac
+from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
-from prometheus_client import CollectorRegistry, Gauge, generate_latest
+from prometheus_client import generate_latest
+from prometheus_client.core import GaugeMetricFamily
 
 from app.database.engine import is_outage
 from app.jobs.service import backlog_age, backlog_by_kind
 from app.kit.errors import Unauthorized
+from app.kit.metrics import registry
 from app.kit.schemas import Output
 from app.operations.presence import live_processes
 from app.runtime import Runtime
@@ -31,6 +35,16 @@ class Health(Output):
 
 class Probe(Output):
     status: Literal["ok", "draining", "error", "disk_full"]
+
+
+@dataclass(frozen=True)
+class _Readings:
+    """A `Gauge` would keep them, and add up those of several processes."""
+
+    gauges: list[GaugeMetricFamily]
+
+    def collect(self) -> list[GaugeMetricFamily]:
+        return self.gauges
 
 
 @router.get("/health", responses={503: {"model": Health}})
@@ -62,31 +76,30 @@ async def metrics(request: Request, runtime: RuntimeDep) -> PlainTextResponse:
         given = request.headers.get("authorization", "").encode()
         if not hmac.compare_digest(given, f"Bearer {token.get_secret_value()}".encode()):
             raise Unauthorized("Missing or invalid Authorization header")
-    text = generate_latest() + generate_latest(await _shared_gauges(runtime))
+    text = generate_latest(registry()) + generate_latest(_Readings(await _shared_gauges(runtime)))
     return PlainTextResponse(text, media_type="text/plain; version=0.0.4")
 
 
-async def _shared_gauges(runtime: Runtime) -> CollectorRegistry:
+async def _shared_gauges(runtime: Runtime) -> list[GaugeMetricFamily]:
     """Read from the database, so every replica reports the same."""
-    registry = CollectorRegistry()
-
-    def gauge(name: str, meaning: str, *labels: str) -> Gauge:
-        return Gauge(f"memshelf_{name}", meaning, labels, registry=registry)
-
-    up = gauge("database_up", "Whether this process can reach Postgres.")
+    up = partial(
+        GaugeMetricFamily, "memshelf_database_up", "Whether this process can reach Postgres."
+    )
     try:
         async with runtime.db.read() as session:
             backlog, processes = await backlog_by_kind(session, None), await live_processes(session)
     except Exception as error:
         if is_outage(error):
-            return registry
+            return [up(0)]
         raise
-    up.set(1)
-    gauge("workers", "Running processes that take jobs.").set(sum(p.workers > 0 for p in processes))
-    gauge("backlog_age_seconds", "The age of the oldest unfinished job, webhooks apart.").set(
-        backlog_age(backlog)
-    )
-    jobs = gauge("jobs", "Jobs that are not completed.", "status")
+    jobs = GaugeMetricFamily("memshelf_jobs", "Jobs that are not completed.", labels=["status"])
     for status in ("pending", "running", "failed"):
-        jobs.labels(status).set(sum(getattr(kind, status) for kind in backlog))
-    return registry
+        jobs.add_metric([status], sum(getattr(kind, status) for kind in backlog))
+    workers = sum(process.workers > 0 for process in processes)
+    oldest = "The age of the oldest unfinished job, webhooks apart."
+    return [
+        up(1),
+        GaugeMetricFamily("memshelf_workers", "Running processes that take jobs.", workers),
+        GaugeMetricFamily("memshelf_backlog_age_seconds", oldest, backlog_age(backlog)),
+        jobs,
+    ]

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import signal
+import socket
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from app.config.settings import Settings
@@ -11,25 +13,27 @@ from app.runtime import Runtime, open_runtime
 from app.server.api import create_app, create_worker_app
 from app.server.background import background_work
 from app.server.event_loop import favour_the_loop
-from app.server.listening import bound, listen, start_accepting
+from app.server.listening import listen
+from app.server.sockets import bound, start_accepting
 from app.tenancy.accounts.operators import FirstCredentials, create_first_admin
 
 log = logging.getLogger(__name__)
 
 
-async def serve(settings: Settings) -> None:
-    # The port comes first: a start that cannot succeed must not use up the one-time printout.
-    with bound(settings.host, settings.port) as sockets:
-        async with open_runtime(settings, may_share=True) as runtime:
-            application = create_app(runtime)
-            _drain_on_signal(runtime)
-            async with runtime.db.write() as session:
-                first = await create_first_admin(session, settings)
-            favour_the_loop()
-            start_accepting(sockets)
-            print(_banner(runtime, sockets[0].getsockname()[1], first), flush=True)
-            async with background_work(runtime, grace=settings.drain_seconds):
-                await listen(runtime, application, sockets)
+async def serve(
+    settings: Settings, sockets: list[socket.socket], on_ready: Callable[[str], None]
+) -> None:
+    """`on_ready` is given the banner, which on a first start alone has the credentials."""
+    async with open_runtime(settings, may_share=True) as runtime:
+        application = create_app(runtime)
+        _drain_on_signal(runtime)
+        async with runtime.db.write() as session:
+            first = await create_first_admin(session, settings)
+        favour_the_loop()
+        start_accepting(sockets)
+        on_ready(_banner(runtime, sockets[0].getsockname()[1], first))
+        async with background_work(runtime, grace=settings.drain_seconds):
+            await listen(runtime, application, sockets)
 
 
 async def work(settings: Settings, port: int | None) -> None:
