@@ -9,9 +9,7 @@ from sqlalchemy import select
 
 from app.config.settings import Settings
 from app.database.models import Dataset
-from app.database.models.enums import JobStatus
-from app.jobs.schemas import JobFilter
-from app.jobs.service import list_jobs, wait_for_jobs
+from app.jobs.service import last_failure, wait_for_jobs
 from app.kit.errors import BadRequest, MemshelfError
 from app.kit.schemas import DatasetName
 from app.kit.terminal import terminal
@@ -56,7 +54,7 @@ def progress_bars() -> Progress:
 
 async def finish_jobs(runtime: Runtime, caller: Caller, datasets: list[str]) -> None:
     """Wait for the datasets' jobs, and run them here if no server does."""
-    failed = 0
+    failed, error = 0, None
     async with work_unless_served(runtime, sweeping=False):
         with progress_bars() as progress:
             bar = progress.add_task("Indexing and extracting", total=None)
@@ -67,13 +65,12 @@ async def finish_jobs(runtime: Runtime, caller: Caller, datasets: list[str]) -> 
                     most = max(most, state.pending)
                     progress.update(bar, completed=most - state.pending, total=most)
                 progress.update(bar, completed=most or 1, total=most or 1)
-                failed += state.failed
+                if state.failed:
+                    failed += state.failed
+                    async with runtime.db.read() as session:
+                        error = await last_failure(session, dataset.id) or error
     if failed:
-        async with runtime.db.read() as session:
-            [job] = (
-                await list_jobs(session, caller, JobFilter(status=JobStatus.FAILED, limit=1))
-            ).jobs
         raise MemshelfError(
-            f"{failed} background job(s) failed, the last with {job.last_error}. The text is "
+            f"{failed} background job(s) failed, the last with {error}. The text is "
             "stored and can be searched. Once that is put right, run: memshelf reprocess"
         )

@@ -86,13 +86,22 @@ def _delivery(job: Job, urls: Mapping[UUID, str]) -> Delivery | None:
     )
 
 
+def _of_memory(dataset_id: UUID) -> ColumnElement[bool]:
+    return (Job.dataset_id == dataset_id) & (Job.kind != JobKind.DELIVER)
+
+
 async def backlog(session: ReadSession, dataset_id: UUID) -> Backlog:
     counts = select(
         func.count().filter(queue.unfinished()), func.count().filter(Job.status == JobStatus.FAILED)
     )
-    of_memory = [Job.dataset_id == dataset_id, Job.kind != JobKind.DELIVER]
-    pending, failed = (await session.execute(counts.where(*of_memory))).one()
+    pending, failed = (await session.execute(counts.where(_of_memory(dataset_id)))).one()
     return Backlog(pending=pending, failed=failed)
+
+
+async def last_failure(session: ReadSession, dataset_id: UUID) -> str | None:
+    """The error of the newest job among those that `backlog` counts as failed."""
+    errors = select(Job.last_error).where(_of_memory(dataset_id), Job.status == JobStatus.FAILED)
+    return await session.scalar(errors.order_by(Job.created_at.desc()).limit(1))
 
 
 async def backlog_by_kind(session: ReadSession, project_id: UUID | None) -> list[KindBacklog]:
