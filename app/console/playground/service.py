@@ -6,8 +6,9 @@ from uuid import UUID
 
 from app.console.playground import schemas
 from app.kit.errors import BadRequest
+from app.memory.messages.content import text_of
 from app.memory.messages.preparing import prepare
-from app.memory.messages.schemas import MessageCreate, Prepare, Tokens, text_of
+from app.memory.messages.schemas import MessageCreate, Prepare, Tokens
 from app.memory.messages.service import append
 from app.memory.recall.schemas import Recall, RecallRequest
 from app.memory.recall.service import recall

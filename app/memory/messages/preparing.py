@@ -15,6 +15,7 @@ from app.database.sessions import ReadSession
 from app.kit.errors import NotFound
 from app.kit.threads import by_size
 from app.memory.messages import conditions, schemas
+from app.memory.messages.content import has_role_and_content, sent_content, sent_role
 from app.memory.messages.exchanges import exchanges_of, is_whole, size_of, without_broken
 from app.memory.messages.formats import FORMATS, FormatName, Reading
 from app.memory.messages.formats.inner import Step
@@ -184,10 +185,10 @@ def _tokens(step: Step) -> int:
 
 def _prompt_messages(message: Message, reading: Reading) -> list[schemas.PromptMessage]:
     """As it was sent, if it came as a role and content."""
-    if message.original is None or schemas.has_role_and_content(message.original):
+    if message.original is None or has_role_and_content(message.original):
         fields = {name: getattr(message, name) for name in ("name", "tool_calls", "tool_call_id")}
-        role, content = schemas.sent_role(message.role, message.original), schemas.sent_content
-        return [schemas.PromptMessage(role=role, content=content(message), **fields)]
+        role = sent_role(message.role, message.original)
+        return [schemas.PromptMessage(role=role, content=sent_content(message), **fields)]
     return [
         schemas.PromptMessage(
             role=step.role,

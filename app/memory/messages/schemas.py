@@ -2,7 +2,6 @@ from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 from pydantic import (
-    AfterValidator,
     AliasChoices,
     BaseModel,
     Field,
@@ -34,51 +33,21 @@ from app.kit.schemas import (
     omitted_when_null,
 )
 from app.memory.messages import formats
+from app.memory.messages.content import (
+    Content,
+    checked_content,
+    in_our_fields,
+    sent_content,
+    sent_role,
+)
 from app.memory.messages.formats import FormatName, Reading
-from app.memory.messages.formats.inner import ROLES, string
-from app.memory.messages.formats.openai import EXTRAS
+from app.memory.messages.formats.inner import ROLES, Role
 from app.memory.threads.schemas import Key
-from app.text.cleaning import MAX_JSON_DEPTH, clean_json
+from app.text.cleaning import MAX_JSON_DEPTH
 
 MAX_BATCH = 1000
 
-Role = Literal["user", "assistant", "system", "tool"]
-Content = str | list[Json] | None
 Label = Annotated[str, StringConstraints(min_length=1, max_length=256), CLEAN]
-
-
-def _content(value: object) -> object:
-    if isinstance(value, list):
-        for part in value:
-            if not isinstance(part, dict) or not isinstance(part.get("type"), str):
-                raise ValueError('each part must be an object with a "type"')
-            if part["type"] == "text" and not isinstance(part.get("text"), str):
-                raise ValueError('a text part must have a "text" string')
-    elif not isinstance(value, str | None):
-        raise ValueError("must be a string or a list of parts")
-    return clean_json(value)
-
-
-def text_of(content: Content) -> str:
-    if isinstance(content, list):
-        return "\n".join(part["text"] for part in content if isinstance(part.get("text"), str))
-    return content or ""
-
-
-def _readable(original: Json) -> Json:
-    if formats.read(original) is None:
-        raise ValueError("is in no library's form")
-    if has_role_and_content(original):
-        _content(original["content"])
-    return original
-
-
-Original = Annotated[Json, AfterValidator(_readable)]
-
-
-def has_role_and_content(original: Json) -> bool:
-    """As opposed to a form that has parts, or a type, in their place."""
-    return string(original.get("role")) in ROLES and "content" in original
 
 
 def reading_of(message: "Message | MessageCreate") -> Reading:
@@ -89,38 +58,6 @@ def reading_of(message: "Message | MessageCreate") -> Reading:
     reading = formats.read(sent)
     assert reading
     return reading
-
-
-def _in_our_fields(message: Json) -> Json:
-    """Adds `original` to a message in another form than OpenAI's chat, and the fields it lacks."""
-    own_id = message.get("id")
-    fields = message | {"id": str(own_id) if type(own_id) is int else own_id or None}
-    fields["original"] = None
-    if (reading := formats.read(message)) is None:
-        return fields
-    original, role = reading.original, message.get("role")
-    if reading.format == "responses" and "type" in message:
-        fields["id"] = None  # the provider's, which agents take out of a session and put back
-    if has_role_and_content(original):
-        is_plain = reading.format == "openai" and not original.keys() & EXTRAS
-        fields["role"] = ROLES[string(role)]
-        if (is_plain and role != "developer") or (reading.is_blank and not original["content"]):
-            return fields
-    else:
-        first = reading.steps[0]
-        fields |= {
-            "role": reading.role,
-            "content": reading.text,
-            "id": fields["id"] if reading.format != "langchain" else original.get("id"),
-            "name": first.speaker or (message.get("name") if "parts" in original else None),
-            "toolCalls": first.calls if reading.role == "assistant" else None,
-            "toolCallId": first.call_id and first.call_id[:256],
-        }
-        if "metadata" in original and not isinstance(original["metadata"], dict):
-            del fields["metadata"]
-        if reading.is_blank:
-            return fields
-    return fields | {"original": clean_json(original, depth=-1)}
 
 
 class Tokens(Input):
@@ -153,11 +90,13 @@ class MessageCreate(Input, MessageDetails):
     tool_call_id: Label | None = Field(
         None, validation_alias=AliasChoices("toolCallId", "tool_call_id")
     )
-    content: Annotated[Content, PlainValidator(_content, json_schema_input_type=Content)] = Field(
-        None,
-        validate_default=True,
-        description="Text, or OpenAI-style parts. It may be empty only beside `toolCalls`, "
-        "or as a tool's result. Only text is searched; no URL is fetched.",
+    content: Annotated[Content, PlainValidator(checked_content, json_schema_input_type=Content)] = (
+        Field(
+            None,
+            validate_default=True,
+            description="Text, or OpenAI-style parts. It may be empty only beside `toolCalls`, "
+            "or as a tool's result. Only text is searched; no URL is fetched.",
+        )
     )
     name: Label | None = Field(None, description='The speaker: "I" then means this name.')
     created_at: SaidAt | None = Field(
@@ -170,7 +109,7 @@ class MessageCreate(Input, MessageDetails):
     @classmethod
     def _from_any_form(cls, given: object) -> object:
         try:
-            return _in_our_fields(given) if isinstance(given, dict) else given
+            return in_our_fields(given) if isinstance(given, dict) else given
         except RecursionError:
             raise ValueError(f"nested more than {MAX_JSON_DEPTH} levels deep") from None
 
@@ -261,17 +200,6 @@ class Recorded(Output):
 
 class BatchAppended(Output):
     messages: list[Appended]
-
-
-def sent_content(message: Message) -> Content:
-    original = message.original or {}
-    given: Content = original["content"] if has_role_and_content(original) else message.parts
-    return given or message.content or ("" if message.role == "tool" else None)
-
-
-def sent_role(role: str, original: Json | None) -> str:
-    """A result that Anthropic's form sends as the user's is stored as a tool's."""
-    return ROLES[original["role"]] if original and has_role_and_content(original) else role
 
 
 class MessageRead(Output, MessageDetails):

@@ -18,8 +18,9 @@ from app.jobs.service import admit
 from app.kit import clock
 from app.kit.errors import Conflict, TooManyRequests
 from app.memory.messages.compaction import compact
+from app.memory.messages.content import has_role_and_content
 from app.memory.messages.deduplication import marks_of, store_new
-from app.memory.messages.schemas import Appended, MessageCreate, has_role_and_content
+from app.memory.messages.schemas import Appended, MessageCreate
 from app.memory.messages.storing import Idempotency, as_batch, store
 from app.memory.threads.service import get_thread
 from app.runtime import Caller, Runtime

@@ -23,7 +23,8 @@ from app.jobs.kinds import JobKind
 from app.kit import clock
 from app.kit.threads import INLINE_CHARS, by_size
 from app.memory.episodes.windows import MAX_INTERVALS
-from app.memory.messages.schemas import Appended, MessageCreate, sent_role, text_of
+from app.memory.messages.content import sent_role, text_of
+from app.memory.messages.schemas import Appended, MessageCreate
 from app.memory.sources.messages import MESSAGES, message_columns
 from app.runtime import Runtime
 from app.tenancy.datasets.service import DatasetRef

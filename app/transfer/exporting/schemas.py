@@ -13,7 +13,8 @@ from app.database.models.base import Json
 from app.kit import clock
 from app.kit.schemas import Count, Instant, Output, Share, omitted_when_null
 from app.memory.documents.schemas import DocumentFormat, DocumentName
-from app.memory.messages.schemas import MessageDetails, Original
+from app.memory.messages.content import Original
+from app.memory.messages.schemas import MessageDetails
 from app.memory.notes.schemas import Kind
 from app.memory.sources import TABLES
 from app.memory.sources.messages import THREADS

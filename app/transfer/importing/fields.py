@@ -9,7 +9,8 @@ from datetime import datetime
 from itertools import chain, islice
 
 from app.database.models.base import Json
-from app.memory.messages.schemas import MessageCreate, text_of
+from app.memory.messages.content import text_of
+from app.memory.messages.schemas import MessageCreate
 from app.memory.notes.schemas import NoteCreate
 from app.memory.sources.notes import content_hash
 from app.text.cleaning import clean_json

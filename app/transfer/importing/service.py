@@ -8,7 +8,7 @@ from app.jobs.service import admit
 from app.kit.errors import BadRequest
 from app.kit.threads import in_thread
 from app.memory.episodes.windows import open_all
-from app.memory.messages.schemas import text_of
+from app.memory.messages.content import text_of
 from app.memory.notes.policy import Refused, check_policy
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import ensure_dataset

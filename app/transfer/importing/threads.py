@@ -11,7 +11,7 @@ from sqlalchemy.dialects.postgresql import insert
 from app.database.models import Erasure, ImportedThread, Message
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
-from app.memory.messages.schemas import text_of
+from app.memory.messages.content import text_of
 from app.memory.sources.imported import is_imported
 from app.tenancy.datasets.service import DatasetRef
 from app.text.cleaning import clean_text
