@@ -17,7 +17,7 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy import Connection, MetaData, exists, select, text
 
 from app.database import migrate
-from app.database.distribution import is_distributed
+from app.database.distribution import ONE_CONNECTION, is_distributed
 from app.database.engine import Database
 from app.database.models import Base, Dataset, Process, Project
 from app.database.sessions import WriteSession
@@ -80,7 +80,7 @@ async def _write(session: WriteSession, archive: ZipFile, *, distributed: bool) 
     await session.execute(text("SET LOCAL datestyle = ISO"))
     await session.execute(text("SET LOCAL statement_timeout = 0"))
     if distributed:  # one connection to each node, and so one snapshot of each dataset
-        await session.execute(text("SET LOCAL citus.multi_shard_modify_mode = 'sequential'"))
+        await session.execute(text(ONE_CONNECTION))
     driver, tables = await _driver(session), []
     present = (await connection.run_sync(_our_tables)).tables
     # In the models' order, as a distributed database lacks the foreign keys that would give it.

@@ -9,11 +9,10 @@ from app.database.models import Document
 from app.database.models.base import Json
 from app.database.where import WhereParam
 from app.kit.schemas import STORABLE, Count, Id, Metadata, Output, Params, Text, Timestamp
+from app.memory.documents.parsing.results import Format
 from app.text.cleaning import one_line
 
 MAX_NAME_CHARS = 512
-
-DocumentFormat = Literal["pdf", "docx", "html", "markdown", "text"]
 
 
 def composed(text: str) -> str:
@@ -64,7 +63,7 @@ class PassageQuery(Params):
 class DocumentRead(Output):
     document_id: UUID
     name: str
-    format: DocumentFormat
+    format: Format
     title: str | None
     pages: int | None
     passage_count: int

@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any, Literal
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Text, Uuid, any_, bindparam, func, select
+from sqlalchemy import ColumnElement, Row, Text, Uuid, any_, bindparam, func, select
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -61,6 +61,12 @@ class DatasetRef:
         return bool(self.project_settings.get("semantic", {}).get("mask_secrets"))
 
 
+def _ref(row: Row[*tuple[Any, ...]], caller: Caller | None) -> DatasetRef:
+    """From a row of `_DATASETS`."""
+    key_id = caller.api_key_id if caller else None
+    return DatasetRef(row.id, row.name, row.project_id, row.settings, key_id)
+
+
 def readable(caller: Caller) -> ColumnElement[bool]:
     """The condition on `Dataset` for everything that the caller may see."""
     in_project = Dataset.project_id == caller.project_id
@@ -101,8 +107,7 @@ async def _select(
     row = (
         await reader.execute(_lookup(key, scoped=bool(caller), lock=lock, wait=wait), values)
     ).first()
-    key_id = caller.api_key_id if caller else None
-    return DatasetRef(row.id, row.name, row.project_id, row.settings, key_id) if row else None
+    return _ref(row, caller) if row else None
 
 
 async def _find(
@@ -148,8 +153,7 @@ async def find_dataset_with(
         scope = {"wanted": name, "project_id": caller.project_id, "only": caller.dataset}
         rows = await connection.execute(_with_columns(columns, together=True), {**values, **scope})
     for row in rows:
-        dataset = DatasetRef(row.id, row.name, row.project_id, row.settings, caller.api_key_id)
-        return dataset, row[len(_DATASETS.selected_columns) :]
+        return _ref(row, caller), row[len(_DATASETS.selected_columns) :]
     return None
 
 
@@ -178,10 +182,7 @@ async def find_shared(
     if not names:
         return {}
     rows = await reader.execute(_NAMED, {"project_id": caller.project_id, "names": list(names)})
-    found = {
-        row.name: DatasetRef(row.id, row.name, row.project_id, row.settings, caller.api_key_id)
-        for row in rows
-    }
+    found = {row.name: _ref(row, caller) for row in rows}
     return {name: found[name] for name in names if name in found}
 
 

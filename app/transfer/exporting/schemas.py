@@ -12,7 +12,8 @@ from pydantic import AliasChoices, ConfigDict, Field, PlainSerializer, model_val
 from app.database.models.base import Json
 from app.kit import clock
 from app.kit.schemas import Count, Instant, Output, Share, omitted_when_null
-from app.memory.documents.schemas import DocumentFormat, DocumentName
+from app.memory.documents.parsing.results import Format
+from app.memory.documents.schemas import DocumentName
 from app.memory.messages.content import Original
 from app.memory.messages.schemas import MessageDetails
 from app.memory.notes.schemas import Kind
@@ -209,7 +210,7 @@ class ExportedPassage(Exported):
 class DocumentHead(Exported):
     id: UUID = Field(alias="documentId")
     name: DocumentName
-    format: DocumentFormat
+    format: Format
     title: str | None
     pages: Count | None
     passage_count: Count
