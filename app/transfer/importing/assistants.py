@@ -10,6 +10,7 @@ from app.transfer.importing.records import Problem, Record, Skipped
 
 _Key = TypeVar("_Key")
 EDITED_AWAY = "turns on a branch that was edited away"
+NOT_SHOWN = "hidden turns and turns without text"
 # What Claude gives as the parent of a conversation's first message.
 _CLAUDE_ROOT = "00000000-0000-4000-8000-000000000000"
 
@@ -60,7 +61,7 @@ def _chatgpt_turn(position: str, message: Json) -> Json | Record:
     # What the assistant addressed to a tool, or to itself, was never shown either.
     unseen = message.get("recipient") not in (None, "all") or message.get("channel") == "analysis"
     if metadata.get("is_visually_hidden_from_conversation") or unseen or not text:
-        return Skipped(position, "hidden turns and turns without text")
+        return Skipped(position, NOT_SHOWN)
     return {
         "id": message.get("id"),
         "role": (message.get("author") or {}).get("role"),
@@ -115,7 +116,7 @@ def _claude_turn(position: str, message: Json) -> Json | Record:
             # Fenced, so that it is searched but not taken for the user's own words.
             text += f"\n```\n{pasted.replace('```', chr(39) * 3)}\n```"
     if not text.strip():
-        return Skipped(position, "hidden turns and turns without text")
+        return Skipped(position, NOT_SHOWN)
     return {
         "id": message.get("uuid"),
         "role": message.get("sender"),

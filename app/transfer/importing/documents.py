@@ -34,7 +34,7 @@ async def restore_document(
             return
         stored = select(Document.sha256).filter_by(dataset_id=dataset.id, name=head["name"])
         if await session.scalar(stored) != head["sha256"]:
-            report.passed_over[OTHER_VERSION] = report.passed_over.get(OTHER_VERSION, 0) + 1
+            report.pass_over(OTHER_VERSION)
 
 
 def _rows(title: str, passages: Sequence[ExportedPassage]) -> list[Json]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import chain, count, groupby, islice
+from itertools import chain, groupby, islice
 from typing import IO, Any
 
 from pydantic import BaseModel
@@ -64,7 +64,7 @@ def read_json_lines(file: IO[str], reader: MessageReader) -> Iterator[Record]:
 
 
 def _numbered(stream: JsonStream, noun: str) -> Iterator[tuple[str, object]]:
-    for number, _ in zip(count(1), stream.items(), strict=False):
+    for number, _ in enumerate(stream.items(), 1):
         yield f"{noun} {number}", stream.value()
 
 
@@ -84,7 +84,7 @@ def _document(stream: JsonStream, reader: MessageReader, position: str = "") -> 
                 continue
             yield from reader.conversation(head, chain(first, messages))
         elif is_list and name == "threads":
-            for number, _ in zip(count(1), stream.items(), strict=False):
+            for number, _ in enumerate(stream.items(), 1):
                 yield from _document(stream, reader, f"thread {number}")
         elif is_list and name in _WRAPPERS and not position:
             yield from _items(reader, _numbered(stream, "record"))
@@ -207,7 +207,7 @@ def _our_section(stream: JsonStream, head: Json, section: str) -> Iterator[Recor
             f"version {exported.VERSION}. Upgrade Memshelf."
         )
     if section == "documents":
-        for number, _ in zip(count(1), stream.items(), strict=False):
+        for number, _ in enumerate(stream.items(), 1):
             yield _stored(f"document {number}", exported.ExportedDocument, _nested(stream))
         return
     if section != "threads":
@@ -216,7 +216,7 @@ def _our_section(stream: JsonStream, head: Json, section: str) -> Iterator[Recor
         for position, item in _numbered(stream, section):
             yield _stored(position, exported.SECTIONS[section], item)
         return
-    for number, _ in zip(count(1), stream.items(), strict=False):
+    for number, _ in enumerate(stream.items(), 1):
         fields: Json = {}
         for key in stream.keys():
             if key != "messages":

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from app.database.models.base import Json
-from app.transfer.importing.assistants import EDITED_AWAY, branch_of
+from app.transfer.importing.assistants import EDITED_AWAY, NOT_SHOWN, branch_of
 from app.transfer.importing.fields import MessageReader
 from app.transfer.importing.markup import without_elements
 from app.transfer.importing.records import Record, Skipped
@@ -57,7 +57,7 @@ def _turn(position: str, message: Json) -> Json | Record:
     if message.get("role") == "assistant" and not isinstance(content, list):
         content = without_elements(content or _output(message), _FOLDED).strip()
     if not content:
-        return Skipped(position, "hidden turns and turns without text")
+        return Skipped(position, NOT_SHOWN)
     return {
         "id": message.get("id"),
         "role": message.get("role"),

@@ -118,19 +118,19 @@ class Restorer:
         elif kind is exported.ExportedEpisode:
             for row in rows:
                 row["id"] = await self._local_id(session, Episode, row["id"])
-                row["thread_id"] = self._renamed.get(row["thread_id"], row["thread_id"])
+                row["thread_id"] = self._id_here(row["thread_id"])
             await self._insert(session, Episode, rows)
             await queue_indexing(session, self._runtime, self._dataset, JobKind.INDEX_DERIVED)
         elif kind is exported.ExportedImport:
             for row in rows:
                 self._from_files.pop(row["thread_id"], None)
-                row["thread_id"] = self._renamed.get(row["thread_id"], row["thread_id"])
+                row["thread_id"] = self._id_here(row["thread_id"])
             await self._insert(session, ImportedThread, rows)
         elif kind is exported.ExportedErasure:
             await self._insert(session, Erasure, rows)
         elif kind is exported.ExportedErasedMessage:
             for row in rows:
-                row["thread_id"] = self._renamed.get(row["thread_id"], row["thread_id"])
+                row["thread_id"] = self._id_here(row["thread_id"])
             await self._insert(session, ErasedMessage, rows)
         else:
             self._notes_with_facts += [row["id"] for row in rows if row.get("extract_facts")]
@@ -164,7 +164,7 @@ class Restorer:
         versions = {row["id"]: row.pop("versions", []) for row in rows}
         for row in rows:
             row |= dict(row.pop("details", {}))
-            row["episode_id"] = self._renamed.get(row["episode_id"], row["episode_id"])
+            row["episode_id"] = self._id_here(row["episode_id"])
         if kind is exported.ExportedClaim:
             new = await self._insert(session, Claim, rows)
             if self._had_facts:  # the two sets of facts must be reconciled
@@ -190,6 +190,9 @@ class Restorer:
         return set(
             await session.scalars(statement, values, execution_options={"render_nulls": True})
         )
+
+    def _id_here(self, original: UUID | None) -> UUID | None:
+        return self._renamed.get(original, original)
 
     async def _local_id(
         self, session: ReadSession, table: type[DatasetRow], original: UUID

@@ -75,6 +75,9 @@ class ImportReport(Output):
     assumptions: list[str] = []
     datasets: dict[str, int] = Field({}, description="With `splitByUser`, the memories of each.")
 
+    def pass_over(self, reason: str, count: int = 1) -> None:
+        self.passed_over[reason] = self.passed_over.get(reason, 0) + count
+
 
 class DocumentImportOptions(Params):
     # Goes in front of each name.

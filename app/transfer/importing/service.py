@@ -151,7 +151,7 @@ def _count(records: Iterator[Record], report: ImportReport) -> Outline:
     outline = Outline()
     for record in records:
         if isinstance(record, Skipped):
-            report.passed_over[record.reason] = report.passed_over.get(record.reason, 0) + 1
+            report.pass_over(record.reason)
         elif isinstance(record, Problem):
             report.bad_count += 1
             if len(report.bad) < _MAX_LISTED:

@@ -97,7 +97,7 @@ class Storer:
         """Those that are not there and never were."""
         absent = wanted.keys() - await present(session, self._dataset, table, wanted)
         if erased := await present(session, self._dataset, Erasure, absent):
-            self._report.passed_over[ERASED] = self._report.passed_over.get(ERASED, 0) + len(erased)
+            self._report.pass_over(ERASED, len(erased))
         new = absent - erased
         return {row_id: record for row_id, record in wanted.items() if row_id in new}
 
