@@ -44,7 +44,7 @@ async def create_webhook(
         raise InvalidField("url", str(error).partition(": ")[2]) from None
     await get_project(session, project_id, lock="change")
     own = select(Webhook.id).filter_by(project_id=project_id)
-    if (await total_of(session, own) or 0) >= _MAX_PER_PROJECT:
+    if await total_of(session, own) >= _MAX_PER_PROJECT:
         raise BadRequest(f"A project can have {_MAX_PER_PROJECT} webhooks at most")
     secret = SECRET_PREFIX + b64encode(secrets.token_bytes(32)).decode()
     events = sorted(set(body.events))

@@ -48,10 +48,7 @@ PASSAGES = SourceTable(
         DocumentPassage,
         "documents",
         passage_vectors(DocumentPassage, DocumentVector),
-        numbers={
-            "said": epoch_seconds(DocumentPassage.created_at),
-            "received": epoch_seconds(DocumentPassage.received_at),
-        },
+        numbers={"received": epoch_seconds(DocumentPassage.received_at)},
         labels={"document": DocumentPassage.document_id},
     ),
 )

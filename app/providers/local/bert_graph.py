@@ -23,12 +23,12 @@ class _Graph:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
 
-    def op(self, kind: str, *inputs: str | ArrayLike, outputs: int = 1, **attributes: Any) -> str:
+    def op(self, kind: str, *inputs: str | ArrayLike, **attributes: Any) -> str:
         """Inputs are the names of earlier outputs, or arrays."""
         names = [item if isinstance(item, str) else self._constant(item) for item in inputs]
-        results = [f"n{len(self.nodes)}_{i}" for i in range(outputs)]
-        self.nodes.append(helper.make_node(kind, names, results, name=results[0], **attributes))
-        return results[0]
+        result = f"n{len(self.nodes)}_0"
+        self.nodes.append(helper.make_node(kind, names, [result], name=result, **attributes))
+        return result
 
     def _constant(self, array: ArrayLike) -> str:
         name = f"c{len(self.constants)}"

@@ -82,7 +82,7 @@ async def serve_stdio(
     shared: str,
     warnings: Sequence[str],
     hooks: Path | None,
-    read_shared: Sequence[str] = (),
+    read_shared: Sequence[str],
 ) -> None:
     store = _Store(settings, project, workspace, shared, read_shared)
     server = create_mcp_server(lambda _: store.open(), warnings)

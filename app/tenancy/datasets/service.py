@@ -225,14 +225,12 @@ def remember_home(row_id: UUID, dataset_id: UUID) -> None:
         _homes.popitem(last=False)
 
 
-async def ensure_dataset(
-    session: WriteSession, caller: Caller, name: str | None, lock: Lock = Lock.SHARED
-) -> DatasetRef:
+async def ensure_dataset(session: WriteSession, caller: Caller, name: str | None) -> DatasetRef:
     """The named dataset, made if need be. Without a name, always a new one."""
     caller.must_write()
     while True:
         candidate = name or _generated_name()
-        if name and (dataset := await find_dataset(session, caller, name, lock)):
+        if name and (dataset := await find_dataset(session, caller, name, Lock.SHARED)):
             return dataset
         caller.must_reach(candidate)
         project = await get_project(session, caller.project_id, lock="use")
