@@ -87,7 +87,7 @@ def _default_cache_dir() -> Path:
 
 
 def _env(name: str, default: Any = None, **limits: Any) -> Any:
-    """A variable that has no MEMSHELF_ prefix, because the contract names it."""
+    """A setting whose variable has no MEMSHELF_ prefix."""
     return Field(default, validation_alias=name, **limits)
 
 

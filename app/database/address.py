@@ -11,7 +11,7 @@ import asyncpg
 log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 3
-# These tune a client that we are not. The driver would send them to Postgres as settings.
+# Options of other clients. The driver would send them to Postgres as settings.
 _OF_OTHER_CLIENTS = frozenset({
     *("keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count"),
     *("tcp_user_timeout", "fallback_application_name", "load_balance_hosts"),

@@ -16,7 +16,7 @@ from app.database.statements import advisory_lock
 from app.kit.errors import SetupError
 
 _MIN_PGVECTOR = (0, 7)  # the first with halfvec
-# A few of the current schema's, other than those of extensions.
+# Up to three tables of the current schema, other than those of extensions.
 _TABLES = text("""
     SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
     WHERE nspname = current_schema AND relkind IN ('r', 'p') AND relname <> 'alembic_version'

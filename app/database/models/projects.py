@@ -39,5 +39,5 @@ class Revision(Base):
     )
     corpus: Mapped[str] = mapped_column(primary_key=True)
     latest: Mapped[int] = mapped_column(BigInteger)
-    # The last revision that removed rows. A cache older than this starts again.
+    # The last revision that removed rows. A cache older than this looks for which are gone.
     erased: Mapped[int] = mapped_column(BigInteger)

@@ -30,6 +30,7 @@ class Span:
     confidence: float = 0
     written: bool = False
     rivals: set[str] = field(default_factory=set)
+    # The message and position of each claim. Values that share one were said together.
     breaths: set[tuple[UUID, int]] = field(default_factory=set)
     event_at: datetime | None = None
 

@@ -1,4 +1,4 @@
-"""Records a conversation under the caller's own name for it. Every door that has one comes here."""
+"""Records a conversation in the thread that has the caller's own key."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -46,7 +46,7 @@ async def append(
     marked: bool = False,
 ) -> list[Appended]:
     """With `history`, the messages are the conversation as the app holds it, and only the new ones
-    are stored. `marked` ones can be told again in a later history, even once they are erased."""
+    are stored. `marked` ones get a fingerprint, so a later history finds them even if erased."""
     caller.must_write()
     request_hash = key and _request_hash(bodies)
     try:

@@ -1,1 +1,1 @@
-"""Search over messages, facts and episodes, and the context block."""
+"""Search over messages, notes, documents, facts and episodes, and the context block."""

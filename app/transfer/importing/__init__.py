@@ -1,1 +1,1 @@
-"""Reading conversation files into a dataset."""
+"""Reading conversations, notes, documents and exports into a dataset."""

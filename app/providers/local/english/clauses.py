@@ -15,7 +15,7 @@ from app.text.terms import word_set
 Tense = Literal["present", "progressive", "perfect", "past", "future"]
 
 _UNREAL = word_set("would could should might may must 'd shall ought")
-# A clause under one of these is still the writer's own claim: "I think I'm allergic".
+# A clause under one of these is still the writer's own claim: "I know I'm allergic".
 _VOUCHING = word_set("know mention forget realise realize learn find turn remember note confirm")
 _DOUBTING_MARKS = word_set("if unless whether until till before once than like")
 _SAME_IN_THE_PAST = word_set("quit put cut hit set let hurt read beat split bet shut")
