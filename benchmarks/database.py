@@ -40,11 +40,12 @@ def multiply(url: str, table: str, copies: int, among: str = "true", **changes: 
     changes["id"] = "gen_random_uuid()"
     listed = f"SELECT column_name FROM information_schema.columns WHERE table_name = '{table}'"
     names = [name for (name,) in sql(url, listed)]
-    values = ", ".join(changes.get(name, f"original.{name}") for name in names)
+    values = ", ".join(changes.get(name, f"(whole_row).{name}") for name in names)
+    # The row is selected as one value, since a note has a column that is also called `number`.
     sql(
         url,
         f"""INSERT INTO {table} ({", ".join(names)}) SELECT {values}
-            FROM (SELECT {", ".join(names)} FROM {table} WHERE {among} LIMIT 1) original,
+            FROM (SELECT whole_row FROM {table} whole_row WHERE {among} LIMIT 1) chosen,
                 generate_series(1, {copies}) number""",
     )
     sql(url, f"VACUUM ANALYZE {table}")
