@@ -22,9 +22,7 @@ from app.database.binaries import postgres_bin
 from app.database.embedded import Cluster
 from benchmarks.cluster import scratch_database, spread
 from benchmarks.database import fetch
-from benchmarks.server import MEMSHELF, free_port
-
-PASSWORD = "for this run only"
+from benchmarks.server import ADMIN, MEMSHELF, PASSWORD, free_port
 
 
 def pgbouncer_program() -> str | None:
@@ -89,8 +87,7 @@ class Fleet:
     def start(self, command: str, **environment: str) -> Node:
         settings = {
             "DATABASE_URL": self.url,
-            "ADMIN_USERNAME": "admin",
-            "ADMIN_PASSWORD": PASSWORD,
+            **ADMIN,
             "MEMSHELF_LLM": "local",
             "MEMSHELF_EMBEDDER": "local",
         }

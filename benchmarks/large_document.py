@@ -20,10 +20,10 @@ import pypdfium2 as pdfium
 from app.memory.sources.documents import PASSAGES
 from benchmarks.baselines import embed, load_embedder
 from benchmarks.manuals import passages_in
-from benchmarks.neighbours import PASSWORD, bystander
+from benchmarks.neighbours import bystander
 from benchmarks.noise import said, sentence
 from benchmarks.results import table
-from benchmarks.server import Memshelf, memshelf, percentile, timed
+from benchmarks.server import ADMIN, Memshelf, memshelf, percentile, timed
 
 _NAME = "manual.pdf"
 _IDLE_SECONDS = 8
@@ -79,7 +79,7 @@ def measure(body: bytes) -> list[tuple[str, object]]:
     embedder = load_embedder()
     with (
         TemporaryDirectory() as folder,
-        memshelf(Path(folder), ADMIN_USERNAME="admin", ADMIN_PASSWORD=PASSWORD) as server,
+        memshelf(Path(folder), **ADMIN) as server,
     ):
         quiet, process = replace(server, http=bystander(server)), psutil.Process(server.memory.pid)
         quiet.load("quiet", [said(sentence()) for _ in range(200)])

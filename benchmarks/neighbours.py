@@ -20,9 +20,8 @@ import httpx2
 from benchmarks.database import database_url
 from benchmarks.noise import DATASET, NOISES, Noisy, said, sentence
 from benchmarks.results import table
-from benchmarks.server import Memshelf, memshelf, percentile, timed
+from benchmarks.server import ADMIN, Memshelf, memshelf, percentile, timed
 
-PASSWORD = "for this run only"
 _PAUSE_SECONDS = 0.02
 _EXPORT_EVERY = 100
 
@@ -39,9 +38,8 @@ class Observed:
 
 def bystander(server: Memshelf) -> httpx2.Client:
     """A client with the key of a project of its own."""
-    token = server.post("/auth/login", {"username": "admin", "password": PASSWORD})["token"]
     http = httpx2.Client(base_url=server.http.base_url, timeout=120, trust_env=False)
-    http.headers["Authorization"] = f"Bearer {token}"
+    http.headers["Authorization"] = server.log_in()
     project = http.post("/dashboard/projects", json={"name": "quiet"}).json()["project"]["id"]
     key = http.post("/dashboard/api-keys", json={"name": "quiet", "projectId": project}).json()
     http.headers["Authorization"] = f"Bearer {key['key']}"
@@ -91,7 +89,7 @@ def measure(names: Sequence[str], *, scale: float, seconds: float) -> dict[str, 
     forking = multiprocessing.get_context("fork")
     with (
         TemporaryDirectory() as folder,
-        memshelf(Path(folder), ADMIN_USERNAME="admin", ADMIN_PASSWORD=PASSWORD) as server,
+        memshelf(Path(folder), **ADMIN) as server,
         database_url(server.data_dir) as url,
     ):
         quiet = replace(server, http=bystander(server))

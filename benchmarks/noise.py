@@ -36,7 +36,7 @@ def said(text: str, **more: str) -> dict[str, str]:
 class Noisy:
     server: Memshelf
     database_url: str
-    # 1 is the size at which each noise once stalled every tenant.
+    # Multiplies each noise's size. At 1, it would stall a server that did not keep tenants apart.
     scale: float
     seconds: float
     statuses: Counter[int]

@@ -11,9 +11,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.database import database_url, multiply, sql
 from benchmarks.results import table
-from benchmarks.server import memshelf, percentile, timed
+from benchmarks.server import ADMIN, memshelf, percentile, timed
 
-_PASSWORD = "for this run only"
 _EARLIER = "now() - number * interval '1 second'"
 # What must differ between a row and its copies.
 _COPIED: dict[str, dict[str, str]] = {
@@ -32,14 +31,13 @@ _COPIED: dict[str, dict[str, str]] = {
 
 def measure(folder: Path, rows: int) -> dict[str, float]:
     """The median of each request. A list by offset is asked for its last page."""
-    settings = {"MEMSHELF_EMBEDDER": "none", "ADMIN_USERNAME": "admin", "ADMIN_PASSWORD": _PASSWORD}
+    settings = {"MEMSHELF_EMBEDDER": "none", **ADMIN}
     with memshelf(folder, **settings) as server, database_url(server.data_dir) as url:
         messages = server.thread("d")
         server.post(messages, {"role": "user", "content": "I live in Oslo"})
         server.post("/v1/memory/notes/datasets/d/notes", {"content": "A note"})
         server.flush("d")
-        login = server.post("/auth/login", {"username": "admin", "password": _PASSWORD})
-        server.http.headers["Authorization"] = f"Bearer {login['token']}"
+        server.http.headers["Authorization"] = server.log_in()
         [(project_id,)] = sql(url, "SELECT id FROM projects")
         project = f"/dashboard/projects/{project_id}"
         while not server.http.get(f"{project}/usage/logs").json()["logs"]:

@@ -20,6 +20,9 @@ import psutil
 
 # BENCHMARK_COMMAND names another installation's `memshelf`, such as an earlier release's.
 MEMSHELF = os.environ.get("BENCHMARK_COMMAND", str(Path(sys.executable).with_name("memshelf")))
+PASSWORD = "for this run only"
+# The settings that give a server an admin with that password.
+ADMIN = {"ADMIN_USERNAME": "admin", "ADMIN_PASSWORD": PASSWORD}
 
 
 class PeakMemory:
@@ -107,6 +110,11 @@ class Memshelf:
 
     def post(self, path: str, body: Any = None) -> Any:
         return self.http.post(path, json=body).raise_for_status().json()
+
+    def log_in(self) -> str:
+        """The `Authorization` header of the admin, on a server that was started with `ADMIN`."""
+        login = self.post("/auth/login", {"username": "admin", "password": PASSWORD})
+        return f"Bearer {login['token']}"
 
     def thread(self, dataset: str, **options: Any) -> str:
         created = self.post("/v1/threads", {"dataset": dataset, **options})

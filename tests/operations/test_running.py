@@ -8,8 +8,9 @@ import httpx2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.fleet import PASSWORD, fleet, new_project, signal_postgres
+from benchmarks.fleet import fleet, new_project, signal_postgres
 from benchmarks.provider import Provider
+from benchmarks.server import PASSWORD
 from tests.support.service import bearer, eventually
 
 
