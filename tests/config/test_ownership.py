@@ -5,7 +5,6 @@ import os
 import subprocess
 from pathlib import Path
 
-import asyncpg
 import pytest
 from mcp import Client, StdioServerParameters
 
@@ -16,6 +15,7 @@ from app.database.migrate import prepare_database
 from app.database.opening import open_database
 from app.database.recognition import inspect_database
 from app.kit.errors import SetupError
+from benchmarks.database import fetch
 from benchmarks.server import MEMSHELF
 from tests.support.agents import use
 from tests.support.stand_in import KEY
@@ -160,14 +160,6 @@ def test_other_commands_believe_their_environment(tmp_path, role):
     assert read(tmp_path, role=role, **given) == (url("UNKNOWN"), "key", "")
 
 
-async def sql(url, statement):
-    connection = await asyncpg.connect(url)
-    try:
-        return [tuple(row) for row in await connection.fetch(statement)]
-    finally:
-        await connection.close()
-
-
 async def test_a_database_is_known_by_its_tables_and_remembered_while_it_is_down(
     database_pair, monkeypatch, tmp_path
 ):
@@ -186,14 +178,14 @@ async def test_a_database_is_known_by_its_tables_and_remembered_while_it_is_down
     for each in (ours.url, theirs):
         name = each.partition("?")[0].rpartition("/")[2]
         closing = f"ALTER DATABASE {name} ALLOW_CONNECTIONS false"
-        await sql(each.replace(name, "postgres"), closing)
+        await fetch(each.replace(name, "postgres"), closing)
     assert await contents() == [Contents.OURS, Contents.UNKNOWN]
 
 
 @pytest.fixture
 async def database_pair(new_database):
     theirs = await new_database()
-    await sql(theirs, "CREATE TABLE orders (id int)")
+    await fetch(theirs, "CREATE TABLE orders (id int)")
     ours = Database(await new_database(), pool_size=1)
     yield ours, theirs
     await ours.close()
@@ -215,5 +207,5 @@ async def test_an_agent_leaves_an_app_s_database_and_key_alone(
         await use(client, "save_memory", category="c", topic="t", content="The puppy is ill")
         assert await use(client, "query_memory", query="dog health")
     tables = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
-    assert await sql(database_pair[1], tables) == [("orders",)]
+    assert await fetch(database_pair[1], tables) == [("orders",)]
     assert not any(model.requests.values())

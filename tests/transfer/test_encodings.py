@@ -3,6 +3,7 @@ import io
 import pytest
 
 from app.transfer.importing.files import _SAMPLE_BYTES, Member
+from tests.transfer.uploading import upload
 
 ASSUMED = "The file is not UTF-8, so it was read as Windows-1252."
 
@@ -17,19 +18,13 @@ def table(text, after_bytes=0):
 
 
 @pytest.fixture
-async def api(bare_service):
-    return await bare_service.project(episodic={"enabled": False})
-
-
-async def upload(api, content, status=200, **params):
-    params["filename"] = "chat.csv"
-    path = api.path("recall", "/import")
-    return await api.call("POST", path, status=status, content=content, params=params)
+def api(plain):
+    return plain
 
 
 async def imported(api, content, **params):
     """The last message as it was stored, and what the report says was assumed."""
-    report = await upload(api, content, **params)
+    report = await upload(api, content, "chat.csv", **params)
     [thread] = (await api.export())["threads"]
     return thread["messages"][-1]["content"], report["assumptions"]
 
@@ -62,7 +57,9 @@ async def test_a_bom_comes_before_a_named_encoding(api, actual):
 
 async def test_a_file_that_changes_its_encoding_is_refused_whole(api):
     late = table("Café au lait", after_bytes=2 * _SAMPLE_BYTES).partition("\n")[2]
-    reply = await upload(api, table("Café au lait").encode() + late.encode("cp1252"), status=400)
+    reply = await upload(
+        api, table("Café au lait").encode() + late.encode("cp1252"), "chat.csv", status=400
+    )
     assert reply["code"] == "unreadable_file"
     assert "Name its encoding, or" in reply["error"]
     assert (await api.export())["threads"] == []

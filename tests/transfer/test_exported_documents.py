@@ -1,8 +1,9 @@
 import pytest
 
 from app.transfer.importing.schemas import OTHER_VERSION
+from tests.support.files import archive
 from tests.support.handbook import EDITED, passages, put, sections
-from tests.transfer.uploading import added, archive, upload
+from tests.transfer.uploading import added, upload
 
 
 async def test_an_export_restores_documents_whole_and_they_are_indexed_again(gemini):

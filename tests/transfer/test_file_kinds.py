@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from app.transfer.importing.times import TimeReader
-from tests.transfer.uploading import archive, chatgpt, conversations, table, upload
+from tests.support.files import archive
+from tests.transfer.uploading import chatgpt, conversations, table, upload
 
 ROOT = "00000000-0000-4000-8000-000000000000"
 NOISE = random.Random(0).randbytes(3000)

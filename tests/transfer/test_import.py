@@ -1,11 +1,11 @@
 import gzip
-import io
 import json
-import zipfile
 
 import pytest
 
 from app.transfer.importing import service as importing
+from tests.support.files import archive
+from tests.transfer.uploading import upload
 
 TURNS = [
     {"role": "user", "content": 'Café; I said "hi", twice', "createdAt": "2024-03-13T10:00:00Z"},
@@ -26,11 +26,7 @@ def table(
 
 
 def zipped(**files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(f"{name}.json", content)
-    return buffer.getvalue()
+    return archive({f"{name}.json": content for name, content in files.items()})
 
 
 def node(parent, role, text, time=None, **more):
@@ -115,16 +111,6 @@ FILES = {
 }
 
 
-async def upload(api, content, status=200, dataset=None, **params):
-    return await api.call(
-        "POST",
-        api.path("recall", "/import", dataset),
-        status=status,
-        content=content,
-        params=params,
-    )
-
-
 async def stored(api):
     threads = (await api.export())["threads"]
     return [
@@ -143,7 +129,7 @@ async def test_every_layout_and_way_of_saving_reads_alike_and_only_once(api, nam
 
 async def test_an_ambiguous_date_says_so(api):
     content = table(dates=("01/02/2024", "03/04/2024"))
-    [first, _] = (await upload(api, content, 400))["issues"]
+    [first, _] = (await upload(api, content, status=400))["issues"]
     assert (first["path"], "Choose a date order" in first["message"]) == (["line 2"], True)
     await upload(api, content, dateOrder="mdy", timezone="Asia/Tokyo")
     assert (await stored(api))[0][2] == "2024-01-01T15:00:00.000Z"
@@ -153,7 +139,7 @@ async def test_bad_records_are_reported_by_position_and_never_dropped_silently(a
     content = "\n".join(
         [LINES, "{broken", '{"role": "robot", "content": "x"}', '{"role": "user"}', "[1]"]
     )
-    refused = await upload(api, content, 400)
+    refused = await upload(api, content, status=400)
     positions = [issue["path"][0] for issue in refused["issues"]]
     assert (positions, await stored(api)) == (
         ["line 3", "line 4", "line 5", "line 6, message 1"],
@@ -181,13 +167,13 @@ async def test_bad_records_are_reported_by_position_and_never_dropped_silently(a
     ],
 )
 async def test_an_unreadable_file_names_the_cause(api, name, content, cause):
-    assert cause in (await upload(api, content, 400, filename=name))["error"]
+    assert cause in (await upload(api, content, status=400, filename=name))["error"]
 
 
 async def test_an_archive_past_the_unpacked_limit_is_refused(api, monkeypatch):
     monkeypatch.setattr(api.service.runtime.settings, "import_max_mb", 1)
     for bomb in (zipped(conversations=" " * 2**21), gzip.compress(b" " * 2**21)):
-        assert "more than 1 MB" in (await upload(api, bomb, 400))["error"]
+        assert "more than 1 MB" in (await upload(api, bomb, status=400))["error"]
 
 
 async def test_an_interrupted_import_resumes(api, monkeypatch):
@@ -203,7 +189,7 @@ async def test_an_interrupted_import_resumes(api, monkeypatch):
     monkeypatch.setattr(importing, "_BATCH_RECORDS", 2)
     with monkeypatch.context() as broken:
         broken.setattr(importing.Storer, "messages", failing)
-        await upload(api, json.dumps(turns), 503)
+        await upload(api, json.dumps(turns), status=503)
     assert (await upload(api, json.dumps(turns)))["imported"]["messages"] == 3
     assert len(await stored(api)) == 7
 
@@ -330,7 +316,9 @@ async def test_an_export_of_a_thread_that_went_on_differently_is_not_passed_over
     await upload(other, json.dumps(await api.export()))
     await other.add(first["threadId"], "two, here")
     await api.add(first["threadId"], "two, there")
-    assert "new dataset" in (await upload(other, json.dumps(await api.export()), 400))["error"]
+    assert (
+        "new dataset" in (await upload(other, json.dumps(await api.export()), status=400))["error"]
+    )
 
 
 async def test_a_thread_longer_than_a_page_is_exported_whole(bare_service):

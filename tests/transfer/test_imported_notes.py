@@ -3,8 +3,9 @@ import json
 import pytest
 
 from app.transfer.importing.schemas import ERASED
+from tests.support.files import archive
 from tests.support.service import running_service
-from tests.transfer.uploading import added, archive, erase_and_restore, upload
+from tests.transfer.uploading import added, erase_and_restore, upload
 
 DOSE = "Took 20 mg."
 TWICE = {

@@ -7,9 +7,9 @@ import pytest
 
 from app.transfer.importing import service as importing
 from app.transfer.importing.schemas import ERASED
+from tests.support.files import archive
 from tests.transfer.uploading import (
     added,
-    archive,
     chatgpt,
     conversations,
     erase_and_restore,

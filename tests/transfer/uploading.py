@@ -1,8 +1,6 @@
 """Files to import, and ways to see what became of them."""
 
-import io
 import json
-import zipfile
 
 from tests.support.service import working
 
@@ -39,14 +37,6 @@ async def erase_and_restore(api):
     exported = await api.export()
     await api.call("DELETE", api.path("recall"))
     await upload(api, exported)
-
-
-def archive(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as packed:
-        for name, content in files.items():
-            packed.writestr(name, content)
-    return buffer.getvalue()
 
 
 def chatgpt(*texts, title="A chat", key="c1"):
