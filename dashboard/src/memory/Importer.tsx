@@ -8,7 +8,7 @@ import { Check, Choice, Entered, Field } from "../ui/forms";
 import { Problem } from "../ui/states";
 import { plainly } from "../ui/wording";
 import { useSummary } from "./summary";
-import { Drop, Sending, type Upload, useUploads } from "./uploads";
+import { Drop, type Upload, UploadList, useUploads } from "./uploads";
 
 type Report = Schemas["ImportReport"];
 
@@ -42,21 +42,14 @@ export function ImportProgress({
   const stored = imports.filter(({ report }) => report && !report.dryRun);
   const lastInto = new Map(stored.map(({ id, report }) => [report?.dataset, id]));
   return (
-    imports.length > 0 && (
-      <ul className="stack" aria-label="Imports">
-        {imports.map(({ id, name, sent, report, error }) => (
-          <li key={id} className="field">
-            <strong>{name}</strong>
-            {report && <Outcome report={report} />}
-            {report && lastInto.get(report.dataset) === id && (
-              <Digesting dataset={report.dataset} />
-            )}
-            {error && <Problem error={error} form={form} />}
-            {!report && !error && <Sending sent={sent} />}
-          </li>
-        ))}
-      </ul>
-    )
+    <UploadList label="Imports" uploads={imports} form={form}>
+      {(report, id) => (
+        <>
+          <Outcome report={report} />
+          {lastInto.get(report.dataset) === id && <Digesting dataset={report.dataset} />}
+        </>
+      )}
+    </UploadList>
   );
 }
 

@@ -1,5 +1,6 @@
-import { useRef, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
 import { readAgain } from "../api/client";
+import { Problem } from "../ui/states";
 
 export interface Upload<Report> {
   id: number;
@@ -56,7 +57,33 @@ export function Drop({ hint, take }: { hint: string; take: (input: HTMLInputElem
   );
 }
 
-export function Sending({ sent }: { sent?: number }) {
+interface ListProps<Report> {
+  label: string;
+  uploads: Upload<Report>[];
+  /** The form whose fields an error may name. */
+  form?: HTMLFormElement | null;
+  /** What is shown of one that has succeeded. */
+  children: (report: Report, id: number) => ReactNode;
+}
+
+export function UploadList<Report>({ label, uploads, form, children }: ListProps<Report>) {
+  return (
+    uploads.length > 0 && (
+      <ul className="stack" aria-label={label}>
+        {uploads.map(({ id, name, sent, report, error }) => (
+          <li key={id} className="field">
+            <strong>{name}</strong>
+            {report && children(report, id)}
+            {error && <Problem error={error} form={form} />}
+            {!report && !error && <Sending sent={sent} />}
+          </li>
+        ))}
+      </ul>
+    )
+  );
+}
+
+function Sending({ sent }: { sent?: number }) {
   if (sent === undefined) return <span className="muted">Waiting for its turn</span>;
   return (
     <label className="field">

@@ -8,8 +8,7 @@ type Instant = string | number;
 export const dayOf = (at: Instant, offset = 0) =>
   day.format(new Date(at).getTime() + offset * 60_000);
 
-export const timeOf = (at: Instant | null, otherwise = "Never") =>
-  at === null ? otherwise : moment.format(new Date(at));
+export const timeOf = (at: Instant | null) => (at === null ? "Never" : moment.format(new Date(at)));
 
 export const exactTimeOf = (at: Instant) => second.format(new Date(at));
 

@@ -4,7 +4,7 @@ import { readAgain } from "../api/client";
 import { Problem } from "./states";
 
 /** A change on the server. Whatever is on the screen is read again afterwards. */
-export function useChange<Input, Result>(change: (input: Input) => Promise<Result>) {
+function useChange<Input, Result>(change: (input: Input) => Promise<Result>) {
   return useMutation({
     mutationFn: change,
     onSettled: readAgain,

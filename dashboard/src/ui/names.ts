@@ -3,7 +3,7 @@ export const shownName = (name: string) =>
   name.replace(/^\s+|\s+$|\s{2,}/g, (spaces) => "␣".repeat(spaces.length));
 
 /** Names that a reader would take for one have the same form. */
-export const plainForm = (name: string) =>
+const plainForm = (name: string) =>
   name
     .normalize("NFKC")
     .replace(/\p{Cf}/gu, "")

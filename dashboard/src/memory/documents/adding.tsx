@@ -2,7 +2,7 @@ import { useRef, useState } from "react";
 import { plural } from "../../ui/format";
 import { Entered, Field } from "../../ui/forms";
 import { Problem, Warnings } from "../../ui/states";
-import { Drop, Sending, useUploads } from "../uploads";
+import { Drop, UploadList, useUploads } from "../uploads";
 import { type Saved, usePutDocument } from "./documents";
 
 function outcomeOf({ created, added, kept, removed }: Saved) {
@@ -59,19 +59,14 @@ export function AddDocuments() {
         </div>
       </details>
       <Problem error={problem} />
-      {uploads.length > 0 && (
-        <ul className="stack" aria-label="Uploads">
-          {uploads.map(({ id, name, sent, report, error }) => (
-            <li key={id} className="field">
-              <strong>{name}</strong>
-              {report && <p role="status">{outcomeOf(report)}</p>}
-              {report && <Warnings of={report.warnings} />}
-              {error && <Problem error={error} form={form.current} />}
-              {!report && !error && <Sending sent={sent} />}
-            </li>
-          ))}
-        </ul>
-      )}
+      <UploadList label="Uploads" uploads={uploads} form={form.current}>
+        {(saved) => (
+          <>
+            <p role="status">{outcomeOf(saved)}</p>
+            <Warnings of={saved.warnings} />
+          </>
+        )}
+      </UploadList>
     </form>
   );
 }
