@@ -11,6 +11,7 @@ from app.kit.slots import current_tenant
 from app.memory.documents import reading
 from app.memory.documents.reading import ReadPassage, UnreadableDocument, read_document
 from tests.support.files import Pdf
+from tests.support.service import eventually
 
 # It takes many seconds, and far longer than any test lets it run.
 SLOW = b"- a\n" * 2_000_000
@@ -27,12 +28,6 @@ def readers(monkeypatch):
 
     monkeypatch.setattr(reading, "_start", recording)
     return started
-
-
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not condition():
-            await asyncio.sleep(0.01)
 
 
 async def test_a_document_or_its_refusal_comes_back_from_the_process():
@@ -65,7 +60,7 @@ async def test_a_reader_that_passes_a_cap_is_killed(monkeypatch, readers, limit,
     with pytest.raises(UnreadableDocument, match=words) as refused:
         await read_document("a.md", SLOW, None)
     assert (refused.value.status, refused.value.code) == (413, "document_too_large")
-    await until(lambda: all(each.returncode == -signal.SIGKILL for each in readers))
+    await eventually(lambda: all(each.returncode == -signal.SIGKILL for each in readers))
 
 
 async def test_one_tenant_cannot_take_every_reader_and_cancelling_kills_its_own(readers):
@@ -74,12 +69,12 @@ async def test_one_tenant_cannot_take_every_reader_and_cancelling_kills_its_own(
         return await read_document("a.md", body, None)
 
     greedy = [asyncio.create_task(read_as("greedy", SLOW)) for _ in range(5)]
-    await until(lambda: len(readers) == 2)
+    await eventually(lambda: len(readers) == 2)
     assert (await asyncio.create_task(read_as("other", b"Hi"))).passages[0].text == "Hi"
     assert len(readers) == 3
     for task in greedy:
         task.cancel()
-    await until(lambda: [each.returncode for each in readers] == [-signal.SIGKILL] * 2 + [0])
+    await eventually(lambda: [each.returncode for each in readers] == [-signal.SIGKILL] * 2 + [0])
 
 
 @pytest.mark.parametrize(
@@ -90,7 +85,7 @@ async def test_a_reader_has_no_credentials_and_its_death_is_an_error(
 ):
     monkeypatch.setenv("GEMINI_API_KEY", "not a real key")
     task = asyncio.create_task(read_document("a.md", SLOW, None))
-    await until(lambda: readers and psutil.Process(readers[0].pid).memory_info().rss > 40e6)
+    await eventually(lambda: readers and psutil.Process(readers[0].pid).memory_info().rss > 40e6)
     assert "GEMINI_API_KEY" not in psutil.Process(readers[0].pid).environ()
     readers[0].send_signal(cause)
     with pytest.raises(error):
