@@ -17,7 +17,13 @@ _DAY = 86400
 
 
 def object_of(claim: Claim, aliases: Mapping[str, str]) -> str:
-    return aliases.get(claim.object, claim.object) if claim.object_is_entity else claim.object
+    """An entity's main name, but "robert is also called bob" keeps the other one."""
+    if not claim.object_is_entity:
+        return claim.object
+    name = aliases.get(claim.object, claim.object)
+    if name == aliases.get(claim.subject, claim.subject):
+        return claim.subject if claim.object == name else claim.object
+    return name
 
 
 def timeline(claims: Iterable[Claim], aliases: Mapping[str, str]) -> list[Span]:

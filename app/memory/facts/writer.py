@@ -216,11 +216,12 @@ def _wording(span: Span, aliases: Mapping[str, str]) -> dict[str, object]:
     first = span.claims[0]
     sourced = next((claim for claim in span.claims if claim.message_id), first)
     sources = dict.fromkeys(claim.message_id for claim in span.claims if claim.message_id)
+    value = object_of(first, aliases)
     return {
         "subject": aliases.get(first.subject, first.subject),
         "predicate": first.predicate,
-        "object": object_of(first, aliases),
-        "object_is_entity": first.object_is_entity,
+        "object": value,
+        "object_is_entity": first.object_is_entity and value not in aliases,
         "slot": first.slot,
         "profile_rank": _profile_rank(span),
         "confidence": max(claim.confidence for claim in span.claims),

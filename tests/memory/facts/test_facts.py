@@ -253,7 +253,7 @@ async def test_entities_merge_across_case_and_alias_but_not_on_looks(api):
         "acme": [],
         "robert": ["bob"],
     }
-    assert "robert likes chess" in await api.triples()
+    assert {"robert likes chess", "robert is also called bob"} <= set(await api.triples())
 
 
 async def test_endings_and_places_are_matched_exactly_enough(api):
