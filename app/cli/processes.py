@@ -12,8 +12,8 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from tempfile import TemporaryDirectory
@@ -85,14 +85,18 @@ class _Supervisor:
             try:
                 _show(receiving.recv())
             except EOFError:  # it has said why
-                sys.exit(1)
+                sys.exit(0 if self._stopping.wait(_LOOK_SECONDS / 10) else 1)
         workers = max(1, settings.processes // _SERVERS_PER_WORKER) if settings.workers else 0
         for job in [quiet_server] * (settings.processes - 1) + [partial(_work, settings)] * workers:
             self._start(job, again=job)
 
     def _start(self, job: Callable[[], None], *, again: Callable[[], None]) -> None:
         child = _spawning.Process(target=_as_child, args=(self._settings, job))
+        # The child inherits the mask, so Ctrl-C is ours alone and cannot break into its imports.
+        resource_tracker.ensure_running()  # or starting it would undo the mask
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         child.start()
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
         self._children[child] = again
 
     def _replace_the_dead(self) -> None:
@@ -113,7 +117,7 @@ def _as_child(settings: Settings, job: Callable[[], None]) -> None:
 
     start_log(settings, "service")
     threading.Thread(target=stop_with_parent, daemon=True).start()
-    with errors_reported(), suppress(KeyboardInterrupt):
+    with errors_reported():
         job()
 
 

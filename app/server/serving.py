@@ -58,7 +58,8 @@ async def work(settings: Settings, port: int | None) -> None:
 
 def _drain_on_signal(runtime: Runtime) -> None:
     def drain() -> None:
-        log.info("Stopping once the work in hand is done")
+        if not runtime.draining.is_set():
+            log.info("Stopping once the work in hand is done")
         runtime.draining.set()
 
     for number in (signal.SIGINT, signal.SIGTERM):

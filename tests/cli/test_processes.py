@@ -1,13 +1,18 @@
 """`memshelf serve` as several processes, on the embedded Postgres."""
 
+import os
 import re
 import signal
+import subprocess
 import time
 from contextlib import suppress
 
 import httpx2
 import psutil
 import pytest
+
+from benchmarks.server import MEMSHELF
+from tests.support.commands import Server
 
 SEVERAL = {"MEMSHELF_PROCESSES": "2", "MEMSHELF_EMBEDDER": "none"}
 
@@ -99,3 +104,17 @@ def test_a_start_that_fails_says_why_once(shell):
     )
     assert error.count("Cannot connect to Postgres") == 1
     assert "a number, or auto" in shell.run("serve", "--processes", "many", code=1)
+
+
+def test_ctrl_c_during_the_start_stops_them_quietly(shell):
+    with subprocess.Popen(
+        [MEMSHELF, "serve"],
+        cwd=shell.folder,
+        env=shell.environment(**SEVERAL),
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    ) as process:
+        until(lambda: children(Server(process, "", None)))
+        os.killpg(process.pid, signal.SIGINT)
+        assert b"Traceback" not in process.stderr.read()
+    assert (process.returncode, shell.postgres_pid) == (0, None)
