@@ -77,16 +77,18 @@ def make_excerpts(
             kind, speaker, place = table.kind, shown_as(table.speaker(source)), None
         # A message that says nothing but its facts repeats any other that does the same.
         only_facts = own and len(text) - max(len(c.source_quote or "") for c in own) < 8
-        gist = frozenset(c.fact_id for c in own) if only_facts else (speaker, text.casefold())
+        gists: set[object] = {(speaker, text.casefold())}
+        if only_facts:
+            gists.add(frozenset(c.fact_id for c in own))
         withheld = None
         if any(claim.withdrawn == Withdrawal.DELETED for claim in own) or echoes(
             source, text, deletions[source.dataset_id]
         ):
             withheld = "it states a deleted fact"
-        elif (gist in seen and (hit or len(text) > 40)) or not text:
+        elif (gists & seen and (hit or len(text) > 40)) or not text:
             withheld = _REPEATS
         else:
-            seen.add(gist)
+            seen |= gists
         said_at = clock.at_offset(source.created_at, source.utc_offset)
         excerpts.append(
             Excerpt(

@@ -52,9 +52,8 @@ def thread_columns(dataset_id: DatasetKey) -> list[ColumnElement[Any]]:
     opening = func.left(Message.content, 4 * _TURN_CHARS)
     newest = (
         select(Message.id, Message.role, opening, Message.compacted_at.is_not(None))
-        .where(
-            Message.dataset_id == dataset_id, Message.thread_id == thread_id, ~Message.is_summary
-        )
+        .where(Message.dataset_id == dataset_id, Message.thread_id == thread_id)
+        .where(~Message.is_summary, Message.replaced_at.is_(None))
         .order_by(Message.sequence_number.desc())
         .limit(bindparam("turns", type_=Integer))
     )

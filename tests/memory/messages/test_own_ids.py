@@ -111,6 +111,13 @@ async def test_only_what_is_new_of_a_history_is_stored(api, case):
     assert " ".join(m["content"] for m in await listed(api) if "replacedAt" in m) == left_behind
 
 
+async def test_a_replaced_message_takes_no_place_in_the_window_that_recall_leaves_out(api):
+    await record(api, "zanzibar A")
+    thread = (await record(api, "zanzibar X"))["threadId"]
+    assert "zanzibar" in await api.block("zanzibar", threadId=thread, threadWindow=1)
+    assert "zanzibar" not in await api.block("zanzibar", threadId=thread, threadWindow=2)
+
+
 async def test_without_history_each_message_is_new(api):
     for _ in range(2):
         await record(api, "y Ok", history=False)

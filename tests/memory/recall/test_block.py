@@ -242,3 +242,9 @@ async def test_long_answers_do_not_crowd_out_what_the_user_said(api):
         await api.chat(f"Which mountain hike is number {number}?", advice)
     await api.chat("The last mountain outing made me dizzy near the edge.")
     assert "dizzy" in await api.block("Suggest a mountain hike", maxTokens=700)
+
+
+async def test_a_repeat_is_left_out_before_it_has_been_read_for_facts(api):
+    await api.chat("I keep bees")
+    await api.add(await api.thread(), "I keep bees")
+    assert len(excerpts(await api.block("bees"))) == 1
