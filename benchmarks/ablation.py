@@ -45,6 +45,7 @@ VARIANTS = {
         WEIGHTS, self_disclosure=0, dated=0
     ),
     "Without the lifts for the user's own and for short turns": replace(WEIGHTS, user=0, length=0),
+    "Without holding back turns that ask": replace(WEIGHTS, asking=0),
     "Without spreading a list over conversations": replace(WEIGHTS, coverage=False),
 }
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.memory.recall.questions import Asks
-from app.memory.sources.meaning import estimate_missing
+from app.memory.sources.meaning import CLOSE_MARGIN, estimate_missing
 from app.search.corpus import Corpus, Mask, Rows, Scores, best_rows
 from app.search.query import Hit, Query, Signals, hits, with_passages
 from app.text.dates import Period, time_phrases
@@ -23,8 +23,6 @@ _DAY = 86400
 _TOLD_WITHIN = 7 * _DAY
 # A message with more terms than this stands on its own, and needs its neighbours less.
 _SHORT_TERMS = 30
-# How far above the least related cosine a close match lies.
-_CLOSE_MARGIN = 0.3
 _FIRST_FEW = 10
 _MOST_NAMES = 20
 # In standard deviations. Only a very close match from another time outranks it.
@@ -51,6 +49,8 @@ class Weights:
     # Neither holds for a question on what the assistant said.
     user: float = 0.6
     length: float = 0.4
+    # A question to a user repeats the subject, and it is the answer that tells of it.
+    asking: float = 0.35
     # "When" is answered by a turn that names a date.
     dated: float = 1.0
     # For a mean cosine of tokens, whose spread is about a tenth. See `token_matching.py`.
@@ -122,6 +122,7 @@ def rank_messages(
         "speaker": np.float32(weights.named) * by_speaker,
         "date": np.float32(weights.named) * in_period,
         "telling": weights.self_disclosure * layout.self_disclosure,
+        "asking": np.float32(-weights.asking) * layout.hands_over,
     }
     if not asks.of_the_assistant:
         signals["user"] = np.float32(weights.user) * layout.is_user
@@ -133,9 +134,9 @@ def rank_messages(
     total = reduce(np.add, signals.values())
     # Standard scores always have a best row, so relatedness is judged on the raw measures.
     matches = (bm25 > 0) | (cosine >= query.min_similarity)
-    if matches.any() and not (cosine >= query.min_similarity + _CLOSE_MARGIN).any():
+    if matches.any() and not (cosine >= query.min_similarity + CLOSE_MARGIN).any():
         # Something is related but nothing closely, so the answer may be a loose match too.
-        matches |= cosine >= query.min_similarity - _CLOSE_MARGIN / 3
+        matches |= cosine >= query.min_similarity - CLOSE_MARGIN / 3
     replies = np.append(matches & layout.asks, False)[layout.before]
     related = matches | replies | in_period | (by_speaker & (topic == query.text))
     if focus is not None:
@@ -204,6 +205,7 @@ class _Layout:
         self.brevity = (_SHORT_TERMS / np.maximum(corpus.lengths, _SHORT_TERMS)).astype(np.float32)
         self.log_brevity = np.log(self.brevity)
         self.is_user = corpus.column("is_user") > 0
+        self.hands_over = self.asks & np.append(self.is_user, False)[self.after]
         self.self_disclosure = corpus.column("self_disclosure").astype(np.float32)
         self.local_time = corpus.column("said") + corpus.column("offset") * 60
         self.order = corpus.column("said") + sequence * 1e-6

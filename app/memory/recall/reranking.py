@@ -17,7 +17,7 @@ from app.text.terms import terms
 SHORT_LIST = 30
 _CONTEXT_CHARS = 150
 # Its logits spread widely, and it is trained on web search, so it only breaks near ties.
-_WEIGHT = 0.15
+_WEIGHT = 0.25
 
 
 def in_context(message: FoundMessage, before: FoundMessage | None, wanted: set[str]) -> str:
@@ -43,13 +43,13 @@ async def rerank(
             logits = await runtime.providers.reranker.scores(query, texts)
     except TimeoutError:
         raise ProviderError("timeout", "the cross-encoder missed its deadline") from None
-    return rescored(hits, logits)
+    return _rescored(hits, logits)
 
 
-def rescored(hits: Sequence[Hit], logits: Sequence[float], weight: float = _WEIGHT) -> list[Hit]:
+def _rescored(hits: Sequence[Hit], logits: Sequence[float]) -> list[Hit]:
     lifted = []
     for hit, logit in zip(hits, logits, strict=True):
-        lift = weight * (logit - min(logits))
+        lift = _WEIGHT * (logit - min(logits))
         score = float(as_share(from_share(hit.score) + lift))
         lifted.append(replace(hit, score=score, signals=hit.signals | {"rerank": round(lift, 4)}))
     return sorted(lifted, key=lambda hit: -hit.score)

@@ -6,7 +6,7 @@ from app.search.corpus import Scores
 from app.search.query import Query
 
 # How far above the least related cosine a close match lies.
-_CLOSE_MARGIN = 0.3
+CLOSE_MARGIN = 0.3
 
 
 def estimate_missing(cosine: Scores, words: Scores, query: Query) -> Scores:
@@ -19,6 +19,6 @@ def estimate_missing(cosine: Scores, words: Scores, query: Query) -> Scores:
     if query.vector is None or not waiting.any():
         return cosine
     known = cosine[~missing] if not missing.all() else np.array([query.min_similarity])
-    typical, nearest = known.mean(), max(known.max(), query.min_similarity + _CLOSE_MARGIN)
+    typical, nearest = known.mean(), max(known.max(), query.min_similarity + CLOSE_MARGIN)
     estimates = typical + (nearest - typical) * np.minimum(words, 1)
     return np.where(waiting, estimates, cosine).astype(np.float32)

@@ -171,3 +171,10 @@ def test_only_allowed_messages_are_returned_and_they_fill_the_count():
 def test_with_no_query_the_newest_allowed_come_first():
     old, new, newest = (message("Hello.", on=f"2024-0{month}-01T12:00") for month in (1, 2, 3))
     assert ranked("", new, newest, old, count=2, hidden=[newest]) == [new, old]
+
+
+def test_a_question_to_a_user_gives_way_and_one_to_the_assistant_does_not():
+    to_user, answer = thread(message("Bees?", 0.5), message("Sure."))
+    to_assistant, reply = thread(message("Bees?", 0.5), message("Sure.", is_user=False))
+    ranked("bees", to_user, answer, to_assistant, reply)
+    assert to_user.hit.signals["asking"] < to_assistant.hit.signals["asking"] == 0
