@@ -92,20 +92,24 @@ class _ExactCorpus(Corpus):
         return np.asarray(self.exact @ vector)
 
 
-async def exact_top_ten(
-    url: str, embedding_model: str, queries: Sequence[Query]
-) -> list[list[UUID]]:
+async def share_of_exact(url: str, embedding_model: str, queries: Sequence[Query]) -> float:
+    """Of the top ten before token matching, which reads no vector."""
     database = Database(url, pool_size=1)
     async with database.read() as session:
         dataset_id = (await session.scalars(select(Dataset.id).filter_by(name="large"))).one()
         rows = (await session.execute(MESSAGES.corpus.rows(dataset_id, embedding_model))).all()
     await database.close()
-    corpus = _ExactCorpus(list(MESSAGES.corpus.numbers), list(MESSAGES.corpus.labels))
-    corpus.add(rows)
-    corpus.exact = np.array([np.frombuffer(row.vectors, ">f2")[2:] for row in rows], np.float32)
-    return [
-        [hit.id for hit in rank_messages(corpus, query, corpus.alive, 10).hits] for query in queries
-    ]
+    columns = list(MESSAGES.corpus.numbers), list(MESSAGES.corpus.labels)
+    exact, rounded = _ExactCorpus(*columns), Corpus(*columns)
+    exact.exact = np.array([np.frombuffer(row.vectors, ">f2")[2:] for row in rows], np.float32)
+
+    def top_tens(corpus: Corpus) -> list[set[UUID]]:
+        corpus.add(rows)
+        rankings = (rank_messages(corpus, query, corpus.alive, 10) for query in queries)
+        return [{hit.id for hit in ranking.hits} for ranking in rankings]
+
+    pairs = zip(top_tens(exact), top_tens(rounded), strict=True)
+    return mean(len(wanted & found) / len(wanted) for wanted, found in pairs if wanted)
 
 
 def run(
@@ -155,15 +159,7 @@ def run(
             crowded,
         )
     )
-    rows.append(
-        (
-            "First recall of the large dataset, ms",
-            round(timed(partial(server.recall, "large", "warm up"))[1]),
-            None,
-            None,
-        )
-    )
-    large, found = ask(server, "large", questions)
+    large, _ = ask(server, "large", questions)
     rows.append(
         ratio(
             "Large dataset p95, ms; baseline: 1,000 messages",
@@ -173,10 +169,7 @@ def run(
     )
     asked = zip(questions, embed(embedder, questions, query=True), strict=True)
     queries = [Query(text, vector, embedder.min_similarity) for text, vector in asked]
-    exact = asyncio.run(exact_top_ten(url, embedder.embedding_model, queries))
-    overlap = mean(
-        len(set(map(str, a)) & set(b)) / len(a) for a, b in zip(exact, found, strict=True) if a
-    )
+    overlap = asyncio.run(share_of_exact(url, embedder.embedding_model, queries))
     rows.append(("Its share of exact search's top 10", overlap, None, None))
     rows.append(("Peak memory, MB", round(server.memory.megabytes), None, None))
     return rows

@@ -1,29 +1,35 @@
-"""Recall alone, and whole chat turns with the SDKs' headers, beside another installation.
+"""Recall, chat turns with the SDKs' headers, and a large dataset, beside another installation.
 
 uv run python -m benchmarks.turns locomo10.json --beside RELEASE/.venv/bin/memshelf
 """
 
 import argparse
 import asyncio
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import cycle
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
 import httpx2
+import psutil
 
-from benchmarks.baselines import load_embedder
+from benchmarks.baselines import embed, load_embedder
 from benchmarks.conversations import Sample, read_samples
+from benchmarks.database import database_url, sql
+from benchmarks.filler import Filler
 from benchmarks.results import table
 from benchmarks.server import MEMSHELF, Memshelf, memshelf, percentile, timed
 
 _CLIENTS = 8
 _TURNS_EACH = 25
 _BUDGET = 1500
+_BARE = "A bare request, ms"
 
 
 def _recall_ms(server: Memshelf, sample: Sample, **options: Any) -> float:
@@ -63,21 +69,58 @@ def _turns_per_second(server: Memshelf, sample: Sample) -> float:
     return _CLIENTS * _TURNS_EACH / (time.perf_counter() - started)
 
 
-def measure(program: str, sample: Sample) -> dict[str, float]:
-    with TemporaryDirectory() as folder, memshelf(Path(folder), program) as server:
+def _append_then_recall_ms(server: Memshelf, sample: Sample, dataset: str) -> float:
+    thread, times = server.thread(dataset), []
+    for turn, question in zip(sample.turns, sample.questions, strict=False):
+        started = time.perf_counter()
+        server.post(thread, {"role": "user", "content": turn["content"]})
+        server.recall(dataset, question.text)
+        times.append((time.perf_counter() - started) * 1000)
+    server.flush(dataset)
+    return percentile(times, 95)
+
+
+def _large(server: Memshelf, sample: Sample) -> dict[str, float]:
+    embedder, texts = load_embedder(), [turn["content"] for turn in sample.turns]
+    with database_url(server.data_dir) as url:
+        filler = Filler(url, texts, embed(embedder, texts), embedder.embedding_model)
+        filler.fill({"large": 100_000, "medium": 1000})
+        sql(url, "VACUUM")
+    server.recall("medium", "warm up")
+    return {
+        "First recall of 100,000 messages, ms": timed(partial(server.recall, "large", "tea"))[1],
+        "Append, then recall: p95 of 100,000, ms": _append_then_recall_ms(server, sample, "large"),
+        "The same of 1,000, ms": _append_then_recall_ms(server, sample, "medium"),
+    }
+
+
+def measure(program: str, sample: Sample, processes: str = "1") -> dict[str, float]:
+    with (
+        TemporaryDirectory() as folder,
+        memshelf(Path(folder), program, **_environment(processes)) as server,
+    ):
         for session in sample.sessions:
             server.load(sample.name, session)
         server.flush(sample.name)
         bare = [timed(partial(server.http.get, "/health/live"))[1] for _ in range(200)]
-        return {
+        figures = {
             "Recall p50, ms": _recall_ms(server, sample),
             f"Recall p50 with maxTokens {_BUDGET}, ms": _recall_ms(
                 server, sample, maxTokens=_BUDGET
             ),
-            "A bare request, ms": percentile(bare, 50),
+            _BARE: percentile(bare, 50),
             "Chat turns a second": _turns_per_second(server, sample),
-            "Peak MB": server.memory.megabytes,
         }
+        command = psutil.Process(server.memory.pid)
+        family = [command, *(each for each in command.children() if each.name() != "postgres")]
+        resident = [round(each.memory_info().rss / 1e6) for each in family]
+        print(f"{program} in {processes}: resident MB of each process {resident}", file=sys.stderr)
+        return figures | {"MB after the turns": sum(resident)} | _large(server, sample)
+
+
+def _environment(processes: str) -> dict[str, str]:
+    """The other installation may not know the setting."""
+    return {} if processes == "1" else {"MEMSHELF_PROCESSES": processes}
 
 
 async def _embedding_ms(sample: Sample) -> float:
@@ -93,12 +136,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Measure recall and chat turns.")
     parser.add_argument("file", type=Path, help="conversations in LoCoMo's layout")
     parser.add_argument("--beside", required=True, help="another installation's `memshelf`")
+    parser.add_argument("--rounds", type=int, default=3, help="the median of them counts")
     arguments = parser.parse_args()
     sample = read_samples(arguments.file)[0]
-    theirs, ours = (measure(program, sample) for program in (arguments.beside, MEMSHELF))
-    rows = [[name, ours[name], theirs[name], ours[name] / theirs[name]] for name in ours]
-    print(table(["Measure", "This one", "The other", "Ratio"], rows))
-    floor = asyncio.run(_embedding_ms(sample)) + ours["A bare request, ms"]
+    runs = [(arguments.beside, "1"), (MEMSHELF, "1"), (MEMSHELF, "auto")]
+    rounds = [
+        [measure(program, sample, count) for program, count in runs]
+        for _ in range(arguments.rounds)
+    ]
+    theirs, ours, several = (
+        {name: median(each[name] for each in results) for name in results[0]}
+        for results in zip(*rounds, strict=True)
+    )
+    rows = [[n, theirs[n], ours[n], ours[n] / theirs[n], several[n]] for n in ours]
+    print(table(["Measure", "The other", "This one", "Ratio", "On every core"], rows))
+    floor = asyncio.run(_embedding_ms(sample)) + ours[_BARE]
     print(f"The floor of a recall, one query's embedding and one bare request: {floor:.1f} ms")
 
 
