@@ -45,7 +45,7 @@ def python_options(document: Json, client: str) -> str:
 
 def _named_arguments(client: str) -> dict[str, set[str]]:
     """By the TypedDict that a method unpacks."""
-    named = defaultdict(set)
+    named = defaultdict[str, set[str]](set)
     for node in ast.walk(ast.parse(client)):
         if not (isinstance(node, ast.arguments) and node.kwarg):
             continue

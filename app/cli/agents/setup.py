@@ -25,6 +25,7 @@ from app.text.secrets import masked
 # They say where memory is and hold no secret. An agent may not pass its environment on.
 _CARRIED_PATHS = ("MEMSHELF_DATA_DIR", "MEMSHELF_CACHE_DIR", "MEMSHELF_BUNDLE_DIR")
 _ENV_FILE = "MEMSHELF_ENV_FILE"
+_OF_THE_SDKS = ("MEMSHELF_API_KEY", "MEMSHELF_BASE_URL")
 _RECENT_SECONDS = 7 * 24 * 3600
 
 
@@ -84,8 +85,8 @@ def set_up(name: str, *, undo: bool, dry_run: bool, confirmed: bool) -> None:
         print(f"{agent.title} no longer runs Memshelf's hooks. What it remembered is kept.")
         return
     print(f"{agent.next_step}\nTo undo this: memshelf setup {name} --undo")
-    carried = (*_CARRIED_PATHS, _ENV_FILE)
-    if left := sorted(v for v in os.environ if v.startswith("MEMSHELF_") and v not in carried):
+    apart = (*_CARRIED_PATHS, _ENV_FILE, *_OF_THE_SDKS)
+    if left := sorted(v for v in os.environ if v.startswith("MEMSHELF_") and v not in apart):
         terminal.print(
             f"{agent.title} may not pass {', '.join(left)} on to the server. Put them in a file, "
             f"and name it with {_ENV_FILE} in the server's `env`."
