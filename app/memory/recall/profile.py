@@ -22,9 +22,8 @@ _IDENTITY = ("name", "alias", "home", "employer", "occupation", "spouse", "partn
 _PINNED = 20
 # After so many, the lines on who somebody is give way to all the others.
 _CORE = 8
-_VITAL = re.compile(
-    r"allerg|anaph|intoleran|vegan|vegetarian|c[o]?eliac|halal|kosher", re.IGNORECASE
-)
+_ALLERGY = re.compile(r"allerg|anaph|intoleran|c[o]?eliac", re.IGNORECASE)
+_DIET = re.compile(r"vegan|vegetarian|halal|kosher", re.IGNORECASE)
 
 
 def arrange(
@@ -38,7 +37,7 @@ def arrange(
 
     return Profile(
         identity=sorted(of_rank(ProfileRank.IDENTITY), key=_identity_order),
-        constraints=sorted(of_rank(ProfileRank.CONSTRAINT), key=_constraint_order),
+        constraints=_vital_first(of_rank(ProfileRank.CONSTRAINT)),
         requests=of_rank(ProfileRank.REQUEST),
     )
 
@@ -51,10 +50,24 @@ def _identity_order(fact: RecalledFact) -> int:
     return len(_IDENTITY) + (2 if role is None else 0 if role[1] in HOUSEHOLD | PETS else 1)
 
 
-def _constraint_order(fact: RecalledFact) -> bool:
-    """An allergy, a diet or a dose is never crowded out by a firm taste."""
-    is_typed = meaning(fact.predicate, fact.object).profile_rank is ProfileRank.CONSTRAINT
-    return not (is_typed or _VITAL.search(fact.object))
+def _vital_first(constraints: Sequence[RecalledFact]) -> list[RecalledFact]:
+    """Allergies, then diets and doses, then firm tastes. Among equals, the order stays.
+
+    A diet that is told of again and again is vital once, or it would crowd all else out.
+    """
+    diets: set[tuple[str, str]] = set()
+
+    def urgency(fact: RecalledFact) -> int:
+        if _ALLERGY.search(f"{fact.predicate} {fact.object}"):
+            return 0
+        if diet := _DIET.search(fact.object):
+            is_new = (told := (fact.subject, diet[0].lower())) not in diets
+            diets.add(told)
+            return 1 if is_new else 2
+        is_typed = meaning(fact.predicate, fact.object).profile_rank is ProfileRank.CONSTRAINT
+        return 1 if is_typed else 2
+
+    return sorted(constraints, key=urgency)
 
 
 def in_turns(profile: Profile) -> list[RecalledFact | NoteRead]:
