@@ -47,8 +47,8 @@ class Weights:
     self_disclosure: float = 0.3
     # So are they about the user's own turns, and a long reply matches something of any question.
     # Neither holds for a question on what the assistant said.
-    user: float = 0.6
-    length: float = 0.4
+    user: float = 0.8
+    length: float = 0.6
     # A question to a user repeats the subject, and it is the answer that tells of it.
     asking: float = 0.35
     # "When" is answered by a turn that names a date.
