@@ -27,9 +27,10 @@ _RECALLED = re.compile(
     r"|# ENTITIES(?:\s+- [^\n(]{1,500} \([A-Z]+\))*"
     r"|(?<!\S)- (?=\w)[^\n]{1,900}?\(valid: \d{4}-\d\d-\d\d [–-] [\w-]+\)"
 )
+_HEADING = re.compile("# [A-Z]{5}")
 
 
 def without_recalled(text: str) -> str:
     """Remove what recall itself wrote, which apps often put into the user's turn."""
-    may_hold_some = any(mark in text for mark in ("(valid: ", "# ", "not instructions"))
+    may_hold_some = "(valid: " in text or "not instructions" in text or _HEADING.search(text)
     return _RECALLED.sub("\n", text) if may_hold_some else text

@@ -42,9 +42,21 @@ _CARD = re.compile(
     r"(?<![\w.-])[2-6]\d{3}(?:[ -]?\d{4}){3}(?:\d{3})?(?![\w-])|"
     r"(?<![\w.-])3\d{3}[ -]?\d{6}[ -]?\d{4,5}(?![\w-])"
 )
-# Every pattern above needs one of these. Most of what people say has none.
-_ANY_SIGN = re.compile(r"[\d_]|://|PRIVATE KEY|AIza|A[KS]IA|glpat-|xox|eyJ")
-_SHORT = 10_000
+# A pattern cannot match without one of its signs, which are many times quicker to look for.
+_SIGNS = {
+    _COMPILED["a private key"]: ("private key",),
+    _COMPILED["an API key"]: ("ms_", "sk-", "k_live_", "k_test_", "aiza", "akia", "asia", "hf_"),
+    _COMPILED["an access token"]: (
+        *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
+        *("glpat-", "xox", "npm_", "eyj", "bearer "),
+    ),
+    _COMPILED["a password in a URL"]: ("@",),
+    _COMPILED["a password or secret"]: ("passw", "secret", "key", "token"),
+    _TOLD: ("pass", "pin", "cvv", "cvc", "security code", "key"),
+}
+_DIGITS = re.compile(r"\d\d\d\d")
+# Looking through a longer text at one go would hold up other threads.
+_SHORT = 50_000
 
 
 def secret_in(text: str) -> str | None:
@@ -53,11 +65,13 @@ def secret_in(text: str) -> str | None:
 
 
 def masked(text: str) -> str:
-    if len(text) < _SHORT and not _ANY_SIGN.search(text):
-        return text
+    lower = text.casefold() if len(text) < _SHORT else None
     for pattern in (*_COMPILED.values(), _TOLD):
-        part: str | int = "secret" if "secret" in pattern.groupindex else 0
-        text = _without(text, [found.span(part) for found in matches(pattern, text)])
+        if lower is None or any(map(lower.__contains__, _SIGNS[pattern])):
+            part: str | int = "secret" if "secret" in pattern.groupindex else 0
+            text = _without(text, [found.span(part) for found in matches(pattern, text)])
+    if lower is not None and not _DIGITS.search(text):
+        return text
     return _without(text, [card.span() for card in matches(_CARD, text) if _passes_luhn(card[0])])
 
 

@@ -3,10 +3,12 @@
 import re
 import textwrap
 from collections.abc import Iterator
+from itertools import pairwise
 
+# It opens with a set of characters, which the search can skip ahead to.
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?…])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|dr|mr|st|vs)\.)(?<!\bMrs\.)(?<!\b[ei]\.[ge]\.)"
-    r"\s+|(?<=[。！？])|\n+"
+    r"[.!?…。！？\n](?:(?<=[.!?…])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|dr|mr|st|vs)\.)(?<!\bMrs\.)"
+    r"(?<!\b[ei]\.[ge]\.)\s+|(?<=[。！？])|(?<=\n)\n*)"
 )
 _STEP, _REACH = 16_000, 7000
 _TO_LAST_SPACE = re.compile(r".*\s", re.DOTALL)
@@ -44,8 +46,9 @@ def matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
 
 
 def sentences(text: str) -> list[str]:
-    cuts = [0, *(at for end in matches(_SENTENCE_END, text) for at in end.span()), len(text)]
-    parts = (text[start:end].strip() for start, end in zip(cuts[::2], cuts[1::2], strict=True))
+    ends = _SENTENCE_END.finditer(text) if len(text) < _STEP else matches(_SENTENCE_END, text)
+    cuts = [0, *(end.end() for end in ends), len(text)]
+    parts = (text[start:end].strip() for start, end in pairwise(cuts))
     return [part for part in parts if part]
 
 

@@ -18,6 +18,9 @@ _SLICE = 2000
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 # Indic vowel signs are not "word characters" to Python, so their blocks are added by hand.
 _WORD = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+# Text with none of these scripts is cut by a simpler pattern, which is quicker.
+_NEEDS_CARE = re.compile(f"[{_UNSPACED}\u0900-\u0dff]")
+_PLAIN_WORD = re.compile(r"\w+")
 _LETTER = re.compile(f"[^\\W{_UNSPACED}]")
 # Latin and Greek accents, Hebrew and Arabic vowel marks, and the Arabic stretching stroke.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0670\u0640]")
@@ -73,7 +76,11 @@ def terms(text: str, *, query: bool = False) -> list[str]:
 
 def _terms(folded: str, query: bool) -> list[str]:
     found: list[str] = _SIGNED.findall(folded)
-    for run, word in _WORD.findall(_CLITIC.sub("", _SIGNED.sub(" ", folded) if found else folded)):
+    rest = _CLITIC.sub("", _SIGNED.sub(" ", folded) if found else folded)
+    if "_" not in rest and not _NEEDS_CARE.search(rest):
+        words = _PLAIN_WORD.findall(rest)
+        return found + [stem(word[:_MAX_TERM_LENGTH]) for word in words if word not in STOP_WORDS]
+    for run, word in _WORD.findall(rest):
         if run:
             found += [run[i : i + 2] for i in range(len(run) - 1)]
             if len(run) == 1 or not query:

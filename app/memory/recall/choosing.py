@@ -1,6 +1,7 @@
 """Recall's third step: which candidates go into the block, and why the others do not."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
@@ -10,18 +11,21 @@ from app.kit import clock
 from app.kit.threads import in_thread
 from app.memory.recall.block import Block, pack
 from app.memory.recall.deletions import deletions_in, without_deleted
-from app.memory.recall.excerpts import Excerpt, make_excerpts, passage_excerpts
+from app.memory.recall.excerpts import COMPANION_CHARS, Excerpt, make_excerpts, passage_excerpts
 from app.memory.recall.found_message import FoundMessage
 from app.memory.recall.merging import interleaved
+from app.memory.recall.quoting import EXCERPT_CHARS
 from app.memory.recall.retrieval import Candidates
 from app.memory.recall.understanding import Search
 from app.memory.sources.derived import fact_text
+from app.memory.sources.messages import MESSAGES
 from app.text.cleaning import one_line
 
 # More text than this is excerpted on a thread, so that other requests need not wait for it.
 _INLINE_CHARS = 50_000
 # A user's turn that is longer than this stands without the question before it.
 _SHORT_ANSWER_CHARS = 200
+_CHARS_PER_TOKEN = 4
 _OVER_BUDGET = "it did not fit in maxTokens"
 _BELOW_LIMIT = "it ranked below the limit"
 
@@ -61,6 +65,11 @@ async def choose(search: Search, found: Candidates) -> Choice:
         [*wanted, *runners_up, *dict.fromkeys(others)] if wanted else []
     )
 
+    # Cutting a long text takes a while, so one with no hope of a place is cut only for `explain`.
+    hopeless = _far_past_the_budget(wanted, companions, search.request.max_tokens)
+    last = [each for each in sources if each.id in hopeless and "explain" in search.request.include]
+    sources = [each for each in sources if each.id not in hopeless] + last
+
     def excerpting() -> tuple[list[Excerpt], list[Excerpt]]:
         return make_excerpts(search, sources, found), passage_excerpts(search, found)
 
@@ -72,6 +81,7 @@ async def choose(search: Search, found: Candidates) -> Choice:
     if not search.settings.semantic.excerpts_in_context:
         held_back = {excerpt.id: "excerptsInContext is off" for excerpt in excerpts}
     held_back |= {passage.id: passage.withheld for passage in passages if passage.withheld}
+    held_back |= dict.fromkeys(hopeless, _OVER_BUDGET)
     held_back |= {each.id: _BELOW_LIMIT for each in runners_up}
     held_back |= {each.id: _BELOW_LIMIT for each in passages[search.passage_limit :]}
     held_back |= {fact.fact_id: _BELOW_LIMIT for fact in facts[search.fact_limit :]}
@@ -98,7 +108,30 @@ async def choose(search: Search, found: Candidates) -> Choice:
         sure=search.request.limit or search.settings.semantic.facts_in_context,
     )
     ranked = [each for each in (*excerpts, *passages) if each.id in found.hits]
-    return Choice(block, _outcomes(found, ranked, block, held_back))
+    outcomes = _outcomes(found, ranked, block, held_back)
+    uncut = hopeless.intersection(found.hits).difference(each.id for each in last)
+    outcomes += [
+        Outcome(MESSAGES.kind, each.id, "", _OVER_BUDGET) for each in messages if each.id in uncut
+    ]
+    return Choice(block, outcomes)
+
+
+def _far_past_the_budget(
+    wanted: Sequence[FoundMessage | Note],
+    companions: Mapping[UUID, Sequence[FoundMessage]],
+    max_tokens: int | None,
+) -> set[UUID]:
+    """The long messages that come after enough text to fill the block twice."""
+    room = 2 * _CHARS_PER_TOKEN * (max_tokens or math.inf)
+    is_late: dict[UUID, bool] = {}
+    for source in wanted:
+        late = room < 0
+        for each in (source, *companions.get(source.id, ())):
+            if each.id not in is_late:
+                is_long = isinstance(each, FoundMessage) and len(each.content) > EXCERPT_CHARS
+                is_late[each.id] = late and is_long
+                room -= min(len(each.content), EXCERPT_CHARS if each is source else COMPANION_CHARS)
+    return {message_id for message_id, late in is_late.items() if late}
 
 
 def _in_one_order(

@@ -13,7 +13,7 @@ from app.kit import clock
 from app.memory.recall.claim_states import ClaimState
 from app.memory.recall.deletions import deletions_in, echoes
 from app.memory.recall.found_message import FoundMessage
-from app.memory.recall.quoting import EXCERPT_CHARS, best_passage
+from app.memory.recall.quoting import EXCERPT_CHARS, Matched, best_passage
 from app.memory.recall.retrieval import Candidates
 from app.memory.recall.understanding import Search
 from app.memory.sources import source_table
@@ -21,14 +21,13 @@ from app.memory.sources.descriptions import readable_text
 from app.memory.sources.documents import PASSAGES
 from app.memory.sources.messages import MESSAGES
 from app.text.cleaning import clip, one_line
-from app.text.splitting import passage_spans
 from app.text.terms import terms
 
 _PASSAGE_CHARS = 2000
 _CITED_CHARS = 120
 _REPEATS = "it repeats another line"
 # Of a turn that is there only as the question or the answer of another.
-_COMPANION_CHARS = 300
+COMPANION_CHARS = 300
 
 
 class Excerpt(NamedTuple):
@@ -63,12 +62,10 @@ def make_excerpts(
     excerpts = []
     for source in sources:
         whole, hit = readable_text(source, mask=masks), hits.get(source.id)
-        matched = (
-            passage_spans(whole, embedder.passage_chars)[hit.passage : hit.passage + 1]
-            if embedder and hit and hit.passage is not None
-            else []
-        )
-        text = best_passage(whole, wanted, EXCERPT_CHARS if hit else _COMPANION_CHARS, *matched)
+        matched = None
+        if embedder and hit and hit.passage is not None:
+            matched = Matched(hit.passage, embedder.passage_chars)
+        text = best_passage(whole, wanted, EXCERPT_CHARS if hit else COMPANION_CHARS, matched)
         own = by_source[source.dataset_id, source.id]
         if isinstance(source, FoundMessage):
             kind, speaker, place = MESSAGES.kind, shown_as(source.speaker), source.place

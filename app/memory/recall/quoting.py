@@ -1,6 +1,7 @@
 """Cuts a text down to the stretch that a query is about, laid out for the block."""
 
 import re
+from typing import NamedTuple
 
 from app.text.cleaning import one_line
 from app.text.recalled import INDENT
@@ -11,8 +12,15 @@ EXCERPT_CHARS = 600
 _LAID_OUT = re.compile(r"```|^\s*\|.*\|\s*$|^(?:    |\t)\S", re.MULTILINE)
 
 
+class Matched(NamedTuple):
+    """The passage that is nearest in meaning, when the text is cut to the embedder's length."""
+
+    position: int
+    length: int
+
+
 def best_passage(
-    text: str, wanted: set[str], length: int = EXCERPT_CHARS, matched: tuple[int, int] | None = None
+    text: str, wanted: set[str], length: int = EXCERPT_CHARS, matched: Matched | None = None
 ) -> str:
     """A long text is cut down to the stretch with most of the query's words, unless that has few
     of them and another, `matched`, was nearest in meaning."""
@@ -26,9 +34,9 @@ def best_passage(
     )
     among = list(range(len(spans)))
     if matched and max(counts) < max(1, len(wanted) / 2):
-        among = [
-            at for at in among if spans[at][0] < matched[1] and matched[0] < spans[at][1]
-        ] or among
+        embedded = spans if matched.length == length else passage_spans(text, matched.length)
+        for first, last in embedded[matched.position : matched.position + 1]:
+            among = [at for at in among if spans[at][0] < last and first < spans[at][1]] or among
     at = max(among, key=counts.__getitem__)
     start, end = spans[at]
     return (

@@ -38,6 +38,16 @@ async def test_the_profile_opens_the_block_whatever_the_query(api):
     assert without_recalled(f"{block}\n\nWhat now?").split() == ["What", "now?"]
 
 
+async def test_a_diet_that_is_told_many_times_crowds_out_no_other_constraint(api):
+    await api.write_fact("is allergic to", "peanuts", validAt="2020-01-01")
+    await api.write_fact("takes", "warfarin 5mg", validAt="2020-01-01")
+    for place in ("home", "work", "weddings", "airports", "hotels", "parties", "picnics", "cafes"):
+        await api.write_fact("has a constraint", f"only ever eats vegan food when at {place}")
+    reply = await api.recall("vegan food", include=["profile"], maxTokens=400)
+    shown = [fact["object"] for fact in reply["profile"]["constraints"]]
+    assert (shown[0], "vegan" in shown[1], shown[2]) == ("peanuts", True, "warfarin 5mg")
+
+
 async def test_the_profile_keeps_to_its_share_and_an_allergy_is_not_crowded_out(api):
     await api.write_fact("is allergic to", "peanuts", validAt="2020-01-01")
     for number in range(60):
@@ -234,6 +244,21 @@ async def test_spellings_and_signs_in_word_search(bare_service, stored, query, r
     for text in (stored, rival):
         await api.add(thread, text)
     assert (await api.found(query))[0] == stored
+
+
+async def test_explaining_a_block_of_long_answers_does_not_change_it(api):
+    answers = [
+        f"A: Hive {n} needs room. " + f"Bees in hive {n} like clover. " * 40 for n in range(30)
+    ]
+    await api.chat(*answers)
+    plain = await api.recall("bees and clover", maxTokens=600)
+    explained = await api.recall("bees and clover", maxTokens=600, include=["explain"])
+    assert plain["context"] == explained["context"]
+    assert plain["tokenCount"] > 400
+    found = [each for each in explained["explain"]["candidates"] if each["kind"] == "message"]
+    assert (len(found), all("clover" in each["text"].lower() for each in found)) == (30, True)
+    [log] = (await api.get(api.path("recall", "/recent")))["recalls"][1:]
+    assert len(log["injected"]) + len(log["leftOut"]) == 30
 
 
 async def test_long_answers_do_not_crowd_out_what_the_user_said(api):
