@@ -57,10 +57,10 @@ async def test_a_refusal_names_its_dataset_wherever_the_request_gave_it(api):
 
 async def test_a_refusal_keeps_no_name_of_a_dataset_that_is_not_there(api):
     bound = await api.with_key(dataset="other")
-    await bound.call("POST", "/v1/memory/recall", {"dataset": "bartholomew"}, 403)
-    [entry] = (await audit(api, dataset="bartholomew"))["entries"]
+    await bound.call("POST", "/v1/memory/recall", {"dataset": "ferdinanda"}, 403)
+    [entry] = (await audit(api, dataset="ferdinanda"))["entries"]
     assert (entry["dataset"], entry["hasDataset"]) == (None, True)
-    assert await api.service.tables_containing("bartholomew") == []
+    assert await api.service.tables_containing("ferdinanda") == []
 
 
 async def test_the_command_records_a_key_s_limits_too(api):

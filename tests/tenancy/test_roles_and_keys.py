@@ -144,7 +144,7 @@ async def test_a_browser_s_login_is_a_guarded_cookie(bare_service):
 async def test_the_audit_log_says_who_did_what_and_keeps_no_memory(api):
     service, api.dataset = api.service, "wilhelmina"
     thread = await api.thread()
-    await api.add(thread, "I keep quokkas")
+    await api.add(thread, "I keep pademelons")
     reader = await api.with_key(readOnly=True)
     await reader.export()
     await reader.call("POST", working(thread, "/messages"), {}, 403)
@@ -172,7 +172,7 @@ async def test_the_audit_log_says_who_did_what_and_keeps_no_memory(api):
     of_dataset = [entry["action"] for entry in await entries(dataset="wilhelmina")]
     assert of_dataset == ["erase_dataset", "erase_thread", "add_message", "export"]
     assert (await entries(action="wrong_password"))[0]["details"] == {"username": None}
-    for word in ("wilhelmina", "quokkas", "wrong box", reader.key):
+    for word in ("wilhelmina", "pademelons", "wrong box", reader.key):
         assert await service.tables_containing(word) == []
     await service.operator("DELETE", api.dashboard, status=204)
     assert len(await entries(projectId=api.project_id)) == len(logged) + 1
