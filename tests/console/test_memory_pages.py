@@ -67,7 +67,8 @@ async def test_from_the_timeline_to_a_fact_s_words_and_what_replaced_it(screen, 
         re.compile(r"^I live in Porto\.?$")
     )
     await screen.click("user lives in oslo")
-    await expect(screen.front.locator("mark")).to_have_text("I moved to Oslo")
+    # A list waits for the dialog to change: Porto's marks these words too, as what ended it.
+    await expect(screen.front.locator("mark")).to_have_text(["I moved to Oslo"])
     await screen.click("Correct")
     await screen.submit("Save", {"Object": "Bergen"})
     await screen.sees("It was written by hand")
