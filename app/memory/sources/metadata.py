@@ -32,7 +32,13 @@ def _merged(*columns: SQLColumnExpression[Json | None]) -> ColumnElement[Json]:
 
 
 def message_metadata(dataset_id: DatasetKey) -> AnySelect:
-    return matching_messages(dataset_id, None).add_columns(_merged(*_OF_MESSAGE))
+    """Not a join: Postgres plans for a dataset of average size, and would reach a few messages
+    of a large one by reading all its threads' messages."""
+    of_thread = select(Thread.meta).where(
+        Thread.dataset_id == dataset_id, Thread.id == Message.thread_id
+    )
+    merged = _merged(Message.meta, of_thread.correlate(Message).scalar_subquery())
+    return select(Message.id, merged).where(Message.dataset_id == dataset_id)
 
 
 def fact_metadata(dataset_id: DatasetKey, where: Json | None) -> AnySelect:
