@@ -229,10 +229,15 @@ class Corpus:
         if "mean length" not in self.memo:
             self.memo["mean length"] = max(1.0, lengths.sum(where=alive) / count)
         found = [(self._terms.values == term).nonzero()[0] for term in wanted]
-        owners = self._term_ends.values.searchsorted(np.concatenate(found), side="right")
-        pairs = np.arange(len(wanted)).repeat([len(each) for each in found]) * len(self) + owners
-        pairs, times = np.unique(pairs[alive[owners]], return_counts=True)
-        which, rows = np.divmod(pairs, len(self))
+        owners = self._owners_of_terms(np.concatenate(found))
+        which = np.arange(len(wanted)).repeat([len(each) for each in found])
+        # A term's repeats in one row stand side by side, so counting them takes no sort.
+        first = np.ones(len(owners), np.bool_)
+        first[1:] = (owners[1:] != owners[:-1]) | (which[1:] != which[:-1])
+        starts = first.nonzero()[0]
+        living = alive[owners[starts]]
+        times, starts = np.diff(starts, append=len(owners))[living], starts[living]
+        which, rows = which[starts], owners[starts]
         # A term that occurs nowhere counts as much as one that occurs once.
         holders = np.maximum(np.bincount(which, minlength=len(wanted)), 1)
         rarity = np.log1p((count - holders + 0.5) / (holders + 0.5))
@@ -240,6 +245,12 @@ class Corpus:
         parts = rarity[which] * times * (_K1 + 1) / (times + damping)
         scores = np.bincount(rows, parts, len(self)) / (rarity.sum() if relative else 1)
         return scores.astype(np.float32), dict(zip(wanted, rarity.tolist(), strict=True))
+
+    def _owners_of_terms(self, positions: Rows) -> Rows:
+        """For common words, listing every term's row is quicker than searching for each."""
+        if len(positions) > len(self):
+            return np.arange(len(self)).repeat(self._lengths.values)[positions]
+        return self._term_ends.values.searchsorted(positions, side="right")
 
 
 def _short_ids_of(ids: bytes) -> NDArray[np.uint64]:

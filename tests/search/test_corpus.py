@@ -34,6 +34,21 @@ def test_bm25_equals_the_formula():
     assert corpus.bm25([DOG, CAT, DOG, UNSEEN]) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("vocabulary", [3, 300])
+def test_bm25_equals_the_formula_for_common_and_for_rare_words(vocabulary):
+    dice = np.random.default_rng(1)
+    texts = [dice.integers(vocabulary, size=dice.integers(12)).tolist() for _ in range(200)]
+    mean_length, expected = sum(map(len, texts)) / len(texts), np.zeros(len(texts))
+    for term in (CAT, DOG):
+        holders = sum(term in text for text in texts)
+        rarity = log(1 + (len(texts) - holders + 0.5) / (holders + 0.5))
+        for place, text in enumerate(texts):
+            times, damping = text.count(term), 1.2 * (0.5 + 0.5 * len(text) / mean_length)
+            expected[place] += rarity * times * 2.2 / (times + damping)
+    assert expected.any()
+    assert corpus_of(*map(row, texts)).bm25([CAT, DOG]) == pytest.approx(expected)
+
+
 def test_relative_bm25_is_the_share_of_the_query_that_a_row_has():
     corpus = corpus_of(row([CAT, DOG]), row([FISH, FISH]))
     assert corpus.bm25([CAT, DOG], relative=True) == pytest.approx([1, 0])
