@@ -51,7 +51,7 @@ def fact_metadata(dataset_id: DatasetKey, where: Json | None) -> AnySelect:
     )
 
 
-def matching_messages(dataset_id: DatasetKey, where: Json | None) -> AnySelect:
+def matching_messages(dataset_id: DatasetKey, where: Json) -> AnySelect:
     return (
         select(Message.id)
         .join_from(Message, Thread)
