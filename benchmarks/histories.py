@@ -1,18 +1,23 @@
-"""How truly months of messy chat are remembered, and whether the block can answer about them.
+"""What is remembered of months of messy chat, rightly and wrongly, once real tasks are mixed in.
 
-    uv run python -m benchmarks.histories benchmarks/data/histories/held-out
+    uv run python -m benchmarks.histories benchmarks/data/histories/held-out --filler CHATS.json
 
-Matching is by substring, ignoring case.
+The filler is a JSON list of chats, each a list of {role, content}. Each becomes a thread between
+those of a history. Matching is by substring, ignoring case.
 
 - Blocks complete: the share of `checks` whose block has one alternative of every list in `needs`.
 - True facts held: the share of `trueNow` lists of which one alternative is in a current fact.
 - False facts absent: the share of `notTrueNow` words that are in no current fact.
+- Facts not from filler: the share of current facts that have a source outside the filler.
+
+`--profiles` writes each profile to a folder, for a reader who judges its lines by the history.
 """
 
 import argparse
 import json
 from collections import defaultdict
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
@@ -23,52 +28,75 @@ from benchmarks.server import Memshelf, memshelf
 
 BUDGET = 1000
 
+Chat = list[dict[str, Any]]
 
-def _post(server: Memshelf, dataset: str, history: dict[str, Any]) -> dict[str, str]:
-    """Shifted by whole days, so that its `now` is today. Returns our id for each thread."""
+
+def dated(chat: Chat, start: datetime) -> Chat:
+    return [
+        message | {"createdAt": (start + timedelta(seconds=20 * at)).isoformat()}
+        for at, message in enumerate(chat)
+    ]
+
+
+def triple(fact: dict[str, Any]) -> str:
+    return f"{fact['subject']} {fact['predicate']} {fact['object']}"
+
+
+def has_any(text: str, alternatives: Sequence[str]) -> bool:
+    return any(each.lower() in text.lower() for each in alternatives)
+
+
+def _post(
+    server: Memshelf, dataset: str, history: dict[str, Any], filler: Sequence[Chat]
+) -> tuple[dict[str, str], set[str]]:
+    """Shifted by whole days, so that its `now` is today. Returns our id for each of its threads,
+    and the ids of the filler's messages."""
     shift = datetime.now(UTC).date() - datetime.fromisoformat(history["now"]).date()
-    ids = {}
-    for thread in history["threads"]:
+    ids, filled = {}, set()
+    for place, thread in enumerate(history["threads"]):
         ids[thread["id"]] = server.post("/v1/threads", {"dataset": dataset})["threadId"]
+        times = [datetime.fromisoformat(each["createdAt"]) + shift for each in thread["messages"]]
         messages = [
-            message
-            | {"createdAt": (datetime.fromisoformat(message["createdAt"]) + shift).isoformat()}
-            for message in thread["messages"]
+            message | {"createdAt": at.isoformat()}
+            for message, at in zip(thread["messages"], times, strict=True)
         ]
         server.post(
             f"/v1/memory/working/threads/{ids[thread['id']]}/messages/batch", {"messages": messages}
         )
+        for hours, chat in enumerate(filler[place :: len(history["threads"]) - 1], 1):
+            if thread is not history["threads"][-1]:
+                filled.update(server.load(dataset, dated(chat, times[-1] + timedelta(hours=hours))))
         server.flush(dataset)
-    return ids
+    return ids, filled
 
 
-def _has(text: str, alternatives: list[str]) -> bool:
-    return any(each.lower() in text.lower() for each in alternatives)
-
-
-def score(server: Memshelf, path: Path, *, show: bool, profile: bool) -> dict[str, list[bool]]:
+def score(
+    server: Memshelf, path: Path, filler: Sequence[Chat], *, show: bool, profiles: Path | None
+) -> dict[str, list[bool]]:
     history, dataset = json.loads(path.read_text()), f"{path.parent.name}-{path.stem}"
-    threads = _post(server, dataset, history)
-    facts = "\n".join(
-        f"{f['subject']} {f['predicate']} {f['object']}" for f in server.facts(dataset)
-    )
+    threads, filled = _post(server, dataset, history, filler)
+    facts = server.facts(dataset)
+    held = "\n".join(map(triple, facts))
     outcomes: list[tuple[str, object, bool]] = []
     for check in history["checks"]:
-        options = {
-            "include": ["profile"] if profile else [],
-            "threadId": threads.get(check.get("thread")),
-        }
+        options = {"include": ["profile"], "threadId": threads.get(check.get("thread"))}
         block = server.recall(dataset, check["query"], maxTokens=BUDGET, **options)["context"]
         outcomes.append(
-            ("Blocks complete", check, all(_has(block, each) for each in check["needs"]))
+            ("Blocks complete", check, all(has_any(block, each) for each in check["needs"]))
         )
-    outcomes += [("True facts held", each, _has(facts, each)) for each in history["trueNow"]]
+    outcomes += [("True facts held", each, has_any(held, each)) for each in history["trueNow"]]
     outcomes += [
-        ("False facts absent", each, not _has(facts, [each])) for each in history["notTrueNow"]
+        ("False facts absent", each, not has_any(held, [each])) for each in history["notTrueNow"]
     ]
+    outcomes += [
+        ("Facts not from filler", triple(fact), not filled.issuperset(fact["sourceMessageIds"]))
+        for fact in facts
+    ]
+    if profiles:
+        (profiles / f"{dataset}.txt").write_text(_profile(server, dataset))
     scores = defaultdict(list)
     if show:
-        print(f"\n{path}\n{facts}")
+        print(f"\n{path}\n{held}")
     for measure, item, passed in outcomes:
         scores[measure].append(passed)
         if show and not passed:
@@ -76,25 +104,30 @@ def score(server: Memshelf, path: Path, *, show: bool, profile: bool) -> dict[st
     return scores
 
 
+def _profile(server: Memshelf, dataset: str) -> str:
+    block: str = server.recall(dataset, "thanks", maxTokens=BUDGET, include=["profile"])["context"]
+    return block.partition("\n# FACTS")[0].partition("\n# EXCERPTS")[0]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Score extraction and recall on histories.")
     parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--filler", type=Path, required=True, help="chats of real tasks")
     parser.add_argument("--show", action="store_true", help="list the facts and each miss")
-    parser.add_argument("--no-profile", action="store_true", help="for a release that has none")
+    parser.add_argument("--profiles", type=Path, help="a folder to write each profile to")
     arguments = parser.parse_args()
+    filler = json.loads(arguments.filler.read_text())
+    if arguments.profiles:
+        arguments.profiles.mkdir(parents=True, exist_ok=True)
     rows = []
     with TemporaryDirectory() as scratch, memshelf(Path(scratch)) as server:
         for folder in arguments.folders:
             scores = [
-                score(server, path, show=arguments.show, profile=not arguments.no_profile)
+                score(server, path, filler, show=arguments.show, profiles=arguments.profiles)
                 for path in sorted(folder.glob("*.json"))
             ]
-            rows.append(
-                [
-                    folder.name,
-                    *(float(mean(p for each in scores for p in each[m])) for m in scores[0]),
-                ]
-            )
+            pooled = [[p for each in scores for p in each[measure]] for measure in scores[0]]
+            rows.append([folder.name, *(f"{mean(each):.3f} of {len(each)}" for each in pooled)])
     print(table(["Histories", *scores[0]], rows))
 
 
