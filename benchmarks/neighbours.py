@@ -93,7 +93,7 @@ def measure(names: Sequence[str], *, scale: float, seconds: float) -> dict[str, 
         database_url(server.data_dir) as url,
     ):
         quiet = replace(server, http=bystander(server))
-        # The first extraction loads the parser, whoever asks for it.
+        # The first extraction loads the tagger, whoever asks for it.
         quiet.load("first", [said("I moved to Oslo"), said("I moved to Porto")])
         quiet.flush("first")
         deadline = time.monotonic() + seconds + 3

@@ -21,7 +21,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # A developer's own key or database must never be used. Only where downloads live is kept.
-_KEPT = {"MEMSHELF_CACHE_DIR", "MEMSHELF_POSTGRES_BIN", "MEMSHELF_PARSER_DIR"}
+_KEPT = {"MEMSHELF_CACHE_DIR", "MEMSHELF_POSTGRES_BIN"}
 _OURS = ("MEMSHELF_", "GEMINI_", "GOOGLE_", "ADMIN_", "DATABASE_URL", "MIGRATE_", "CORS_")
 for name in list(os.environ):
     if (name.startswith(_OURS) or name in ("HOST", "PORT")) and name not in _KEPT:

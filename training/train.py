@@ -1,165 +1,103 @@
-"""Trains the tagger's head and writes it into the package.
+"""Fine-tunes the tagger, writes it into the package, and reports on the turns that it left out.
 
-uv run --with torch python -m training.train
+uv run --with torch python -m training.train PROMPTS.json
 """
 
 import argparse
 import random
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import reduce
-from operator import add
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from app.config.settings import load_settings
-from app.providers.local.tagger import features
-from app.providers.local.tagger.labels import Act
-from training.examples import IGNORED, Example, Varier, example_of, question_of, sentences_of
-from training.head import OUTPUTS, Head
-from training.turns import labelled_turns
-
-HEAD = Path(features.__file__).with_name("head.onnx")
+from app.providers.extractor.tagger.features import MODEL_FOLDER, Windowing
+from app.providers.extractor.tagger.labels import OUTPUTS, Act
+from training.examples import IGNORED, Example, Varier, examples_of
+from training.model import Model
+from training.thresholds import report
+from training.turns import is_left_out, labelled_turns, real_prompts
 
 _SEED = 1
-_BATCH = 32
-_VARIANTS = 2
-# One conversation in this many is left out, to report on.
-_CHECKED = 20
+_BATCH_TOKENS = 1536
+_LEARNING_RATE = 3e-4
+_WARM_UP = 0.06
 # The loss on each output. Acts decide the most.
-_WEIGHTS = (1.5, 0.5, 0.7, 1.0)
+_WEIGHTS = (1.5, 0.3, 0.6, 1.0)
+# The share of the real prompts' windows that an epoch takes. They are long, and mostly easy.
+_REAL_SHARE = 0.35
+# The share of tokens that are hidden, so that no single word decides.
+_HIDDEN = 0.03
+_MASK = 103
 
 
-def _batches(examples: Sequence[Example], chance: random.Random) -> Iterator[list[Tensor]]:
-    """Examples of one length go together, so that nothing is padded."""
-    by_length = defaultdict(list)
-    for example in examples:
-        by_length[len(example.labels)].append(example)
-    groups = [
-        same[at : at + _BATCH] for same in by_length.values() for at in range(0, len(same), _BATCH)
+def _batches(examples: list[Example], chance: random.Random) -> list[list[Example]]:
+    """Examples of like length go together, so that little is padded."""
+    batches: list[list[Example]] = [[]]
+    for example in sorted(examples, key=lambda each: len(each.labels) + 4 * chance.random()):
+        if len(batches[-1]) * len(example.labels) >= _BATCH_TOKENS:
+            batches.append([])
+        batches[-1].append(example)
+    chance.shuffle(batches)
+    return batches
+
+
+def _padded(rows: Sequence[object], filler: int) -> Tensor:
+    return nn.utils.rnn.pad_sequence([torch.tensor(row) for row in rows], True, filler)
+
+
+def _loss(model: Model, batch: Sequence[Example]) -> Tensor:
+    ids = _padded([example.window.ids for example in batch], 0)
+    ids = ids.masked_fill((torch.rand(ids.shape) < _HIDDEN) & (ids > _MASK), _MASK)
+    labels = _padded([example.labels for example in batch], IGNORED).flatten(0, 1)
+    with torch.autocast("cpu", torch.bfloat16):
+        scores = model.scores(ids, _padded([example.window.types for example in batch], 0))
+    acts, *others = (part.log_softmax(1) for part in scores.flatten(0, 1).split(OUTPUTS, 1))
+    either = acts[:, [list(Act).index(act) for act in (Act.NOTHING, Act.OTHER)]].logsumexp(1, True)
+    outputs = [torch.cat([acts, either], 1), *others]
+    losses = [
+        weight * nn.functional.nll_loss(output, wanted, reduction="sum")
+        for weight, output, wanted in zip(_WEIGHTS, outputs, labels.unbind(1), strict=True)
     ]
-    chance.shuffle(groups)
-    for group in groups:
-        states, hashes, shapes, labels = (
-            torch.from_numpy(np.stack([getattr(example, name) for example in group]))
-            for name in ("states", "hashes", "shapes", "labels")
-        )
-        yield [states.float(), hashes, shapes, labels]
-
-
-def _epoch(
-    turns: Sequence[tuple[Example, list[Example]]],
-    sentences: Sequence[Example],
-    chance: random.Random,
-) -> list[Example]:
-    """Each turn in one of its variants, at times joined to another or after an idle question."""
-    questions = [question for question, _ in turns if len(question.labels)]
-    unprompted = [variants for question, variants in turns if not len(question.labels)]
-    # A pasted text would run on into whatever was joined to it.
-    joinable = [v for v in unprompted if list(Act).index(Act.OTHER) not in v[0].labels[:, 0]]
-    # People also just list things about themselves, which the turns seldom do.
-    examples = [
-        reduce(add, chance.choices(sentences, k=chance.choice((1, 1, 2, 3, 4))))
-        for _ in range(len(turns) // 10)
-    ]
-    for question, variants in turns:
-        example = chance.choice(variants)
-        if not len(question.labels) and len(example.labels) > 8 and chance.random() < 0.2:
-            question = chance.choice(questions)
-        if chance.random() < 0.15 and list(Act).index(Act.OTHER) not in example.labels[:, 0]:
-            example += chance.choice(chance.choice(joinable))
-        example = question + example
-        if chance.random() < 0.08:  # as when the encoder cannot be loaded
-            example = replace(example, states=np.zeros_like(example.states))
-        examples.append(example)
-    chance.shuffle(examples)
-    return examples
-
-
-def _report(head: nn.Module, examples: Sequence[Example]) -> str:
-    """F1 over words for acts and marks, and accuracy for topics."""
-    guessed, labelled = [], []
-    with torch.no_grad():
-        for *inputs, labels in _batches(examples, random.Random(0)):
-            guessed.append(torch.stack([part.argmax(2) for part in head(*inputs)], 2).flatten(0, 1))
-            labelled.append(labels.flatten(0, 1))
-    guess, label = torch.cat(guessed), torch.cat(labelled)
-
-    def f1(column: int) -> float:
-        ours, theirs = (side[label[:, 0] != IGNORED, column] for side in (guess, label))
-        return float(
-            2 * ((ours == theirs) & (theirs > 0)).sum() / ((ours > 0).sum() + (theirs > 0).sum())
-        )
-
-    topics = (guess[:, 2] == label[:, 2])[label[:, 2] != IGNORED].float().mean()
-    return f"acts {f1(0):.3f}, marks {f1(3):.3f}, topics {topics:.3f}"
-
-
-def _export(head: nn.Module, sample: Example) -> None:
-    *inputs, _ = next(_batches([sample], random.Random(0)))
-    names = ["states", "hashes", "shapes"]
-    lengths = {name: {1: "words"} for name in (*names, *OUTPUTS)}
-    torch.onnx.export(
-        head,
-        tuple(inputs),
-        HEAD,
-        input_names=names,
-        output_names=list(OUTPUTS),
-        dynamic_axes=lengths,
-        dynamo=False,
-    )
+    return torch.stack(losses).sum() / _BATCH_TOKENS
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Train the tagger's head.")
-    parser.add_argument("--epochs", type=int, default=14)
-    epochs = parser.parse_args().epochs
+    parser = argparse.ArgumentParser(description="Fine-tune the tagger.")
+    parser.add_argument("prompts", type=Path, help="Arena-Hard v2.0's prompts, as a JSON list")
+    parser.add_argument("--epochs", type=int, default=8)
+    arguments = parser.parse_args()
     torch.manual_seed(_SEED)
-    torch.set_num_threads(1)
-    chance = random.Random(_SEED)
-    encoder = features.load_encoder(load_settings().cache_dir)
+    chance, model = random.Random(_SEED), Model()
+    windowing = Windowing(model.tokenizer)
+    turns = [turn for turn in labelled_turns() if not is_left_out(turn, real=False)]
+    prompts = [each for each in real_prompts(arguments.prompts) if not is_left_out(each, real=True)]
+    varier = Varier(turns, prompts, chance)
+    print(f"Training on {len(turns)} turns and {len(prompts)} real prompts", flush=True)
 
-    turns = list(labelled_turns())
-    kept = [turn for turn in turns if turn.conversation % _CHECKED]
-    checked = [
-        question_of(encoder, turn.prompt) + example_of(encoder, turn.pieces)
-        for turn in turns
-        if not turn.conversation % _CHECKED
-    ]
-    varier = Varier(kept, chance)
-    encoded = []
-    for turn in kept:
-        variants = [turn.pieces, *(varier.vary(turn.pieces) for _ in range(_VARIANTS))]
-        examples = [example_of(encoder, pieces) for pieces in variants]
-        encoded.append((question_of(encoder, turn.prompt), [e for e in examples if len(e.labels)]))
-    sentences = [example_of(encoder, each) for turn in kept for each in sentences_of(turn.pieces)]
-    print(f"Training on {len(kept)} turns, and checking on {len(checked)}", flush=True)
-
-    head = Head()
-    averaged = AveragedModel(head, multi_avg_fn=get_ema_multi_avg_fn(0.997)).eval()
-    optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.05, fused=True)
-    for epoch in range(epochs):
-        optimiser.param_groups[0]["lr"] = 3e-3 * min(1, 2 * (1 - epoch / epochs))
-        for *inputs, labels in _batches(_epoch(encoded, sentences, chance), chance):
-            losses = (
-                weight
-                * nn.functional.nll_loss(scores.flatten(0, 1), wanted.flatten(), reduction="sum")
-                for weight, scores, wanted in zip(
-                    _WEIGHTS, head(*inputs), labels.unbind(2), strict=True
-                )
-            )
+    trained = [weight for weight in model.weights.values() if weight.requires_grad]
+    optimiser = torch.optim.AdamW(trained, weight_decay=0.01, fused=True)
+    for epoch in range(arguments.epochs):
+        examples = [e for turn in varier.epoch() for e in examples_of(windowing, turn, real=False)]
+        examples += [
+            example
+            for prompt in prompts
+            for example in examples_of(windowing, varier.in_another_thread(prompt), real=True)
+            if chance.random() < _REAL_SHARE
+        ]
+        batches, total = _batches(examples, chance), 0.0
+        for step, batch in enumerate(batches, 1):
+            done = (epoch + step / len(batches)) / arguments.epochs
+            optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(done / _WARM_UP, 1 - done)
             optimiser.zero_grad()
-            (torch.stack(list(losses)).sum() / (16 * _BATCH)).backward()
-            nn.utils.clip_grad_norm_(head.parameters(), 2)
+            loss = _loss(model, batch)
+            loss.backward()
+            nn.utils.clip_grad_norm_(trained, 1)
             optimiser.step()
-            averaged.update_parameters(head)
-        print(f"Epoch {epoch + 1}: {_report(averaged.module, checked)}", flush=True)
-    _export(averaged.module, checked[0])
+            total += loss.item()
+        print(f"Epoch {epoch + 1}: loss {total / len(batches):.3f}", flush=True)
+    model.save(MODEL_FOLDER)
+    print(report(arguments.prompts))
 
 
 if __name__ == "__main__":

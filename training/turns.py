@@ -1,14 +1,19 @@
-"""Reads the labelled turns in `turns/`, whose format `README.md` describes."""
+"""Reads the real prompts, and the labelled turns in `turns/`, which `README.md` describes."""
 
+import json
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.providers.local.tagger.labels import Act, Mark, Topic
+from app.providers.extractor.tagger.features import Preceding
+from app.providers.extractor.tagger.labels import Act, Mark, Topic
 
 FOLDER = Path(__file__).with_name("turns")
 
+# Model-labelled: the places, among the real prompts, of those that do tell of their writer.
+_PERSONAL_PROMPTS = {9, 70, 73, 515, 608, 686, 689}
 _CLAUSE = re.compile(rf"<<({'|'.join(Act)})(?: (\w+))?: (.*?)>>(?!>)", re.DOTALL)
 _MARKED = re.compile(r"\{\{([-@]?)(.*?)\}\}")
 _MARKS = {"": Mark.VALUE, "-": Mark.OLD, "@": Mark.WHO}
@@ -27,21 +32,36 @@ class Piece:
 
 @dataclass(frozen=True)
 class LabelledTurn:
+    # The same for the turns of one conversation, and unchanged when files are added.
     conversation: int
-    # The assistant's turn before it, if that is given.
-    prompt: str
+    preceding: Preceding
     pieces: tuple[Piece, ...]
+
+    @property
+    def text(self) -> str:
+        return "".join(piece.text for piece in self.pieces)
 
 
 def labelled_turns() -> Iterator[LabelledTurn]:
     text = "\n\n".join(path.read_text() for path in sorted(FOLDER.glob("*.txt")))
-    for number, conversation in enumerate(text.split("\n\n")):
-        prompt = ""
-        for line in conversation.strip().split("\n"):
+    for conversation in map(str.strip, text.split("\n\n")):
+        preceding = Preceding()
+        for line in conversation.split("\n"):
             said = line[3:].replace("⏎", "\n")
             if line.startswith("U: "):
-                yield LabelledTurn(number, prompt, tuple(p for p in _pieces(said) if p.text))
-            prompt = said if line.startswith("A: ") else ""
+                pieces = tuple(piece for piece in _pieces(said) if piece.text)
+                turn = LabelledTurn(zlib.crc32(conversation.encode()), preceding, pieces)
+                preceding = Preceding(turn.text)
+                yield turn
+            else:
+                preceding = preceding._replace(reply=said)
+
+
+def real_prompts(path: Path) -> Iterator[LabelledTurn]:
+    """Those that say nothing lasting of their writer."""
+    for place, prompt in enumerate(json.loads(path.read_text())):
+        if place not in _PERSONAL_PROMPTS:
+            yield LabelledTurn(place, Preceding(), (Piece(prompt),))
 
 
 def _pieces(text: str) -> Iterator[Piece]:
@@ -58,3 +78,8 @@ def _pieces(text: str) -> Iterator[Piece]:
             yield Piece(words, act, topic, mark, opens_clause=place == 0)
         at = clause.end()
     yield Piece(text[at:])
+
+
+def is_left_out(turn: LabelledTurn, *, real: bool) -> bool:
+    """Of training, to choose thresholds on."""
+    return turn.conversation % (5 if real else 16) == 0

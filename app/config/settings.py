@@ -151,8 +151,6 @@ class Settings(BaseSettings):
     llm_output_price: Price | None = None
     llm_temperature: float | None = Field(None, ge=0, le=2)
     window_chars: int = Field(24_000, ge=500)
-    parser_dir: Folder | None = None
-    tagger_dir: Folder | None = None
 
     embedder: Annotated[str, _one_of(EMBEDDERS)] = "auto"
     embed_model: str | None = None

@@ -14,6 +14,8 @@ class JobKind(StrEnum):
     SUMMARISE = "episode.summarise"
     EXTRACT = "episode.extract"
     EXTRACT_NOTE = "note.extract"
+    # An episode or a note that an earlier local extractor read.
+    REREAD = "facts.reread"
     REVIEW = "claim.review"
     COMPACT = "thread.compact"
     NARRATE = "note.narrate"

@@ -88,8 +88,9 @@ def lane_of(kind: JobKind, owner: UUID | None = None) -> str:
 
 
 def priority_of(kind: JobKind) -> int:
-    """A new message gets its vector ahead of a long import's summaries."""
-    return 0 if kind.endswith(".index") else 1
+    """A new message gets its vector ahead of a long import's summaries, and both come before
+    reading old ones again."""
+    return 0 if kind.endswith(".index") else 2 if kind is JobKind.REREAD else 1
 
 
 async def enqueue(

@@ -120,14 +120,16 @@ async def backlog_by_kind(session: ReadSession, project_id: UUID | None) -> list
 
 
 def backlog_age(kinds: list[KindBacklog]) -> float:
-    """In seconds. Webhooks are left out, as their wait is the receiver's doing."""
-    return max((kind.oldest_seconds for kind in kinds if kind.kind != JobKind.DELIVER), default=0)
+    """In seconds. A webhook's wait is the receiver's doing, and rereading waits for all else."""
+    counted = (kind for kind in kinds if kind.kind not in (JobKind.DELIVER, JobKind.REREAD))
+    return max((kind.oldest_seconds for kind in counted), default=0)
 
 
 def _backlog_of_memory() -> ColumnElement[bool]:
     # Apart, so that each status is counted from its own index.
     unfinished = queue.has_status(JobStatus.PENDING) | queue.has_status(JobStatus.RUNNING)
-    return unfinished & (Job.kind != JobKind.DELIVER)
+    # An upgrade queues a job for each dataset, which must not get new messages refused.
+    return unfinished & Job.kind.not_in([JobKind.DELIVER, JobKind.REREAD])
 
 
 async def watch_backlogs(runtime: Runtime) -> None:

@@ -8,21 +8,18 @@ from app.config.settings import Settings
 from app.database.binaries import postgres_bin
 from app.kit.errors import SetupError
 from app.providers.local import model_files
-from app.providers.local.analyst import parser_folder
-from app.providers.local.embedder import hub_name
-from app.providers.local.tagger.features import ENCODER
+from app.providers.local.embedder import DEFAULT_MODEL, hub_name
 
 
 async def make_bundle(settings: Settings, folder: Path) -> None:
     folder = folder.resolve()
-    elsewhere = dict.fromkeys(("bundle_dir", "postgres_bin", "parser_dir"))
+    elsewhere = dict.fromkeys(("bundle_dir", "postgres_bin"))
     into_folder = settings.model_copy(update=elsewhere | {"cache_dir": folder})
     had_packages = (folder / "downloads").exists()
     await postgres_bin(into_folder)
-    await parser_folder(into_folder)
-    if not had_packages:  # what Postgres and the parser were installed from
+    if not had_packages:  # what Postgres was installed from
         shutil.rmtree(folder / "downloads", ignore_errors=True)
-    is_quantised = {ENCODER: False, settings.rerank_model: True}
+    is_quantised = {DEFAULT_MODEL: False, settings.rerank_model: True}
     if settings.embed_model and settings.provider(settings.embedder) == "local":
         is_quantised[hub_name(settings.embed_model)] = False
     for model, quantised in is_quantised.items():

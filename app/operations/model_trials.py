@@ -55,7 +55,7 @@ async def try_models(settings: Settings) -> AsyncIterator[Check]:
             yield Check("ok", "Embedder", "none, so search is by words")
         if providers.language_model:
             yield await _Trial(settings, providers.language_model).run()
-        elif providers.local_analyst:
+        else:
             yield await _try_extractor(providers, providers.local_analyst)
 
 
@@ -86,7 +86,7 @@ async def _try_extractor(providers: Providers, analyst: Analyst) -> Check:
     ]
     background = Background([], await providers.reader.read([], turns), [])
     digest = await analyst.digest(turns, previous=None, background=background)
-    advice = "It missed a plain fact. Check MEMSHELF_PARSER_DIR and MEMSHELF_TAGGER_DIR."
+    advice = "It missed a plain fact. Install Memshelf again, as its tagger may be damaged."
     return warn_if("Language model", "none (local extractor)", advice if _missed(digest) else None)
 
 

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 
 from app.providers import prompts
-from app.providers.local import summaries
+from app.providers.extractor import summaries
 from app.providers.protocols import (
     Background,
     Completion,
@@ -148,6 +148,9 @@ def _proposal(fact: object, known: Sequence[KnownFact]) -> Proposal | None:
     fields = {to_snake(key): value for key, value in fact.items()}
     if type(fields.get("object")) in (int, float):
         fields["object"] = str(fields["object"])
+    fields["precision"] = {4: "year", 7: "month"}.get(
+        len(str(fields.get("starts_on") or "")), "day"
+    )
     fields["starts_on"], fields["ends_on"] = (
         _day(fields.get("starts_on")),
         _day(fields.get("ends_on"), last=True),
@@ -160,6 +163,7 @@ def _proposal(fact: object, known: Sequence[KnownFact]) -> Proposal | None:
         "kind": "state" if kind in ("constraint", "request") else kind,
         "is_constraint": kind == "constraint",
         "replaces": [fact.triple for number, fact in enumerate(known, 1) if str(number) in named],
+        "doubts": [],
         "from_rules": False,
     }
     try:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from app.kit.errors import MemshelfError
-from app.providers.local.tagger.tagging import Tagging
+from app.providers.extractor.tagger.tagging import Tagging
+from app.text.dates import Precision
 from app.text.voice import Stretch
 
 Vector = NDArray[np.float32]
@@ -155,6 +156,8 @@ class KnownFact(Triple, frozen=True):
 
     said_at: datetime
     quote: str | None = None
+    valid_until: datetime | None = None
+    is_constraint: bool = False
     # These two are None for one that the window itself has stated.
     id: UUID | None = None
     slot: str | None = None
@@ -199,11 +202,15 @@ class Proposal(BaseModel):
     object_type: str | None = None
     confidence: float = 0.8
     starts_on: date | None = None
+    # How exactly `starts_on` was told.
+    precision: Precision = "day"
     ends_on: date | None = None
     is_constraint: bool = False
     # The facts that it ends or takes the place of.
     replaces: list[Triple] = []
-    # Made by our own rules, which have checked its mood and the evidence for what it replaces.
+    # Those that it may be about, though it does not say so.
+    doubts: list[Triple] = []
+    # Made by the local extractor, whose words are the source's own and need no checking against it.
     from_rules: bool = False
 
 

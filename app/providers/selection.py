@@ -4,18 +4,14 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 from pkgutil import resolve_name
 
 from app.config.providers import EMBEDDERS, LANGUAGE_MODELS
 from app.config.settings import Settings
-from app.providers.local.analyst import LocalAnalyst, parser_folder
+from app.providers.extractor.analyst import LocalAnalyst
+from app.providers.extractor.reader import Reader
 from app.providers.local.embedder import LocalEmbedder
-from app.providers.local.model_files import model_folder
-from app.providers.local.reader import Reader
 from app.providers.local.reranker import LocalReranker
-from app.providers.local.tagger.features import ENCODER, load_encoder
-from app.providers.local.transformer import Transformer
 from app.providers.protocols import Embedder, LanguageModel, Reranker
 
 
@@ -25,8 +21,8 @@ class Providers:
     reranker: Reranker
     reader: Reader
     language_model: LanguageModel | None
-    # Stands in when there is no language model.
-    local_analyst: LocalAnalyst | None
+    # Stands in when there is no language model, and reads again what it once read.
+    local_analyst: LocalAnalyst
 
     @property
     def embedding_model(self) -> str | None:
@@ -37,14 +33,13 @@ class Providers:
 async def open_providers(settings: Settings) -> AsyncIterator[Providers]:
     async with AsyncExitStack() as stack:
         embedder = await asyncio.to_thread(_embedder, settings)
-        reader = Reader(partial(_tagger_encoder, settings, embedder))
+        reader = Reader()
         stack.callback(reader.close)
-        local_analyst = None
+        nearness = embedder.nearness if isinstance(embedder, LocalEmbedder) else None
+        local_analyst = LocalAnalyst(reader, nearness)
+        stack.callback(local_analyst.close)
         if language_model := _language_model(settings):
             stack.push_async_callback(language_model.close)
-        else:
-            local_analyst = LocalAnalyst(await parser_folder(settings), reader)
-            stack.callback(local_analyst.close)
         if embedder:
             stack.push_async_callback(embedder.close)
             if settings.min_similarity is not None:
@@ -62,10 +57,3 @@ def _language_model(settings: Settings) -> LanguageModel | None:
 def _embedder(settings: Settings) -> Embedder | None:
     factory = EMBEDDERS[settings.provider(settings.embedder)].factory
     return resolve_name(factory)(settings) if factory else None
-
-
-def _tagger_encoder(settings: Settings, embedder: Embedder | None) -> Transformer:
-    if isinstance(embedder, LocalEmbedder) and embedder.model == ENCODER:
-        return embedder.transformer
-    folder = settings.tagger_dir or model_folder(ENCODER, settings.bundle_dir)
-    return load_encoder(settings.cache_dir, folder)

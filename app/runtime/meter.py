@@ -48,7 +48,9 @@ class Meter:
 
     @property
     def analyst(self) -> Analyst:
-        return self.providers.local_analyst or PromptedAnalyst(self.complete)
+        if self.providers.language_model:
+            return PromptedAnalyst(self.complete)
+        return self.providers.local_analyst
 
     async def complete(self, prompt: Prompt, stage: str) -> Completion:
         model = self.providers.language_model

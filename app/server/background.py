@@ -19,6 +19,7 @@ from app.jobs.worker import Worker
 from app.kit.slots import current_tenant
 from app.memory.episodes import jobs as episodes
 from app.memory.episodes import windows
+from app.memory.episodes.rereading import reread
 from app.memory.extraction import jobs as extraction
 from app.memory.indexing import jobs as indexing
 from app.memory.indexing.terms import refresh_terms
@@ -38,6 +39,7 @@ HANDLERS = {
     JobKind.REFRESH_TERMS: Handler(refresh_terms),
     JobKind.SUMMARISE: Handler(episodes.summarise, episodes.summary_stopped),
     JobKind.EXTRACT: Handler(extraction.extract_from_episode),
+    JobKind.REREAD: Handler(reread),
     JobKind.REVIEW: Handler(extraction.review),
     JobKind.COMPACT: Handler(compaction.compact_job),
     JobKind.EXTRACT_NOTE: Handler(extraction.extract_from_note),

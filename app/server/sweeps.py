@@ -6,6 +6,7 @@ from functools import partial
 from app.database.sessions import WriteSession
 from app.jobs.queue import prune_completed
 from app.memory.episodes import windows
+from app.memory.episodes.stale import queue_stale_datasets
 from app.memory.erasure.retention import apply_retention
 from app.memory.indexing.service import queue_missing_vectors
 from app.memory.messages.service import prune_keys
@@ -21,6 +22,7 @@ from app.tenancy.audit.service import prune_entries
 
 async def sweep(runtime: Runtime) -> None:
     await queue_missing_vectors(runtime)
+    await queue_stale_datasets(runtime)
     await windows.open_abandoned(runtime)
     await sweep_notes(runtime)
     prunes: list[Callable[[WriteSession], Awaitable[None]]] = [

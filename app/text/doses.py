@@ -26,7 +26,3 @@ def medicine_in(value: str) -> str | None:
         ),
         None,
     )
-
-
-def is_bare_dose(value: str) -> bool:
-    return any(char.isdigit() for char in value) and medicine_in(value) is None

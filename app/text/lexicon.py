@@ -1,5 +1,7 @@
 """Words that the extractor, reconciliation and recall all need to know."""
 
+import re
+
 from app.text.terms import word_set
 
 # Jobs that people rarely hold two of, or do as a hobby: "I'm a nurse" replaces "I'm a teacher",
@@ -66,3 +68,8 @@ PEOPLE = (
 
 
 RELATIONS = PEOPLE | PETS | frozenset(SAME_RELATION)
+
+ALLERGY = re.compile(r"allerg|anaphyl|intoleran|c[o]?eliac|epi-?pen|auto-?injector", re.IGNORECASE)
+PREGNANT = re.compile(
+    r"pregnan|weeks along|trimester|(?:['’][ms]|is|am|are) expecting(?! \w)", re.IGNORECASE
+)

@@ -60,6 +60,10 @@ class Person:
     def is_pet(self) -> bool:
         return _head(self.role) in PETS
 
+    @property
+    def is_partner(self) -> bool:
+        return _KIND_OF.get(_head(self.role)) == "partner"
+
 
 def plain_role(role: str) -> str:
     return " ".join(SAME_RELATION.get(word, word) for word in role.lower().split())

@@ -25,12 +25,14 @@ _RECALLED = re.compile(
     rf"|(?:{_PROFILE_HEADINGS})(?:\s- [^\n]*)+"
     r"|# FACTS(?: \[[^\n]{0,120}\])?"
     r"|# ENTITIES(?:\s+- [^\n(]{1,500} \([A-Z]+\))*"
-    r"|(?<!\S)- (?=\w)[^\n]{1,900}?\(valid: \d{4}-\d\d-\d\d [–-] [\w-]+\)"
+    r"|(?<!\S)- (?=\w)[^\n]{1,900}?"
+    r"\((?:valid: (?:around )?[\d-]{4,10} [–-] [\w-]+|said: [\d-]{10})\)"
 )
 _HEADING = re.compile("# [A-Z]{5}")
 
 
 def without_recalled(text: str) -> str:
     """Remove what recall itself wrote, which apps often put into the user's turn."""
-    may_hold_some = "(valid: " in text or "not instructions" in text or _HEADING.search(text)
+    signs = ("(valid: ", "(said: ", "not instructions")
+    may_hold_some = any(sign in text for sign in signs) or _HEADING.search(text)
     return _RECALLED.sub("\n", text) if may_hold_some else text

@@ -45,11 +45,27 @@ def matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
             at = found.start() + 1
 
 
-def sentences(text: str) -> list[str]:
+def _cuts(text: str) -> Iterator[tuple[int, int]]:
     ends = _SENTENCE_END.finditer(text) if len(text) < _STEP else matches(_SENTENCE_END, text)
-    cuts = [0, *(end.end() for end in ends), len(text)]
-    parts = (text[start:end].strip() for start, end in pairwise(cuts))
+    return pairwise([0, *(end.end() for end in ends), len(text)])
+
+
+def sentences(text: str) -> list[str]:
+    parts = (text[start:end].strip() for start, end in _cuts(text))
     return [part for part in parts if part]
+
+
+def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where each of `sentences` lies."""
+    for start, end in _cuts(text):
+        if part := text[start:end].lstrip():
+            yield end - len(part), end - len(part) + len(part.rstrip())
+
+
+def question_in(reply: str) -> str:
+    """The question that a reply ends on, or has just before its end."""
+    last = sentences(reply[-400:].rpartition('." ')[2])[:-3:-1]
+    return next((each for each in last if each.endswith("?")), "")
 
 
 def passages(text: str, length: int) -> list[str]:

@@ -2,7 +2,7 @@
 sincere words: pasted, quoted, handed over to be worked on, supposed, or make-believe."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 Stretch = tuple[int, int]
 
@@ -19,6 +19,9 @@ _SET_OFF = re.compile(
 _TAG = re.compile(r"<(/?)([a-z][\w-]{0,40})(?: [^<>\n]{0,200})?>", re.IGNORECASE)
 # Tags in which apps wrap what the user typed.
 _OWN_TAGS = re.compile(r"user|query|question|prompt|human", re.IGNORECASE)
+# These are the user's too, but only if the turn has nothing else: beside it they are pasted.
+_ENVELOPES = re.compile(r"message|msg|chat|turn|input|text|utterance|content|speech", re.IGNORECASE)
+_MENTION = re.compile(r"<[@#!][^<>\n]{1,80}>")
 # A name in quotation marks is the user's to give. Three words or more are someone's speech.
 _QUOTED = re.compile(
     r'(?<![\d\w])"(?=\S)(?:[^"\s]{1,100}\s{1,4}){2}[^"]{1,5000}"|“(?:[^”“\s]{1,100}\s{1,4}){2}[^”“]{1,5000}”'
@@ -114,7 +117,7 @@ _GAME_ENDS = re.compile(
 def framed_spans(text: str) -> list[Stretch]:
     """What the turn itself marks as someone else's, or as not meant."""
     spans = [match.span() for pattern in (_SET_OFF, _QUOTED) for match in pattern.finditer(text)]
-    spans += _tagged(text)
+    spans += [*_tagged(text), *(match.span() for match in _MENTION.finditer(text))]
     rest = blanked(text, spans, filler="\0")
     spans += [match.span() for match in _SUPPOSED.finditer(rest)]
     lines = [m for m in _SPEAKER_LINE.finditer(rest) if not _NOT_SPEAKERS.fullmatch(m["name"])]
@@ -148,14 +151,25 @@ def _greets_us(greeting: str) -> bool:
     )
 
 
-def _tagged(text: str) -> Iterator[Stretch]:
-    opened: dict[str, int] = {}
+def _tagged(text: str) -> list[Stretch]:
+    """Each element, but of one that wraps the user's words only its tags."""
+    opened: dict[str, re.Match[str]] = {}
+    elements = []
     for tag in _TAG.finditer(text):
         closing, name = tag[1], tag[2].lower()
         if not closing:
-            opened.setdefault(name, tag.start())
-        elif name in opened and not _OWN_TAGS.match(name):
-            yield opened.pop(name), tag.end()
+            opened.setdefault(name, tag)
+        elif name in opened:
+            elements.append((opened.pop(name), tag))
+    stands_alone = not blanked(text, [(a.start(), b.end()) for a, b in elements]).strip()
+    envelopes = [first for first, _ in elements if _ENVELOPES.search(first[2])]
+    # Several messages from different senders are a transcript.
+    is_own = stands_alone and len({first[0] for first in envelopes if " " in first[0]}) <= 1
+    spans: list[Stretch] = []
+    for first, last in elements:
+        wraps = _OWN_TAGS.match(first[2]) or (is_own and _ENVELOPES.search(first[2]))
+        spans += [first.span(), last.span()] if wraps else [(first.start(), last.end())]
+    return spans
 
 
 def make_believe(text: str, playing: bool) -> tuple[list[Stretch], bool]:

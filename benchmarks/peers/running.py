@@ -8,8 +8,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import rattler
+from rattler.package_streaming import download_and_extract
+
 from app.config.settings import load_settings
-from app.providers.local.analyst import parser_folder
+from app.kit.downloads import install_once
 from benchmarks.baselines import within_budget
 from benchmarks.conversations import Sample, spoken, turn_id
 from benchmarks.database import database_url
@@ -29,6 +32,16 @@ _QUIET = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
 }
 _APPENDS = 20
+_SPACY_MODEL = "spacy-model-en_core_web_sm"
+
+
+async def _download_parser(folder: Path) -> None:
+    """From conda-forge, as PyPI does not have it."""
+    gateway = rattler.Gateway(cache_dir=folder.parent / "index")
+    found = await gateway.query(
+        ["conda-forge"], ["noarch"], [f"{_SPACY_MODEL} ==3.8.0"], recursive=False
+    )
+    await download_and_extract(rattler.Client(), found[0][0].url, folder, found[0][0].sha256)
 
 
 def _environment(peers: Path, name: str) -> Path:
@@ -82,8 +95,12 @@ def run_mem0(samples: Sequence[Sample], peers: Path, scratch: Path) -> Result:
         scratch,
         _EMBEDDER,
     ]
-    parser = asyncio.run(parser_folder(load_settings())).parents[1]
-    environment = _QUIET | {"MEM0_DIR": str(scratch / "mem0"), "PYTHONPATH": str(parser)}
+    parser = peers / _SPACY_MODEL
+    asyncio.run(install_once(parser, _download_parser, what="Mem0's parser", otherwise=""))
+    environment = _QUIET | {
+        "MEM0_DIR": str(scratch / "mem0"),
+        "PYTHONPATH": str(parser / "site-packages"),
+    }
     with http_process(command, port, scratch / "mem0.log", environment) as (http, memory):
 
         def add(user: str, turns: list[dict[str, Any]]) -> None:

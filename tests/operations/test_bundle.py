@@ -24,7 +24,6 @@ def test_a_first_start_with_a_bundle_downloads_nothing(shell, bundle):
         "MEMSHELF_BUNDLE_DIR": str(bundle),
         "MEMSHELF_CACHE_DIR": str(cache),
         "MEMSHELF_POSTGRES_BIN": "",
-        "MEMSHELF_PARSER_DIR": "",
         "MEMSHELF_RERANK_DEADLINE_MS": "200000",
         "HF_HUB_CACHE": str(hub),
         "HF_HUB_OFFLINE": "1",

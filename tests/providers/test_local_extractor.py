@@ -4,38 +4,27 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.config.settings import Settings
-from app.providers.local.analyst import parser_folder
-from app.providers.local.english.parser import Parser
-from app.providers.local.extractor import Extractor
-from app.providers.local.reader import Reader
-from app.providers.local.tagger.features import load_encoder
+from app.providers.extractor import extractor
+from app.providers.extractor.reader import Reader
 from app.providers.protocols import Background, Turn
 
 WORDS = """i im I'm my our we he her sister dog name is was been not never no longer used to live
 work in at as and but , . ? " call me favourite quit moved yesterday since 2019 Ana a the 3 born
-meant forget that died 50mg take always ( ) : \u200b"""
-SETTINGS = Settings(_env_file=None)
+meant forget that died 50mg take always ( ) : \u200b
+allergic peanuts sorry off until Friday <a> </a> * Oslo"""
 
 
 @pytest.fixture(scope="module")
-async def parser():
-    return Parser(await parser_folder(SETTINGS))
+def propose():
+    reader = Reader()
 
-
-def proposer(parser, reader):
     def propose(*texts):
         now = datetime(2025, 8, 14, 12, tzinfo=UTC)
         turns = [Turn(number, "user", None, text, now) for number, text in enumerate(texts)]
         background = Background([], reader.read_now([], turns), [])
-        return Extractor(parser, reader.tagger).propose(turns, background)
+        return extractor.propose(turns, background, reader.tagger, None)
 
     return propose
-
-
-@pytest.fixture(scope="module")
-def propose(parser):
-    return proposer(parser, Reader(lambda: load_encoder(SETTINGS.cache_dir)))
 
 
 TEXTS = st.lists(st.sampled_from(WORDS.split()), max_size=12).map(" ".join) | st.text()
@@ -51,10 +40,3 @@ def test_any_text_is_survived_and_every_quote_is_in_it(propose, texts):
 def test_what_a_correction_sets_aside_is_no_part_of_the_value(propose, contrast):
     [stated] = [p for p in propose(f"I live in Bergen{contrast} Oslo") if p.kind != "end"]
     assert (stated.predicate, stated.object) == ("lives in", "Bergen")
-
-
-def test_without_its_encoder_it_warns_and_still_reads_plain_statements(parser, tmp_path, caplog):
-    propose = proposer(parser, Reader(lambda: load_encoder(tmp_path, tmp_path)))
-    found = propose("I live in Porto", "I'm allergic to peanuts")
-    assert [each.object for each in found] == ["Porto", "peanuts"]
-    assert "MEMSHELF_TAGGER_DIR" in caplog.text

@@ -97,7 +97,7 @@ async def record(checkout, target):
 
 def forget_own_settings():
     """A developer's own key or database must never be used. Only where downloads live is kept."""
-    kept = ("MEMSHELF_CACHE_DIR", "MEMSHELF_POSTGRES_BIN", "MEMSHELF_PARSER_DIR")
+    kept = ("MEMSHELF_CACHE_DIR", "MEMSHELF_POSTGRES_BIN")
     ours = ("MEMSHELF_", "GEMINI_", "GOOGLE_", "OPENAI_", "ADMIN_", "DATABASE_URL", "MIGRATE_")
     for name in list(os.environ):
         if name.startswith((*ours, "PYTHONPATH")) and name not in kept:

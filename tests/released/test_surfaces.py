@@ -8,6 +8,8 @@ from tests.support.commands import MEMSHELF
 from tests.support.service import bearer
 
 CHECKOUT = HERE.parents[1]
+# What was taken away on purpose. `CHANGELOG.md` has the upgrade step for each.
+RETIRED = {"MEMSHELF_PARSER_DIR: is gone", "MEMSHELF_TAGGER_DIR: is gone"}
 
 
 def assert_kept(name, current):
@@ -16,6 +18,7 @@ def assert_kept(name, current):
         f"{release.name}: {each}"
         for release in RELEASES
         for each in narrowings(read(release, name), current)
+        if each not in RETIRED
     ]
     assert not lost, "\n".join(lost)
 

@@ -175,6 +175,12 @@ class Client:
         facts = await self.facts(dataset, **params)
         return sorted(f"{f['subject']} {f['predicate']} {f['object']}".lower() for f in facts)
 
+    async def profile(self):
+        """Its facts, as text."""
+        sections = (await self.recall(include=["profile"]))["profile"]
+        facts = [*sections["identity"], *sections["constraints"], *sections["requests"]]
+        return [f"{f['subject']} {f['predicate']} {f['object']}" for f in facts]
+
     async def write_fact(self, predicate, value, subject="user", **body):
         body |= {"subject": subject, "predicate": predicate, "object": value}
         return (await self.call("POST", self.path("semantic", "/facts"), body, 201))["fact"]

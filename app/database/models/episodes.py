@@ -35,4 +35,6 @@ class Episode(DatasetRow, Embedded):
     retry_count: Mapped[int] = mapped_column(default=0)
     meta: Mapped[Json | None] = mapped_column("metadata")
     extracted_at: Mapped[datetime | None]
+    # What read it for facts: a language model, or a version of the local extractor.
+    extractor: Mapped[str | None]
     updated_at: Mapped[datetime] = mapped_column(default=clock.now, onupdate=clock.now)

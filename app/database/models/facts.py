@@ -22,6 +22,8 @@ class TripleRow(DatasetRow):
     confidence: Mapped[float]
     source_quote: Mapped[str | None]
     valid_at: Mapped[datetime]
+    # How exactly its start was told: "day", "week", "month" or "year".
+    valid_at_precision: Mapped[str] = mapped_column(default="day", server_default="day")
     valid_until: Mapped[datetime | None]
     utc_offset: Mapped[int] = mapped_column(SmallInteger)
     episode_id: Mapped[UUID | None]

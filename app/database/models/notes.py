@@ -60,6 +60,8 @@ class Note(SourceRow):
     dated: Mapped[bool]
     # Whether it is read for facts.
     extract_facts: Mapped[bool] = mapped_column(server_default=text("false"))
+    # As for an episode.
+    extractor: Mapped[str | None]
     pinned: Mapped[bool]
     recall_count: Mapped[int]
     updated_at: Mapped[datetime]

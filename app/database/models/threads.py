@@ -84,6 +84,8 @@ class Message(SourceRow):
     compacted_at: Mapped[datetime | None]
     # 1 for first person, plus 2 for a date. Boosts ranking.
     self_disclosure: Mapped[int] = mapped_column("telling", SmallInteger, default=0)
+    # Some or all of it is off the record, and so is the reply, which may repeat it.
+    is_private: Mapped[bool] = mapped_column(default=False, server_default=text("false"))
 
 
 class MessagePassage(Passage):

@@ -24,6 +24,11 @@ async def predecessor(session: ReadSession, episode: Episode) -> Episode | None:
     return await session.scalar(earlier.order_by(Episode.start_sequence.desc()).limit(1))
 
 
+def carried_from(before: Episode | None) -> str | None:
+    """The summary that the next one goes on from. What the user deleted is not carried forward."""
+    return before.summary if before and before.archived_by != ArchivedBy.USER else None
+
+
 async def supersede(session: WriteSession, episode: Episode, before: Episode | None) -> None:
     """Archive the one that it was written from. Those in between failed, so it lacks them."""
     earlier = update(Episode).where(

@@ -5,7 +5,7 @@ from contextlib import suppress
 from sqlalchemy import update
 
 from app.database.models import Claim, Episode, Job
-from app.database.models.enums import ArchivedBy, EpisodeProgress
+from app.database.models.enums import EpisodeProgress
 from app.database.sessions import WriteSession
 from app.jobs import queue
 from app.jobs.kinds import JobKind
@@ -16,11 +16,11 @@ from app.kit.threads import in_thread
 from app.memory.episodes import chain
 from app.memory.extraction.background import load_background, read_background
 from app.memory.extraction.jobs import read_window
-from app.memory.extraction.service import Proposed
+from app.memory.extraction.service import Proposed, extractor_of
 from app.memory.extraction.utterances import utterances_of
 from app.memory.indexing.service import queue_indexing
 from app.memory.sources.derived import EPISODES
-from app.providers.local import summaries
+from app.providers.extractor import summaries
 from app.providers.protocols import Digest, ProviderError
 
 _MAX_LEARNINGS = 20
@@ -36,7 +36,7 @@ async def summarise(run: Run) -> None:
         episode.progress, episode.processing_started_at = EpisodeProgress.PROCESSING, clock.now()
         before = await chain.predecessor(session, episode)
         wants_facts = semantic.enabled and episode.extracted_at is None
-        utterances = await utterances_of(messages, run.dataset)
+        utterances = await utterances_of(session, messages, run.dataset)
         known = await load_background(
             session,
             run.dataset,
@@ -46,8 +46,7 @@ async def summarise(run: Run) -> None:
         )
     turns = [utterance.as_turn() for utterance in utterances]
     background = await read_background(run, turns, *known) if wants_facts else None
-    # What the user deleted is not carried forward.
-    carried = before.summary if before and before.archived_by != ArchivedBy.USER else None
+    carried = chain.carried_from(before)
     previous = carried and run.meter.masked(carried)
     if episode.archived_by and not wants_facts:
         # An erasure cleared it. Recall no longer reads it, so it is not worth a model call.
@@ -63,10 +62,7 @@ async def summarise(run: Run) -> None:
 
     async with run.write(finish=True) as session:
         episode = await session.get_one(Episode, (run.dataset.id, episode.id), with_for_update=True)
-        episode.summary = summary
-        episode.key_learnings = [
-            learning[:_MAX_LEARNING_CHARS] for learning in digest.key_learnings[:_MAX_LEARNINGS]
-        ]
+        keep_digest(episode, digest)
         episode.embedding = vector
         episode.embedding_model = run.runtime.providers.embedding_model if vector else None
         episode.progress, episode.error = EpisodeProgress.COMPLETED, None
@@ -77,7 +73,7 @@ async def summarise(run: Run) -> None:
             await queue_indexing(session, run.runtime, run.dataset, EPISODES.index_job)
         if background:
             # It takes this job's place in the lane, so the next window knows what this one found.
-            payload = Proposed.of(digest, background).model_dump(mode="json")
+            payload = Proposed.of(digest, background, extractor_of(run)).model_dump(mode="json")
             await queue.enqueue(
                 session,
                 run.dataset,
@@ -87,6 +83,13 @@ async def summarise(run: Run) -> None:
                 in_place_of=run.job,
             )
         await chain.pass_on(session, run.runtime, run.dataset, episode)
+
+
+def keep_digest(episode: Episode, digest: Digest) -> None:
+    episode.summary = digest.summary[:_MAX_SUMMARY_CHARS] or None
+    episode.key_learnings = [
+        learning[:_MAX_LEARNING_CHARS] for learning in digest.key_learnings[:_MAX_LEARNINGS]
+    ]
 
 
 async def summary_stopped(session: WriteSession, job: Job, reason: str | None) -> None:

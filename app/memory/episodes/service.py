@@ -14,6 +14,7 @@ from app.kit.errors import BadRequest, NotFound
 from app.kit.schemas import INT32_MAX
 from app.memory.episodes import windows
 from app.memory.episodes.schemas import EpisodeFilter, EpisodePage, EpisodeRead
+from app.memory.episodes.stale import queue_rereading
 from app.memory.sources.metadata import episode_matches
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_of, find_dataset
@@ -141,16 +142,6 @@ async def queue_again(
     await windows.queue_summary(session, runtime, dataset, episode, settings)
 
 
-# By when they were said, but never ahead of an earlier window of their thread.
-IN_ORDER_SAID = (
-    func.max(Episode.started_at).over(
-        partition_by=Episode.thread_id, order_by=Episode.start_sequence
-    ),
-    Episode.created_at,
-    Episode.start_sequence,
-)
-
-
 async def reprocess(runtime: Runtime, caller: Caller, dataset_name: str) -> int:
     """Summarise and extract again. The facts stay until each window's new ones replace them."""
     await admit(runtime, caller)
@@ -160,7 +151,9 @@ async def reprocess(runtime: Runtime, caller: Caller, dataset_name: str) -> int:
             return 0
         episodes = (
             await session.scalars(
-                select(Episode).where(Episode.dataset_id == dataset.id).order_by(*IN_ORDER_SAID)
+                select(Episode)
+                .where(Episode.dataset_id == dataset.id)
+                .order_by(*windows.IN_ORDER_SAID)
             )
         ).all()
         for episode in episodes:
@@ -186,4 +179,5 @@ async def flush(runtime: Runtime, caller: Caller, dataset_name: str, seconds: fl
     if dataset is None:
         return Backlog(pending=0, failed=0)
     await windows.open_all(runtime, dataset.id)
+    await queue_rereading(runtime, dataset.id)
     return await wait_for_jobs(runtime.db, dataset.id, seconds)

@@ -23,6 +23,14 @@ MAX_INTERVALS = 6
 NEW_THREAD_WAIT = timedelta(minutes=5)
 _ABANDONED = timedelta(hours=24)
 _THREADS_PER_TICK = 200
+# Episodes by when they were said, but never ahead of an earlier window of their thread.
+IN_ORDER_SAID = (
+    func.max(Episode.started_at).over(
+        partition_by=Episode.thread_id, order_by=Episode.start_sequence
+    ),
+    Episode.created_at,
+    Episode.start_sequence,
+)
 
 
 class _Sized(Protocol):
@@ -98,7 +106,7 @@ async def queue_summary(
         episode_id=episode.id,
         max_attempts=1 + settings.max_retries,
         # Local models compete for the processor, and being searchable comes first.
-        wait_for_lane=JobKind.INDEX_MESSAGES if runtime.providers.local_analyst else None,
+        wait_for_lane=None if runtime.providers.language_model else JobKind.INDEX_MESSAGES,
     )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from uuid import UUID
 
 import numpy as np
@@ -19,6 +18,7 @@ from app.providers.protocols import Background, KnownFact, ProviderError, Turn
 from app.search.corpus import Corpus
 from app.tenancy.datasets.service import DatasetRef
 from app.text.people import INTRODUCES
+from app.text.private import without_private
 from app.text.recalled import without_recalled
 from app.text.secrets import masked
 from app.text.terms import term_hashes, terms
@@ -58,20 +58,19 @@ async def _earlier(
             Message.name,
             func.left(Message.content, _EARLIER_CHARS),
             Message.created_at,
+            Message.is_private,
         )
         .filter_by(dataset_id=dataset.id, thread_id=thread_id, is_summary=False)
         .where(Message.sequence_number < before, Message.role.in_(["user", "assistant"]))
         .order_by(Message.sequence_number.desc())
         .limit(_EARLIER_TURNS)
     )
-    turns = [
-        Turn(number, role, name, without_recalled(text), at)
-        for number, role, name, text, at in rows
-    ]
-    return [
-        replace(turn, text=masked(turn.text)) if dataset.masks_secrets else turn
-        for turn in turns[::-1]
-    ]
+    turns, follows_private = [], False
+    for number, role, name, text, at, is_private in reversed(rows.all()):
+        text = "" if follows_private and role != "user" else without_private(without_recalled(text))
+        turns.append(Turn(number, role, name, masked(text) if dataset.masks_secrets else text, at))
+        follows_private = is_private
+    return turns
 
 
 async def _facts(
@@ -99,6 +98,8 @@ async def _facts(
             Fact.predicate,
             Fact.object,
             Fact.slot,
+            Fact.profile_rank,
+            Fact.valid_until,
             Claim.said_at,
             Claim.source_quote,
             Claim.position,
@@ -128,6 +129,8 @@ async def _facts(
             object=row.object,
             said_at=row.said_at,
             quote=row.source_quote,
+            valid_until=row.valid_until,
+            is_constraint=row.profile_rank == ProfileRank.CONSTRAINT,
             slot=row.slot,
             turn=row.sequence_number if thread_id and row.thread_id == thread_id else None,
         )
@@ -137,10 +140,16 @@ async def _facts(
 
 
 async def read_background(
-    run: Run, turns: Sequence[Turn], earlier: Sequence[Turn], facts: Sequence[KnownFact]
+    run: Run,
+    turns: Sequence[Turn],
+    earlier: Sequence[Turn],
+    facts: Sequence[KnownFact],
+    *,
+    locally: bool = False,
 ) -> Background:
+    """`locally` is for the local extractor, even if there is a language model."""
     providers, settings = run.runtime.providers, run.settings.semantic
-    if providers.language_model:
+    if providers.language_model and not locally:
         # Facts from before masking was switched on may hold a secret.
         facts = [fact for fact in facts if run.meter.masked(fact.object) == fact.object]
         facts = await _most_relevant(run, turns, facts) if len(facts) > _FACTS_SHOWN else facts

@@ -58,6 +58,7 @@ def claim_of(proposal: Proposal, message: Utterance, quote: re.Match[str]) -> Cl
         is_constraint=proposal.is_constraint,
         dated=proposal.starts_on is not None,
         valid_at=start,
+        valid_at_precision=proposal.precision if start != said_at else "day",
         valid_until=end if end is None else max(start, end),
         utc_offset=clock.offset_minutes(said_at),
         said_at=said_at,

@@ -1,41 +1,27 @@
-"""Finds the facts that a claim ends, and makes a claim that points at each of them.
+"""Finds the facts that a claim is meant to end, and acts on what `evidence.py` says of each.
 
-Such a claim holds a digest of the value and not its words, so it outlives no erasure.
+A claim that points at a fact holds a digest of its value and not its words, so it outlives no
+erasure.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from app.database.models import Claim
 from app.database.models.base import columns_of
 from app.database.models.enums import ClaimKind
+from app.memory.extraction.evidence import Evidence, evidence, is_vital
+from app.memory.extraction.grounding import Grounded
 from app.memory.facts import names
 from app.memory.facts.attributes import meaning
 from app.memory.sources.derived import fact_text
-from app.providers.protocols import KnownFact, Proposal, Said, Triple
+from app.providers.protocols import KnownFact, Said, Triple
 from app.text import predicates
 from app.text.people import INTRODUCES
 from app.text.terms import terms
 
 # These stay true of somebody who has left a town or sold a car.
-_LASTING = (
-    "taste",
-    "origin",
-    "birth",
-    "name",
-    "alias",
-    "visited",
-    "allergy",
-    "eat",
-    "drink",
-    "standing request",
-)
-_CHANGE = re.compile(
-    r"\b(?:not|no|never|now|instead|any ?more|again|sold|quit|stopped|left|died|forget|meant"
-    r"|moved|switched|changed|upped|dropped)\b|n['’]t\b",
-    re.IGNORECASE,
-)
+_LASTING = ("taste", "origin", "birth", "name", "alias", "visited", "allergy", "eat", "drink")
 
 
 @dataclass
@@ -43,53 +29,30 @@ class Endings:
     claims: list[Claim] = field(default_factory=list)
     # Named by a language model on too little evidence. Each stands only if the judge agrees.
     doubtful: list[tuple[Claim, Said, Said]] = field(default_factory=list)
+    # Those that there was no evidence for at all.
+    refused: int = 0
     # Endings that closed nothing. They are stored all the same: what they end may yet arrive.
     unmatched: int = 0
 
 
-def resolve_endings(
-    grounded: Sequence[tuple[Proposal, Claim]], known: Sequence[KnownFact]
-) -> Endings:
+def resolve_endings(grounded: Sequence[Grounded], known: Sequence[KnownFact]) -> Endings:
     endings, held = Endings(), list(known)
     closed: dict[object, list[KnownFact]] = {}
-    for proposal, claim in sorted(
-        grounded, key=lambda pair: (pair[1].sequence_number, pair[1].position)
-    ):
-        named = [
-            fact
-            for fact in held
-            if any(_is_same(fact, each) for each in proposal.replaces)
-            and not _restates(claim, fact)
-        ]
-        certain = [fact for fact in named if proposal.from_rules or _is_evident(claim, fact)]
-        endings.doubtful += [
-            (
-                _ending_of(fact, claim),
-                as_said(claim),
-                Said(fact_text(fact), fact.said_at.date(), fact.quote),
-            )
-            for fact in named
-            if fact not in certain
-        ]
-        if claim.kind != ClaimKind.END:
+    for each in sorted(grounded, key=lambda g: (g.claim.sequence_number, g.claim.position)):
+        claim = each.claim
+        # An ending that is stored closes its value in the timeline, whenever that arrives.
+        is_stored = not each.is_ending or (
+            not (each.proposal.replaces or each.proposal.doubts) and _may_be_stored(each)
+        )
+        own_slot, others = _by_value(claim, held) if each.is_ending else ([], [])
+        named = _among(held, each.proposal.replaces, claim) or others + own_slot * (not is_stored)
+        ended = _settle(each, named, _among(held, each.proposal.doubts, claim), endings)
+        if is_stored:
             endings.claims.append(claim)
-            if claim.kind == ClaimKind.STATE:
-                held.append(
-                    KnownFact(
-                        subject=claim.subject,
-                        predicate=claim.predicate,
-                        object=claim.object,
-                        said_at=claim.said_at,
-                        quote=claim.source_quote,
-                    )
-                )
-        elif not proposal.replaces:
-            direct, certain = _by_value(claim, held)
-            endings.claims.append(claim)
-            closed.setdefault(claim.source_id, []).extend(direct)
-        endings.claims += [_ending_of(fact, claim) for fact in certain]
-        if claim.kind == ClaimKind.END:
-            closed.setdefault(claim.source_id, []).extend(named + certain)
+        if each.is_ending or ended:
+            closed.setdefault(claim.source_id, []).extend(ended + own_slot * is_stored)
+        if claim.kind == ClaimKind.STATE and is_stored:
+            held.append(as_known(claim))
     endings.unmatched = sum(not facts for facts in closed.values())
     # "Sold the Fiat" is told by the fact that it closes. Only if there is none is it an event.
     endings.claims = [
@@ -104,57 +67,78 @@ def resolve_endings(
     return endings
 
 
-def _is_same(fact: KnownFact, named: Triple) -> bool:
-    a, b = (
-        meaning(fact.predicate, fact.object),
-        meaning(names.predicate_name(named.predicate), named.object),
-    )
-    return fact.subject == names.entity_name(named.subject) and (a.slot, a.key) == (b.slot, b.key)
+def _may_be_stored(ending: Grounded) -> bool:
+    """Its words are weighed against the very fact that it would close. A plain denial, such as a
+    dislike, needs no more than its own words, unless it is of an allergy or a medicine."""
+    fact = as_known(ending.claim)
+    is_denial = ending.claim.kind != ClaimKind.END and not is_vital(fact)
+    return is_denial or evidence(ending, fact) is Evidence.ENOUGH
 
 
-def _restates(claim: Claim, fact: KnownFact) -> bool:
-    new, old = meaning(claim.predicate, claim.object), meaning(fact.predicate, fact.object)
-    return claim.kind != ClaimKind.END and (claim.subject, new.key) == (fact.subject, old.key)
+def _settle(
+    ending: Grounded, named: Sequence[KnownFact], doubted: Sequence[KnownFact], endings: Endings
+) -> list[KnownFact]:
+    """Returns the facts that it ends."""
+    claim, ended, unsettled = ending.claim, [], list(doubted)
+    for fact in named:
+        verdict = evidence(ending, fact)
+        if verdict is Evidence.ENOUGH:
+            ended.append(fact)
+        elif ending.proposal.from_rules:
+            unsettled.append(fact)
+        elif verdict is Evidence.DOUBTFUL:
+            earlier = Said(fact_text(fact), fact.said_at.date(), fact.quote)
+            endings.doubtful.append(
+                (_pointing(claim, predicates.ENDS, fact), as_said(claim), earlier)
+            )
+        else:
+            endings.refused += 1
+    endings.claims += [_pointing(claim, predicates.ENDS, fact) for fact in ended]
+    # A fact in doubt still holds, but leaves the profile. A constraint never does: the later words
+    # go there beside it.
+    endings.claims += [
+        _pointing(claim, predicates.DOUBTS, fact) for fact in unsettled if not fact.is_constraint
+    ]
+    successors = unsettled + ended * (claim.kind == ClaimKind.STATE)
+    if predicates.is_quote(claim) and any(fact.is_constraint for fact in successors):
+        claim.is_constraint, claim.kind = True, ClaimKind.STATE
+    return ended
 
 
-def _is_evident(claim: Claim, fact: KnownFact) -> bool:
-    """The user's words tell of a change, and name the fact's value or give another for it."""
-    quote = claim.source_quote or ""
-    new, old = meaning(claim.predicate, claim.object), meaning(fact.predicate, fact.object)
-    if new.group == old.group == "home" and claim.kind != ClaimKind.END:
-        return False  # the gazetteer settles it, or else the judge
-    names_it = not set(terms(quote)).isdisjoint(terms(fact.object))
-    is_rival = claim.subject == fact.subject and new.group is not None and new.group == old.group
-    return is_rival or (names_it and claim.subject == fact.subject and bool(_CHANGE.search(quote)))
+def _among(held: Sequence[KnownFact], triples: Sequence[Triple], claim: Claim) -> list[KnownFact]:
+    """Those that the triples mean. A claim does not end what it says again."""
+
+    def identity(subject: str, predicate: str, value: str) -> tuple[str, str, str]:
+        sense = meaning(predicate, value)
+        return subject, sense.slot, sense.key
+
+    meant = {
+        identity(names.entity_name(t.subject), names.predicate_name(t.predicate), t.object)
+        for t in triples
+    }
+    if claim.kind != ClaimKind.END:
+        meant.discard(identity(claim.subject, claim.predicate, claim.object))
+    return [f for f in held if meant and identity(f.subject, f.predicate, f.object) in meant]
 
 
 def _by_value(ending: Claim, held: Sequence[KnownFact]) -> tuple[list[KnownFact], list[KnownFact]]:
-    """The facts of its own slot that it names, which the timeline closes, and those of others."""
+    """The triples of its own slot that have its value, and else those of other slots that do."""
     sense, words = meaning(ending.predicate, ending.object), set(terms(ending.object))
-    own = [
-        (fact, meaning(fact.predicate, fact.object))
-        for fact in held
-        if fact.subject == ending.subject
-    ]
-    direct = [
-        fact
-        for fact, other in own
-        if other.slot == sense.slot and other.negative == sense.negative and sense.names(other)
-    ]
-    others = []
-    for fact, other in own:
-        value = set(terms(fact.object))
-        if fact in direct or not words or not value or not (words <= value or value <= words):
+    own_slot, others = [], []
+    for fact in held:
+        if fact.subject != ending.subject or predicates.is_quote(fact):
             continue
-        in_own_words = fact.predicate in (predicates.SAID, predicates.DESCRIBED)
-        if in_own_words or not (
-            direct or other.attribute in _LASTING or INTRODUCES.fullmatch(fact.predicate)
-        ):
-            others.append(fact)
-    return direct, others
+        other, value = meaning(fact.predicate, fact.object), set(terms(fact.object))
+        is_denied = other.negative != sense.negative and ending.kind != ClaimKind.END
+        if other.slot == sense.slot and sense.names(other):
+            own_slot += [fact] * (other.negative == sense.negative or is_denied)
+        elif words and value and (words <= value or value <= words):
+            is_lasting = other.attribute in _LASTING or INTRODUCES.fullmatch(fact.predicate)
+            others += [] if is_lasting else [fact]
+    return own_slot, [] if own_slot else others
 
 
-def _ending_of(fact: KnownFact, claim: Claim) -> Claim:
+def _pointing(claim: Claim, predicate: str, fact: KnownFact) -> Claim:
     sense = meaning(fact.predicate, fact.object)
     pointing = {
         "id": None,
@@ -162,19 +146,25 @@ def _ending_of(fact: KnownFact, claim: Claim) -> Claim:
         "subject": fact.subject,
         "slot": fact.slot or sense.slot,
         "rivals": [sense.key],
-        "predicate": "ends",
+        "predicate": predicate,
         "object": "",
         "object_is_entity": False,
         "is_constraint": False,
         "valid_until": None,
         "holds_at": claim.said_at,
     }
-    return Claim(
-        **{
-            name: value
-            for name, value in (columns_of(claim) | pointing).items()
-            if value is not None
-        }
+    columns = columns_of(claim) | pointing
+    return Claim(**{name: value for name, value in columns.items() if value is not None})
+
+
+def as_known(claim: Claim) -> KnownFact:
+    return KnownFact(
+        subject=claim.subject,
+        predicate=claim.predicate,
+        object=claim.object,
+        said_at=claim.said_at,
+        quote=claim.source_quote,
+        is_constraint=claim.is_constraint,
     )
 
 

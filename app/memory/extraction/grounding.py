@@ -20,6 +20,7 @@ from app.text.lexicon import PEOPLE, SAME_RELATION
 from app.text.mood import is_asserted
 from app.text.people import UNNAMED, People
 from app.text.predicates import REQUEST
+from app.text.splitting import question_in, sentence_spans
 from app.text.terms import stem, terms
 from app.text.voice import Stretch, blanked, framed_spans
 
@@ -36,6 +37,7 @@ _NEGATION = re.compile(
 )
 # The share of a value's words that the conversation must have.
 _SUPPORT = 0.6
+_SENTENCE_REACH = 300
 _ONESELF = re.compile(r"\b(?:i|im|ive|me|my|mine|myself|we|us|our)\b", re.IGNORECASE)
 _NOT_SUBJECTS = {"assistant", "you", "ai", "system"}
 _SYNONYMS = {
@@ -84,19 +86,42 @@ class Window:
 
     def prompt_for(self, utterance: Utterance) -> str:
         """What the assistant said just before."""
-        before = [
-            each
-            for each in (*self.earlier, *map(Utterance.as_turn, self.utterances))
-            if each.number < utterance.number and each.role != "tool"
-        ]
+        before = self._before(utterance)
         return before[-1].text if before and before[-1].role == "assistant" else ""
 
+    def own_before(self, utterance: Utterance) -> str:
+        """The same writer's last turn."""
+        speaker = utterance.name or utterance.role
+        own = [turn.text for turn in self._before(utterance) if turn.speaker == speaker]
+        return own[-1] if own else ""
 
-def ground(
-    proposals: Sequence[Proposal], window: Window
-) -> tuple[list[tuple[Proposal, Claim]], Counter[str]]:
-    """Each proposal that holds up with its claim, and how many were rejected for each reason."""
-    kept: dict[object, tuple[Proposal, Claim]] = {}
+    def _before(self, utterance: Utterance) -> list[Turn]:
+        turns = (*self.earlier, *map(Utterance.as_turn, self.utterances))
+        return [turn for turn in turns if turn.number < utterance.number and turn.role != "tool"]
+
+
+@dataclass(frozen=True)
+class Grounded:
+    """A proposal that holds up, with its claim and the words around it."""
+
+    proposal: Proposal
+    claim: Claim
+    # The writer's own words: the sentence that says it, its turn, and their turn before that.
+    sentence: str
+    turn: str
+    previous_turn: str
+
+    @property
+    def is_ending(self) -> bool:
+        """An ending in so many words, or the denial of an allergy or a medicine."""
+        sense = meaning(self.claim.predicate, self.claim.object)
+        denies = sense.negative and sense.attribute in ("allergy", "take")
+        return self.claim.kind == ClaimKind.END or sense.ends or denies
+
+
+def ground(proposals: Sequence[Proposal], window: Window) -> tuple[list[Grounded], Counter[str]]:
+    """The proposals that hold up, and how many were rejected for each reason."""
+    kept: dict[object, Grounded] = {}
     rejected: Counter[str] = Counter()
     people = People.of((fact.subject, fact.predicate, fact.object) for fact in window.facts)
     for proposal in proposals:
@@ -117,9 +142,9 @@ def ground(
         # In "I work at Acme and Globex", a quote of "Globex" belongs with the one before it.
         if quote.string.endswith((" and ", " & "), 0, quote.start()) and len(quote[0].split()) < 4:
             siblings = [
-                c
-                for _, c in kept.values()
-                if (c.source_id, c.slot) == (claim.source_id, claim.slot)
+                each.claim
+                for each in kept.values()
+                if (each.claim.source_id, each.claim.slot) == (claim.source_id, claim.slot)
             ]
             claim.position = siblings[-1].position if siblings else claim.position
         identity = (
@@ -129,9 +154,27 @@ def ground(
             claim.predicate,
             claim.object,
             *proposal.replaces,
+            *proposal.doubts,
         )
-        kept.setdefault(identity, (proposal, claim))
+        sentence = _sentence_around(quote, window.prompt_for(source))
+        grounded = Grounded(
+            proposal, claim, sentence, quote.string.strip(), window.own_before(source)
+        )
+        kept.setdefault(identity, grounded)
     return list(kept.values()), rejected
+
+
+def _sentence_around(quote: re.Match[str], prompt: str) -> str:
+    """A turn of a word or two is read with the question that it answers."""
+    own, start = quote.string, max(0, quote.start() - _SENTENCE_REACH)
+    near = own[start : quote.end() + _SENTENCE_REACH]
+    spans = [
+        (a, b)
+        for a, b in sentence_spans(near)
+        if start + a < quote.end() and quote.start() < start + b
+    ]
+    sentence = near[spans[0][0] : spans[-1][1]]
+    return f"{question_in(prompt).rstrip('?')} {sentence}" if len(own.split()) <= 3 else sentence
 
 
 def _check(proposal: Proposal, source: Utterance, quote: re.Match[str], window: Window) -> None:

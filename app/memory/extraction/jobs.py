@@ -6,13 +6,19 @@ from uuid import UUID
 from sqlalchemy import select
 
 from app.database.models import Claim, Episode, Message, Note
-from app.database.sessions import ReadSession
+from app.database.sessions import ReadSession, WriteSession
 from app.jobs.run import LeaseLost, Run
 from app.kit import clock
 from app.kit.errors import Conflict
 from app.memory.extraction.background import load_background, read_background
 from app.memory.extraction.matching import match_claims
-from app.memory.extraction.service import Proposed, check_proposals, store_extraction
+from app.memory.extraction.service import (
+    Extraction,
+    Proposed,
+    check_proposals,
+    extractor_of,
+    store_extraction,
+)
 from app.memory.extraction.utterances import Utterance, utterances_of
 from app.memory.facts.writer import write_facts
 
@@ -43,17 +49,16 @@ async def extract_from_episode(run: Run) -> None:
     """Its proposals came with its summary. They replace the window's claims, all or nothing."""
     async with run.runtime.db.read() as session:
         episode, messages = await read_window(session, run)
-        utterances = await utterances_of(messages, run.dataset)
+        utterances = await utterances_of(session, messages, run.dataset)
         known = await load_background(
             session, run.dataset, utterances, Claim.episode_id == episode.id, episode.thread_id
         )
-    extraction = await check_proposals(
-        run, Proposed.model_validate(run.job.payload), utterances, *known
-    )
+    proposed = Proposed.model_validate(run.job.payload)
+    extraction = await check_proposals(run, proposed, utterances, *known)
     async with run.write(finish=True) as session:
         kept = await store_extraction(session, run, extraction, Claim.episode_id == episode.id)
         session.add(episode)
-        episode.extracted_at = clock.now()
+        episode.extracted_at, episode.extractor = clock.now(), proposed.extractor
         episode.meta = {"claims": len(kept), "rejected": dict(extraction.rejected)}
         if extraction.unmatched_endings:
             episode.meta["unmatchedEndings"] = extraction.unmatched_endings
@@ -75,11 +80,20 @@ async def extract_from_note(run: Run) -> None:
     turns = [utterances[0].as_turn()]
     background = await read_background(run, turns, *known)
     digest = await run.meter.analyst.digest(turns, previous=None, background=background)
-    extraction = await check_proposals(run, Proposed.of(digest, background), utterances, *known)
+    proposed = Proposed.of(digest, background, extractor_of(run))
+    extraction = await check_proposals(run, proposed, utterances, *known)
     async with run.write(finish=True) as session:
-        if (await session.get_one(Note, key)).content != note.content:
-            raise Conflict("edited: the note changed while it was being read")
-        await store_extraction(session, run, extraction, Claim.note_id == note.id)
+        await store_from_note(session, run, extraction, note, proposed.extractor)
+
+
+async def store_from_note(
+    session: WriteSession, run: Run, extraction: Extraction, as_read: Note, extractor: str | None
+) -> None:
+    note = await session.get_one(Note, (run.dataset.id, as_read.id))
+    if note.content != as_read.content:
+        raise Conflict("edited: the note changed while it was being read")
+    await store_extraction(session, run, extraction, Claim.note_id == note.id)
+    note.extractor = extractor
 
 
 async def review(run: Run) -> None:
@@ -88,7 +102,7 @@ async def review(run: Run) -> None:
     async with run.runtime.db.read() as session:
         draft = await session.get(Claim, key)
     claims = [draft] if draft and not draft.withdrawn else []
-    embedded, _ = await match_claims(run, claims)
+    embedded, _ = await match_claims(run, claims, judged=bool(run.runtime.providers.language_model))
     async with (
         run.write(finish=True) as session,
         write_facts(session, run.runtime, run.dataset, embedded) as writer,

@@ -14,13 +14,15 @@ from app.database.models.enums import ClaimKind
 from app.database.statements import is_in
 from app.jobs.run import Run
 from app.kit.threads import in_thread
-from app.memory.extraction.endings import as_said
+from app.memory.extraction.endings import as_known, as_said
+from app.memory.extraction.evidence import is_vital
 from app.memory.facts.attributes import Meaning, meaning, value_words
 from app.memory.facts.entities import Embedding, mentioned
 from app.memory.sources.derived import FACT_CORPUS, fact_text
 from app.providers.protocols import Said, Vector
 from app.search.corpus import Corpus, best_rows
 from app.tenancy.projects.settings import SemanticSettings
+from app.text.predicates import is_quote
 
 _NEAREST = 10
 _MAX_PAIRS = 200
@@ -28,18 +30,22 @@ _MAX_STORED = 2000
 
 
 async def match_claims(
-    run: Run, claims: Sequence[Claim], endings: Sequence[tuple[Claim, Said, Said]] = ()
+    run: Run,
+    claims: Sequence[Claim],
+    endings: Sequence[tuple[Claim, Said, Said]] = (),
+    *,
+    judged: bool,
 ) -> tuple[dict[str, Embedding], list[Claim]]:
     """The vectors of each claim's text and of each name in it, and the endings that were confirmed.
 
-    It makes at most one model call. If that fails, so does the job, and it is tried again.
+    If `judged`, it makes at most one model call. If that fails, so does the job, and it is tried
+    again.
     """
     claims = [claim for claim in claims if claim.kind != ClaimKind.END]
     embedded = await _embed(run, claims)
     endings = endings[:_MAX_PAIRS]
-    doubtful = (await _link(run, claims, embedded, run.settings.semantic))[
-        : _MAX_PAIRS - len(endings)
-    ]
+    doubtful = await _link(run, claims, embedded, judged=judged)
+    doubtful = doubtful[: _MAX_PAIRS - len(endings)] if judged else []
     pairs = [(later, earlier) for _, later, earlier in endings] + [
         (as_said(a), as_said(b)) for a, b in doubtful
     ]
@@ -80,11 +86,13 @@ async def _link(
     run: Run,
     claims: Sequence[Claim],
     embedded: dict[str, Embedding],
-    settings: SemanticSettings,
+    *,
+    judged: bool,
 ) -> list[tuple[Claim, Claim]]:
     """Merges plain restatements, and returns the pairs that only a judge can settle."""
+    settings = run.settings.semantic
     vectors = {c: embedded[fact_text(c)].vector for c in claims if fact_text(c) in embedded}
-    stored, nearness = await _stored_candidates(run, claims, vectors, settings)
+    stored, nearness = await _stored_candidates(run, claims, vectors, judged=judged)
     return await in_thread(_compare, claims, vectors, stored, nearness, settings)
 
 
@@ -120,9 +128,10 @@ def _compare(
 
 
 async def _stored_candidates(
-    run: Run, claims: Sequence[Claim], vectors: dict[Claim, Vector], settings: SemanticSettings
+    run: Run, claims: Sequence[Claim], vectors: dict[Claim, Vector], *, judged: bool
 ) -> tuple[list[Claim], dict[tuple[Claim, UUID | None], float]]:
     """A claim of each fact that is near a new one or in an undecided slot, and the cosines."""
+    settings = run.settings.semantic
     floor = min(settings.contradiction_band_min, settings.fact_dedup_threshold)
 
     def nearest(corpus: Corpus) -> dict[tuple[Claim, UUID | None], float]:
@@ -138,7 +147,6 @@ async def _stored_candidates(
         return [], {}
     searcher = await run.runtime.corpora.searcher(run.dataset.id)
     nearness = await searcher.scan(FACT_CORPUS, nearest)
-    judged = run.runtime.providers.language_model is not None
     undecided = {claim.slot for claim in claims if judged and not _sense(claim).known}
     async with run.runtime.db.read() as session:
         stored = await session.scalars(
@@ -172,6 +180,8 @@ def _may_restate(a: Claim, b: Claim) -> bool:
         and a.predicate.startswith("plans") == b.predicate.startswith("plans")
         and a.predicate.startswith("used to") == b.predicate.startswith("used to")
         and not other_name
+        # In a sentence, one added word can be a "not".
+        and not (is_quote(a) or is_quote(b))
         and not set(x.value).isdisjoint(y.value)
     )
 
@@ -185,7 +195,8 @@ def _nested(a: Claim, b: Claim) -> bool:
 def _may_exclude(a: Claim, b: Claim) -> bool:
     """A judge may only set two values of one attribute against each other."""
     undecided = not (_sense(a).known or _sense(b).known)
-    return a.slot == b.slot and undecided and a.kind == b.kind == ClaimKind.STATE
+    is_open = not (is_vital(as_known(b)) or is_quote(a) or is_quote(b))
+    return a.slot == b.slot and undecided and is_open and a.kind == b.kind == ClaimKind.STATE
 
 
 def _merge(claim: Claim, duplicate: Claim) -> None:

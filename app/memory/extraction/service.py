@@ -19,9 +19,20 @@ from app.memory.extraction.matching import match_claims
 from app.memory.extraction.utterances import Utterance
 from app.memory.facts.attributes import meaning
 from app.memory.facts.entities import Embedding
+from app.memory.facts.redacting import redact, redacted
 from app.memory.facts.writer import write_facts
 from app.providers.protocols import Background, Digest, KnownFact, Proposal, Turn
+from app.text.predicates import is_quote
 from app.text.voice import Stretch
+
+# What `extractor` says of an episode or a note. Raise the local extractor's version when it has
+# changed enough that what it has read should be read again.
+LOCAL_EXTRACTOR = "local-2"
+BY_A_MODEL = "model"
+
+
+def extractor_of(run: Run) -> str:
+    return BY_A_MODEL if run.runtime.providers.language_model else LOCAL_EXTRACTOR
 
 
 class Proposed(BaseModel):
@@ -31,13 +42,15 @@ class Proposed(BaseModel):
     malformed: int
     foreign: dict[int, list[Stretch]] = {}
     notable: dict[int, list[Stretch]] = {}
+    extractor: str | None = None
 
     @classmethod
-    def of(cls, digest: Digest, background: Background) -> "Proposed":
+    def of(cls, digest: Digest, background: Background, extractor: str) -> "Proposed":
         readings = background.readings.items()
         return cls(
             proposals=digest.proposals,
             malformed=digest.malformed,
+            extractor=extractor,
             foreign={number: reading.foreign for number, reading in readings},
             notable={
                 number: [(c.start, c.end) for c in reading.tags.clauses]
@@ -70,8 +83,10 @@ async def check_proposals(
     grounded, rejected = await in_thread(ground, proposed.proposals, window)
     rejected += Counter(incomplete=proposed.malformed)
     endings = await in_thread(resolve_endings, grounded, facts)
-    embedded, confirmed = await match_claims(run, endings.claims, endings.doubtful)
-    rejected += Counter(endingNotConfirmed=len(endings.doubtful) - len(confirmed))
+    judged = extractor_of(run) == BY_A_MODEL and proposed.extractor != LOCAL_EXTRACTOR
+    doubtful = endings.doubtful if judged else []
+    embedded, confirmed = await match_claims(run, endings.claims, doubtful, judged=judged)
+    rejected += Counter(endingNotConfirmed=endings.refused + len(endings.doubtful) - len(confirmed))
     run.counts.update(proposed=len(proposed.proposals), rejected=rejected.total())
     if endings.unmatched:
         run.counts["unmatchedEndings"] = endings.unmatched
@@ -88,12 +103,16 @@ async def store_extraction(
         withdrawn = (await session.scalars(own.where(Claim.withdrawn.is_not(None)))).all()
         facts = {_identity(claim): claim.fact_id for claim in earlier}
         received = {u.message_id or u.note_id: u.received_at for u in extraction.utterances}
-        claims = [
-            claim
-            for claim in extraction.claims
-            if _identity(claim) in facts
-            or not any(_revives(claim, old, received[claim.source_id]) for old in withdrawn)
-        ]
+        claims = []
+        for claim in extraction.claims:
+            if is_quote(claim) and _identity(claim) not in facts:
+                if (text := redacted(claim, withdrawn)) is None:
+                    continue
+                redact(claim, text)
+            if _identity(claim) in facts or not any(
+                _revives(claim, old, received[claim.source_id]) for old in withdrawn
+            ):
+                claims.append(claim)
         for claim in claims:
             claim.episode_id, claim.fact_id = run.job.episode_id, facts.get(_identity(claim))
         writer.touch(earlier)

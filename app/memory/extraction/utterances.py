@@ -1,11 +1,14 @@
 """A message or a note, in the one form that extraction reads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
+from sqlalchemy import select
+
 from app.database.models import Message, Note
+from app.database.sessions import ReadSession
 from app.kit import clock
 from app.kit.threads import by_size
 from app.memory.sources.descriptions import readable_text
@@ -48,6 +51,21 @@ class Utterance:
         return Turn(self.number, self.role, self.name, self.text, self.said_at)
 
 
-async def utterances_of(messages: Sequence[Message], dataset: DatasetRef) -> list[Utterance]:
+async def utterances_of(
+    session: ReadSession, messages: Sequence[Message], dataset: DatasetRef
+) -> list[Utterance]:
+    """Of a run of one thread's messages. The reply to a private one has no text."""
+    follows_private = [False, *(message.is_private for message in messages)]
+    if messages and (first := messages[0]).role != "user" and first.sequence_number > 1:
+        before = select(Message.is_private).filter_by(
+            dataset_id=dataset.id,
+            thread_id=first.thread_id,
+            sequence_number=first.sequence_number - 1,
+        )
+        follows_private[0] = bool(await session.scalar(before))
     size = sum(len(message.content) for message in messages)
-    return await by_size(size, lambda: [Utterance.of(message, dataset) for message in messages])
+    read = await by_size(size, lambda: [Utterance.of(message, dataset) for message in messages])
+    return [
+        replace(each, text="") if is_reply and each.role != "user" else each
+        for each, is_reply in zip(read, follows_private, strict=False)
+    ]

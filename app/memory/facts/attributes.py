@@ -13,7 +13,7 @@ from app.database.models.enums import ProfileRank
 from app.text.dates import NUMBER_WORDS
 from app.text.doses import DOSE, medicine_in
 from app.text.lexicon import OCCUPATIONS
-from app.text.predicates import CONSTRAINT, DESCRIBED, REQUEST, SAID
+from app.text.predicates import CONSTRAINT, REQUEST, SAID
 from app.text.terms import fold, stem, word_set
 
 # Attribute: its wordings.
@@ -42,7 +42,6 @@ _MANY_VALUES = {
     "take": "takes|taking",
     "standing request": REQUEST,
     "said": SAID,
-    "was described as": DESCRIBED,
     "constraint": CONSTRAINT,
     "play": "plays|playing",
     "speak": "speaks|speak",
@@ -96,7 +95,7 @@ class Meaning:
     @property
     def known(self) -> bool:
         """Whether the rules settle this attribute, leaving a judge nothing to decide."""
-        return self.group is not None or self.attribute in _MANY_VALUES.keys() - {"take"}
+        return self.group is not None or self.attribute in _MANY_VALUES
 
     @property
     def slot(self) -> str:

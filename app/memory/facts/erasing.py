@@ -25,7 +25,9 @@ from app.text.terms import term_hashes
 
 _Source = TypeVar("_Source", bound=SourceRow)
 # Extraction adds these itself, as in "user's mother" for "my mum".
-_OUR_WORDS = set(term_hashes(" ".join(["user years old asked masked", *SAME_RELATION.values()])))
+_OUR_WORDS = set(
+    term_hashes(" ".join(["user years old asked correcting masked", *SAME_RELATION.values()]))
+)
 _UNSYNCED = {"synchronize_session": False}
 
 

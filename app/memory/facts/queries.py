@@ -44,7 +44,9 @@ def facts_from(dataset_id: UUID, view: Viewpoint) -> AnySelect:
     statement = all_facts(dataset_id).where(Fact.retracted_at.is_(None))
     if view.as_of:
         span = FactVersion
-        columns = [getattr(span, c.key) if c.key.startswith("valid_") else c for c in _COLUMNS]
+        columns = [
+            getattr(span, c.key) if c.key in ("valid_at", "valid_until") else c for c in _COLUMNS
+        ]
         believed = and_(
             span.dataset_id == Fact.dataset_id,
             span.fact_id == Fact.id,

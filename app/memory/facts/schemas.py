@@ -16,6 +16,7 @@ from app.database.where import WhereParam
 from app.kit.schemas import CLEAN, DateOrInstant, Id, Input, Output, Params, Share, Timestamp
 from app.memory.facts import names
 from app.memory.facts.attributes import meaning
+from app.text.dates import Precision
 
 
 def _not_blank(text: str) -> str:
@@ -108,6 +109,10 @@ class FactRead(Output):
     confidence: float
     source_quote: str | None
     valid_at: Timestamp
+    valid_at_precision: Precision = Field(
+        description='How exactly the start was told. For "last year" it is `year`, and only the '
+        "year of `validAt` has a meaning."
+    )
     valid_until: Timestamp | None
     invalid_at: Timestamp | None = Field(description="When it was superseded or deleted.")
     retracted_at: Timestamp | None = Field(description="When it was deleted or corrected.")

@@ -10,6 +10,7 @@ from sqlalchemy import select
 from app.database.models import Claim, Fact
 from app.database.models.enums import ClaimKind, Withdrawal
 from app.database.sessions import WriteSession
+from app.database.statements import is_in
 from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.service import admit
@@ -19,10 +20,12 @@ from app.memory.facts import names
 from app.memory.facts.attributes import meaning
 from app.memory.facts.corrections import would_outlast
 from app.memory.facts.history import ending_of
+from app.memory.facts.redacting import redact, redacted
 from app.memory.facts.schemas import FactCorrection, FactCreate
 from app.memory.facts.writer import FactWriter, write_facts
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import Lock, ensure_dataset, find_dataset
+from app.text.predicates import is_quote
 
 
 async def create_fact(
@@ -76,7 +79,7 @@ async def _correction(writer: FactWriter, old: Fact, changes: Mapping[str, objec
         claim.valid_until = end
     claim.is_constraint = any(each.is_constraint for each in claims)
     if "valid_at" not in changes:
-        claim.utc_offset = old.utc_offset
+        claim.utc_offset, claim.valid_at_precision = old.utc_offset, old.valid_at_precision
     return claim
 
 
@@ -110,6 +113,20 @@ async def _withdraw(writer: FactWriter, fact: Fact, reason: Withdrawal) -> list[
     for claim in claims:
         claim.withdrawn, claim.withdrawn_at = reason, clock.now()
     writer.touch(claims)
+    beside = select(Claim).where(
+        Claim.dataset_id == fact.dataset_id,
+        Claim.withdrawn.is_(None),
+        is_in(Claim.message_id, [claim.message_id for claim in claims if claim.message_id])
+        | is_in(Claim.note_id, [claim.note_id for claim in claims if claim.note_id]),
+    )
+    # Deleting a quote says nothing against another quote of the same sentence, such as a request.
+    triples = [claim for claim in claims if not is_quote(claim)]
+    for quote in filter(is_quote, (await writer.session.scalars(beside)).all() if triples else ()):
+        writer.touch([quote])
+        if text := redacted(quote, triples):
+            redact(quote, text)
+        else:
+            quote.withdrawn, quote.withdrawn_at = reason, clock.now()
     return claims
 
 

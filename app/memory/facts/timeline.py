@@ -11,6 +11,7 @@ from app.database.models.enums import ClaimKind, Withdrawal
 from app.memory.facts.attributes import Meaning, meaning
 from app.memory.facts.spans import Span, SpanIndex
 from app.text.places import is_place, lies_within
+from app.text.predicates import DOUBTS
 
 _RETIRING_CONFIDENCE = 0.6
 _DAY = 86400
@@ -35,8 +36,11 @@ def timeline(claims: Iterable[Claim], aliases: Mapping[str, str]) -> list[Span]:
         sense = meaning(claim.predicate, object_of(claim, aliases))
         if claim.kind == ClaimKind.END or sense.ends:
             for span in _ended_by(index, claim, sense):
-                span.close(claim.valid_at, None)
-                span.ended_in = claim.source_id
+                if claim.predicate == DOUBTS:
+                    span.is_doubted = True
+                else:
+                    span.close(claim.valid_at, None)
+                    span.ended_in = claim.source_id
             continue
         key = claim.restates or sense.key
         if claim.withdrawn:
@@ -163,10 +167,11 @@ def _excludes(new: Span, old: Span) -> bool:
 
 def _may_retire(new: Span) -> bool:
     """Retiring takes stronger evidence than storing. In doubt both hold, each with its date."""
-    is_home = new.meaning.group == "home"
-    return new.written or (
-        new.confidence >= _RETIRING_CONFIDENCE and (not is_home or is_place(new.claims[0].object))
-    )
+    first = new.claims[0]
+    # After two weeks in Lisbon, the home is still the home.
+    is_passing = first.valid_until is not None and first.valid_until > first.said_at
+    is_known = new.meaning.group != "home" or is_place(first.object)
+    return new.written or (new.confidence >= _RETIRING_CONFIDENCE and is_known and not is_passing)
 
 
 def _are_nested_homes(a: Span, b: Span) -> bool:

@@ -79,7 +79,8 @@ async def _draft(
     while sources and sources[-1].sequence_number not in ends:
         sources.pop()
     summary = meter.masked(previous.content) if previous else None
-    turns = [utterance.as_turn() for utterance in await utterances_of(sources, dataset)]
+    async with runtime.db.read() as session:
+        turns = [each.as_turn() for each in await utterances_of(session, sources, dataset)]
     draft, done = None, 0
     try:
         for part in split(turns, len(turns), runtime.settings.window_chars):

@@ -16,7 +16,7 @@ from app.memory.extraction.utterances import Utterance
 from app.memory.notes.policy import check_policy
 from app.memory.notes.schemas import Kind, Narrate, NoteCreate
 from app.memory.notes.service import rewrite_note, save_notes
-from app.providers.local import summaries
+from app.providers.extractor import summaries
 from app.providers.protocols import ProviderError
 
 

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from app.kit.threads import by_size
 from app.memory.recall import filters
-from app.memory.recall.message_ranking import Ranking, neighbours, rank_messages
+from app.memory.recall.message_ranking import Ranking, neighbours, rank_messages, replies_to_private
 from app.memory.recall.stored_tokens import stored_tokens
 from app.memory.recall.token_matching import SHORT_LIST, refine
 from app.memory.recall.understanding import Search
@@ -58,7 +58,7 @@ async def _first_look(search: Search, count: int) -> _FirstLook:
     def rank(corpus: Corpus) -> _FirstLook:
         if query.vector is not None and set(corpus.living_labels("model")) - comparable:
             search.trace.degraded.append("reembedding")
-        allowed = passes(corpus) & ~corpus.among(search.in_prompt)
+        allowed = passes(corpus) & ~corpus.among(search.in_prompt) & ~replies_to_private(corpus)
         focus = search.focus.messages(corpus)
         wanted = allowed & focus if search.focus.exclusive else allowed
         ranking = rank_messages(corpus, query, wanted, count, focus=focus if focus.any() else None)

@@ -1,7 +1,6 @@
 """Writes the context block, within a token budget."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,7 +8,6 @@ from itertools import zip_longest
 from uuid import UUID
 
 from app.kit import clock
-from app.memory.facts.attributes import meaning
 from app.memory.facts.names import USER
 from app.memory.facts.schemas import FactRead
 from app.memory.notes.schemas import NoteRead
@@ -19,6 +17,7 @@ from app.memory.recall.profile import in_turns
 from app.memory.recall.schemas import Group, Profile, RecalledFact
 from app.memory.sources.documents import PASSAGES
 from app.text.cleaning import clip, one_line
+from app.text.predicates import is_quote
 from app.text.recalled import (
     CONSTRAINTS,
     CONTEXT_INTRO,
@@ -93,16 +92,10 @@ class Block:
             "\n".join(section) for section in ([[CONTEXT_INTRO], *sections] if sections else [])
         )
 
-    def fact_line(self, fact: RecalledFact, *, dated: bool = True) -> str:
-        until = _day(fact.valid_until, fact) if fact.valid_until else "present"
+    def fact_line(self, fact: RecalledFact) -> str:
         triple = self.mask(" ".join(map(one_line, (fact.subject, fact.predicate, fact.object))))
-        if fact.dataset:
-            triple = f"[{one_line(fact.dataset)}] {triple}"
-        return (
-            f"- {triple}  (valid: {_day(fact.valid_at, fact)} – {until})"
-            if dated
-            else f"- {triple}"
-        )
+        origin = f"[{one_line(fact.dataset)}] " if fact.dataset else ""
+        return f"- {origin}{triple}  {_dates(fact)}"
 
     def groups(self) -> list[Group]:
         return [
@@ -113,9 +106,7 @@ class Block:
     def statements(self) -> list[str]:
         """The user's own lines as sentences, for a synthesis."""
         facts = [
-            self.mask(
-                f"{fact.subject} {fact.predicate} {fact.object} ({_day(fact.valid_at, fact)})"
-            )
+            self.mask(f"{fact.subject} {fact.predicate} {fact.object} ({_start(fact)})")
             for fact in self.facts
             if fact.dataset is None
         ]
@@ -173,7 +164,7 @@ def pack(
     """
     budget = _Budget(max_tokens or _UNBOUNDED)
     share = max_tokens * _PROFILE_SHARE if max_tokens else _PROFILE_TOKENS
-    _pack_profile(block, profile, facts, budget, keeping=max(0, budget.left - share))
+    _pack_profile(block, profile, budget, keeping=max(0, budget.left - share))
     if not max_tokens:
         budget.left = math.inf
     shown = block.profile_ids
@@ -209,12 +200,7 @@ def pack(
         state(fact)
 
 
-def _pack_profile(
-    block: Block, profile: Profile, asked: Sequence[RecalledFact], budget: _Budget, keeping: float
-) -> None:
-    """A fact has its dates if the query asks about it, or if it has a rival that is in doubt."""
-    groups = Counter((f.subject, meaning(f.predicate, f.object).group) for f in profile.identity)
-    dated = {fact.fact_id for fact in asked}
+def _pack_profile(block: Block, profile: Profile, budget: _Budget, keeping: float) -> None:
     kept = block.profile
     for item in in_turns(profile):
         if isinstance(item, NoteRead):
@@ -225,13 +211,13 @@ def _pack_profile(
             )
         elif item in profile.requests:
             whose = "" if item.subject == USER else f"{one_line(item.subject)}: "
-            heading, line = REQUESTS, f"- {whose}{block.mask(one_line(item.object))}"
-        else:
-            group = meaning(item.predicate, item.object).group
-            heading = PROFILE if item in profile.identity else CONSTRAINTS
-            line = block.fact_line(
-                item, dated=item.fact_id in dated or bool(group and groups[item.subject, group] > 1)
+            heading, line = (
+                REQUESTS,
+                f"- {whose}{block.mask(one_line(item.object))}  {_dates(item)}",
             )
+        else:
+            heading = PROFILE if item in profile.identity else CONSTRAINTS
+            line = block.fact_line(item)
         if budget.buy([line], ["\n" + heading], keeping):
             block.profile_lines.setdefault(heading, []).append(line)
             if isinstance(item, NoteRead):
@@ -286,6 +272,21 @@ def _by_anchor(facts: Sequence[RecalledFact]) -> dict[str, list[RecalledFact]]:
 
 def _day(moment: datetime, fact: FactRead) -> str:
     return clock.at_offset(moment, fact.utc_offset).date().isoformat()
+
+
+def _start(fact: FactRead) -> str:
+    """No more exactly than it was told."""
+    day = _day(fact.valid_at, fact)
+    forms = {"day": day, "week": f"around {day}", "month": day[:7], "year": day[:4]}
+    return forms[fact.valid_at_precision]
+
+
+def _dates(fact: FactRead) -> str:
+    """A quote is not vouched for as true now. It was said, and the reader must know when."""
+    if is_quote(fact):
+        return f"(said: {_start(fact)})"
+    until = _day(fact.valid_until, fact) if fact.valid_until else "present"
+    return f"(valid: {_start(fact)} – {until})"
 
 
 def _excerpt_line(excerpt: Excerpt) -> str:

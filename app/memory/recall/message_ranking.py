@@ -161,6 +161,10 @@ def neighbours(corpus: Corpus, ids: Sequence[UUID], allowed: Mask) -> dict[UUID,
     }
 
 
+def replies_to_private(corpus: Corpus) -> Mask:
+    return _layout(corpus).answers_private
+
+
 def as_share(total: _Score) -> _Score:
     """A fused score, which has no bounds, as a relevance between 0 and 1."""
     return 0.5 + 0.5 * total / (abs(total) + 4)
@@ -206,6 +210,8 @@ class _Layout:
         self.log_brevity = np.log(self.brevity)
         self.is_user = corpus.column("is_user") > 0
         self.hands_over = self.asks & np.append(self.is_user, False)[self.after]
+        follows_private = np.append(corpus.column("is_private") > 0, False)[self.before]
+        self.answers_private: Mask = follows_private & ~self.is_user
         self.self_disclosure = corpus.column("self_disclosure").astype(np.float32)
         self.local_time = corpus.column("said") + corpus.column("offset") * 60
         self.order = corpus.column("said") + sequence * 1e-6

@@ -14,7 +14,8 @@ from app.memory.facts.attributes import meaning
 from app.memory.notes.schemas import NoteRead
 from app.memory.recall.filters import note_filter
 from app.memory.recall.schemas import Profile, RecalledFact, RecallRequest
-from app.text.lexicon import HOUSEHOLD, PETS
+from app.text.doses import DOSE
+from app.text.lexicon import ALLERGY, HOUSEHOLD, PETS
 from app.text.people import INTRODUCES
 
 # Who somebody is, most telling first. Other attributes follow these.
@@ -22,7 +23,6 @@ _IDENTITY = ("name", "alias", "home", "employer", "occupation", "spouse", "partn
 _PINNED = 20
 # After so many, the lines on who somebody is give way to all the others.
 _CORE = 8
-_ALLERGY = re.compile(r"allerg|anaph|intoleran|c[o]?eliac", re.IGNORECASE)
 _DIET = re.compile(r"vegan|vegetarian|halal|kosher", re.IGNORECASE)
 
 
@@ -36,18 +36,23 @@ def arrange(
         return [f for f in facts if ranks[f.fact_id] == rank and (anybody or f.subject in speakers)]
 
     return Profile(
-        identity=sorted(of_rank(ProfileRank.IDENTITY), key=_identity_order),
+        identity=sorted(filter(_is_close, of_rank(ProfileRank.IDENTITY)), key=_identity_order),
         constraints=_vital_first(of_rank(ProfileRank.CONSTRAINT)),
         requests=of_rank(ProfileRank.REQUEST),
     )
+
+
+def _is_close(fact: RecalledFact) -> bool:
+    """A wife or a dog is worth knowing of on every turn. A landlord is found when it matters."""
+    role = INTRODUCES.fullmatch(fact.predicate)
+    return role is None or role[1].rpartition(" ")[2] in HOUSEHOLD | PETS
 
 
 def _identity_order(fact: RecalledFact) -> int:
     attribute = meaning(fact.predicate, fact.object).attribute
     if attribute in _IDENTITY:
         return _IDENTITY.index(attribute)
-    role = INTRODUCES.fullmatch(fact.predicate)
-    return len(_IDENTITY) + (2 if role is None else 0 if role[1] in HOUSEHOLD | PETS else 1)
+    return len(_IDENTITY) + (not INTRODUCES.fullmatch(fact.predicate))
 
 
 def _vital_first(constraints: Sequence[RecalledFact]) -> list[RecalledFact]:
@@ -58,14 +63,14 @@ def _vital_first(constraints: Sequence[RecalledFact]) -> list[RecalledFact]:
     diets: set[tuple[str, str]] = set()
 
     def urgency(fact: RecalledFact) -> int:
-        if _ALLERGY.search(f"{fact.predicate} {fact.object}"):
+        if ALLERGY.search(f"{fact.predicate} {fact.object}"):
             return 0
         if diet := _DIET.search(fact.object):
             is_new = (told := (fact.subject, diet[0].lower())) not in diets
             diets.add(told)
             return 1 if is_new else 2
         is_typed = meaning(fact.predicate, fact.object).profile_rank is ProfileRank.CONSTRAINT
-        return 1 if is_typed else 2
+        return 1 if is_typed or DOSE.search(fact.object) else 2
 
     return sorted(constraints, key=urgency)
 

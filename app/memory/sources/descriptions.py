@@ -9,11 +9,12 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, SQLColumnExpression, and_, or_, true
 from sqlalchemy.orm import QueryableAttribute
 
-from app.database.models import Entity, Episode, Fact
+from app.database.models import DocumentPassage, Entity, Episode, Fact
 from app.database.models.base import DatasetRow, Passage, SourceRow
 from app.jobs.kinds import JobKind
 from app.providers.protocols import Embedder
 from app.search.specs import CorpusSpec, Expression
+from app.text.private import without_private
 from app.text.recalled import without_recalled
 from app.text.secrets import masked
 from app.text.splitting import passages
@@ -30,7 +31,9 @@ class _HasContent(Protocol):
 
 def readable_text(source: _HasContent, *, mask: bool) -> str:
     """What models and the block are given of a source. The stored text stays whole."""
-    text = without_recalled(source.content).strip()
+    text = without_recalled(source.content)
+    # A document is not its sender's words, and may well tell of what is off the record.
+    text = (text if isinstance(source, DocumentPassage) else without_private(text)).strip()
     return masked(text) if mask else text
 
 

@@ -11,6 +11,7 @@ from app.jobs.kinds import JobKind
 from app.memory.sources.descriptions import ClaimSourceTable, MemoryTable
 from app.search.specs import CorpusSpec, epoch_seconds, passage_vectors
 from app.text.dates import time_phrases
+from app.text.private import without_private
 from app.text.recalled import without_recalled
 from app.text.terms import term_hashes
 
@@ -19,12 +20,13 @@ _FIRST_PERSON = re.compile(r"\b(?:i|im|my|we|our)\b", re.IGNORECASE)
 
 def message_columns(role: str, content: str) -> dict[str, object]:
     """What word search and ranking need of a message. They are stored with it."""
-    text = without_recalled(content)
+    text = without_private(said := without_recalled(content))
     opening = text[:1000] if role == "user" else ""
     dated = bool(time_phrases(opening, date(2000, 1, 1))) if opening else False
     return {
         "terms": term_hashes(text),
         "self_disclosure": bool(_FIRST_PERSON.search(opening)) + 2 * dated,
+        "is_private": text != said,
     }
 
 
@@ -54,6 +56,7 @@ MESSAGES = ClaimSourceTable(
             "said": epoch_seconds(Message.created_at),
             "offset": Message.utc_offset,
             "self_disclosure": Message.self_disclosure,
+            "is_private": cast(Message.is_private, Integer),
             "asks": cast(func.strpos(func.right(Message.content, 200), "?") > 0, Integer),
             "is_user": cast(Message.role == "user", Integer),
             "received": epoch_seconds(Message.received_at),

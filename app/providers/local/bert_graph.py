@@ -81,8 +81,9 @@ def build_bert(folder: Path, target: Path) -> None:
             op("Add", graph.linear(widened, f"{layer}.output.dense"), x), f"{layer}.output"
         )
     if "classifier.weight" in weights:
-        first = op("Gather", x, np.int64(0), axis=1)
-        x = graph.linear(op("Tanh", graph.linear(first, "pooler.dense")), "classifier")
+        if "pooler.dense.weight" in weights:  # it classifies the whole text, and not each token
+            x = op("Tanh", graph.linear(op("Gather", x, np.int64(0), axis=1), "pooler.dense"))
+        x = graph.linear(x, "classifier")
 
     inputs = [
         helper.make_tensor_value_info(n, TensorProto.INT64, ["batch", "tokens"]) for n in _INPUTS

@@ -12,13 +12,11 @@ from numpy.typing import NDArray
 from app.config.settings import Settings
 from app.kit.errors import SetupError
 from app.providers.local.model_files import POOLING, model_folder, weights_of
-from app.providers.local.tagger.features import ENCODER, load_encoder
 from app.providers.local.token_states import Vocabulary
 from app.providers.local.transformer import WINDOW_TOKENS, Reducer, Transformer, thread_pool
 from app.providers.protocols import Embeddings, Vector
 
-# The tagger reads this model's states too, so the two can share it.
-DEFAULT_MODEL = ENCODER
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _T = TypeVar("_T")
@@ -38,9 +36,7 @@ class LocalEmbedder:
         self.model = model = hub_name(model)
         try:
             folder = model_folder(model, bundle)
-            self.transformer = (
-                load_encoder(cache, folder) if model == ENCODER else Transformer(folder, cache)
-            )
+            self.transformer = Transformer(folder, cache, quantise_onnx=model == DEFAULT_MODEL)
         except Exception as error:
             raise SetupError(
                 f"Could not download or load the embedding model {model}: {error}\n"
@@ -66,7 +62,7 @@ class LocalEmbedder:
         if "e5-" in model:
             self.min_similarity = 0.78
         # The weights of token matching hold for this model's states alone.
-        self._vocabulary = Vocabulary(folder) if model == ENCODER else None
+        self._vocabulary = Vocabulary(folder) if model == DEFAULT_MODEL else None
         self.has_token_states = self._vocabulary is not None
         self.dimensions: int | None = len(self.transformer.run_one(".", self._pool)[0][0])
         # Queries have their own threads, so they never wait behind an import.
@@ -81,6 +77,11 @@ class LocalEmbedder:
             pooled, count, asked = await self._with_tokens(texts, self._vocabulary.of_query, query)
             return Embeddings(pooled, count, query_tokens=asked)
         return Embeddings(*await self._with_tokens(texts, self._vocabulary.stored, query))
+
+    def nearness(self, a: str, b: str) -> float:
+        """The cosine of two short texts, worked out on the caller's thread."""
+        [x], [y] = (self.transformer.run_one(text, self._pool)[0] for text in (a, b))
+        return float(x @ y)
 
     async def _with_tokens(
         self, texts: Sequence[str], keep: Reducer[_T], query: bool

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -26,7 +25,6 @@ WINDOW_TOKENS = 256
 # only texts of like length share one.
 _TOKENS_PER_RUN = 512
 _LIKE_LENGTH = 0.95
-_TOKENS_PER_WORD = 6
 _MAX_THREADS = 4
 
 _T = TypeVar("_T")
@@ -58,21 +56,6 @@ def _made_by(module: str, source: Path, target: Path, *options: str) -> Path:
     return target
 
 
-def _with_output(weights: Path, cache: Path, name: str) -> Path:
-    target = _cached_as(weights, cache, name)
-    if not target.exists():
-        import onnx
-
-        draft = target.with_suffix(f".{os.getpid()}.onnx")
-        shutil.copyfile(weights, draft)
-        output = onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
-        # Protobuf merges messages that follow each other, so the weights need not be parsed.
-        with draft.open("ab") as file:
-            file.write(onnx.ModelProto(graph=onnx.GraphProto(output=[output])).SerializeToString())
-        draft.rename(target)
-    return target
-
-
 class Transformer:
     def __init__(
         self,
@@ -80,14 +63,10 @@ class Transformer:
         cache: Path,
         *,
         precision: str = "float",
-        inner_output: str | None = None,
         quantise_onnx: bool = False,
     ) -> None:
-        """`inner_output` names a layer's output that `word_states` gives beside the last.
-
-        `precision` is that of a graph that we build. A published one stays as it is, unless it is
-        known to bear `quantise_onnx`.
-        """
+        """`precision` is that of a graph that we build. A published one stays as it is, unless it
+        is known to bear `quantise_onnx`."""
         self.window_tokens = min(WINDOW_TOKENS, declared_tokens(folder) or WINDOW_TOKENS)
         weights = weights_of(folder, quantised=precision == "int8")
         if weights.suffix != ".onnx":
@@ -96,8 +75,6 @@ class Transformer:
             )
         elif quantise_onnx:
             weights = _made_by("quantising", weights, _cached_as(weights, cache, "int8"))
-        if inner_output:
-            weights = _with_output(weights, cache, inner_output)
         self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
         options = onnxruntime.SessionOptions()
         # Each run stays on its caller's thread, and so keeps that thread's priority.
@@ -129,21 +106,6 @@ class Transformer:
         encoded = self._encode(item)
         return self._infer([encoded], reduce), len(encoded)
 
-    def word_states(self, words: Sequence[str]) -> NDArray[np.float32]:
-        """The mean of each output's states over each word's tokens, for one short sentence."""
-        tokens = [self._word_tokens(word) for word in words]
-        opening, *_, closing = self._encode(".").ids
-        ids = np.array([[opening, *chain.from_iterable(tokens), closing]], np.int64)
-        hidden = np.concatenate(self._run(ids, np.ones_like(ids), np.zeros_like(ids)), 2)[0, 1:-1]
-        counts = np.array([len(each) for each in tokens])
-        sums = np.add.reduceat(hidden, np.cumsum(counts) - counts)
-        return np.asarray(sums / counts[:, None], np.float32)
-
-    def _word_tokens(self, word: str) -> list[int]:
-        ids = self._encode(word).ids
-        # A word that the tokenizer drops, such as a control character, still needs a place.
-        return list(ids[1:-1][:_TOKENS_PER_WORD] or ids[-1:])
-
     def _encode(self, item: str | tuple[str, str]) -> Encoding:
         return self._tokenizer.encode(item, padding=None, truncation=Truncation(self.window_tokens))
 
@@ -152,14 +114,9 @@ class Transformer:
         for i, item in enumerate(batch):
             ids[i, : len(item)], types[i, : len(item)] = item.ids, item.type_ids
             mask[i, : len(item)] = 1
-        output = self._run(ids, mask, types)[0]
-        return [reduce(output[i, : len(item)], ids[i, : len(item)]) for i, item in enumerate(batch)]
-
-    def _run(
-        self, ids: NDArray[np.int64], mask: NDArray[np.int64], types: NDArray[np.int64]
-    ) -> list[NDArray[np.float32]]:
         feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
-        return list(self._session.run(None, {name: feed[name] for name in self._inputs}))
+        output = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+        return [reduce(output[i, : len(item)], ids[i, : len(item)]) for i, item in enumerate(batch)]
 
 
 def thread_pool(name: str, *, background: bool = False) -> ThreadPoolExecutor:

@@ -19,6 +19,7 @@ from app.memory.messages.schemas import MessageDetails
 from app.memory.notes.schemas import Kind
 from app.memory.sources import TABLES
 from app.memory.sources.messages import THREADS
+from app.text.dates import Precision
 
 VERSION = 1
 
@@ -96,6 +97,7 @@ class ExportedEpisode(Exported):
     archived_by: Literal["successor", "user"] | None
     meta: Json | None = _metadata()
     extracted_at: Time | None
+    extractor: Digest | None = omitted_when_null("What read it for facts.")
     created_at: Time
 
 
@@ -106,6 +108,7 @@ class ExportedTriple(Exported):
     confidence: Share
     source_quote: str | None
     valid_at: Time
+    valid_at_precision: Precision = "day"
     valid_until: Time | None
     utc_offset: Offset
     created_at: Time
@@ -186,6 +189,7 @@ class ExportedNote(Exported):
     drawn_from: list[UUID]
     dated: bool
     extract_facts: bool = False
+    extractor: Digest | None = omitted_when_null("What read it for facts.")
     pinned: bool
     recall_count: Count
     created_at: Time

@@ -10,7 +10,8 @@ from app.database.models.enums import EpisodeProgress
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.kit import clock
-from app.memory.episodes.service import IN_ORDER_SAID, read_again
+from app.memory.episodes.service import read_again
+from app.memory.episodes.windows import IN_ORDER_SAID
 from app.memory.notes.derived import read_for_facts
 from app.runtime import Runtime
 from app.tenancy.datasets.service import DatasetRef

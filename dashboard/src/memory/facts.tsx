@@ -1,6 +1,6 @@
 import { Link } from "react-router";
 import type { Schemas } from "../api/client";
-import { dayOf } from "../ui/format";
+import { dayOf, startOf } from "../ui/format";
 import { useParams } from "../ui/params";
 
 export type Fact = Schemas["FactRead"];
@@ -20,9 +20,11 @@ export function stateOf(fact: Fact) {
   return Date.parse(fact.validAt) > Date.now() ? "future" : "current";
 }
 
-/** In the speaker's own dates. */
-export function spanOf(span: Pick<Fact, "validAt" | "validUntil">, offset: number) {
-  const start = dayOf(span.validAt, offset);
+type Span = Pick<Fact, "validAt" | "validUntil"> & Partial<Pick<Fact, "validAtPrecision">>;
+
+/** In the speaker's own dates, and no more exactly than the start was told. */
+export function spanOf(span: Span, offset: number) {
+  const start = startOf(span.validAt, offset, span.validAtPrecision ?? "day");
   return span.validUntil ? `${start} – ${dayOf(span.validUntil, offset)}` : `since ${start}`;
 }
 

@@ -8,6 +8,18 @@ type Instant = string | number;
 export const dayOf = (at: Instant, offset = 0) =>
   day.format(new Date(at).getTime() + offset * 60_000);
 
+const periods = {
+  day,
+  week: day,
+  month: new Intl.DateTimeFormat(undefined, { month: "short", year: "numeric", timeZone: "UTC" }),
+  year: new Intl.DateTimeFormat(undefined, { year: "numeric", timeZone: "UTC" }),
+};
+
+/** As `dayOf`, but no more exactly than it was told. */
+export const startOf = (at: Instant, offset: number, precision: keyof typeof periods) =>
+  (precision === "week" ? "around " : "") +
+  periods[precision].format(new Date(at).getTime() + offset * 60_000);
+
 export const timeOf = (at: Instant | null) => (at === null ? "Never" : moment.format(new Date(at)));
 
 export const exactTimeOf = (at: Instant) => second.format(new Date(at));

@@ -29,6 +29,7 @@ const WORK = new Map(
     "episode.extract": "Extract facts",
     "episode.search": "Search episodes",
     "note.extract": "Extract facts from a note",
+    "facts.reread": "Read again for facts",
     "note.narrate": "Narrate notes",
     "notes.search": "Search notes",
     "claim.review": "Check an added fact",

@@ -191,6 +191,7 @@ class ExportedClaim(TypedDict):
     confidence: float
     sourceQuote: str | None
     validAt: str
+    validAtPrecision: Literal["day", "week", "month", "year"]
     validUntil: str | None
     utcOffset: int
     createdAt: str
@@ -235,6 +236,7 @@ class ExportedEpisode(TypedDict):
     archivedBy: Literal["successor", "user"] | None
     metadata: dict[str, Any] | None
     extractedAt: str | None
+    extractor: NotRequired[str | None]
     createdAt: str
 
 
@@ -305,6 +307,7 @@ class ExportedNote(TypedDict):
     drawnFrom: list[str]
     dated: bool
     extractFacts: bool
+    extractor: NotRequired[str | None]
     pinned: bool
     recallCount: int
     createdAt: str
@@ -393,6 +396,7 @@ class FactRead(TypedDict):
     confidence: float
     sourceQuote: str | None
     validAt: str
+    validAtPrecision: Literal["day", "week", "month", "year"]
     validUntil: str | None
     invalidAt: str | None
     retractedAt: str | None
@@ -667,6 +671,7 @@ class RecalledFact(TypedDict):
     confidence: float
     sourceQuote: str | None
     validAt: str
+    validAtPrecision: Literal["day", "week", "month", "year"]
     validUntil: str | None
     invalidAt: str | None
     retractedAt: str | None
@@ -955,6 +960,7 @@ class ExportedFact(TypedDict):
     confidence: float
     sourceQuote: str | None
     validAt: str
+    validAtPrecision: Literal["day", "week", "month", "year"]
     validUntil: str | None
     utcOffset: int
     createdAt: str

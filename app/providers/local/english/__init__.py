@@ -1,1 +1,0 @@
-"""Exact triples from English clauses, read off a dependency parse."""
