@@ -72,7 +72,13 @@ class Varier:
         for piece in (piece for turn in turns for piece in turn.pieces):
             if _is_swappable(piece):
                 self._values[piece.topic].append(piece.text)
-        self._sentences = [each for turn in turns for each in _sentences_of(turn.pieces)]
+        clauses = [each for turn in turns for each in _clauses_of(turn.pieces)]
+        self._clauses = [c for c in clauses if sum(len(piece.text.split()) for piece in c) >= 4]
+        self._sentences = [
+            (replace(first, text=first.text[0].upper() + first.text[1:]), *rest, Piece(". "))
+            for first, *rest in clauses
+            if re.match(r"(?:i|my|we)\b", first.text, re.IGNORECASE)
+        ]
         self._tasks = [each for each in prompts if len(each.text) < _SHORT_PROMPT_CHARS]
         self._exchanges = [
             turn.preceding for turn in turns if turn.preceding.reply and not _has_other(turn)
@@ -94,10 +100,23 @@ class Varier:
             if chance.random() < 0.25:
                 parts.append((*chance.choice(self._tasks).pieces, Piece(" ")))
                 chance.shuffle(parts)
+            elif chance.random() < 0.5:
+                parts[-1] = parts[-1][:-1]  # no full stop
             pieces = self._reworded([piece for part in parts for piece in part], plainly=True)
             yield self.in_another_thread(LabelledTurn(0, Preceding(), pieces))
+        for _ in range(len(self._turns) // 12):
+            yield self.in_another_thread(LabelledTurn(0, Preceding(), self._run_together()))
         for _ in range(len(self._turns) // 40):
             yield from self._confirmed(chance.choice(self._sentences))
+
+    def _run_together(self) -> tuple[Piece, ...]:
+        """A plain statement and any other clause, in one sentence. Neither hides the other."""
+        first, second = (
+            self._chance.choice(self._sentences)[:-1],
+            self._chance.choice(self._clauses),
+        )
+        joint = Piece(self._chance.choice((" and ", " and ", ", ", ", and ", " but ", " btw ")))
+        return self._reworded([*first, joint, *second], plainly=True)
 
     def _confirmed(self, sentence: Sequence[Piece]) -> Iterator[LabelledTurn]:
         """The sentence as the assistant's question, with a bare yes or no."""
@@ -157,13 +176,10 @@ def _has_other(turn: LabelledTurn) -> bool:
     return any(piece.act is Act.OTHER for piece in turn.pieces)
 
 
-def _sentences_of(pieces: Sequence[Piece]) -> Iterator[tuple[Piece, ...]]:
-    """Each clause that could stand alone, as a plain sentence."""
+def _clauses_of(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
     starts = [
         at for at, piece in enumerate(pieces) if piece.opens_clause or piece.act is Act.NOTHING
     ]
     for start, end in pairwise([*starts, len(pieces)]):
-        first, *rest = pieces[start:end]
-        is_about_writer = re.match(r"(?:i|my|we)\b", first.text, re.IGNORECASE)
-        if first.act not in (Act.NOTHING, Act.OTHER) and is_about_writer:
-            yield replace(first, text=first.text[0].upper() + first.text[1:]), *rest, Piece(". ")
+        if pieces[start].act not in (Act.NOTHING, Act.OTHER):
+            yield pieces[start:end]

@@ -18,8 +18,9 @@ DENIES = re.compile(
     re.IGNORECASE,
 )
 CORRECTS = re.compile(
-    r"\b(?:i meant|typo|misread|autocorrect|correction|scratch that|beg your pardon)\b"
+    r"\b(?:i meant|typo|misread|autocorrect|correction|scratch that|beg your pardon"
+    r"|fat (?:thumb|finger)s)\b"
     rf"|^\*\w|^\W*(?:{_OOPS}){{2}}"
-    r"|^\W*(?:sorry|oops)\W+(?:it|he|she|that|make that|\d)",
+    r"|^\W*(?:sorry|oops|(?:ah|my) mistake|hang on)\W+(?:it|is|he|she|that|make that|\d)",
     re.IGNORECASE,
 )

@@ -14,6 +14,7 @@ def upgrade() -> None:
         op.add_column(
             table, sa.Column("valid_at_precision", sa.Text(), server_default="day", nullable=False)
         )
+    op.add_column("facts", sa.Column("doubted_in", sa.Uuid(), nullable=True))
     op.add_column(
         "messages",
         sa.Column("is_private", sa.Boolean(), server_default=sa.text("false"), nullable=False),

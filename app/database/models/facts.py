@@ -92,6 +92,8 @@ class Fact(TripleRow, Searchable, Embedded):
     # A `ProfileRank`.
     profile_rank: Mapped[int] = mapped_column("standing", SmallInteger)
     superseded_by: Mapped[UUID | None]
+    # The message or note whose words may have changed it, though they did not end it.
+    doubted_in: Mapped[UUID | None]
     # When it stopped being a current belief: superseded, ended or retracted.
     invalid_at: Mapped[datetime | None]
     # When it stopped being believed of any time: deleted, corrected or left without a claim.

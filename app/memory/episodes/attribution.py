@@ -3,10 +3,11 @@
 Version 0.1.0 did not record it. In doubt it was a model, whose facts are then left as they are.
 """
 
+import re
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy import ColumnElement, func, select
 
 from app.database.models import Claim, Episode, Note, UsageLog
 from app.database.sessions import ReadSession
@@ -50,7 +51,8 @@ async def was_read_locally(
 
 
 async def _had_no_model(session: ReadSession, run: Run, moment: datetime) -> bool:
-    """By the usage log. If that does not reach back so far, by any sign of a model at all."""
+    """By the usage log. If that does not reach back so far, by the summary that is nearest in time,
+    or else by today's settings."""
     dataset = run.dataset
     calls, logged = (
         await session.execute(
@@ -64,7 +66,15 @@ async def _had_no_model(session: ReadSession, run: Run, moment: datetime) -> boo
     ).one()
     if logged:
         return not calls
-    by_a_model = exists().where(
-        Episode.dataset_id == dataset.id, ~Episode.summary.regexp_match(_OPENS_WITH_A_SPEAKER)
+    nearest = await session.scalar(
+        select(Episode.summary)
+        .where(Episode.dataset_id == dataset.id, Episode.summary.is_not(None))
+        .order_by(
+            func.abs(func.extract("epoch", Episode.processing_completed_at - moment)),
+            Episode.summary.regexp_match(_OPENS_WITH_A_SPEAKER),
+        )
+        .limit(1)
     )
-    return not (run.runtime.providers.language_model or await session.scalar(select(by_a_model)))
+    if nearest:
+        return bool(re.match(_OPENS_WITH_A_SPEAKER, nearest))
+    return not run.runtime.providers.language_model

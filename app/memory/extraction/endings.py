@@ -94,11 +94,8 @@ def _settle(
         else:
             endings.refused += 1
     endings.claims += [_pointing(claim, predicates.ENDS, fact) for fact in ended]
-    # A fact in doubt still holds, but leaves the profile. A constraint never does: the later words
-    # go there beside it.
-    endings.claims += [
-        _pointing(claim, predicates.DOUBTS, fact) for fact in unsettled if not fact.is_constraint
-    ]
+    # A fact in doubt still holds. A constraint stays in the profile, beside the later words.
+    endings.claims += [_pointing(claim, predicates.DOUBTS, fact) for fact in unsettled]
     successors = unsettled + ended * (claim.kind == ClaimKind.STATE)
     if predicates.is_quote(claim) and any(fact.is_constraint for fact in successors):
         claim.is_constraint, claim.kind = True, ClaimKind.STATE

@@ -5,6 +5,7 @@ from typing import TypeVar
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, delete, exists, func, or_, select, update
+from sqlalchemy.orm import aliased
 
 from app.database.models import Claim, Fact, Message
 from app.database.models.base import SourceRow
@@ -12,6 +13,7 @@ from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.kit.threads import in_thread
 from app.memory.facts.corrections import erase_corrections
+from app.memory.facts.redacting import redact, without_context
 from app.memory.facts.writer import write_facts
 from app.memory.sources import CLAIM_SOURCES
 from app.memory.sources.descriptions import ClaimSourceTable
@@ -28,6 +30,8 @@ _Source = TypeVar("_Source", bound=SourceRow)
 _OUR_WORDS = set(
     term_hashes(" ".join(["user years old asked correcting masked", *SAME_RELATION.values()]))
 )
+# How many messages back a quote's context may be from, with tools' turns in between.
+_CONTEXT_REACH = 50
 _UNSYNCED = {"synchronize_session": False}
 
 
@@ -46,10 +50,39 @@ async def erase_sources(
         await session.scalars(select(func.unnest(source.model.terms)).where(chosen).distinct())
     )
     await erase_claims(session, runtime, dataset, is_in(source.claim_column, ids), ids)
+    if source.model is Message:
+        await _erase_from_quotes(session, runtime, dataset, ids)
     await session.execute(delete(source.model).where(chosen), execution_options=_UNSYNCED)
     await next_revision(session, dataset.id, source.corpus, erasing=True)
     if borrowers := await _borrowers(session, dataset, words):
         await erase_claims(session, runtime, dataset, is_in(Claim.id, borrowers))
+
+
+async def _erase_from_quotes(
+    session: WriteSession, runtime: Runtime, dataset: DatasetRef, ids: Sequence[UUID]
+) -> None:
+    """A quote may repeat a sentence of the turns just before it. Its own sentence stays."""
+    erased = aliased(Message)
+    rows = await session.execute(
+        select(Claim, func.array_agg(erased.content))
+        .join(Message)
+        .join(erased, (erased.dataset_id == dataset.id) & (erased.thread_id == Message.thread_id))
+        .where(
+            Claim.dataset_id == dataset.id,
+            Claim.object.startswith('"'),
+            is_in(erased.id, ids),
+            (Message.sequence_number - erased.sequence_number).between(1, _CONTEXT_REACH),
+        )
+        .group_by(Claim.dataset_id, Claim.id)
+    )
+    left = {quote: without_context(quote, texts) for quote, texts in rows}
+    if changed := {quote: text for quote, text in left.items() if text and text != quote.object}:
+        async with write_facts(session, runtime, dataset) as writer:
+            writer.touch(changed)
+            for quote, text in changed.items():
+                redact(quote, text)
+    if emptied := [quote.id for quote, text in left.items() if text is None]:
+        await erase_claims(session, runtime, dataset, is_in(Claim.id, emptied))
 
 
 async def _borrowers(session: WriteSession, dataset: DatasetRef, erased: set[int]) -> list[UUID]:

@@ -119,6 +119,9 @@ class FactRead(Output):
     episode_id: UUID | None
     source_message_ids: list[UUID]
     superseded_by: UUID | None
+    doubted_in: UUID | None = Field(
+        description="The later message or note that may have changed it, though it did not end it."
+    )
     created_at: Timestamp
     utc_offset: int = Field(description="The speaker's minutes from UTC, for showing the dates.")
 

@@ -26,8 +26,8 @@ class Span:
     successor: "Span | None" = None
     # The source of the ending that closed it.
     ended_in: UUID | None = None
-    # Later words may have changed it, and it has not been said again since.
-    is_doubted: bool = False
+    # The source of later words that may have changed it, unless it has been said again since.
+    doubted_in: UUID | None = None
     # These sum its claims up, so that a value said a thousand times is as quick to compare.
     confidence: float = 0
     written: bool = False
@@ -38,7 +38,7 @@ class Span:
 
     def add(self, claim: Claim) -> None:
         self.claims.append(claim)
-        self.is_doubted = False
+        self.doubted_in = None
         self.start = min(self.start, claim.valid_at)
         if claim.valid_until and not self.cut_short:
             self.end = max(claim.valid_until, self.start)

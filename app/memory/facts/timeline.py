@@ -37,7 +37,7 @@ def timeline(claims: Iterable[Claim], aliases: Mapping[str, str]) -> list[Span]:
         if claim.kind == ClaimKind.END or sense.ends:
             for span in _ended_by(index, claim, sense):
                 if claim.predicate == DOUBTS:
-                    span.is_doubted = True
+                    span.doubted_in = claim.source_id
                 else:
                     span.close(claim.valid_at, None)
                     span.ended_in = claim.source_id
@@ -78,7 +78,7 @@ def _file(index: SpanIndex, span: Span, claim: Claim) -> None:
             if sense.group == "home":
                 index.file(span, ("home", sense.value), ("town", sense.town))
         if first.kind == ClaimKind.STATE:
-            index.file(span, ("state", sense.key), ("states", sense.negative))
+            index.file(span, ("state", sense.key), ("state", span.key), ("states", sense.negative))
             index.file(span, *(("word", sense.negative, word) for word in sense.value))
     if first.kind == ClaimKind.STATE:
         index.file(span, ("state", meaning(claim.predicate, claim.object).key))

@@ -223,6 +223,7 @@ def _wording(span: Span, aliases: Mapping[str, str]) -> dict[str, object]:
         "object": value,
         "object_is_entity": first.object_is_entity and value not in aliases,
         "slot": first.slot,
+        "doubted_in": span.doubted_in,
         "profile_rank": _profile_rank(span),
         "confidence": max(claim.confidence for claim in span.claims),
         "valid_at_precision": min(span.claims, key=lambda c: c.valid_at).valid_at_precision,
@@ -237,8 +238,6 @@ def _profile_rank(span: Span) -> ProfileRank:
     first = span.claims[0]
     if first.kind == ClaimKind.EVENT or first.predicate.startswith(("plans", "used to")):
         return ProfileRank.EVENT
-    if span.is_doubted:
-        return ProfileRank.STATE
     return max(
         span.meaning.profile_rank,
         ProfileRank.IDENTITY if INTRODUCES.fullmatch(first.predicate) else ProfileRank.STATE,

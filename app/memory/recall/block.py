@@ -13,7 +13,7 @@ from app.memory.facts.schemas import FactRead
 from app.memory.notes.schemas import NoteRead
 from app.memory.recall.excerpts import Excerpt
 from app.memory.recall.fact_ranking import anchor
-from app.memory.recall.profile import in_turns
+from app.memory.recall.profile import in_turns, with_later_words
 from app.memory.recall.schemas import Group, Profile, RecalledFact
 from app.memory.sources.documents import PASSAGES
 from app.text.cleaning import clip, one_line
@@ -93,9 +93,16 @@ class Block:
         )
 
     def fact_line(self, fact: RecalledFact) -> str:
-        triple = self.mask(" ".join(map(one_line, (fact.subject, fact.predicate, fact.object))))
         origin = f"[{one_line(fact.dataset)}] " if fact.dataset else ""
-        return f"- {origin}{triple}  {_dates(fact)}"
+        return f"- {origin}{self._triple(fact)}  {_dates(fact)}"
+
+    def changing_line(self, facts: Sequence[RecalledFact]) -> str:
+        """One line, so that the earlier words are never read, or kept, without the later."""
+        parts = (f"{self._triple(fact)}  (said: {_start(fact)})" for fact in facts)
+        return f"- {'; later, '.join(parts)}"
+
+    def _triple(self, fact: RecalledFact) -> str:
+        return self.mask(" ".join(map(one_line, (fact.subject, fact.predicate, fact.object))))
 
     def groups(self) -> list[Group]:
         return [
@@ -201,31 +208,31 @@ def pack(
 
 
 def _pack_profile(block: Block, profile: Profile, budget: _Budget, keeping: float) -> None:
-    kept = block.profile
+    kept, together = block.profile, with_later_words(profile.constraints)
+    requests, shown = {fact.fact_id for fact in profile.requests}, set[UUID]()
     for item in in_turns(profile):
         if isinstance(item, NoteRead):
             text = block.mask(f"{item.title}: {item.content}" if item.title else item.content)
-            heading, line = (
-                PINNED,
-                f"- [{item.created_at:%Y-%m-%d}] {clip(one_line(text), _PINNED_CHARS)}",
-            )
-        elif item in profile.requests:
-            whose = "" if item.subject == USER else f"{one_line(item.subject)}: "
-            heading, line = (
-                REQUESTS,
-                f"- {whose}{block.mask(one_line(item.object))}  {_dates(item)}",
-            )
-        else:
-            heading = PROFILE if item in profile.identity else CONSTRAINTS
-            line = block.fact_line(item)
-        if budget.buy([line], ["\n" + heading], keeping):
-            block.profile_lines.setdefault(heading, []).append(line)
-            if isinstance(item, NoteRead):
+            line = f"- [{item.created_at:%Y-%m-%d}] {clip(one_line(text), _PINNED_CHARS)}"
+            if budget.buy([line], ["\n" + PINNED], keeping):
+                block.profile_lines.setdefault(PINNED, []).append(line)
                 kept.notes.append(item)
-            else:
-                {PROFILE: kept.identity, CONSTRAINTS: kept.constraints, REQUESTS: kept.requests}[
-                    heading
-                ].append(item)
+            continue
+        facts = together.get(item.fact_id, [item])
+        if item.fact_id in requests:
+            whose = "" if item.subject == USER else f"{one_line(item.subject)}: "
+            line = f"- {whose}{block.mask(one_line(item.object))}  {_dates(item)}"
+            heading, section = REQUESTS, kept.requests
+        else:
+            line = block.changing_line(facts) if len(facts) > 1 else block.fact_line(item)
+            is_constraint = item.fact_id in together
+            heading, section = (
+                (CONSTRAINTS, kept.constraints) if is_constraint else (PROFILE, kept.identity)
+            )
+        if item.fact_id not in shown and budget.buy([line], ["\n" + heading], keeping):
+            block.profile_lines.setdefault(heading, []).append(line)
+            section.extend(facts)
+            shown.update(fact.fact_id for fact in facts)
 
 
 def _in_time_order(excerpts: Sequence[Excerpt], timely: Collection[UUID]) -> list[Excerpt]:
@@ -285,7 +292,8 @@ def _dates(fact: FactRead) -> str:
     """A quote is not vouched for as true now. It was said, and the reader must know when."""
     if is_quote(fact):
         return f"(said: {_start(fact)})"
-    until = _day(fact.valid_until, fact) if fact.valid_until else "present"
+    until = "unknown" if fact.doubted_in else "present"
+    until = _day(fact.valid_until, fact) if fact.valid_until else until
     return f"(valid: {_start(fact)} – {until})"
 
 

@@ -17,6 +17,7 @@ from app.memory.recall.schemas import Profile, RecalledFact, RecallRequest
 from app.text.doses import DOSE
 from app.text.lexicon import ALLERGY, HOUSEHOLD, PETS
 from app.text.people import INTRODUCES
+from app.text.predicates import is_quote
 
 # Who somebody is, most telling first. Other attributes follow these.
 _IDENTITY = ("name", "alias", "home", "employer", "occupation", "spouse", "partner", "age")
@@ -29,16 +30,44 @@ _DIET = re.compile(r"vegan|vegetarian|halal|kosher", re.IGNORECASE)
 def arrange(
     facts: Sequence[RecalledFact], ranks: Mapping[UUID, int], speakers: Collection[str]
 ) -> Profile:
-    """Of other people it has only their constraints, since a meal is cooked for them too."""
+    """Of other people it has only their constraints, since a meal is cooked for them too. A fact
+    that is in doubt is left out, unless it is a constraint."""
 
     def of_rank(rank: ProfileRank) -> list[RecalledFact]:
-        anybody = rank is ProfileRank.CONSTRAINT
-        return [f for f in facts if ranks[f.fact_id] == rank and (anybody or f.subject in speakers)]
+        ranked = [fact for fact in facts if ranks[fact.fact_id] == rank]
+        if rank is ProfileRank.CONSTRAINT:
+            return [fact for fact in ranked if not _is_quoted_in(fact, ranked)]
+        return [fact for fact in ranked if fact.subject in speakers and not fact.doubted_in]
 
     return Profile(
         identity=sorted(filter(_is_close, of_rank(ProfileRank.IDENTITY)), key=_identity_order),
         constraints=_vital_first(of_rank(ProfileRank.CONSTRAINT)),
         requests=of_rank(ProfileRank.REQUEST),
+    )
+
+
+def with_later_words(constraints: Sequence[RecalledFact]) -> dict[UUID, list[RecalledFact]]:
+    """For each constraint, all that must be read with it, oldest first: those that one later
+    sentence has put in doubt, and that sentence."""
+    said_in = {
+        source: fact for fact in constraints if is_quote(fact) for source in fact.source_message_ids
+    }
+    groups = {fact.fact_id: [fact] for fact in constraints}
+    for fact in constraints:
+        later = said_in.get(fact.doubted_in) if fact.doubted_in else None
+        if later and groups[later.fact_id] is not groups[fact.fact_id]:
+            joined = sorted(groups[fact.fact_id] + groups[later.fact_id], key=lambda f: f.valid_at)
+            groups.update((each.fact_id, joined) for each in joined)
+    return groups
+
+
+def _is_quoted_in(fact: RecalledFact, others: Sequence[RecalledFact]) -> bool:
+    """A triple says nothing that the sentence which it was read from does not."""
+    return not (is_quote(fact) or fact.doubted_in) and any(
+        other.source_message_ids == fact.source_message_ids
+        and (fact.source_quote or "\0") in other.object
+        and is_quote(other)
+        for other in others
     )
 
 

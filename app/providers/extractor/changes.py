@@ -23,6 +23,7 @@ from app.text.terms import terms
 Nearness = Callable[[str, str], float]
 
 _SURE = 0.9
+_WITHDRAWN = 0.7
 # The least cosine between a withdrawal and the request that it takes back in other words.
 _SAME_REQUEST = 0.2
 _TOPICS = {
@@ -42,12 +43,15 @@ _ALIKE = (
     {Topic.OWNS, Topic.TOOL, Topic.VEHICLE},
     {Topic.HEALTH, Topic.ACCESS, Topic.PASSING},
     {Topic.MEDICATION, Topic.PASSING},
+    {Topic.PET, Topic.PARTNER},
 )
 # What may have changed one of these is shown beside it, however unsure the tagger is.
 _VITAL = (Topic.MEDICATION, Topic.ALLERGY, Topic.DIET)
 # People have one of these at a time, and so can end it without saying which.
 _ONE_AT_A_TIME = (Topic.HOME, Topic.EMPLOYER, Topic.PARTNER, Topic.VEHICLE)
+_NAMED_IN_PART = (*_ONE_AT_A_TIME, Topic.PET, Topic.OWNS, Topic.TOOL, Topic.MEDICATION)
 _ANOTHER_MEDICINE = re.compile(r"\b(?:dos(?:e|age)|instead|(?:to|on) \d+)", re.IGNORECASE)
+_PRESCRIBER = re.compile(r"\b(?:dr|doc|doctor|gp|nurse|consultant|\w+ist)\b", re.IGNORECASE)
 _FILLER = frozenset(
     terms("always never please answer reply give stop use put keep thing every time want need")
 )
@@ -86,28 +90,31 @@ class ChangeFinder:
         found = Changes()
         earlier = [fact for fact in facts if (fact.quote or "\0") not in sentence.text]
         for clause in sentence.clauses:
-            if clause.worth < _SURE and clause.topic not in _VITAL:
+            if (
+                clause.worth < (_WITHDRAWN if clause.act is Act.WITHDRAW else _SURE)
+                and clause.topic not in _VITAL
+            ):
                 continue
             said = sentence.text_of(clause)
             if clause.act is Act.WITHDRAW:
-                self._withdrawal(said, earlier, found)
+                self._withdrawal(said, earlier, found, is_sure=clause.worth >= _SURE)
             elif clause.act is not Act.REQUEST:
                 self._change(clause, said, earlier, found)
         return found
 
     def clauses_of(self, fact: KnownFact) -> Sequence[Clause]:
         """A quote is tagged again, which is rarely needed and spares storing its tags."""
-        said, _, context = re.split(
-            r'(" (?:when asked|after|correcting) ")|$', fact.object, maxsplit=1
-        )
-        return self._clauses(said.strip('"'), context.strip('"'))
+        return self._clauses(*predicates.parts_of(fact.object))
 
-    def _withdrawal(self, said: str, facts: Sequence[KnownFact], found: Changes) -> None:
+    def _withdrawal(
+        self, said: str, facts: Sequence[KnownFact], found: Changes, *, is_sure: bool
+    ) -> None:
         requests = [fact for fact in facts if fact.predicate == predicates.REQUEST]
         words = set(terms(said)) - _FILLER
         shared = {request: len(words & set(terms(request.object))) for request in requests}
         if any(shared.values()):
-            found.replaces.append(max(reversed(requests), key=shared.__getitem__))
+            named = max(reversed(requests), key=shared.__getitem__)
+            (found.replaces if is_sure else found.doubts).append(named)
         elif len(requests) == 1:
             found.doubts += requests
         elif requests and self._nearness:
@@ -118,7 +125,7 @@ class ChangeFinder:
     def _change(
         self, clause: Clause, said: str, facts: Sequence[KnownFact], found: Changes
     ) -> None:
-        is_over, who, new = clause.act is Act.END, _terms(clause.who), _terms(clause.values)
+        is_over, who, new = clause.act is Act.END, _whose(clause), _terms(clause.values)
         old = _terms(clause.old_values)
         if clause.topic is Topic.MEDICATION and re.search(r"\d", said) and not is_over:
             old |= set(terms(DOSE.sub(" ", " ".join(clause.values))))  # another dose of the same
@@ -126,7 +133,9 @@ class ChangeFinder:
             old, who = old | who, frozenset()
         is_rival = clause.topic in (Topic.HOME, Topic.EMPLOYER) and clause.act is Act.FACT
         # "Upped my dose to 75", and "she has put me on another one instead".
-        is_dose = clause.topic is Topic.MEDICATION and bool(_ANOTHER_MEDICINE.search(said))
+        is_dose = clause.topic is Topic.MEDICATION and bool(
+            _ANOTHER_MEDICINE.search(said) or (DOSE.search(said) and not old)
+        )
         if not (is_over or old or is_rival or is_dose):
             return
         named, unnamed = [], []
@@ -137,8 +146,12 @@ class ChangeFinder:
                 continue
             told = self._told(fact)
             alike = [each for each in told if _is_alike(each, clause, who)]
-            if shares_a_word and any(_is_named(each.value, old) for each in alike):
-                whole = all(_is_named(each.value, old) for each in told)
+            # "On 50mg" may have the name of its medicine in the sentence before it.
+            is_its_dose = is_dose and shares_a_word and DOSE.search(fact.object) and len(told) <= 1
+            if is_its_dose and all(not each.value for each in told):
+                told = alike = [_Told(Act.CONSTRAINT, Topic.MEDICATION, old, who)]
+            if shares_a_word and any(_is_named(each, old) for each in alike):
+                whole = all(_is_named(each, old) for each in told)
                 (found.replaces if whole and clause.worth >= _SURE else found.doubts).append(fact)
                 named.append(fact)
             elif any(each.topic is clause.topic and not each.value & new for each in alike):
@@ -173,6 +186,12 @@ def _terms(phrases: Sequence[str]) -> frozenset[str]:
     return frozenset(term for phrase in phrases if not is_pronoun(phrase) for term in terms(phrase))
 
 
+def _whose(clause: Clause) -> frozenset[str]:
+    """A doctor who changes a dose is not the one who takes it."""
+    is_medicine = clause.topic is Topic.MEDICATION
+    return _terms([who for who in clause.who if not (is_medicine and _PRESCRIBER.search(who))])
+
+
 def _told_by(clause: Clause) -> list[_Told]:
     if clause.act in (Act.END, Act.EVENT, Act.REQUEST, Act.WITHDRAW):
         return []
@@ -180,8 +199,7 @@ def _told_by(clause: Clause) -> list[_Told]:
         return [_Told(clause.act, clause.topic, _terms(clause.who + clause.values), frozenset())]
     values = [_terms([value]) for value in clause.values if not DOSE.fullmatch(value)]
     return [
-        _Told(clause.act, clause.topic, value, _terms(clause.who))
-        for value in values or [frozenset()]
+        _Told(clause.act, clause.topic, value, _whose(clause)) for value in values or [frozenset()]
     ]
 
 
@@ -200,12 +218,11 @@ def _is_alike(told: _Told, clause: Clause, who: frozenset[str]) -> bool:
     )
 
 
-def _is_named(value: frozenset[str], old: frozenset[str]) -> bool:
-    """ "The Fiat" names a Fiat 500, but "Fahrenheit 451" does not name Fahrenheit."""
-    words = {term for term in old if not term[0].isdigit()} or old
-    return bool(value & words) and (
-        old <= value or value <= old or (words <= value and len(value) > 1)
-    )
+def _is_named(told: _Told, old: frozenset[str]) -> bool:
+    """ "The Fiat" names a Fiat 500, but milk is not oat milk."""
+    ours, theirs = ({term for term in each if not term[0].isdigit()} for each in (told.value, old))
+    is_part = told.topic in _NAMED_IN_PART and (theirs <= ours or ours <= theirs)
+    return bool(ours and theirs) and (ours == theirs or is_part)
 
 
 def _is_rival(clause: Clause, fact: KnownFact) -> bool:

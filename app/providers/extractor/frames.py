@@ -16,7 +16,6 @@ _HAVE = "(?:have|has)"
 _HAVE_GOT = f"{_HAVE}(?: got)?"
 _DO_NOT = "(?:do|does) not"
 _TASTES = (Topic.LIKE, Topic.DISLIKE, Topic.HOBBY)
-_FOOD = (Topic.DIET, Topic.LIKE, Topic.DISLIKE, Topic.ROUTINE)
 _WORK = (Topic.EMPLOYER, Topic.JOB)
 _BELONGINGS = (Topic.VEHICLE, Topic.OWNS, Topic.PET)
 _IRREGULAR = "went|ran|won|met|bought|saw|wrote|built|broke|took|gave|made|began|flew|swam|rode|had"
@@ -93,9 +92,9 @@ FRAMES = (
     Frame("speaks?", "speaks", [Topic.LANGUAGE]),
     Frame("uses?", "uses", [Topic.TOOL], "PRODUCT"),
     Frame("keeps?", "keeps", [Topic.HOBBY, Topic.PET]),
-    Frame("drinks?", "drinks", _FOOD),
-    Frame(f"{_DO_NOT} drink", "does not drink", _FOOD),
-    Frame(f"(?:{_DO_NOT}|cannot) eat", "does not eat", (*_FOOD, Topic.ALLERGY)),
+    Frame("drinks?", "drinks"),
+    Frame(f"{_DO_NOT} drink", "does not drink"),
+    Frame(f"(?:{_DO_NOT}|cannot) eat", "does not eat"),
     Frame(
         f"{_HAVE_GOT}|owns?", "has", (*_BELONGINGS, Topic.PERSON, Topic.HEALTH), value=r".*[a-z].*"
     ),

@@ -146,11 +146,22 @@ def _in_parts(
                 found = _statements(text[start:end], own, today, carried, continues=start > 0)
             if found:
                 break
+        if found and found[0].kind == "change" and _names_a_product(text[end:], clauses, today):
+            found = []
         yield from found
         # In "I have a son, allergic to eggs", it is the son.
         goes_on = found and found[0].predicate not in ("has", "is married to")
         carried = (found[0].about or Mention()) if goes_on else None
         at = last + 1
+
+
+def _names_a_product(rest: str, clauses: Sequence[Clause], today: date) -> bool:
+    """In "we moved to Aurora, the Postgres bills were too high", nobody has moved house."""
+    names = re.findall(r"(?<= )(?:[A-Z]\w{2,}|[a-z]+-[a-z-]*\d)", rest)
+    return any(
+        not (is_place(name) or _is_somebody(name, clauses) or time_phrases(f"in {name}", today))
+        for name in names
+    )
 
 
 def _statements(

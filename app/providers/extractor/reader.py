@@ -85,16 +85,17 @@ def _reading(
     tagger: Tagger, turn: Turn, foreign: list[voice.Stretch], preceding: Preceding
 ) -> Reading:
     text = turn.text[:MAX_CHARS]
-    # An app's markup is no sign of what the user's words are, so the tagger sees none of it.
+    # An app's markup is no sign of what the user's words are, so the tagger sees none of it. Nor
+    # does it see what the writer has said that they are leaving behind.
+    back = voice.back_at(text)
     unseen = [
-        (start + _GLIMPSE_CHARS * (text[start] != "<"), end)
+        (start if text[start] == "<" or end <= back < len(text) else start + _GLIMPSE_CHARS, end)
         for start, end in foreign
         if start < end
     ]
     seen = voice.blanked(text, unseen, filler=" ")
-    tags = tagger.tag(seen, preceding)
+    tags = tagger.tag(seen, preceding if back == len(text) else Preceding())
     is_handed_over = _HANDS_OVER.search(seen) or _ASKS_FOR_TEXT.search(preceding.reply[-200:])
-    back = voice.back_at(text)
     learned = [(start, min(end, back)) for start, end in _learned_spans(tags) if is_handed_over]
     foreign = voice.merged([*foreign, *learned, (len(text), len(turn.text))])
     own = voice.blanked(turn.text, foreign)

@@ -96,7 +96,9 @@ def _wrong_value(fact: KnownFact, turn: Sentence, finder: ChangeFinder) -> str |
     elif not (turn.clauses or (_MEANT.search(turn.text) and not predicates.is_quote(fact))):
         return None
     elif predicates.is_quote(fact):
-        marked = [each for c in finder.clauses_of(fact) for each in (*c.values, *c.who)]
+        marked = [
+            each for c in finder.clauses_of(fact) for each in (*c.who, *c.values) if terms(each)
+        ]
         candidates = marked[-1:] if turn.text.startswith("*") else marked
     return (
         candidates[0] if len(candidates) == 1 and not mentions(turn.text, candidates[0]) else None

@@ -131,6 +131,7 @@ class ExportedVersion(Exported):
 class FactDetails(Origin):
     profile_rank: int = Field(ge=0, le=4, alias="standing")
     retracted_at: Time | None
+    doubted_in: UUID | None = None
 
 
 class FactHead(ExportedTriple):

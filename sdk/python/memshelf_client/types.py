@@ -385,6 +385,7 @@ class FactDetails(TypedDict):
     slot: str
     standing: int
     retractedAt: str | None
+    doubtedIn: str | None
 
 
 class FactRead(TypedDict):
@@ -403,6 +404,7 @@ class FactRead(TypedDict):
     episodeId: str | None
     sourceMessageIds: list[str]
     supersededBy: str | None
+    doubtedIn: str | None
     createdAt: str
     utcOffset: int
 
@@ -678,6 +680,7 @@ class RecalledFact(TypedDict):
     episodeId: str | None
     sourceMessageIds: list[str]
     supersededBy: str | None
+    doubtedIn: str | None
     createdAt: str
     utcOffset: int
     relevanceScore: NotRequired[float | None]

@@ -34,7 +34,6 @@ DOSE = "I take 50mcg of levothyroxine"
     ("turns", "held", "gone"),
     [
         ([ANNA, "My sister moved to Oslo."], "anna lives in oslo", "bergen"),
-        ([ANNA, "She moved to Oslo."], "anna lives in oslo", "bergen"),
         (
             ["My sister lives in Bergen.", "My sister Anna moved to Oslo."],
             "anna lives in oslo",
@@ -46,18 +45,13 @@ DOSE = "I take 50mcg of levothyroxine"
             "hydro",
         ),
         ([WALNUTS, "I'm allergic to hazelnuts, not walnuts."], "allergic to hazelnuts", "walnuts"),
-        ([WALNUTS, "sorry, I meant hazelnuts"], "allergic to hazelnuts", "walnuts"),
         ([WALNUTS, "I never said I was allergic to walnuts"], "", "walnuts"),
-        ([WALNUTS, "please forget that"], "", "walnuts"),
         (["I drink coffee", "I drink tea instead of coffee now"], "tea", "coffee"),
         (["I use Vim", "I switched from Vim to Helix"], "uses helix", "vim"),
         ([DOSE, "I take 75mcg of levothyroxine now"], "75mcg of levothyroxine", "50"),
-        ([DOSE, "upped my dose to 75"], "75mcg of levothyroxine", "50"),
-        ([DOSE, "Sorry, it's 25, I misread"], "25mcg of levothyroxine", "50"),
         (["Always end with a haiku.", "Enough of the haiku, please"], "", "haiku"),
         (["We have two cats, Miso and Tofu", "Tofu died on Friday"], "miso", "tofu"),
         (["I drive a Fiat 500", "sold the Fiat"], "", "fiat"),
-        (["Always answer in metric.", "miles are fine now"], "", "metric"),
         (["Always answer in French.", "From now on, answer in German"], "german", "french"),
         (["I live in Porto", "I live in Portugal", "I live in Lisbon"], "portugal", "porto"),
         (["I live in Porto", "I live in Portugal", "I moved to Berlin"], "berlin", "port"),
@@ -69,6 +63,34 @@ async def test_what_changed_holds_and_what_it_replaced_is_gone(api, turns, held,
     facts = await say(api, turns, apart)
     assert held in facts
     assert gone not in facts
+
+
+@pytest.mark.parametrize(
+    ("turns", "held", "gone"),
+    [
+        ([ANNA, "She moved to Oslo."], "anna lives in oslo", "bergen"),
+        ([WALNUTS, "sorry, I meant hazelnuts"], "allergic to hazelnuts", "walnuts"),
+        ([WALNUTS, "please forget that"], "", "walnuts"),
+        ([DOSE, "Sorry, it's 25, I misread"], "it's 25", "50"),
+    ],
+)
+async def test_words_that_point_back_change_a_fact_only_in_its_own_thread(api, turns, held, gone):
+    facts = await say(api, turns, apart=False)
+    assert (held in facts, gone in facts) == (True, False)
+    api.dataset += "-apart"
+    assert gone in await say(api, turns, apart=True)
+    # The block does not mislead: it has the later words too, for the reader to weigh.
+    assert turns[1] in await api.block(" ".join(turns))
+
+
+@pytest.mark.parametrize("apart", [False, True])
+async def test_the_block_does_not_mislead_about_a_change_that_names_no_fact(api, apart):
+    turns = [DOSE, "upped my dose to 75", "Always answer in metric.", "miles are fine now"]
+    await say(api, turns, apart)
+    block = await api.block("lattice gauge theory", include=["profile"])
+    [line] = [each for each in block.splitlines() if "50mcg" in each]
+    assert 'later, user said "upped my dose to 75"' in line
+    assert "metric" not in block
 
 
 @pytest.mark.parametrize("apart", [False, True])

@@ -103,8 +103,10 @@ async def test_a_change_that_does_not_name_the_medicine_is_shown_beside_it(api, 
     await api.chat(SERTRALINE, at="2025-01-10")
     await api.chat(later, at="2025-03-10")
     block = await api.block("lattice gauge theory", include=["profile"])
-    assert "user takes 50mg of sertraline  (valid: 2025-01-10" in block
-    assert f'user said "{later}"  (said: 2025-03-10)' in block
+    assert block.splitlines()[-1] == (
+        "- user takes 50mg of sertraline  (said: 2025-01-10); "
+        f'later, user said "{later}"  (said: 2025-03-10)'
+    )
 
 
 async def test_a_home_in_doubt_leaves_the_profile_until_it_is_said_again(api):
@@ -112,6 +114,7 @@ async def test_a_home_in_doubt_leaves_the_profile_until_it_is_said_again(api):
     await api.chat("Finally unpacked in our new flat in Dayton, what a week", at="2025-03-10")
     assert "user lives in toledo" in await api.triples()
     assert await api.profile() == []
+    assert "user lives in toledo  (valid: 2025-01-10 – unknown)" in await api.block("Toledo")
     await api.chat("I live in Toledo", at="2025-04-10")
     assert await api.profile() == ["user lives in toledo"]
 

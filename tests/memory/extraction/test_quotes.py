@@ -139,3 +139,15 @@ async def test_erasing_a_question_takes_the_quote_that_repeats_it(api):
     await api.call("DELETE", f"/v1/memory/working/threads/{thread}/messages/{asked['messageId']}")
     await api.flush()
     assert await api.service.tables_containing("lupins") == []
+
+
+async def test_erasing_the_sentence_that_a_quote_leans_on_leaves_the_quote_s_own(api):
+    thread = await api.thread()
+    first = await api.add(thread, "my mom is here for dinner")
+    await api.add(thread, "Dinner with your mom here! Try a brine.", role="assistant")
+    await api.add(thread, "shes on dialysis so no brine")
+    await api.flush()
+    await api.call("DELETE", f"/v1/memory/working/threads/{thread}/messages/{first['messageId']}")
+    await api.flush()
+    assert await api.service.tables_containing("my mom is here") == []
+    assert await api.profile() == ['user said "shes on dialysis so no brine"']

@@ -262,8 +262,8 @@ async def test_endings_and_places_are_matched_exactly_enough(api):
         await api.write_fact("lives in", place)
     assert await api.triples() == [
         "user drinks oat milk",
-        "user gave up milk",
         "user lives in portland, maine",
+        'user said "i gave up milk"',
     ]
     assert len(await api.facts(q="lives", includeInvalidated=1)) == 3
 
