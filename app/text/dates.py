@@ -71,7 +71,7 @@ _FULL_MONTH = "|".join(_MONTHS[1:])
 _WEEKDAY = "|".join([*_WEEKDAYS, "tues", "thurs", "fri"])
 _YEAR = r"(?:19|20)\d\d"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
-_ABOUT = r"(?:(?:about|around|almost|nearly|over|like|just|the last|the past|a) )*"
+_ABOUT = r"(?:(?:about|around|almost|nearly|over|like|just|the last|the past|a) ){0,3}"
 _AMOUNT = (
     rf"\d{{1,3}}(?:\.\d)?|(?:{_TENS.replace(' ', '|')})[- ](?:{_UNITS.replace(' ', '|')})"
     rf"|{'|'.join(_AMOUNTS)}"
@@ -213,7 +213,7 @@ def _ahead(match: re.Match[str], today: date, lean: Lean) -> Period:
 
 
 def _lasting(match: re.Match[str], today: date, lean: Lean) -> Period:
-    if lean == "future" and not match[0].endswith(" now"):
+    if lean == "future" and not re.search("the (?:past|last)| now$", match[0]):
         return Period(today, today + _length(match))
     return replace(_counted(match, today - _length(match)), last=today)
 

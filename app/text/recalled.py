@@ -26,7 +26,7 @@ _RECALLED = re.compile(
     r"|# FACTS(?: \[[^\n]{0,120}\])?"
     r"|# ENTITIES(?:\s+- [^\n(]{1,500} \([A-Z]+\))*"
     r"|(?<!\S)- (?=\w)[^\n]{1,900}?"
-    r"\((?:valid: (?:around )?[\d-]{4,10} [–-] [\w-]+|said: [\d-]{10})\)"
+    r"\((?:valid: (?:around )?[\d-]{4,10} [–-] [\w-]+|said: (?:around )?[\d-]{4,10})\)"
 )
 _HEADING = re.compile("# [A-Z]{5}")
 

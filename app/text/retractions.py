@@ -14,7 +14,7 @@ FORGETS = re.compile(
 # What follows it is denied.
 DENIES = re.compile(
     r"\b(?:i never said|i did(?: not|n['’]?t) say|forget (?:that|what i said about))"
-    r" (?=(?:that )?(?:i|im|my)\b)",
+    r" (?=(?:that )?(?:i|im|my)\b)(?!.{0,80}(?:\bnot\b|n['’]t))",
     re.IGNORECASE,
 )
 CORRECTS = re.compile(

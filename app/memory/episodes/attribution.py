@@ -7,12 +7,13 @@ import re
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, exists, func, select
 
 from app.database.models import Claim, Episode, Note, UsageLog
 from app.database.sessions import ReadSession
 from app.jobs.run import Run
 from app.memory.extraction.service import BY_A_MODEL
+from app.text.predicates import SAID
 
 # A model's call is logged no longer than this before the claims that came of it.
 _CALL_TO_CLAIMS = timedelta(days=1)
@@ -52,7 +53,7 @@ async def was_read_locally(
 
 async def _had_no_model(session: ReadSession, run: Run, moment: datetime) -> bool:
     """By the usage log. If that does not reach back so far, by the summary that is nearest in time,
-    or else by today's settings."""
+    or else by a quote, which only the local extractor makes."""
     dataset = run.dataset
     calls, logged = (
         await session.execute(
@@ -77,4 +78,7 @@ async def _had_no_model(session: ReadSession, run: Run, moment: datetime) -> boo
     )
     if nearest:
         return bool(re.match(_OPENS_WITH_A_SPEAKER, nearest))
-    return not run.runtime.providers.language_model
+    quoted = exists().where(
+        Claim.dataset_id == dataset.id, Claim.predicate == SAID, Claim.object.startswith('"')
+    )
+    return bool(await session.scalar(select(quoted)))

@@ -17,6 +17,7 @@ from app.memory.episodes.windows import IN_ORDER_SAID
 from app.memory.extraction.service import BY_A_MODEL, LOCAL_EXTRACTOR
 from app.runtime import Runtime
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
+from app.tenancy.projects.settings import effective_settings
 
 
 def _is_stale(table: type[Episode | Note]) -> ColumnElement[bool]:
@@ -38,13 +39,14 @@ async def queue_stale_datasets(runtime: Runtime) -> None:
 
 
 async def queue_rereading(runtime: Runtime, dataset_id: UUID) -> None:
-    """Unless nothing is stale, or it is under way."""
+    """Unless nothing is stale, facts are switched off, or it is under way."""
     async with runtime.db.write() as session:
         under_way = exists().where(
             Job.dataset_id == dataset_id, Job.kind == JobKind.REREAD, queue.unfinished()
         )
         dataset = await dataset_by_id(session, dataset_id, Lock.SHARED)
-        if dataset and not await session.scalar(select(under_way)):
+        is_on = dataset and effective_settings(runtime, dataset.project_settings).semantic.enabled
+        if dataset and is_on and not await session.scalar(select(under_way)):
             await queue_next(session, dataset)
 
 

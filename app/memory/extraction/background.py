@@ -18,7 +18,6 @@ from app.providers.protocols import Background, KnownFact, ProviderError, Turn
 from app.search.corpus import Corpus
 from app.tenancy.datasets.service import DatasetRef
 from app.text.people import INTRODUCES
-from app.text.private import without_private
 from app.text.recalled import without_recalled
 from app.text.secrets import masked
 from app.text.terms import term_hashes, terms
@@ -65,11 +64,11 @@ async def _earlier(
         .order_by(Message.sequence_number.desc())
         .limit(_EARLIER_TURNS)
     )
-    turns, follows_private = [], False
+    turns, is_hidden = [], False
     for number, role, name, text, at, is_private in reversed(rows.all()):
-        text = "" if follows_private and role != "user" else without_private(without_recalled(text))
+        is_hidden = is_private or (is_hidden and role != "user")
+        text = "" if is_hidden else without_recalled(text)
         turns.append(Turn(number, role, name, masked(text) if dataset.masks_secrets else text, at))
-        follows_private = is_private
     return turns
 
 

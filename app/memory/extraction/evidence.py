@@ -37,13 +37,19 @@ _OVER = _any(
     r"|g[ai]ven? (?:\w+ )?(?:up|away)|moved|switched|swapped|changed|replaced|traded|ditched"
     r"|drop(?:ped)?|scrap(?:ped)?|cancel(?:led|ed)?|finished|forget|enough|rid of|died|wrong"
 )
-_OFF_A_MEDICINE = _any(
-    rf"{_NOT}|off|stopped|quit|finished|discontinued|tapered|switched|swapped|replaced"
-)
-_NEW_DOSE = _any(r"now|upped|bumped|raised|increased|doubled|lowered|reduced|cut|halved|changed|to")
+# In these, NAME stands for a word that names the fact. It must come right beside the ending.
+_NAME = r"(?:(?:the|my|his|her|an?) )?(?:\w+ )?NAME"
 _NO_ALLERGY = _any(
-    r"(?:not|no longer|never|\w+n['’]t|isnt)(?: \w+){0,2} (?:allerg|intoleran)\w*|outgr[eo]wn?"
-    r"|gr[eo]wn? out of"
+    rf"(?:not|no longer|\w+n['’]t|isnt) (?:actually )?(?:allergic|intolerant) to {_NAME}"
+    rf"|(?:outgr[eo]wn?|gr[eo]wn? out of|no longer ha(?:s|ve)) {_NAME}"
+)
+_OFF_A_MEDICINE = _any(
+    r"(?:off|(?:stopped|quit)(?: taking)?|finished|discontinued|no more|instead of|swapped|replaced"
+    rf"|switched(?: me)? from|no longer(?: takes?| taking| on| needs?)?) {_NAME}"
+    rf"|(?:not|\w+n['’]t|dont) (?:(?:take|taking|on) )?{_NAME}(?: \w+)? any ?more"
+    r"|NAME (?:was|has been) (?:stopped|discontinued)"
+    r"|(?:upped|bumped|raised|increased|doubled|lowered|reduced|cut|halved|changed|altered) "
+    rf"{_NAME}(?: \w+){{0,2}} to \d\w*"
 )
 _GONE = _any(
     r"died|passed away|put (?:\w+ ){1,2}(?:down|to sleep)|put (?:down|to sleep)|euthani[sz]ed"
@@ -55,10 +61,13 @@ _HEDGED = _any(
     r"|thinking|thought|considering|tempted|trying|going to|gonna|almost|nearly|still|yet"
     r"|skip\w*|forgot|missed|ran out|tonight|just this|this once|for (?:now|once|today|a \w+)|until"
     r"|(?:\w+n['’]t|not|never|havent|didnt) (?:\w+ )?"
-    r"(?:stop|quit|le[af]|s[oe]l|mov|g[ai]v|c[oa]me)\w*"
+    r"(?:stop|quit|le[af]|s[oe]l|mov|g[ai]v|c[oa]me|outgr|gr[eo]w|finish|off)\w*|not (?:just|only)"
 )
-_CLAUSE = re.compile(r"[.;!?,]\s|\s(?:but|so|and)\s", re.IGNORECASE)
+_CLAUSE = re.compile(r"(?<=[.;!?,])\s|\s(?:but|so|and)\s", re.IGNORECASE)
 _ANOTHER = re.compile(r"\b(?:s?hes?|they)\b|^\W*[A-Z]\w+(?:['’]s| (?:is|has|was)(?:n['’]t)?)\b")
+# In a quote, these say how its value holds, and do not name it.
+_WORDING = _any(r"allerg\w*|intoleran\w*|tak(?:e|es|ing)|need\w*|asked|correcting")
+_PUTS_RIGHT = _any(r"it['’]?s|it is|meant")
 # What people call an attribute that has one value, when they end it without naming the value.
 _NOUNS = {"employer": "job work", "occupation": "job work", "car": "car", "home": "house flat home"}
 # A turn is nothing but its statement if it has no more characters than this besides.
@@ -81,12 +90,13 @@ def is_vital(fact: KnownFact) -> bool:
 def evidence(ending: Grounded, fact: KnownFact) -> Evidence:
     if _points_at(ending, fact) or _gives_another_value(ending, fact):
         return Evidence.ENOUGH
-    said = _naming(ending, fact)
+    names = _names_of(ending, fact)
+    said = " ".join(each for each in _CLAUSE.split(ending.sentence) if names & set(terms(each)))
     if not said:
         return Evidence.NONE if is_vital(fact) else Evidence.DOUBTFUL
     is_evident = (
-        _says_it_is_over(ending.sentence, said, fact)
-        and not _HEDGED.search(said)
+        _says_it_is_over(ending.sentence, said, fact, names)
+        and not (_HEDGED.search(said) or "?" in said)
         and _is_of_its_subject(ending, said, fact)
     )
     return Evidence.ENOUGH if is_evident else Evidence.DOUBTFUL
@@ -114,32 +124,35 @@ def _gives_another_value(ending: Grounded, fact: KnownFact) -> bool:
     return is_rival and new.group not in (None, "home") and not ending.is_ending
 
 
-def _naming(ending: Grounded, fact: KnownFact) -> str:
-    """The clauses that name the fact."""
-    value = {term for term in terms(fact.object) if not term[0].isdigit()} or set(
-        terms(fact.object)
-    )
+def _names_of(ending: Grounded, fact: KnownFact) -> set[str]:
+    """The terms that name the fact."""
+    value = set(terms(_WORDING.sub("", fact.object)))
+    names = {term for term in value if not term[0].isdigit()} or value
     if role := INTRODUCES.fullmatch(fact.predicate):
-        value |= set(terms(role[1]))
+        names |= set(terms(role[1]))
     if ending.is_ending and not ending.claim.object:
-        value |= set(terms(_NOUNS.get(meaning(fact.predicate, fact.object).attribute, "")))
-    clauses = _CLAUSE.split(ending.sentence)
-    return ", ".join(clause for clause in clauses if not value.isdisjoint(terms(clause)))
+        names |= set(terms(_NOUNS.get(meaning(fact.predicate, fact.object).attribute, "")))
+    return names
 
 
-def _says_it_is_over(sentence: str, said: str, fact: KnownFact) -> bool:
+def _says_it_is_over(sentence: str, said: str, fact: KnownFact, names: set[str]) -> bool:
     value = re.escape(fold(fact.object).partition(" (")[0])
-    if DENIES.search(said) or re.search(rf"(?:,| and) not {value}\W*$", fold(sentence)):
+    # "Hazelnuts, not walnuts" ends an allergy only as a correction: it may as well be a recipe.
+    is_set_aside = re.search(rf"(?:,| and) not (?:in |at )?{value}\W*$", fold(sentence)) and (
+        not is_vital(fact) or _WORDING.search(sentence) or _PUTS_RIGHT.search(sentence)
+    )
+    if is_set_aside or DENIES.search(said):
         return True
+    marked = re.sub(r"\w+", lambda word: "NAME" if names & set(terms(word[0])) else word[0], said)
     if INTRODUCES.fullmatch(fact.predicate):
-        # "The basil has died" is not about Basil.
-        return bool(_GONE.search(said)) and not re.search(rf"\b(?:the|an?) {value}", fold(said))
+        # Neither "the basil has died" nor "Basil's brother died" is about Basil.
+        is_another = re.search(rf"\b(?:the|an?) {value}|{value}['’]s \w+ \w", fold(said))
+        return bool(_GONE.search(said)) and not is_another
     if not is_vital(fact):
-        return bool(_OVER.search(said) or _GONE.search(said))
-    if ALLERGY.search(f"{fact.predicate} {fact.object}"):
-        return bool(_NO_ALLERGY.search(sentence))
-    has_dose = DOSE.search(said) and _NEW_DOSE.search(said)
-    return bool(_OFF_A_MEDICINE.search(said) or has_dose)
+        is_new = re.search(r"(?:moved|switched|changed)(?: \w+)? to NAME", marked)
+        return bool(_OVER.search(said) or _GONE.search(said)) and not is_new
+    is_allergy = ALLERGY.search(f"{fact.predicate} {fact.object}")
+    return bool((_NO_ALLERGY if is_allergy else _OFF_A_MEDICINE).search(marked))
 
 
 def _is_of_its_subject(ending: Grounded, said: str, fact: KnownFact) -> bool:
@@ -148,7 +161,8 @@ def _is_of_its_subject(ending: Grounded, said: str, fact: KnownFact) -> bool:
         return ending.claim.subject in (fact.subject, fact.object)
     if ending.claim.subject != fact.subject and not predicates.is_quote(ending.claim):
         return False
-    if not is_vital(fact) or re.search(r"\b(?:i|im|ive|me)\b", said, re.IGNORECASE):
+    # In "my doctor took me off it", the doctor only did the taking.
+    if not is_vital(fact) or re.search(r"\bme (?:off|from)\b|(?:ed|cut) my\b", said):
         return True
     others = [person.role or "" for person in People().mentioned_in(said)]
     others += [match[0].split()[0] for match in _ANOTHER.finditer(said) if match[0][:2] != "It"]

@@ -131,9 +131,11 @@ def _identity(claim: Claim) -> tuple[object, ...]:
 
 def _revives(claim: Claim, withdrawn: Claim, received_at: datetime) -> bool:
     """What was deleted or corrected stays so, unless the user has said it again since."""
-    if claim.kind == ClaimKind.END or claim.subject != withdrawn.subject:
-        return False
     new, old = (meaning(c.predicate, c.object) for c in (claim, withdrawn))
+    # A deleted quote may be about anybody.
+    is_its_quote = claim.source_id == withdrawn.source_id and withdrawn.object.startswith('"')
+    if claim.kind == ClaimKind.END or not (claim.subject == withdrawn.subject or is_its_quote):
+        return False
     if claim.source_id == withdrawn.source_id:
         # Another extractor may word the same thing differently.
         return set(new.value) <= set(old.value) or set(old.value) <= set(new.value)

@@ -54,18 +54,21 @@ class Utterance:
 async def utterances_of(
     session: ReadSession, messages: Sequence[Message], dataset: DatasetRef
 ) -> list[Utterance]:
-    """Of a run of one thread's messages. The reply to a private one has no text."""
-    follows_private = [False, *(message.is_private for message in messages)]
+    """Of a run of one thread's messages. What answers a private one has no text."""
+    is_hidden = False
     if messages and (first := messages[0]).role != "user" and first.sequence_number > 1:
-        before = select(Message.is_private).filter_by(
-            dataset_id=dataset.id,
-            thread_id=first.thread_id,
-            sequence_number=first.sequence_number - 1,
+        asked = (
+            select(Message.is_private)
+            .filter_by(dataset_id=dataset.id, thread_id=first.thread_id, role="user")
+            .where(Message.sequence_number < first.sequence_number)
+            .order_by(Message.sequence_number.desc())
         )
-        follows_private[0] = bool(await session.scalar(before))
+        is_hidden = bool(await session.scalar(asked.limit(1)))
     size = sum(len(message.content) for message in messages)
     read = await by_size(size, lambda: [Utterance.of(message, dataset) for message in messages])
-    return [
-        replace(each, text="") if is_reply and each.role != "user" else each
-        for each, is_reply in zip(read, follows_private, strict=False)
-    ]
+    for at, message in enumerate(messages):
+        if message.role == "user":
+            is_hidden = message.is_private
+        elif is_hidden:
+            read[at] = replace(read[at], text="")
+    return read

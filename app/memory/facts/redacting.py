@@ -16,24 +16,32 @@ _TERMS_LEFT = 2
 def redacted(quote: Claim, withdrawn: Iterable[Claim]) -> str | None:
     """Its object without their words, or None if that leaves nothing worth keeping. The rest is
     kept, since it may be an allergy."""
-    text = quote.object
-    for claim in withdrawn:
-        if claim.source_id != quote.source_id:
-            continue
-        text = re.sub(re.escape(claim.source_quote or "\0"), "…", text, flags=re.IGNORECASE)
-        if set(value_words(claim.object)) <= set(value_words(text)) and predicates.is_quote(claim):
+    withdrawn = list(withdrawn)
+    text = without_context(quote, [claim.source_quote or "" for claim in withdrawn])
+    for claim in (claim for claim in withdrawn if claim.source_id == quote.source_id):
+        if text is None:
+            break
+        if predicates.is_quote(claim) and set(value_words(claim.object)) <= set(value_words(text)):
             return None
-        text = re.sub(rf"\b{re.escape(claim.object)}\b", "…", text, flags=re.IGNORECASE)
-    return text if text == quote.object or _says_something(text) else None
+        shorter = _without(claim.source_quote or "\0", text)
+        text = _without(claim.object, shorter if _says_something(shorter) else text)
+        if text == quote.object and shorter != text:
+            return None  # it is all that sentence, and its value cannot be picked out
+    return text if text == quote.object or (text and _says_something(text)) else None
 
 
-def without_context(quote: Claim, erased: Iterable[str]) -> str | None:
-    """As `redacted`, for a quote whose question or earlier sentence may be from an erased text."""
+def without_context(quote: Claim, gone: Iterable[str]) -> str | None:
+    """As `redacted`, for a quote whose question or earlier sentence has some of these texts."""
     said, context = predicates.parts_of(quote.object)
-    longest = max(context.split("…"), key=len).strip()
-    if not longest or not any(longest in one_line(text) for text in erased):
+    pieces = [piece.strip() for piece in re.split('[…"]', context) if len(terms(piece)) > 1]
+    texts = (text for text in map(one_line, gone) if len(text.split()) > 1) if pieces else ()
+    if not any(piece in text or text in piece for text in texts for piece in pieces):
         return quote.object
     return f'"{said}"' if _says_something(said) else None
+
+
+def _without(words: str, text: str) -> str:
+    return re.sub(rf"(?<!\w){re.escape(words)}(?!\w)", "…", text, flags=re.IGNORECASE)
 
 
 def _says_something(quote: str) -> bool:

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from datetime import datetime
 from uuid import UUID, uuid4
 
-from sqlalchemy import select
+from sqlalchemy import or_, select
 
 from app.database.models import Claim, Fact
 from app.database.models.enums import ClaimKind, Withdrawal
@@ -26,6 +26,9 @@ from app.memory.facts.writer import FactWriter, write_facts
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import Lock, ensure_dataset, find_dataset
 from app.text.predicates import is_quote
+
+# Later quotes are searched for the words of so many of a fact's sources.
+_QUOTES = 100
 
 
 async def create_fact(
@@ -113,17 +116,24 @@ async def _withdraw(writer: FactWriter, fact: Fact, reason: Withdrawal) -> list[
     for claim in claims:
         claim.withdrawn, claim.withdrawn_at = reason, clock.now()
     writer.touch(claims)
-    beside = select(Claim).where(
-        Claim.dataset_id == fact.dataset_id,
-        Claim.withdrawn.is_(None),
-        is_in(Claim.message_id, [claim.message_id for claim in claims if claim.message_id])
-        | is_in(Claim.note_id, [claim.note_id for claim in claims if claim.note_id]),
+    sources = {claim.source_id for claim in claims} - {None}
+    repeats = or_(
+        is_in(Claim.message_id, sources),
+        is_in(Claim.note_id, sources),
+        *(
+            Claim.object.contains(words, autoescape=True)
+            for words in {c.source_quote for c in claims[:_QUOTES]}
+            if words
+        ),
     )
-    # Deleting a quote says nothing against another quote of the same sentence, such as a request.
-    triples = [claim for claim in claims if not is_quote(claim)]
-    for quote in filter(is_quote, (await writer.session.scalars(beside)).all() if triples else ()):
+    others = select(Claim).where(
+        Claim.dataset_id == fact.dataset_id, Claim.withdrawn.is_(None), repeats
+    )
+    for quote in filter(is_quote, (await writer.session.scalars(others)).all() if sources else ()):
+        # Deleting a quote says nothing against another of the same sentence, such as a request.
+        gone = [c for c in claims if not (is_quote(c) and c.source_id == quote.source_id)]
         writer.touch([quote])
-        if text := redacted(quote, triples):
+        if text := redacted(quote, gone):
             redact(quote, text)
         else:
             quote.withdrawn, quote.withdrawn_at = reason, clock.now()

@@ -18,6 +18,7 @@ from app.memory.recall.schemas import Group, Profile, RecalledFact
 from app.memory.sources.documents import PASSAGES
 from app.text.cleaning import clip, one_line
 from app.text.predicates import is_quote
+from app.text.private import without_private
 from app.text.recalled import (
     CONSTRAINTS,
     CONTEXT_INTRO,
@@ -212,7 +213,8 @@ def _pack_profile(block: Block, profile: Profile, budget: _Budget, keeping: floa
     requests, shown = {fact.fact_id for fact in profile.requests}, set[UUID]()
     for item in in_turns(profile):
         if isinstance(item, NoteRead):
-            text = block.mask(f"{item.title}: {item.content}" if item.title else item.content)
+            content = without_private(item.content)
+            text = block.mask(f"{item.title}: {content}" if item.title else content)
             line = f"- [{item.created_at:%Y-%m-%d}] {clip(one_line(text), _PINNED_CHARS)}"
             if budget.buy([line], ["\n" + PINNED], keeping):
                 block.profile_lines.setdefault(PINNED, []).append(line)

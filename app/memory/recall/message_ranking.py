@@ -210,8 +210,14 @@ class _Layout:
         self.log_brevity = np.log(self.brevity)
         self.is_user = corpus.column("is_user") > 0
         self.hands_over = self.asks & np.append(self.is_user, False)[self.after]
-        follows_private = np.append(corpus.column("is_private") > 0, False)[self.before]
-        self.answers_private: Mask = follows_private & ~self.is_user
+        # All that comes before the user's next turn answers their last one.
+        in_order = np.arange(len(self.by_thread))
+        last_asked = np.maximum.accumulate(in_order * (self.is_user[self.by_thread] | starts))
+        self.answers_private: Mask = np.zeros(len(corpus), np.bool_)
+        self.answers_private[self.by_thread] = (
+            corpus.column("is_private")[self.by_thread][last_asked] > 0
+        )
+        self.answers_private &= ~self.is_user
         self.self_disclosure = corpus.column("self_disclosure").astype(np.float32)
         self.local_time = corpus.column("said") + corpus.column("offset") * 60
         self.order = corpus.column("said") + sequence * 1e-6

@@ -14,7 +14,10 @@ _PASSING = timedelta(days=60)
 _PLAN = timedelta(days=180)
 _PREGNANCY_WEEKS = 42
 _INFANT = re.compile(r"\b(?:days?|weeks?|months?)[- ]old\b", re.IGNORECASE)
-_GOING_ON = re.compile(r"(?:['’]m|\b(?:im|am|is|are)) \w+ing\b.* this \w+$", re.IGNORECASE)
+_GOING_ON = re.compile(
+    r"(?:['’]m|\b(?:im|am|is|are)) (?!start|begin|switch|mov|join|going|try)\w+ing\b.* this \w+$",
+    re.IGNORECASE,
+)
 _FOR_A_WHILE = re.compile(r"(?:until|till?|through) |for (?:the |another )", re.IGNORECASE)
 
 
@@ -34,14 +37,12 @@ def _is_passing(clause: Clause, sentence: Sentence, today: date) -> bool:
         and (_FOR_A_WHILE.match(said, each.start) or _GOING_ON.search(said[: each.end]))
         for each in time_phrases(said, today, "future")
     )
-    passes = (
-        clause.topic is Topic.PASSING or has_an_end or PREGNANT.search(said) or _INFANT.search(said)
-    )
-    return (
-        bool(passes)
-        and clause.act in (Act.FACT, Act.CONSTRAINT)
-        and not ALLERGY.search(sentence.text)
-    )
+    # "Since I was pregnant" tells of something else, which lasts.
+    is_now = clause.topic is not Topic.MEDICATION and not re.search(r"\b(?:since|when|was)\b", said)
+    is_a_stage = is_now and (PREGNANT.search(said) or _INFANT.search(said))
+    passes = clause.topic is Topic.PASSING or has_an_end or is_a_stage
+    is_state = clause.act in (Act.FACT, Act.CONSTRAINT)
+    return bool(passes) and is_state and not ALLERGY.search(sentence.text)
 
 
 def _last_day(text: str, today: date, *, is_plan: bool) -> date:

@@ -282,7 +282,11 @@ def _values(text: str, frame: Frame, clauses: Sequence[Clause]) -> list[str]:
 def _is_value(text: str, frame: Frame) -> bool:
     words = text.lower().split()
     joining = (STOP_WORDS - _IN_VALUES) | _NEVER_IN_VALUES
-    if len(words) > _VALUE_WORDS or not joining.isdisjoint(words) or re.search('[?"“]', text):
+    if (
+        not 0 < len(words) <= _VALUE_WORDS
+        or not joining.isdisjoint(words)
+        or re.search('[?"“]', text)
+    ):
         return False
     if frame.value_type == "PLACE":
         # "We moved to Postgres" and "I live in denial" are no homes.

@@ -16,10 +16,10 @@ from app.text.terms import mentions, terms
 
 _SLIP_WORDS = 14
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
-_MEANT = re.compile(
-    r"(?:\bi meant:?|\bit['’]?s|\btypo:|^\*) ?(?P<value>[\w-]+(?: (?-i:[A-Z])\w+)?)(?:[,.!]|$)",
-    re.IGNORECASE,
-)
+_VALUE = r"(?P<value>[\w-]+(?: (?-i:[A-Z])\w+)?)(?:[,.!]|$)"
+_MEANT = re.compile(rf"(?:\bi meant:?|\bit['’]?s|\btypo:|^\*) ?{_VALUE}", re.IGNORECASE)
+# Without one of these, "sorry, it's urgent" is a correction only if the tagger finds a fact in it.
+_OUTRIGHT = re.compile(r"\b(?:i meant|misread)\b|\btypo:|^\*", re.IGNORECASE)
 _NOT = re.compile(r"\bnot (\w+)", re.IGNORECASE)
 
 
@@ -90,11 +90,12 @@ def _wrong_value(fact: KnownFact, turn: Sentence, finder: ChangeFinder) -> str |
     called_wrong = [*_NOT.findall(turn.text), *(old for c in turn.clauses for old in c.old_values)]
     if named := [old for old in called_wrong if terms(old) and mentions(fact.object, old)]:
         return named[0]
+    if not (turn.clauses or _OUTRIGHT.search(turn.text)):
+        return None
     candidates: Sequence[str] = [fact.object]
     if _NUMBER.search(turn.text):
-        candidates = _NUMBER.findall(fact.object)
-    elif not (turn.clauses or (_MEANT.search(turn.text) and not predicates.is_quote(fact))):
-        return None
+        is_bare = re.search(r"\d ?(?:mg|mcg|ml|milligrams)?(?:[,.!]|$| sorry| i )", turn.text, re.I)
+        candidates = _NUMBER.findall(fact.object) if is_bare else []
     elif predicates.is_quote(fact):
         marked = [
             each for c in finder.clauses_of(fact) for each in (*c.who, *c.values) if terms(each)

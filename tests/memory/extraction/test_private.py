@@ -21,6 +21,7 @@ async def test_neither_it_nor_the_reply_is_in_a_later_block(api, text, reply_apa
     await api.add(thread, text)
     if reply_apart:
         await api.flush()
+    await api.add(thread, "Let me look that up.", role="assistant")
     await api.add(thread, REPLY, role="assistant")
     await api.add(thread, "How much sugar is in my meals?")
     await api.flush()
@@ -46,6 +47,8 @@ async def test_it_does_not_go_to_a_provider(gemini, model):
         "What does off the record mean in journalism?",
         "I don't remember this error from before.",
         "Don't save this file to disk.",
+        "I'm allergic to penicillin, don't remember what I took last time",
+        "I take warfarin but don't remember that dose",
         "The field is <b>private</b>.",
     ],
 )

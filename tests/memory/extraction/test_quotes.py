@@ -151,3 +151,11 @@ async def test_erasing_the_sentence_that_a_quote_leans_on_leaves_the_quote_s_own
     await api.flush()
     assert await api.service.tables_containing("my mom is here") == []
     assert await api.profile() == ['user said "shes on dialysis so no brine"']
+
+
+async def test_deleting_a_fact_takes_it_out_of_the_quote_that_leans_on_it(api):
+    await api.chat("My son has had epilepsy for years.", "He needs his Keppra, 200mg, with food")
+    [illness] = [each for each in await api.facts() if "Keppra" not in each["object"]]
+    assert str(await api.triples()).count("epilepsy") == 2
+    await api.call("DELETE", api.path("semantic", f"/facts/{illness['factId']}"))
+    assert await api.triples() == ['user said "he needs his keppra, 200mg, with food"']

@@ -26,6 +26,19 @@ async def test_a_passing_state_ends_by_itself(api, text, last_day):
     assert await api.triples() == await api.profile() == ["user lives in oslo"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I've been on warfarin for the past two weeks",
+        "My daughter has had epilepsy since she was 3 months old",
+        "I've been on insulin since I was pregnant",
+    ],
+)
+async def test_a_time_at_which_it_began_does_not_end_it(api, text):
+    await api.chat(text, at=SAID)
+    assert await api.profile()
+
+
 async def test_the_home_outlasts_a_stay_that_a_model_calls_a_home(gemini, model):
     stay = "I'm living in Lisbon for the next two weeks."
     model.scripts["digest"] = [
