@@ -53,7 +53,7 @@ async def import_documents(
             local_actor(), lambda done, total: progress.update(bar, completed=done, total=total)
         )
     for name in report.unsupported:
-        terminal.print(f"Passed over {name}: it is not a PDF, DOCX, HTML, Markdown or text file.")
+        terminal.print(f"Passed over {name}: it is not in a format of documents.")
     for line in (*report.warnings, *report.failed.values()):
         terminal.print(line)
     print(

@@ -173,8 +173,8 @@ def import_(
     file: Annotated[
         Path,
         typer.Argument(
-            help="PDF, DOCX, HTML, JSON, JSON Lines, CSV, Markdown, text, a zip, or a folder of "
-            "documents or transcripts."
+            help="PDF, DOCX, PPTX, XLSX, ODT, RTF, HTML, JSON, JSON Lines, CSV, Markdown, text, "
+            "a zip, or a folder of documents or transcripts."
         ),
     ],
     dataset: Annotated[str | None, typer.Option(help=_WHOSE)] = None,

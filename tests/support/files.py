@@ -10,9 +10,11 @@ from app.memory.documents.parsing.document import parse_document
 
 NAMESPACES = (
     'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" '
-    'xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
+    'xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006" '
+    'xmlns:m="http://schemas.openxmlformats.org/officeDocument/2006/math"'
 )
 _LINK = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/"
+_LINKS = "http://schemas.openxmlformats.org/package/2006/relationships"
 
 
 def parsed(name, content, content_type=None):
@@ -66,12 +68,15 @@ def archive(files):
     return buffer.getvalue()
 
 
-def docx(body, prologue="", **parts):
-    """`parts` holds the inner XML of "styles", "numbering", "footnotes" and so on."""
+def docx(body, prologue="", files=(), **parts):
+    """`parts` holds the inner XML of "styles", "numbering" and so on. `files` are empty."""
 
     def links(targets):
-        each = (f'<Relationship Type="{_LINK}{kind}" Target="{to}"/>' for kind, to in targets)
-        return f"<Relationships>{''.join(each)}</Relationships>"
+        each = (
+            f'<Relationship Id="{kind}" Type="{_LINK}{kind}" Target="{to}"/>'
+            for kind, to in targets
+        )
+        return f'<Relationships xmlns="{_LINKS}">{"".join(each)}</Relationships>'
 
     document = f"{prologue}<w:document {NAMESPACES}><w:body>{body}</w:body></w:document>"
     return archive(
@@ -82,4 +87,5 @@ def docx(body, prologue="", **parts):
             "word/_rels/document.xml.rels": links((kind, f"{kind}.xml") for kind in parts),
         }
         | {f"word/{k}.xml": f"<w:{k} {NAMESPACES}>{xml}</w:{k}>" for k, xml in parts.items()}
+        | dict.fromkeys(files, "")
     )

@@ -2,10 +2,10 @@ import io
 
 import pytest
 
-from app.transfer.importing.files import _SAMPLE_BYTES, Member
+from app.text.decoding import _SAMPLE_BYTES, open_text
 from tests.transfer.uploading import upload
 
-ASSUMED = "The file is not UTF-8, so it was read as Windows-1252."
+ASSUMED = "The file is not UTF-8, so it was read as cp1252."
 
 
 def table(text, after_bytes=0):
@@ -50,6 +50,13 @@ async def test_a_named_encoding_is_used_and_nothing_is_assumed(api, encoding, te
     assert await imported(api, table(text).encode(encoding), encoding=encoding) == (text, [])
 
 
+@pytest.mark.parametrize(("encoding", "text"), [("gbk", "十四天内可以退货"), ("cp1251", "Привет")])
+async def test_another_common_encoding_is_told_and_reported(api, encoding, text):
+    stored, [assumption] = await imported(api, table(text).encode(encoding))
+    assert stored == text
+    assert "not UTF-8" in assumption
+
+
 @pytest.mark.parametrize("actual", ["utf-8-sig", "utf-16", "utf-32"])
 async def test_a_bom_comes_before_a_named_encoding(api, actual):
     assert await imported(api, table("Café").encode(actual), encoding="cp1252") == ("Café", [])
@@ -67,4 +74,4 @@ async def test_a_file_that_changes_its_encoding_is_refused_whole(api):
 
 def test_a_character_across_the_end_of_the_sample_is_still_utf_8():
     data = b"a" * (2**18 - 1) + "é".encode()
-    assert Member("late.txt", False, lambda: io.BytesIO(data)).encoding(None) == "utf-8"
+    assert open_text(io.BytesIO(data)).encoding == "utf-8"

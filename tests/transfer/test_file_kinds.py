@@ -100,7 +100,7 @@ async def test_text_with_control_codes_is_still_text(plain):
     ("content", "flag"),
     [
         (table("hi", day="01/02/2024").encode(), "--date-order"),
-        (table("こんにちは、元気").encode("shift_jis"), "--encoding"),
+        (table("こんにちは、元気").encode() + b"\xff", "--encoding"),
     ],
 )
 async def test_only_the_command_line_names_a_flag(plain, shell, new_database, content, flag):

@@ -160,7 +160,7 @@ async def test_bad_records_are_reported_by_position_and_never_dropped_silently(a
         ("a.png", b"\x89PNG\r\n\x1a\n\x81\x00", "not JSON, CSV"),
         (
             "a.csv",
-            "role,content\nuser,こんにちは、元気".encode("shift_jis"),
+            "role,content\nuser,こんにちは、元気".encode() + b"\xff",
             "Name its encoding, or",
         ),
         ("a.json", '{"format": "memshelf", "version": 99, "threads": []}', "Upgrade"),

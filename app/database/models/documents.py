@@ -27,6 +27,8 @@ class Document(DatasetRow):
     size: Mapped[int] = mapped_column(BigInteger)
     sha256: Mapped[str]
     content_type: Mapped[str | None]
+    # The `PARSER_VERSION` that read it. Null if that is not known, as after an import.
+    parser_version: Mapped[int | None]
     # A digest of the path of the folder that it was imported from, which may remove it again.
     folder: Mapped[str | None]
     meta: Mapped[Json | None] = mapped_column("metadata")

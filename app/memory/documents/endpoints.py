@@ -57,7 +57,10 @@ async def put_document(
     runtime: RuntimeDep,
     audit: AuditDetails,
 ) -> schemas.DocumentSaved:
-    """The body is a PDF, DOCX, HTML, Markdown or text file. Replacing a document gives 200."""
+    """The body is a PDF, DOCX, PPTX, XLSX, ODT, RTF, HTML, Markdown or text file.
+
+    Replacing a document gives 200.
+    """
     content_type = request.headers.get("content-type", "")[:200] or None
     if content_type and content_type.lower().startswith("multipart/"):
         raise BadRequest(

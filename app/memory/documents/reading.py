@@ -10,6 +10,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import Any
 
 import psutil
 
@@ -80,10 +81,12 @@ async def _read_in_process(request: bytes, body: bytes) -> ReadDocument:
                 raise too_large(f"takes more than {MAX_MEMORY_BYTES // 2**20} MB of memory to read")
     finally:
         process.kill()
-    outcome = reply.result()
-    if isinstance(outcome, ReadDocument):
-        return outcome
-    raise outcome or _failure(process.returncode)
+    # No local may hold the error: its traceback would then keep the file alive, in a cycle.
+    if (outcome := reply.result()) is None:
+        raise _failure(process.returncode)
+    if isinstance(outcome, dict):
+        raise Refusal(**outcome)
+    return outcome
 
 
 def _start() -> subprocess.Popen[bytes]:
@@ -104,19 +107,20 @@ def _start() -> subprocess.Popen[bytes]:
 
 def _exchange(
     process: subprocess.Popen[bytes], request: bytes, body: bytes
-) -> ReadDocument | Refusal | None:
-    """None if the process did not finish. A line at a time, so that other threads get turns."""
+) -> ReadDocument | dict[str, Any] | None:
+    """The fields of a refusal, or None if the process did not finish."""
     assert process.stdin
     assert process.stdout
     with process:
         with suppress(BrokenPipeError), process.stdin:
             process.stdin.writelines([request, body])
+        # A line at a time, so that other threads get turns.
         lines = [json.loads(line) for line in process.stdout if line.endswith(b"\n")]
     if process.returncode:
         return None
     first, *rest = lines
     if "code" in first:
-        return Refusal(**first)
+        return dict(first)
     passages = [ReadPassage(tuple(headings), page, text) for headings, page, text in rest]
     return ReadDocument(**first | {"passages": passages})
 

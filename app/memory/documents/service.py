@@ -26,6 +26,9 @@ from app.runtime import Caller, Runtime
 from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef, Lock, ensure_dataset, find_dataset
 
+# Raise it when files are read differently, so that putting the same bytes again reads them anew.
+PARSER_VERSION = 2
+
 
 @dataclass(frozen=True)
 class Upload:
@@ -62,6 +65,7 @@ async def put_document(
         document.passage_count, document.warnings = len(rows), read.warnings
         document.size, document.sha256 = len(upload.body), sha256
         document.content_type, document.updated_at = upload.content_type, now
+        document.parser_version = PARSER_VERSION
         _label(document, upload)
         session.add(document)
         await session.flush()
@@ -77,7 +81,11 @@ async def _put_unchanged(
         if not (dataset := await find_dataset(session, caller, dataset_name, Lock.SHARED)):
             return None
         same = select(Document).filter_by(
-            dataset_id=dataset.id, name=upload.name, sha256=sha256, content_type=upload.content_type
+            dataset_id=dataset.id,
+            name=upload.name,
+            sha256=sha256,
+            content_type=upload.content_type,
+            parser_version=PARSER_VERSION,
         )
         if await session.scalar(same.with_only_columns(Document.id)) is None:
             return None

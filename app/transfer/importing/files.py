@@ -10,22 +10,20 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple, cast
 
 from app.kit.errors import Unavailable
-from app.text.encodings import MARKED, detect
+from app.text import decoding
 from app.transfer.importing.records import DOCUMENTS_HINT, NotText, UnreadableFile
 
-_SAMPLE_BYTES = 2**18
 _HEADER_BYTES = 2**13
 _CONVERSATIONS = re.compile(r"(?:.*/)?conversations(?:-\d+)?\.json", re.IGNORECASE)
 # OpenAI's privacy portal wraps the usual export in zips of this name, beside invoices and uploads.
 _PORTAL_ZIP = re.compile(r"(?:.*/)?conversations_[^/]*\.zip", re.IGNORECASE)
 _ZIP = re.compile(r".*\.zip", re.IGNORECASE)
-_WORD = re.compile(r"word/document\d*\.xml")
+_OFFICE = re.compile(r"word/document\d*\.xml|xl/workbook\.xml|ppt/presentation\.xml|content\.xml")
 _READABLE = re.compile(r".*\.(?:json|jsonl|ndjson|csv|tsv|md|markdown|txt)", re.IGNORECASE)
 
 
@@ -38,26 +36,15 @@ class Member:
     archived: bool
     open_binary: Callable[[], IO[bytes]]
 
-    def encoding(self, named: str | None) -> str:
-        """Judged by its first block that is not ASCII, since a file may be too large to hold."""
-        with self.opened() as binary:
-            blocks = iter(partial(binary.read, _SAMPLE_BYTES), b"")
-            first = next(blocks, b"")
-            sample = next((block for block in chain([first], blocks) if not block.isascii()), first)
-            sample += binary.read(4)  # its one character may lie across its end
-        found = detect(sample)["encoding"]
-        return found if found in MARKED else named or found or "utf-8"
-
     def binary_type(self) -> str | None:
         """Its MIME type, unless it looks like text."""
         with self.opened() as binary:
-            found = detect(binary.read(_HEADER_BYTES))
-        return None if found["encoding"] else found["mime_type"]
+            return decoding.binary_type(binary.read(_HEADER_BYTES))
 
     @contextmanager
-    def open_text(self, encoding: str) -> Iterator[io.TextIOWrapper]:
+    def open_text(self, declared: str | None) -> Iterator[io.TextIOWrapper]:
         with self.opened() as binary:
-            yield io.TextIOWrapper(binary, encoding, newline="")
+            yield decoding.open_text(binary, declared)
 
     @contextmanager
     def opened(self) -> Iterator[IO[bytes]]:
@@ -93,7 +80,7 @@ def members(path: Path, name: str, max_bytes: int) -> Iterator[tuple[list[Member
     elif magic.startswith(b"PK\x03\x04"):
         with ExitStack() as stack:
             entries = _entries(stack, path)
-            if _named(entries, _WORD):
+            if _named(entries, _OFFICE):
                 raise NotText(name)
             if inner := _inner_zips(entries):
                 if sum(entry.size for entry in inner) > max_bytes:

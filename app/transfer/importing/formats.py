@@ -52,10 +52,8 @@ class ImportFile:
             raise
 
     def _read_text(self, member: Member) -> Iterator[Record]:
-        if member.name not in self.encodings:
-            self.encodings[member.name] = member.encoding(self.encoding)
-        encoding = self.encodings[member.name]
-        with member.open_text(encoding) as file:
+        with member.open_text(self.encodings.get(member.name, self.encoding)) as file:
+            encoding = self.encodings[member.name] = file.encoding
             head = file.read(_HEAD_CHARS)
         lines = head.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         filled = [line.strip() for line in lines[:1000] if line.strip()]

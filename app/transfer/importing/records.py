@@ -19,7 +19,7 @@ HEADINGS = "headings"
 MEM0_SOURCE = "mem0"
 MEM0_SHARED = "mem0:shared"
 DOCUMENTS_HINT = (
-    "A PDF, DOCX or HTML file is a document: PUT it to "
+    "A PDF, office or HTML file is a document: PUT it to "
     "/v1/memory/documents/datasets/{dataset}/documents/{name}, or run: "
     "memshelf import FILE --format document"
 )

@@ -133,14 +133,17 @@ def _check(
             outline = _count(_screened(upload, policy, dataset, options), report)
         except UnicodeError as error:
             raise UnreadableFile(
-                f"The file is not {upload.encoding or 'UTF-8, UTF-16 or Windows-1252'} throughout. "
+                f"The file is not {[*upload.encodings.values()][-1]} throughout. "
                 "Name its encoding, or save it as UTF-8.",
                 option="encoding",
             ) from error
         times = upload.times
         if not (times.met_ambiguous and times.order is None and len(times.evidence) == 1):
-            if not upload.encoding and "cp1252" in upload.encodings.values():
-                report.assumptions.append("The file is not UTF-8, so it was read as Windows-1252.")
+            report.assumptions += [
+                f"The file is not UTF-8, so it was read as {encoding}."
+                for encoding in dict.fromkeys(upload.encodings.values())
+                if not (upload.encoding or encoding.startswith("utf"))
+            ]
             return report, outline
         [times.order] = times.evidence
         first = "day" if times.order == "dmy" else "month"

@@ -10,7 +10,7 @@ from app.kit.errors import Unavailable
 from app.kit.slots import current_tenant
 from app.memory.documents import reading
 from app.memory.documents.reading import ReadPassage, UnreadableDocument, read_document
-from tests.support.files import Pdf
+from tests.support.files import Pdf, archive, docx
 from tests.support.service import eventually
 
 # It takes many seconds, and far longer than any test lets it run.
@@ -94,8 +94,53 @@ async def test_a_reader_has_no_credentials_and_its_death_is_an_error(
 
 def test_a_reader_loads_none_of_the_servers_libraries():
     modules = ", ".join(
-        f"app.memory.documents.parsing.{name}" for name in ("__main__", "pdf", "docx", "markdown")
+        f"app.memory.documents.parsing.{name}"
+        for name in ("__main__", "pdf", "office.document", "markdown")
     )
     script = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"pydantic", "sqlalchemy", "numpy", "asyncio", "app.kit"}.intersection(loaded)
+
+
+async def test_reading_makes_no_connection():
+    """Each file points at a server of our own, in every way that its format has."""
+    calls = []
+    server = await asyncio.start_server(lambda *_: calls.append(1), "127.0.0.1", 0)
+    url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/a"
+    pdf = Pdf()
+    pdf.paragraph("Hello.")
+    pdf.link(72, 72, 50, 12, url)
+    pdf.add_page()
+    pdf.scan()
+    linked = f'<w:p><w:fldSimple w:instr="INCLUDEPICTURE {url}"/><w:r><w:t>Hello.</w:t></w:r></w:p>'
+    files = {
+        "a.pdf": pdf.file(),
+        "a.docx": docx(linked),
+        "a.rtf": rb"{\rtf1{\*\template %b}Hello.}" % url.encode(),
+        "a.html": f"<link rel=stylesheet href={url}><img src={url}>Hello.".encode(),
+        "a.md": f"![]({url})\n\nHello.".encode(),
+    }
+    async with server:
+        for name, body in files.items():
+            assert "Hello." in (await read_document(name, body, None)).passages[-1].text
+        entity = f'<!DOCTYPE d SYSTEM "{url}"><d/>'
+        with pytest.raises(UnreadableDocument):
+            await read_document("a.odt", archive({"content.xml": entity}), None)
+    assert calls == []
+
+
+def test_no_library_that_reads_a_file_opens_a_socket():
+    """anydoc and pdf-inspector each have an option for OCR that would."""
+    script = (
+        "import sys; from app.memory.documents.parsing.document import parse_document\n"
+        "sys.addaudithook(lambda name, _: name.startswith(('socket', 'urllib')) and print(name))\n"
+        "print(parse_document('a', sys.stdin.buffer.read(), None).format)"
+    )
+    pdf = Pdf()
+    pdf.paragraph("Hello.")
+    pdf.add_page()
+    pdf.scan()
+    pictured = docx("<w:p><w:r><w:t>Hi</w:t></w:r></w:p>", files=["word/media/a.png"])
+    for format_, body in (("pdf", pdf.file()), ("docx", pictured)):
+        said = subprocess.check_output([sys.executable, "-c", script], input=body)
+        assert said.decode().split() == [format_]

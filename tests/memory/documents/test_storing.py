@@ -1,5 +1,7 @@
 import asyncio
+import gc
 import json
+import tracemalloc
 
 import pytest
 
@@ -118,6 +120,31 @@ async def test_the_same_file_is_not_read_again_but_takes_new_metadata(plain, mon
         assert (await put(plain, status=200, metadata={"v": 2}))["document"]["metadata"] == {"v": 2}
     assert (await put(plain, body=EDITED, status=200))["document"]["metadata"] == {"v": 2}
     assert (await put(plain, body=EDITED, status=200, metadata={}))["document"]["metadata"] is None
+
+
+async def test_the_same_bytes_are_read_anew_by_a_later_parser(plain, monkeypatch):
+    async def as_it_was_read(name, body, content_type):
+        return ReadDocument("markdown", None, None, [ReadPassage((), None, "50 g")])
+
+    with monkeypatch.context() as patch:
+        patch.setattr(documents, "read_document", as_it_was_read)
+        patch.setattr(documents, "PARSER_VERSION", None)
+        await put(plain, body="50 µg")
+    assert counts(await put(plain, body="50 µg", status=200)) == (1, 0, 1)
+
+
+async def test_a_refused_file_leaves_memory_at_once(plain):
+    body = b"%PDF-1.7\n" + bytes(8 * 2**20)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for _ in range(4):
+            await put(plain, "scan.pdf", body, status=400)
+        held = tracemalloc.take_snapshot().statistics("filename")
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert sum(each.size for each in held if "pathlib" in str(each)) < len(body)
 
 
 async def test_the_same_bytes_as_another_type_are_read_again(plain):

@@ -1,5 +1,6 @@
 """From a file's bytes to its passages."""
 
+import io
 import re
 from importlib import import_module
 
@@ -8,56 +9,66 @@ from app.memory.documents.parsing.blocks import Heading, Parsed
 from app.memory.documents.parsing.limits import MAX_CHARS, MAX_PASSAGES
 from app.memory.documents.parsing.passages import as_heading, passages_of
 from app.memory.documents.parsing.results import (
-    Format,
     ReadDocument,
     ReadPassage,
     Refusal,
-    damaged,
     too_large,
     too_long,
-    unsupported,
 )
 from app.text.cleaning import clean_text
-from app.text.encodings import MARKED, detect
+from app.text.decoding import binary_type, open_text
 
 _LINE_END = re.compile(r"\r\n?")
-# As in a browser, Latin-1 stands for Windows-1252, and UTF-16 is not believed of other bytes.
-_MEANS_THE_DEFAULT = re.compile(r"|iso[-_]?8859-1|latin-?1|(?:us-)?ascii|utf-?16.*|unicode", re.I)
-_DECLARED = re.compile(rb"<(?:meta[^<>]*charset|\?xml[^<>]*encoding)\s*=\s*[\"']?([\w-]+)", re.I)
+# Programs give these by default, whatever the bytes are.
+_SAYS_NOTHING = re.compile(r"iso[-_]?8859-1|latin-?1|(?:us-)?ascii|utf.*|unicode")
+# What a reader puts for a character that it cannot tell, and codes that only one font can draw.
+_UNREADABLE = re.compile("[\ufffd\ue000-\uf8ff]")
 
 
 def parse_document(name: str, body: bytes, content_type: str | None) -> ReadDocument:
-    content: bytes | str = body
-    if not (format_ := formats.binary_format(body)):
-        named = formats.named_format(name, content_type)
-        content = _decode(body, named, content_type)
-        if not content.strip():
-            raise _empty()
-        format_ = formats.text_format(content, named)
-        if format_ != "html" and len(content) > MAX_CHARS:
+    """Each format's library is loaded only for a file that needs it."""
+    parsed: Parsed
+    if (format_ := formats.binary_format(name, body)) == "pdf":
+        parsed = import_module(f"{__package__}.pdf").parse(body)
+    elif format_:
+        parsed = import_module(f"{__package__}.office.document").parse(body, format_)
+    else:
+        text = _text(name, body, content_type)
+        format_ = formats.text_format(name, text, content_type)
+        if format_ != "html" and len(text) > MAX_CHARS:
             raise too_long()
-    # Each format's library is loaded only for a file that needs it.
-    parsed: Parsed = import_module(f"{__package__}.{format_}").parse(content)
-    return ReadDocument(format_, _title(parsed), parsed.pages, _passages(parsed), parsed.warnings)
+        parsed = import_module(f"{__package__}.{format_}").parse(text)
+    passages = _passages(parsed)
+    warnings = parsed.warnings + _of_unreadable(passages)
+    return ReadDocument(format_, _title(parsed), parsed.pages, passages, warnings)
 
 
-def _decode(body: bytes, named: Format | None, content_type: str | None) -> str:
-    found = detect(body)
-    if not (encoding := found["encoding"]):
-        if named in ("pdf", "docx") and found["mime_type"] == "application/octet-stream":
-            raise damaged(f"it does not begin as a {named.upper()} file does")
-        raise unsupported(f"not a document ({found['mime_type']})")
-    if encoding not in (*MARKED, "utf-8"):
-        in_page = _DECLARED.search(body, 0, 4096) if named in ("html", None) else None
-        charset = formats.parse_content_type(content_type).get_content_charset()
-        declared = charset or (in_page[1].decode() if in_page else "")
-        encoding = encoding if _MEANS_THE_DEFAULT.fullmatch(declared) else declared
+def _text(name: str, body: bytes, content_type: str | None) -> str:
+    if mime_type := binary_type(body):
+        raise formats.not_text(name, mime_type)
+    charset = formats.parse_content_type(content_type).get_content_charset("")
+    declared = None if _SAYS_NOTHING.fullmatch(charset) else charset
     try:
-        return _LINE_END.sub("\n", clean_text(body.decode(encoding)))
+        text = open_text(io.BytesIO(body), declared, errors="replace").read()
     except (LookupError, ValueError):
-        raise Refusal(
-            "document_damaged", f"cannot be read as {encoding[:40]} text. Save it as UTF-8."
-        ) from None
+        reason = f"cannot be read as {charset[:40]} text. Save it as UTF-8."
+        raise Refusal("document_damaged", reason) from None
+    if not text.strip():
+        raise _empty()
+    return _LINE_END.sub("\n", clean_text(text))
+
+
+def _of_unreadable(passages: list[ReadPassage]) -> list[str]:
+    places = [
+        (each.text, at.start()) for each in passages for at in _UNREADABLE.finditer(each.text)
+    ]
+    if not places:
+        return []
+    text, at = places[0]
+    around = " ".join(text[max(0, at - 30) : at + 30].split())
+    return [
+        f'{len(places):,} character(s) or icon(s) could not be read. The first is in "{around}".'
+    ]
 
 
 def _passages(parsed: Parsed) -> list[ReadPassage]:

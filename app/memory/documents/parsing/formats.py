@@ -4,11 +4,17 @@ import re
 from email.message import Message
 from pathlib import PurePosixPath
 
-from app.memory.documents.parsing.results import Format, damaged, encrypted, unsupported
+import anydoc
+
+from app.memory.documents.parsing.results import Format, Refusal, damaged, encrypted, unsupported
 
 FORMATS_BY_SUFFIX: dict[str, Format] = {
     ".pdf": "pdf",
     ".docx": "docx",
+    ".pptx": "pptx",
+    ".xlsx": "xlsx",
+    ".odt": "odt",
+    ".rtf": "rtf",
     ".html": "html",
     ".htm": "html",
     ".xhtml": "html",
@@ -28,14 +34,15 @@ _BY_CONTENT_TYPE: dict[str, Format] = {
     "text/x-markdown": "markdown",
 }
 _OFFICE_CONTAINER = bytes.fromhex("d0cf11e0a1b11ae1")
+_OTHER_ARCHIVES = ("epub", "ods", "odp")
 _PDF = re.compile(rb"%PDF-\d")
 _PROLOGUE = r"\s*+(?:<\?xml[^>]*>\s*+)?(?:(?><!--.*?-->)\s*+)*+"
 _HTML = re.compile(_PROLOGUE + r"<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.DOTALL)
 _TAG_FIRST = re.compile(_PROLOGUE + r"<(?:h[1-6]|p|div|table|ul|article|section|main)[\s>]", re.I)
-_MARKDOWN_HEADING = re.compile(r"^#{1,6} \S.*\n\n", re.MULTILINE)
+_TAG = re.compile(r"</[a-z]\w*>|<(?:br|p|li|img)\b", re.IGNORECASE)
+_MARKDOWN_HEADING = re.compile(r"\A\s*#{1,6} \S|^#{1,6} \S.*\n\n", re.MULTILINE)
 # Text, but not for people to read.
 _OTHER_MARKUP = {
-    "an RTF file": re.compile(r"\{\\rtf"),
     "a PostScript file": re.compile(r"%!PS"),
     "an SVG picture": re.compile(_PROLOGUE + r"<(?:!DOCTYPE )?svg\b", re.DOTALL),
     "a web archive or an email": re.compile(
@@ -43,6 +50,7 @@ _OTHER_MARKUP = {
     ),
 }
 _HEAD_CHARS = 8192
+_TEXT_FORMATS = ("html", "markdown", "text")
 
 
 def parse_content_type(content_type: str | None) -> Message:
@@ -51,14 +59,7 @@ def parse_content_type(content_type: str | None) -> Message:
     return header
 
 
-def named_format(name: str, content_type: str | None) -> Format | None:
-    by_name = FORMATS_BY_SUFFIX.get(PurePosixPath(name).suffix.lower())
-    return by_name or _BY_CONTENT_TYPE.get(parse_content_type(content_type).get_content_type())
-
-
-def binary_format(body: bytes) -> Format | None:
-    if body.startswith(b"PK\x03\x04"):
-        return "docx"
+def binary_format(name: str, body: bytes) -> Format | None:
     # Viewers allow a little before the signature, but so does text that merely mentions it.
     if _PDF.match(body) or (_PDF.search(body, 0, 1024) and body.rstrip().endswith(b"%%EOF")):
         return "pdf"
@@ -66,20 +67,52 @@ def binary_format(body: bytes) -> Format | None:
         if "EncryptedPackage".encode("utf-16-le") in body:
             raise encrypted()
         raise unsupported("in an old Office format, such as .doc")
-    return None
+    if not body.startswith((b"PK\x03\x04", b"{\\rtf")):
+        return None
+    # An archive that cannot be told goes by its name, and its reader says what is wrong with it.
+    found = anydoc.format_from_bytes(body) or _suffix(name)[1:]
+    if (format_ := FORMATS_BY_SUFFIX.get(f".{found}")) in (None, "pdf", *_TEXT_FORMATS):
+        raise unsupported(
+            f"an {found.upper()} file" if found in _OTHER_ARCHIVES else "a ZIP archive"
+        )
+    return format_
 
 
-def text_format(text: str, named: Format | None) -> Format:
+def text_format(name: str, text: str, content_type: str | None) -> Format:
     head = text[:_HEAD_CHARS]
     if _HTML.match(head):
         return "html"
     for what, signature in _OTHER_MARKUP.items():
         if signature.match(head):
             raise unsupported(what)
-    if named in ("pdf", "docx"):
-        raise damaged(f"it does not begin as a {named.upper()} file does")
-    if named:
+    named = FORMATS_BY_SUFFIX.get(_suffix(name))
+    declared = _BY_CONTENT_TYPE.get(parse_content_type(content_type).get_content_type())
+    if named in ("markdown", "text"):
         return named
+    # A document keeps its name when a file of another format replaces it.
+    if declared in ("markdown", "html"):
+        return declared
     if _TAG_FIRST.match(head):
         return "html"
-    return "markdown" if _MARKDOWN_HEADING.search(head) else "text"
+    if _MARKDOWN_HEADING.search(head):
+        return "markdown"
+    if named == "html":
+        return "html" if _TAG.search(text) else "markdown"
+    if (expected := named or declared) and not (content_type or "").startswith("text/plain"):
+        raise _not_as_named(expected)
+    return "text"
+
+
+def not_text(name: str, mime_type: str) -> Refusal:
+    named = FORMATS_BY_SUFFIX.get(_suffix(name))
+    if named and named not in _TEXT_FORMATS and mime_type == "application/octet-stream":
+        return _not_as_named(named)
+    return unsupported(f"not a document ({mime_type})")
+
+
+def _not_as_named(expected: Format) -> Refusal:
+    return damaged(f"it does not begin as a {expected.upper()} file does")
+
+
+def _suffix(name: str) -> str:
+    return PurePosixPath(name).suffix.lower()

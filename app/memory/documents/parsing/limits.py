@@ -1,7 +1,7 @@
 """The most that one document may be or take."""
 
 MAX_DOCUMENT_BYTES = 50 * 2**20
-# Of the XML in a DOCX. Its pictures are never unpacked.
+# Of the XML in an office file. Its pictures are never unpacked.
 MAX_UNPACKED_BYTES = 100 * 2**20
 MAX_PAGES = 3000
 MAX_CHARS = 10_000_000

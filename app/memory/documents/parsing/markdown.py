@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.token import Token
 
 from app.memory.documents.parsing import html
@@ -26,8 +27,35 @@ _SHOWN = ("subtitle", "description", "summary", "abstract")
 _ANCHOR = re.compile(r"\{#[\w-]+\}$")
 _EMBEDDED_FILE = re.compile(r"data:[\w/+.-]{1,80};base64,[\w+/=]+")
 _COMMENT_OUTSIDE_CODE = re.compile(r"(`[^`]*`)|<!--[^<>]*-->")
-_TAG_OUTSIDE_CODE = re.compile(r"(`[^`]*`)|</?(?:a|b|i|em|br|img|span|small|sup|code)\b[^<>]*>")
+_TAG_OUTSIDE_CODE = re.compile(r"(`[^`]*`)|</?(?:a|b|i|em|br|img|span|small|code)\b[^<>]*>")
 _SOFT_BREAK = re.compile(r"(?<!  )(?<!\\)\n")
+_OPENING_TAG = re.compile(r"<(?:(?P<tag>[a-z][\w-]*)[^<>]*>|!--|[?!])(?P<rest>.*)", re.IGNORECASE)
+_OPEN_ENDED = ("p", "div", "li", "td", "th", "details", "summary", "blockquote", "center")
+# Such a block runs to its closing mark, however far away that is.
+_RAW_ENDS = {tag: f"</{tag}>" for tag in ("script", "style", "pre", "textarea")} | {"": "-->"}
+
+
+def _html_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A line that only speaks of a tag is text: "<script> tags are not allowed"."""
+    at = state.bMarks[start] + state.tShift[start]
+    if opening := _OPENING_TAG.match(state.src, at, state.eMarks[start]):
+        tag, rest = (opening["tag"] or "").lower(), opening["rest"].lower()
+        if (
+            tag
+            and re.match(r"\s*[^\s<]", rest)
+            and f"</{tag}" not in rest
+            and tag not in _OPEN_ENDED
+        ):
+            return False
+        if closing := _RAW_ENDS.get(tag):
+            if closing not in state.env:
+                state.env[closing] = state.src.rfind(closing)
+            if state.env[closing] < at:
+                return False
+    return html_block(state, start, end, silent)
+
+
+_BLOCKS.block.ruler.at("html_block", _html_block, {"alt": ["paragraph", "reference", "blockquote"]})
 
 
 def parse(text: str) -> Parsed:

@@ -5,7 +5,8 @@ from typing import Literal
 
 from app.memory.documents.parsing.limits import MAX_CHARS
 
-Format = Literal["pdf", "docx", "html", "markdown", "text"]
+OfficeFormat = Literal["docx", "pptx", "xlsx", "odt", "rtf"]
+Format = Literal["pdf", OfficeFormat, "html", "markdown", "text"]
 RefusalCode = Literal[
     "document_scanned",
     "document_encrypted",
@@ -69,5 +70,6 @@ def scanned() -> Refusal:
 
 def unsupported(what: str) -> Refusal:
     return Refusal(
-        "unsupported_format", f"is {what}. Save it as PDF, DOCX, HTML, Markdown or text."
+        "unsupported_format",
+        f"is {what}. Save it as PDF, DOCX, PPTX, XLSX, ODT, RTF, HTML, Markdown or text.",
     )

@@ -1,10 +1,9 @@
 """Stores what a transcript has gained, under the ids that an import of all of it would give."""
 
-from collections.abc import Iterator
+import mmap
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -22,7 +21,7 @@ from app.transfer.importing.records import MessageRecord, Problem, UnreadableFil
 from app.transfer.importing.schemas import ImportReport
 from app.transfer.importing.storing import Storer
 from app.transfer.importing.times import TimeReader
-from app.transfer.importing.transcripts.reading import layout_of, read_lines
+from app.transfer.importing.transcripts.reading import layout_of, open_transcript, read_lines
 
 _BATCH_MESSAGES = 200
 
@@ -56,20 +55,16 @@ def _read(path: Path, offset: int) -> Gain:
     if (layout := layout_of(path)) is None:
         raise UnreadableFile(f"{path} is not a transcript that this version of Memshelf reads")
     whole = layout.header_lines is None or path.stat().st_size < offset
-    gain = Gain(0 if whole else offset)
-
-    def lines(file: IO[bytes]) -> Iterator[bytes]:
-        if gain.offset:
-            yield from islice(file, layout.header_lines)
-            file.seek(gain.offset)
-        for line in file:
-            gain.offset += len(line) * line.endswith(b"\n")
-            yield line
-
+    # What is written while we read is read again next time, and is then known.
+    with path.open("rb") as binary, mmap.mmap(binary.fileno(), 0, prot=mmap.PROT_READ) as mapped:
+        gain = Gain(mapped.rfind(b"\n") + 1)
     reader = MessageReader(TimeReader(ZoneInfo("UTC"), None), str(path))
-    with path.open("rb") as file:
-        texts = (line.decode(errors="replace") for line in lines(file))
-        for record in read_lines(texts, layout, reader):
+    with open_transcript(path) as file:
+        header = []
+        if offset and not whole:
+            header = list(islice(file, layout.header_lines))
+            file.seek(offset)
+        for record in read_lines(chain(header, file), layout, reader):
             if isinstance(record, MessageRecord):
                 gain.messages.append(record)
                 gain.outline.add(record)

@@ -8,6 +8,7 @@ from itertools import groupby, islice
 from pathlib import Path, PurePath
 from typing import IO
 
+from app.text.decoding import open_text
 from app.transfer.importing.fields import MessageReader
 from app.transfer.importing.json_stream import MAX_VALUE_CHARS
 from app.transfer.importing.records import Problem, Record, Skipped
@@ -16,7 +17,7 @@ from app.transfer.importing.transcripts.layouts import LAYOUTS, Layout, Session
 _LINES_TRIED = 50
 
 
-def recognise(lines: Iterable[str | bytes]) -> Layout | None:
+def recognise(lines: Iterable[str]) -> Layout | None:
     for line in islice(lines, _LINES_TRIED):
         with suppress(ValueError, RecursionError):
             if isinstance(item := json.loads(line), dict):
@@ -27,8 +28,13 @@ def recognise(lines: Iterable[str | bytes]) -> Layout | None:
 
 
 def layout_of(path: Path) -> Layout | None:
-    with path.open("rb") as file:
-        return recognise(iter(partial(file.readline, MAX_VALUE_CHARS), b""))
+    with open_transcript(path) as file:
+        return recognise(iter(partial(file.readline, MAX_VALUE_CHARS), ""))
+
+
+def open_transcript(path: Path) -> IO[str]:
+    """Its last character may be only half written."""
+    return open_text(path.open("rb"), "utf-8", errors="replace")
 
 
 def read_transcript(file: IO[str], layout: Layout, reader: MessageReader) -> Iterator[Record]:

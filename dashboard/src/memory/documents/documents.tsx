@@ -15,6 +15,10 @@ export const DOCUMENTS = "/v1/memory/documents/datasets/{dataset}/documents";
 const FORMATS: Record<Document["format"], string> = {
   pdf: "PDF",
   docx: "Word",
+  pptx: "PowerPoint",
+  xlsx: "Excel",
+  odt: "OpenDocument",
+  rtf: "RTF",
   html: "HTML",
   markdown: "Markdown",
   text: "Text",

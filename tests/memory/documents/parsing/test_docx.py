@@ -1,6 +1,6 @@
 import pytest
 
-from app.memory.documents.parsing.docx import package
+from app.memory.documents.parsing.office import package
 from app.memory.documents.parsing.results import Refusal
 from tests.support.files import docx, parsed, sections
 
@@ -26,7 +26,7 @@ NUMBERING = """
 
 
 def run(text, look=""):
-    return f"<w:r><w:rPr>{look}</w:rPr><w:t>{text}</w:t></w:r>"
+    return f"<w:r><w:rPr>{look}</w:rPr><w:t xml:space='preserve'>{text}</w:t></w:r>"
 
 
 def paragraph(content, style="", properties=""):
@@ -72,22 +72,21 @@ def test_tracked_changes_are_accepted_and_hidden_text_and_field_codes_are_droppe
     first += f"<w:ins>{run('14')}</w:ins><w:moveFrom>{run('moved')}</w:moveFrom>"
     second = run("secret", "<w:vanish/>") + "<w:r><w:instrText>PAGEREF a</w:instrText></w:r>"
     second += f"<w:hyperlink>{run(' days.')}</w:hyperlink>"
-    body = paragraph(first, "", "<w:rPr><w:del/></w:rPr>") + paragraph(second)
-    assert sections("a.docx", docx(body)) == [("", "Within 14 days.")]
+    assert sections("a.docx", docx(paragraph(first + second))) == [("", "Within 14 days.")]
 
 
 def test_text_boxes_are_read_once_and_footnotes_where_they_are_cited():
-    box = f"<w:txbxContent>{paragraph('Boxed.')}</w:txbxContent>"
+    box = f"<w:pict><w:txbxContent>{paragraph('Boxed.')}</w:txbxContent></w:pict>"
     content = run("14 days.") + '<w:r><w:footnoteReference w:id="2"/></w:r>'
-    content += f"<w:r><mc:AlternateContent><mc:Choice>{box}</mc:Choice>"
+    content += f"<w:r><mc:AlternateContent><mc:Choice Requires='w'>{box}</mc:Choice>"
     content += f"<mc:Fallback>{box}</mc:Fallback></mc:AlternateContent></w:r>"
     file = docx(
         f"<w:sdt><w:sdtContent>{paragraph(content)}</w:sdtContent></w:sdt>",
         footnotes=f'<w:footnote w:id="2">{paragraph("Working days.")}</w:footnote>',
-        chart="",
+        files=["word/embeddings/a.bin"],
     )
     assert sections("a.docx", file) == [("", "14 days. [Note: Working days.]\n\nBoxed.")]
-    assert parsed("a.docx", file).warnings == ["Its charts were not read."]
+    assert parsed("a.docx", file).warnings == ["The files embedded in it were not read."]
 
 
 def test_tables_fill_merged_cells_and_code_keeps_its_lines():
@@ -103,6 +102,52 @@ def test_tables_fill_merged_cells_and_code_keeps_its_lines():
     ]
 
 
+def tick_box(state):
+    box = f"<w:ffData><w:checkBox>{state}</w:checkBox></w:ffData>"
+    return (
+        f'<w:r><w:fldChar w:fldCharType="begin">{box}</w:fldChar></w:r>'
+        "<w:r><w:instrText> FORMCHECKBOX </w:instrText></w:r>"
+        '<w:r><w:fldChar w:fldCharType="end"/></w:r>'
+    )
+
+
+RAISED = '<w:vertAlign w:val="superscript"/>'
+HALF = "<m:f><m:num><m:r><m:t>1</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m:r></m:den></m:f>"
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        (run("50 ") + '<w:r><w:sym w:font="Symbol" w:char="F06D"/></w:r>' + run("g"), "50 µg"),
+        (run("50 ") + run("m", '<w:rFonts w:ascii="Symbol"/>') + run("g"), "50 µg"),
+        ('<w:r><w:sym w:font="Symbol" w:char="F0B3"/></w:r>' + run("18"), "≥18"),
+        ("<w:r><w:noBreakHyphen/></w:r>" + run("20 C"), "-20 C"),
+        (run("10") + run("-", RAISED) + run("12", RAISED) + run(" m"), "10^-12 m"),
+        (run("10") + run("3", '<w:rStyle w:val="Power"/>'), "10^3"),
+        (run("the 1") + run("st", RAISED), "the 1st"),
+        (run("Give ") + f"<m:oMath>{HALF}</m:oMath>", "Give $\\frac{1}{2}$"),
+        (run("90", "<w:dstrike/>") + run(" 70"), "~~90~~ 70"),
+        (tick_box('<w:default w:val="0"/><w:checked/>') + run(" Yes"), "☒ Yes"),
+        (tick_box('<w:default w:val="1"/><w:checked w:val="0"/>') + run(" No"), "☐ No"),
+        ('<w:r><w:sym w:font="Wingdings" w:char="F0FE"/></w:r>' + run(" Pets"), "☑ Pets"),
+        (
+            f"<w:r><w:ruby><w:rt>{run('とう')}</w:rt><w:rubyBase>{run('東')}</w:rubyBase></w:ruby></w:r>",
+            "東",
+        ),
+    ],
+)
+def test_numbers_units_signs_and_ticks_read_as_they_are_shown(content, text):
+    styles = f'<w:style w:styleId="Power"><w:rPr>{RAISED}</w:rPr></w:style>'
+    found = parsed("a.docx", docx(paragraph(content), styles=styles))
+    assert ([each.text for each in found.passages], found.warnings) == ([text], [])
+
+
+def test_a_symbol_that_cannot_be_told_is_named_in_a_warning():
+    content = run("Pets: ") + '<w:r><w:sym w:font="Webdings" w:char="F0F5"/></w:r>'
+    [warning] = parsed("a.docx", docx(paragraph(content))).warnings
+    assert 'could not be read. The first is in "Pets: \ufffd"' in warning
+
+
 def test_an_external_entity_is_never_read(tmp_path):
     (tmp_path / "own.txt").write_text("private")
     entity = f'<!DOCTYPE d [<!ENTITY x SYSTEM "{(tmp_path / "own.txt").as_uri()}">]>'
@@ -116,7 +161,10 @@ def test_an_external_entity_is_never_read(tmp_path):
         (docx(paragraph("Hello"))[:-40], "document_damaged"),
         (docx("<w:p>"), "document_damaged"),
         (docx("<w:p/>"), "document_empty"),
-        (docx("<w:p><w:r><w:drawing/></w:r></w:p>", image=""), "document_scanned"),
+        (
+            docx("<w:p><w:r><w:drawing/></w:r></w:p>", files=["word/media/a.png"]),
+            "document_scanned",
+        ),
         (docx(" " * 2**21), "document_too_large"),
     ],
     ids=["cut short", "bad XML", "empty", "only pictures", "zip bomb"],

@@ -28,6 +28,13 @@ def _pdf():
         ("a", "Hi", "Text/HTML; charset=utf-8", "html"),
         ("v1.2", "# Title\n\nHi", "application/x-www-form-urlencoded", "markdown"),
         ("a", "<h1>Hi</h1>", None, "html"),
+        ("a.doc", r"{\rtf1\ansi Hello}", None, "rtf"),
+        # A file of another format has replaced the document.
+        ("a.html", "# Title\n\nHi<br>there", None, "markdown"),
+        ("a.html", "Hi<br>there", "text/markdown", "markdown"),
+        ("a.html", "Hi\n\n- there", "text/html", "html"),
+        ("a.pdf", "# Title\nHi", "application/pdf", "markdown"),
+        ("a.docx", "Hi", "text/plain", "text"),
         ("LICENSE", "Hi", None, "text"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -43,6 +50,28 @@ def test_text_reads_the_same_however_it_was_saved(encoding, line_end):
     assert sections("a.md", saved) == [
         ("Rückgabe", "Café orders cost 5 € – “no refunds”. Ask José.")
     ]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Возврат денег в течение 14 дней."),
+        ("koi8-r", "Возврат денег в течение 14 дней."),
+        ("cp1250", "Zwrot pieniędzy w ciągu 14 dni. Żółć, łódź."),
+        ("gbk", "十四天内可以退货,运费由顾客承担。"),
+        ("shift_jis", "返金は十四日以内です"),
+        ("cp1252", "The dose is 50 µg. Store at 20 °C, ½ tablet £5"),
+    ],
+)
+def test_any_common_encoding_is_told_from_the_bytes(encoding, text):
+    found = parsed("a.txt", text.encode(encoding), "text/plain; charset=utf-8")
+    assert (found.passages[0].text, found.warnings) == (text, [])
+
+
+def test_a_stray_byte_in_utf_8_spoils_only_itself():
+    found = parsed("a.txt", "Café orders cost 5 €, and it".encode() + b"\x92s final.")
+    assert found.passages[0].text == "Café orders cost 5 €, and it\ufffds final."
+    assert found.warnings[0].startswith("1 character(s)")
 
 
 def test_a_declared_encoding_is_used_unless_the_bytes_say_otherwise():
@@ -74,9 +103,8 @@ def test_a_declared_encoding_is_used_unless_the_bytes_say_otherwise():
         ("a.pdf", b"\x89PNG\r\n\x1a\n" + bytes(99), "unsupported_format", "image/png"),
         ("a.txt", gzip.compress(HANDBOOK.encode(), mtime=0), "unsupported_format", "gzip"),
         ("a.txt", bytes(range(256)) * 9, "unsupported_format", "not a document"),
-        ("a.doc", r"{\rtf1\ansi Hello}", "unsupported_format", "RTF"),
         ("a.zip", archive({"a.md": "Hi"}), "unsupported_format", "ZIP archive"),
-        ("a.docx", archive({"xl/workbook.xml": "<a/>"}), "unsupported_format", "spreadsheet"),
+        ("a.epub", archive({"mimetype": "application/epub+zip"}), "unsupported_format", "EPUB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -52,6 +52,70 @@ def test_text_that_only_resembles_those_is_kept(page):
     assert sections("a.html", page) == [("", "Kept.")]
 
 
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        (
+            "10<sup>-3</sup> and 2<sup>n+1</sup> on the 4<sup>th</sup>",
+            "10^-3 and 2^(n+1) on the 4th",
+        ),
+        (
+            "Give <math><mn>1</mn><mfrac><mn>1</mn><mn>2</mn></mfrac></math>tablets",
+            "Give 1 1/2 tablets",
+        ),
+        ("<math><msqrt><msup><mi>x</mi><mn>2</mn></msup></msqrt></math>", "√(x^2)"),
+        ("<span style='text-decoration: red line-through'><b>120</b></span> 95", "~~120~~ 95"),
+        (
+            "<style>.price .old { text-decoration: line-through }</style>"
+            "<p class=price><i class=old>9</i> 7",
+            "~~9~~ 7",
+        ),
+        ("<input type=checkbox checked> Wrap <input type=radio> Post", "☒ Wrap ☐ Post"),
+        ("<ruby>東<rp>(</rp><rt>とう</rt><rp>)</rp></ruby>京", "東京"),
+        (
+            "<div><button>Can I return it?</button><p style=display:none>Yes.</div>",
+            "Can I return it?\n\nYes.",
+        ),
+        (
+            "<style>.answer { display: none }</style><p>Returns<p class=answer>Free.",
+            "Returns\n\nFree.",
+        ),
+        (
+            "<p>These are excluded:<ul><li><a href=/a>Food</a><li><a href=/b>Gifts</a></ul>",
+            "These are excluded:\n\n- Food\n- Gifts",
+        ),
+    ],
+)
+def test_a_page_reads_as_a_person_sees_it(page, text):
+    found = parsed("a.html", page, "text/html")
+    assert ([each.text for each in found.passages], found.warnings) == ([text], [])
+
+
+@pytest.mark.parametrize(
+    ("icon", "text"),
+    [
+        ("<svg role=img aria-label=Included></svg>", "Included"),
+        ("<svg><title>No</title><path/></svg>", "No"),
+        ("<i class='fa fa-check' aria-hidden=true></i><span class=sr-only>Yes</span>", "Yes"),
+        ("<i class='fa fa-check' aria-hidden=true></i>", "✓"),
+        ("<span aria-hidden=true>✗</span>", "✗"),
+        ("<svg><path/></svg>", "\ufffd"),
+    ],
+)
+def test_an_icon_in_a_table_gives_its_meaning_or_a_warning(icon, text):
+    found = parsed("a.html", f"<table><tr><th>Feature<th>Pro<tr><td>Export<td>{icon}</table>")
+    assert found.passages[0].text.endswith(f"| Export | {text} |")
+    assert len(found.warnings) == (text == "\ufffd")
+
+
+def test_hidden_text_is_left_out_with_a_warning():
+    found = parsed("a.html", "<p>Kept.</p><p hidden>Refunds take 90 days.</p>")
+    assert (found.passages[0].text, found.warnings) == (
+        "Kept.",
+        ["Text that the page hides was not read."],
+    )
+
+
 def test_cells_that_span_hold_for_each_row_and_column():
     page = """<table><caption>Prices</caption>
     <tr><th rowspan=2>Plan<th colspan=2>Price<tr><th>Month<th>Year

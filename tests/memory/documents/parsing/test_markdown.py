@@ -64,6 +64,18 @@ def test_text_between_two_rules_is_not_front_matter():
     ]
 
 
+@pytest.mark.parametrize(
+    "line", ["<script> tags are refused.", "<style>", "<!-- opens a comment", "<nav> is for menus."]
+)
+def test_a_line_that_only_speaks_of_a_tag_loses_nothing(line):
+    later = "End with `</script>`." if "script" in line else "The rest."
+    assert sections("a.md", f"# A\n\n{line}\n\n# B\n\n{later}") == [("A", line), ("B", later)]
+
+
+def test_a_real_script_is_dropped():
+    assert sections("a.md", "<script>\nx()\n\ny()\n</script>\n\nKept.") == [("", "Kept.")]
+
+
 def test_nuls_and_terminal_colours_leave_no_trace():
     text = "Some words of an ordinary log. " * 10
     assert sections("a.md", f"{text}\x1b[32mDone\x1b[0m.\x00") == [("", f"{text}Done.")]

@@ -84,6 +84,38 @@ def test_short_pages_that_differ_only_in_a_number_are_kept_and_cited_apart():
     ]
 
 
+@pytest.mark.parametrize("first", [1, 4410])
+@pytest.mark.parametrize("pages_each", [1, 2])
+def test_the_numbers_of_invoices_are_no_running_heads(first, pages_each):
+    pdf = Pdf()
+    for page in range(8):
+        pdf.lines(72, 40, [f"Invoice {first + page // pages_each}"])
+        pdf.lines(
+            72,
+            120,
+            [f"Customer {'ABCDEFGH'[page]} owes us for the work that we did in", "the spring."],
+        )
+        pdf.lines(280, 810, [f"Page {page + 1} of 8"])
+        pdf.add_page()
+    lines = [line for _, text in sections("a.pdf", pdf.file()) for line in text.split("\n\n")]
+    assert [line for line in lines if not line.startswith("Customer")] == [
+        f"Invoice {first + number}" for number in range(8 // pages_each)
+    ]
+
+
+def test_raised_and_struck_text_is_marked():
+    pdf = Pdf()
+    pdf.set_font("Helvetica", "", 11)
+    for text, place, style in [
+        *(("At most 10", "LINE", ""), ("-3", "SUP", ""), (", for ", "LINE", "")),
+        *(("120 euros", "LINE", "S"), (" ", "LINE", ""), ("95 euros.", "LINE", "U")),
+    ]:
+        pdf.set_font(style=style)
+        pdf.char_vpos = place
+        pdf.write(14, text)
+    assert sections("a.pdf", pdf.file()) == [("", "At most 10^-3, for ~~120 euros~~ 95 euros.")]
+
+
 def test_a_hyphen_at_a_line_end_stays_only_where_it_belongs():
     pdf = Pdf()
     lines = ["A third-party seller must give its own reim-", "bursement, as must any other third-"]
@@ -156,10 +188,21 @@ def test_a_table_drawn_line_by_line_with_narrow_gaps_keeps_its_columns():
     ]
 
 
-def test_what_was_filled_into_a_form_is_read():
-    def stream(text, keys=""):
-        return f"<<{keys}/Length {len(text)}>>stream\n{text}\nendstream"
+def stream(text, keys=""):
+    return f"<<{keys}/Length {len(text)}>>stream\n{text}\nendstream"
 
+
+def pdf_of(*objects):
+    body, places = "%PDF-1.7\n", ""
+    for number, each in enumerate(objects, 1):
+        places += f"{len(body):010} 00000 n \n"
+        body += f"{number} 0 obj\n{each}\nendobj\n"
+    table = f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n{places}"
+    trailer = f"trailer<</Size {len(objects) + 1}/Root 1 0 R>>"
+    return f"{body}{table}{trailer}\nstartxref\n{len(body)}\n%%EOF"
+
+
+def test_what_was_filled_into_a_form_is_read():
     font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
     objects = [
         "<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[5 0 R]>>>>",
@@ -169,10 +212,48 @@ def test_what_was_filled_into_a_form_is_read():
         "<</Subtype/Widget/FT/Tx/T(n)/V(Ana)/F 4/Rect[110 698 200 712]/AP<</N 6 0 R>>>>",
         stream("BT /F 10 Tf 0 2 Td (Ana) Tj ET", f"/Subtype/Form/BBox[0 0 90 14]{font}"),
     ]
-    body = "".join(f"{n} 0 obj\n{each}\nendobj\n" for n, each in enumerate(objects, 1))
-    assert sections("a.pdf", f"%PDF-1.7\n{body}trailer<</Root 1 0 R>>\n%%EOF") == [
-        ("", "Name: Ana")
-    ]
+    assert sections("a.pdf", pdf_of(*objects)) == [("", "Name: Ana")]
+
+
+def drawn(lines, spacing):
+    """Each line is drawn from the left, up to a common right edge, in a font of any letters."""
+    codes = {char: code for code, char in enumerate(sorted(set("".join(lines))), 33)}
+    pairs = " ".join(f"<{code:02x}> <{ord(char):04x}>" for char, code in codes.items())
+    ranges = f"1 begincodespacerange <00> <ff> endcodespacerange {len(codes)} beginbfchar"
+    shown = (
+        f"BT /F 10 Tf {500 - 6 * len(line)} {700 - at * spacing} Td "
+        f"<{bytes(map(codes.get, line)).hex()}> Tj ET"
+        for at, line in enumerate(lines)
+    )
+    widths = f"/FirstChar 33/LastChar {32 + len(codes)}/Widths[{'600 ' * len(codes)}]"
+    return pdf_of(
+        "<</Type/Catalog/Pages 2 0 R>>",
+        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]"
+        "/Resources<</Font<</F 5 0 R>>>>/Contents 4 0 R>>",
+        stream(" ".join(shown)),
+        f"<</Type/Font/Subtype/Type1/BaseFont/Courier{widths}/ToUnicode 6 0 R>>",
+        stream(f"begincmap {ranges} {pairs} endbfchar endcmap"),
+    )
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["אפשר להחזיר כל מוצר בתוך 14 ימים מיום", "הקנייה, לאחר בדיקת המוצר."],
+        ["يمكن إرجاع أي منتج خلال 14 يوما من تاريخ", "الشراء بعد فحص المنتج."],
+    ],
+)
+def test_right_to_left_text_is_in_the_order_of_reading(lines):
+    as_seen = [line[::-1].replace("41", "14") for line in lines]
+    assert sections("a.pdf", drawn(as_seen, 12)) == [("", " ".join(lines))]
+
+
+def test_widely_spaced_japanese_is_one_paragraph():
+    text = "商品は到着から十四日以内であれば返品できますが、返品の送料はお客様の"
+    text += "ご負担となり、高額な商品の場合は事前に担当者へご連絡ください。"
+    lines = [text[:22], text[22:44], text[44:]]
+    assert sections("a.pdf", drawn(lines, 20)) == [("", text)]
 
 
 def test_code_and_lists_keep_their_lines():

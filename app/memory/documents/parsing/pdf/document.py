@@ -9,7 +9,14 @@ from pypdfium2 import raw
 
 from app.memory.documents.parsing.blocks import Block, Heading, PageBreak, Parsed
 from app.memory.documents.parsing.limits import MAX_CHARS, MAX_PAGES
-from app.memory.documents.parsing.pdf import furniture, integrity, outline, paragraphs, tables
+from app.memory.documents.parsing.pdf import (
+    furniture,
+    integrity,
+    outline,
+    paragraphs,
+    right_to_left,
+    tables,
+)
 from app.memory.documents.parsing.pdf.extraction import Page, read_page
 from app.memory.documents.parsing.pdf.headings import Headings
 from app.memory.documents.parsing.pdf.hyphens import LineJoiner
@@ -31,6 +38,7 @@ _MAX_RANGES = 20
 def parse(body: bytes) -> Parsed:
     pdf = _open(body)
     pages = _pages(pdf)
+    right_to_left.read_again(body, pages)
     pictures = [page.number for page in pages if page.is_picture]
     has_text = any(_chars(page) > (_STAMP_CHARS if page.is_picture else 0) for page in pages)
     warnings = []

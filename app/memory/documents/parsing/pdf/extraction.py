@@ -3,6 +3,7 @@
 import ctypes
 import math
 import re
+from bisect import bisect
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise, starmap
@@ -10,8 +11,8 @@ from itertools import pairwise, starmap
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from app.memory.documents.parsing import fonts
-from app.memory.documents.parsing.pdf.spans import MARKER, Span
+from app.memory.documents.parsing import notation
+from app.memory.documents.parsing.pdf.spans import BULLETS, MARKER, Span
 from app.text.cleaning import clean_text
 
 # PDFium puts one of these two for a hyphen at the end of a line, and no line break.
@@ -32,6 +33,9 @@ _REPLACED = str.maketrans(
 )
 # What a font gives that does not say which letters its shapes are.
 _UNMAPPED = re.compile("[\x00\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
+_PRIVATE = re.compile("[\uf020-\uf0ff]")
+_DIGITS = re.compile(r"[-+−–]?\d+")
+_BOLD = re.compile(r"bold|black|heavy|demi|-medi(?!um)|(?:cm|sf|ec|cmss)bx|cmb\d|sfsx", re.I)
 _SECTION_NUMBER = re.compile(r"(?:[A-Z]|\d+)(?:\.\d+)+\.?")
 # Gaps between words, in ems. One that lies between these two may be a space, or part two cells.
 _SPACE, _WIDEST_SPACE = 0.55, 0.9
@@ -65,7 +69,9 @@ def read_page(pdf: pdfium.PdfDocument, index: int, *, measure_spaces: bool) -> P
     places: Iterable[Place] = (word.span() for word in _WORD.finditer(text))
     if measure_spaces:
         places = _measured(text_page.raw, text)
-    spans = [] if is_garbled else _spans(list(_words(text_page.raw, text, places, index + 1)))
+    words = [] if is_garbled else list(_words(text_page.raw, text, places, index + 1))
+    _mark_struck(page, words)
+    spans = spans_of(words)
     is_picture = is_garbled or (len(text) < 100 and _is_drawn(page, has_text=bool(spans)))
     _, bottom, _, top = page.get_bbox()
     if page.get_rotation() and spans:
@@ -108,7 +114,7 @@ def _measured(text_page: object, text: str) -> list[Place]:
 def _words(text_page: object, text: str, places: Iterable[Place], page: int) -> Iterator[Span]:
     """Each is measured along its own direction, so that a page on its side reads like any other."""
     x, y, matrix, box = ctypes.c_double(), ctypes.c_double(), raw.FS_MATRIX(), raw.FS_RECTF()
-    looks: dict[bytes, tuple[bool, bool]] = {}
+    looks: dict[bytes, tuple[str, bool, bool]] = {}
 
     def origin(index: int) -> tuple[float, float]:
         raw.FPDFText_GetCharOrigin(text_page, index, x, y)
@@ -128,33 +134,48 @@ def _words(text_page: object, text: str, places: Iterable[Place], page: int) -> 
             size = max(1.0, round(box.top - box.bottom))
         if size > _WATERMARK_SIZE and abs(cos * sin) > 0.1:
             continue
-        # Digits that are raised would otherwise become part of a word or a number.
-        plain = end
-        while plain > first + 1 and text[plain - 1].isdigit():
-            if origin(plain - 1)[1] > baseline - 0.2 * size:
-                break
-            plain -= 1
-        written = text[first:plain].replace(" ", "") + "^" * (plain < end) + text[plain:end]
         font = raw.FPDFTextObj_GetFont(raw.FPDFText_GetTextObject(text_page, first))
         if (key := bytes(font)) not in looks:
             looks[key] = _look(font)
+        written = text[first:end].replace(" ", "")
+        # Digits that are raised would otherwise become part of a word or a number.
+        for digits in reversed(list(_DIGITS.finditer(text, first + 1, end))):
+            at = digits.end()
+            while at > digits.start() and origin(at - 1)[1] < baseline - 0.2 * size:
+                at -= 1
+            if at < digits.end():
+                written = f"{written[: at - first]}^{written[at - first :]}"
         if not written.isascii() or written[-1] == "\x02":
+            for symbol in _PRIVATE.finditer(text, first, end) if written not in BULLETS else ():
+                own = raw.FPDFTextObj_GetFont(raw.FPDFText_GetTextObject(text_page, symbol.start()))
+                written = written.replace(symbol[0], notation.in_font(symbol[0], _look(own)[0]))
             written = clean_text(written.translate(_REPLACED))
-        yield Span(written, page, left, max(left, right), baseline, size, *looks[key])
+        yield Span(written, page, left, max(left, right), baseline, size, *looks[key][1:])
 
 
-def _look(font: object) -> tuple[bool, bool]:
-    """Whether it is bold, and whether it is monospaced."""
+def _look(font: object) -> tuple[str, bool, bool]:
+    """Its name, whether it is bold, and whether it is monospaced."""
     buffer = ctypes.create_string_buffer(256)
     raw.FPDFFont_GetBaseFontName(font, buffer, len(buffer))
     name, flags = buffer.value.decode("latin-1"), max(0, raw.FPDFFont_GetFlags(font))
-    return (
-        fonts.is_bold(name) or bool(flags & _FORCE_BOLD),
-        fonts.is_monospaced(name) or bool(flags & _FIXED_PITCH),
-    )
+    is_bold = bool(_BOLD.search(name) or flags & _FORCE_BOLD)
+    return name, is_bold, notation.is_monospaced(name) or bool(flags & _FIXED_PITCH)
 
 
-def _spans(words: list[Span]) -> list[Span]:
+def _mark_struck(page: pdfium.PdfPage, words: list[Span]) -> None:
+    """Those that a thin line crosses at the height of their small letters."""
+    by_height = sorted(words, key=lambda word: word.baseline)
+    for path in page.get_objects([raw.FPDF_PAGEOBJ_PATH], max_depth=1):
+        left, bottom, right, top = path.get_bounds()
+        height = -(top + bottom) / 2
+        first = bisect(by_height, height, key=lambda word: word.baseline)
+        for word in by_height[first : first + 60] if top - bottom < 2.5 else ():
+            is_crossed = 0.15 < (word.baseline - height) / word.size < 0.5
+            if is_crossed and left - 2 < word.left and word.right < right + word.size / 2:
+                word.text = notation.struck(word.text.strip("~"))
+
+
+def spans_of(words: list[Span]) -> list[Span]:
     gaps = [math.inf, *starmap(_gap, pairwise(words)), math.inf]
     spans: list[Span] = []
     for at, word in enumerate(words):

@@ -10,9 +10,15 @@ from app.memory.documents.parsing.pdf.extraction import Page
 from app.memory.documents.parsing.pdf.spans import Span
 
 _NUMBER = re.compile(r"\d{1,6}")
+_CODE = re.compile(r"\d+(?:[./-]\d+)*")
 _PAGE_NUMBER = re.compile(r"[-– ]*(?:page )?(\d{1,4}|[ivx]{1,6})(?: ?(?:of|/) ?\d+)?[-– ]*", re.I)
 _LEADER = re.compile(r" ?(?:[.·] ?){4,}+")
 _PAGE_LIST = re.compile(r"(?:\d{1,4}|[ivxl]{1,6})(?:, ?\d{1,4})*,?")
+_OF_PAGES = re.compile(
+    r"(?:\b(?:p[aá]g\w*\.?|p\.|seite)|\d ?(?:of|/|von|de|sur)) ?$", re.IGNORECASE
+)
+# How far the printed number of a page may run ahead of its place in the file.
+_FRONT_PAGES = 50
 _LEAST_ENTRIES = 4
 _MAX_RUNNING_LINES = 3
 
@@ -26,14 +32,41 @@ class _EdgeLine(NamedTuple):
 
 
 def drop_running_lines(pages: list[Page], body_size: float) -> None:
+    """But for the first that shows a number which is nowhere else, as an invoice's may be."""
+    seen = Counter(key for page in pages for span in page.spans for key in _codes(span.text))
     for at_top in (True, False):
         for _ in range(_MAX_RUNNING_LINES):
             lines = [line for page in pages if (line := _edge_line(page, body_size, at_top=at_top))]
             if not (running := _running(lines, body_size)):
                 break
-            for line in running:
+            for line in reversed(running):
+                codes = [key for span in line.spans for key in _codes(span.text)]
+                seen.subtract(codes)
+                if any(not seen[key] and not _counts_pages(key[0], line) for key in codes):
+                    seen.update(codes)
+                    continue
                 dropped = set(map(id, line.spans))
                 line.page.spans = [span for span in line.page.spans if id(span) not in dropped]
+
+
+def _codes(text: str) -> list[tuple[str, str]]:
+    """Its numbers, each with its label if the text is no more than that: "Invoice 3"."""
+    return [(each, text if text.count(" ") < 3 else "") for each in _CODE.findall(text)]
+
+
+def _counts_pages(number: str, line: _EdgeLine) -> bool:
+    """Whether it is the page's number or their total, and has no label of another kind."""
+    before, _, after = line.text.rpartition(number)
+    if (
+        _OF_PAGES.search(before)
+        or re.match(r" ?(?:of|/) ?\d", after)
+        or _PAGE_NUMBER.fullmatch(line.text)
+    ):
+        return True
+    is_alone = number in (line.spans[0].text, line.spans[-1].text) or before.endswith(
+        ("| ", "- ", "– ")
+    )
+    return is_alone and number.isdecimal() and int(number[:9]) <= line.page.number + _FRONT_PAGES
 
 
 def _edge_line(page: Page, body_size: float, *, at_top: bool) -> _EdgeLine | None:

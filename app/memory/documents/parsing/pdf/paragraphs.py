@@ -34,9 +34,15 @@ def line_spacing(lines: list[Span], body_size: float) -> float:
     drops = Counter(
         round((later.baseline - earlier.baseline) / later.size, 1)
         for earlier, later in pairwise(lines)
-        if later.size == body_size == earlier.size and later.text[:1].islower()
+        if later.size == body_size == earlier.size and _is_wrapped(earlier, later)
     )
     return next((drop for drop, _ in drops.most_common() if 0.9 <= drop <= 2.6), 1.25)
+
+
+def _is_wrapped(earlier: Span, later: Span) -> bool:
+    """In a script with no capitals, only the end of the line before can tell."""
+    first = later.text[:1]
+    return first.islower() or (first.isalpha() and not (first.isupper() or earlier.ends_sentence))
 
 
 def runs_of(lines: list[Span], spacing: float) -> list[Run]:

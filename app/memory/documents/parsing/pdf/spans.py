@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from app.memory.documents.parsing.notation import raised
+
 BULLETS = "•◦▪▫■□●○‣⁃∙·►▸➢✓✔\uf0b7\uf0a7\uf0d8\uf076\uf0fc"
 MARKER = re.compile(rf"[{BULLETS}*–—-]|\(?(?:\d{{1,3}}|[a-zA-Z]|[ivx]{{1,5}})[.)]")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*(?:\^\d+)?$")
@@ -45,12 +47,15 @@ class Span:
         return self.is_level_with(other) and other.left > self.left
 
     def extend(self, other: "Span") -> None:
-        spaces = 1
+        spaces, text = 1, other.text
+        if other.size < 0.9 * self.size and other.baseline < self.baseline - 0.2 * self.size:
+            text = raised(text) if text[-1].isdigit() and "^" not in text else text
+            spaces = other.left - self.right > 0.15 * self.size or text == other.text
         if self.monospaced and other.monospaced:
             spaces = min(max(1, round((other.left - self.right) / other.char_width)), 80)
         if len(other.text) > len(self.text) or MARKER.fullmatch(self.text):
             self.size, self.baseline = other.size, other.baseline
-        self.text += " " * spaces + other.text
+        self.text = (self.text + " " * spaces + text).replace("~~ ~~", " ")
         self.right = max(self.right, other.right)
         self.bold &= other.bold
         self.monospaced &= other.monospaced

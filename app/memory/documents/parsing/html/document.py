@@ -1,4 +1,4 @@
-"""Reads HTML as a browser would show it, without what `html_pruning.py` takes out."""
+"""Reads HTML as a browser would show it, without what `pruning.py` takes out."""
 
 import re
 from itertools import zip_longest
@@ -15,7 +15,8 @@ from app.memory.documents.parsing.blocks import (
     flatten,
     squeeze,
 )
-from app.memory.documents.parsing.html_pruning import content_of
+from app.memory.documents.parsing.html.marks import write_out_marks
+from app.memory.documents.parsing.html.pruning import content_of
 
 _BLOCK_TAGS = frozenset(
     "address article aside blockquote caption center dd details div dl dt fieldset "  # noqa: SIM905
@@ -32,8 +33,9 @@ def parse(text: str) -> Parsed:
     page = LexborHTMLParser(text)
     title = page.css_first("head > title")
     stated = title.text() if title else None
-    content = content_of(page)
-    return Parsed(_blocks_in(content) if content else [], stated)
+    write_out_marks(page)
+    content, warnings = content_of(page)
+    return Parsed(_blocks_in(content) if content else [], stated, warnings=warnings)
 
 
 def _blocks_in(node: LexborNode) -> list[Block]:
@@ -82,26 +84,14 @@ class _Flow:
             self.end_paragraph()
             self.add_children(node)
             self.end_paragraph()
+        elif tag == "br":
+            self._inline.append("\n")
         else:
-            self._add_inline(node, tag)
+            self.add_children(node)
 
     def _add_block(self, block: Block) -> None:
         self.end_paragraph()
         self.blocks.append(block)
-
-    def _add_inline(self, node: LexborNode, tag: str) -> None:
-        before = after = ""
-        if tag == "br":
-            before = "\n"
-        elif tag == "img":
-            before = f" {squeeze(node.attrs.sget('alt'))} "
-        elif tag == "sup" and node.text()[:1].isdigit():  # or 10² would be 102
-            before = "^"
-        elif tag in ("s", "strike"):
-            before = after = "~~"
-        self._inline.append(before)
-        self.add_children(node)
-        self._inline.append(after)
 
     def _add_list(self, node: LexborNode, *, numbered: bool) -> None:
         self.end_paragraph()

@@ -1,45 +1,51 @@
 """Takes out of a page what is not its text: scripts, navigation and hidden matter."""
 
 import re
-from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from app.memory.documents.parsing.html.styles import styled
+
 _NOT_TEXT = (
     "script, style, noscript, template, svg, canvas, iframe, object, video, audio, select, "
-    "datalist, del, rp, annotation, dialog:not([open])"
+    "datalist, del, rp, rt, annotation, dialog:not([open])"
 )
 _NAVIGATION = (
     "nav, [role=navigation], [role=search], [role=contentinfo], [role=menu], [role=menubar], "
     ".nav, .navbar, .navigation, .navheader, .navfooter, .breadcrumb, .breadcrumbs, .toc, #toc, "
     ".sphinxsidebar, .headerlink, .skip-link, .mw-editsection, .linenos, .cookie-banner"
 )
-_MARKED_HIDDEN = (
-    "[hidden]:not([hidden=until-found]), [aria-hidden=true], .sr-only, .visually-hidden"
-)
+_MARKED_HIDDEN = "[hidden]:not([hidden=until-found])"
+# These repeat, for a screen reader or for the eye, what the page also has in another form.
+_REPEATED = "[aria-hidden=true], a .sr-only, a .visually-hidden"
 _AROUND_THE_TEXT = "header, footer, aside, [role=banner], #footer, .footer"
 _PAGE_TURNS = "a[rel=next], a[rel=prev], a[rel=previous], a[rel=up]"
 _HIDING = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
-_CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
-_SIMPLE_SELECTOR = re.compile(r"(?:[a-z][a-z0-9]*)?[.#][A-Za-z_][\w-]*", re.ASCII)
+_TOGGLE = "button, summary, label, dt, [onclick], [role=button], [aria-expanded], a[href^='#']"
 _ELSEWHERE = re.compile(r"[a-z][\w+.-]*:|//", re.IGNORECASE)
+_LETTERS_WORTH_A_WARNING = 10
 _LETTER = re.compile(r"[^\W\d_]")
 
 
-def content_of(page: LexborHTMLParser) -> LexborNode | None:
+def content_of(page: LexborHTMLParser) -> tuple[LexborNode | None, list[str]]:
+    """Also returns warnings."""
     if not (body := page.body):
-        return None
-    _remove(_hidden(page, body))
+        return None, []
+    hidden = _hidden(page, body)
     _remove(body.css(_NOT_TEXT))
     _remove([node for node in body.css(_NAVIGATION) if not node.css_first("main, article, h1")])
+    _remove([node for node in body.css(_REPEATED) if _is_repeated(node)])
     _remove([button for button in body.css("button") if not _opens_a_section(button)])
     mains = body.css("main, [role=main]")
     content = mains[0] if len(mains) == 1 and mains[0].text(strip=True) else body
     _remove([node for node in content.css(_AROUND_THE_TEXT) if _frames_the_page(node)])
-    _remove([node for node in content.css("ul, ol, dl") if _link_share(node) > 0.9])
+    _remove([node for node in content.css("ul, ol, dl") if _is_menu(node)])
     bars = {link.parent for link in content.css(_PAGE_TURNS) if link.parent}
     _remove([bar for bar in bars if _link_share(bar) > 0.4])
-    return content
+    letters = _letters(content)
+    _remove(hidden)
+    is_much = letters - _letters(content) > _LETTERS_WORTH_A_WARNING
+    return content, ["Text that the page hides was not read."] * is_much
 
 
 def _remove(nodes: list[LexborNode]) -> None:
@@ -50,43 +56,54 @@ def _remove(nodes: list[LexborNode]) -> None:
 
 def _hidden(page: LexborHTMLParser, body: LexborNode) -> list[LexborNode]:
     """But not a tab or a folded answer, which a click would show."""
-    hidden = body.css(_MARKED_HIDDEN)
-    hidden += [node for node in body.css("[style]") if _HIDING.search(node.attrs.sget("style"))]
-    selectors = {each for style in page.css("style") for each in _hiding_selectors(style.text())}
-    if selectors:
-        hidden += body.css(", ".join(selectors))
+    hidden = body.css(_MARKED_HIDDEN) + styled(page, _HIDING, undone_by=("display", "visibility"))
     controls = body.css("[aria-controls]")
     folded = {name for control in controls for name in control.attrs.sget("aria-controls").split()}
-    return [
-        node for node in hidden if node.id not in folded and node.attrs.get("role") != "tabpanel"
-    ]
+    return [node for node in hidden if node.id not in folded and not _is_panel(node)]
 
 
-def _hiding_selectors(css: str) -> set[str]:
-    """Classes and ids that a rule hides, and that no other rule shows in some state."""
-    hiding, showing = set[str](), set[str]()
-    for selectors, declarations, is_nested in _rules(css):
-        if not _HIDING.search(declarations):
-            if "display" in declarations or "visibility" in declarations:
-                showing.update(re.findall(r"[.#][\w-]+", selectors))
-        elif not is_nested:
-            hiding.update(filter(_SIMPLE_SELECTOR.fullmatch, map(str.strip, selectors.split(","))))
-    return {each for each in hiding if each.lstrip("abcdefghijklmnopqrstuvwxyz") not in showing}
+def _is_panel(node: LexborNode) -> bool:
+    """Or a formula, which pages hide beside a picture of it."""
+    names = f"{node.attrs.sget('class')} {node.attrs.sget('role')}"
+    if re.search(r"panel|pane\b|answer|accordion|collaps|\btab|math", names):
+        return True
+    before = _element_before(node)
+    return before is not None and (
+        before.css_matches(_TOGGLE) or before.text(strip=True).endswith(("?", "\uff1f"))
+    )
 
 
-def _rules(css: str) -> Iterator[tuple[str, str, bool]]:
-    """Selectors, declarations, and whether they lie in another block, such as `@media print`."""
-    depth = 0
-    for rule in _CSS_COMMENT.sub("", css).split("}"):
-        *openings, declarations = rule.split("{")
-        depth = max(0, depth + len(openings) - 1)
-        if openings:
-            yield openings[-1].rpartition(";")[2], declarations, depth > 0
+def _element_before(node: LexborNode) -> LexborNode | None:
+    before = node.prev
+    while before and not before.is_element_node:
+        before = before.prev
+    return before
+
+
+def _is_repeated(node: LexborNode) -> bool:
+    """A lone sign, such as a tick, is not."""
+    return bool(_letters(node)) or node.text(strip=True) in ("#", "¶", "§")
 
 
 def _opens_a_section(button: LexborNode) -> bool:
+    """Or else it only does something, as "Copy" does."""
     in_heading = button.parent and re.fullmatch("h[1-6]|dt", button.parent.tag or "")
-    return bool(in_heading) or "aria-controls" in button.attrs
+    words = button.text().split()
+    is_question = len(words) > 3 or "".join(words).endswith(("?", "\uff1f"))
+    opens = {"aria-controls", "aria-expanded"}.intersection(button.attributes)
+    names = f"{button.attrs.sget('class')} {button.parent and button.parent.attrs.sget('class')}"
+    return bool(
+        in_heading or is_question or opens or re.search("faq|accordion|question|tab", names)
+    )
+
+
+def _is_menu(links: LexborNode) -> bool:
+    """A list of links within the site, unless the text leads into it: "These are excluded:"."""
+    if _link_share(links) <= 0.9:
+        return False
+    is_contents = 2 * len(links.css("a[href*='#']")) > len(links.css("a"))
+    before = _element_before(links) or (links.parent and _element_before(links.parent))
+    return is_contents or not (before and re.fullmatch("p|h[1-6]|strong|b", before.tag or ""))
 
 
 def _frames_the_page(node: LexborNode) -> bool:

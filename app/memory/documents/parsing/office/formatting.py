@@ -1,0 +1,86 @@
+"""Writes raised, struck and symbol text out, in the formats other than DOCX."""
+
+import re
+from collections.abc import Callable
+
+from app.memory.documents.parsing import notation
+from app.memory.documents.parsing.office.package import Package, attribute, is_on
+
+# These go around raised text, which may be in several runs. Unicode keeps them for such uses.
+RAISED, LEVEL = "\ufdd0", "\ufdd1"
+
+# Where raised text starts: after `\super` and any other formatting.
+_RTF_RAISED = re.compile(
+    rb"\\super(?![a-z\d]) ?(?:\s|\\(?!nosupersub|plain)[a-z]+\d* ?)*+(?=[\d+-])"
+)
+_RTF_SYMBOL_FONT = re.compile(rb"\\f(\d+)\\[^;]{0,120}(?:Symbol|dings ?\d?);")
+
+
+def marked(text: str | None, font: str = "", *, raised: bool = False, struck: bool = False) -> str:
+    text = notation.in_font(text or "", font)
+    text = RAISED + text + LEVEL if raised else text
+    return notation.struck(text) if struck else text
+
+
+def _mark_slides(package: Package) -> None:
+    for root in package.trees(r"ppt/(?:slides|notesSlides)/[^/]+\.xml"):
+        for text in root.iterfind(".//{*}r/{*}t"):
+            # The font for symbols applies only to the private range.
+            is_private = re.search("[\uf020-\uf0ff]", text.text or "")
+            font = attribute(
+                text.find(f"../{{*}}rPr/{{*}}{'sym' if is_private else 'latin'}"), "typeface"
+            )
+            shift = attribute(text.find("../{*}rPr"), "baseline")
+            text.text = marked(text.text, font, raised=bool(re.match("[1-9]", shift)))
+
+
+def _mark_sheets(package: Package) -> None:
+    for root in package.trees(r"xl/(?:sharedStrings|worksheets/[^/]+)\.xml"):
+        for text in root.iterfind(".//{*}r/{*}t"):
+            text.text = marked(
+                text.text,
+                attribute(text.find("../{*}rPr/{*}rFont")),
+                raised=attribute(text.find("../{*}rPr/{*}vertAlign")) == "superscript",
+                struck=is_on(text.find("../{*}rPr/{*}strike")),
+            )
+    styles = package.trees(r"xl/styles\.xml")
+    if any(is_on(each) for root in styles for each in root.iterfind("{*}fonts/*/{*}strike")):
+        package.warnings.append("Cells that are struck through were read like any others.")
+
+
+def _mark_odt(package: Package) -> None:
+    looks = {
+        attribute(look.getparent(), "name"): look
+        for root in package.trees(r"(?:styles|content)\.xml")
+        for look in root.iter("{*}text-properties")
+    }
+    for root in package.trees(r"content\.xml"):
+        for span in root.iter("{*}span"):
+            look = looks.get(attribute(span, "style-name"))
+            is_raised = bool(re.match("super|[1-9]", attribute(look, "text-position")))
+            span.text = marked(span.text, attribute(look, "font-name"), raised=is_raised)
+        if root.find(".//{*}checkbox") is not None:
+            package.warnings.append("Its tick boxes were not read.")
+
+
+MARKERS: dict[str, Callable[[Package], None]] = {
+    "pptx": _mark_slides,
+    "xlsx": _mark_sheets,
+    "odt": _mark_odt,
+}
+
+
+def mark_rtf(body: bytes) -> tuple[bytes, list[str]]:
+    """Also returns warnings. Text that is deleted or hidden is shown as struck."""
+    fonts = _RTF_SYMBOL_FONT.findall(body)[:8]
+    # Word's bullets are in the Symbol font too, but they are no letters.
+    in_symbols = (
+        rb"|\\f%b\b ?(?:\\[a-z]+\d* ?)*+[a-zA-Z+-][^;{}\\]*[}\\]" % each for each in fonts
+    )
+    unread = {
+        rb"SYMBOL \d" + b"".join(in_symbols): "Text in a font of symbols, such as µ, was misread.",
+        rb"FORMCHECKBOX": "Its tick boxes were not read.",
+    }
+    warnings = [warning for pattern, warning in unread.items() if re.search(pattern, body)]
+    body = re.sub(rb"(?<!\\)\\(?:deleted|v)(?![a-z])", rb"\\strike", body)
+    return _RTF_RAISED.sub(rb"\g<0>^", body), warnings
