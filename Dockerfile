@@ -3,7 +3,7 @@ FROM python:3.11-slim
 COPY constraints.txt /source/
 RUN pip install --no-cache-dir --requirement /source/constraints.txt
 
-COPY pyproject.toml README.md /source/
+COPY pyproject.toml hatch_build.py README.md /source/
 COPY app /source/app
 COPY migrations /source/migrations
 RUN pip install --no-cache-dir --constraint /source/constraints.txt /source \

@@ -11,8 +11,8 @@ import typer
 from app.cli.agents.catalog import AgentName
 from app.cli.running import errors_reported, run
 from app.cli.settings import read_settings
-from app.config.ownership import Role
 from app.config.settings import Settings
+from app.config.variables import Role
 
 cli = typer.Typer(
     help="Self-hosted memory for AI apps and agents. Commands work on the data directly: they "
@@ -119,7 +119,7 @@ def mcp(
     from app.server.mcp.workspace import Workspace
 
     # Few users see this process's log, so what they must know goes by way of the agent.
-    warnings = own.notices if own.in_doubt else []
+    warnings = own.notices if own.ignores_database else []
     workspace = Workspace(dataset, repository)
     asyncio.run(
         serve_stdio(settings, project, workspace, shared, warnings, hooks, read_shared or [])

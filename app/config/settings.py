@@ -1,4 +1,4 @@
-"""The settings of a process. `ownership.py` decides which variables they are read from."""
+"""The settings of a process. `variables.py` decides which variables they are read from."""
 
 import os
 import tomllib
@@ -49,7 +49,7 @@ def _networks(value: str) -> str:
         raise ValueError("must be addresses or networks, like 10.0.0.0/8,127.0.0.1") from None
 
 
-def is_postgres_url(url: str) -> bool:
+def _is_postgres_url(url: str) -> bool:
     try:
         return make_url(url).get_backend_name() in ("postgres", "postgresql")
     except (ArgumentError, ValueError):
@@ -57,7 +57,7 @@ def is_postgres_url(url: str) -> bool:
 
 
 def _postgres_url(value: SecretStr) -> SecretStr:
-    if is_postgres_url(value.get_secret_value()):
+    if _is_postgres_url(value.get_secret_value()):
         return value
     raise ValueError("must look like postgresql://user:password@host:5432/database")
 

@@ -5,13 +5,10 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from sqlalchemy import (
-    JSON,
     ColumnElement,
     Select,
     SQLColumnExpression,
-    Uuid,
     any_,
-    bindparam,
     func,
     literal,
     select,
@@ -37,17 +34,6 @@ def is_in(column: QueryableAttribute[_T], values: Iterable[object]) -> ColumnEle
     """Like `in_`, but as one array: the same prepared statement for any number of values."""
     condition: ColumnElement[bool] = column == any_(literal(list(values), ARRAY(column.type)))
     return condition
-
-
-def as_json_rows(statement: AnySelect) -> ColumnElement[Any]:
-    """Its rows as one value, a list of lists, so that one statement can bring several results."""
-    one_each = statement.with_only_columns(func.json_build_array(*statement.selected_columns))
-    return func.to_json(func.array(one_each.scalar_subquery()), type_=JSON)
-
-
-def is_in_parameter(column: SQLColumnExpression[UUID | None], name: str) -> ColumnElement[bool]:
-    """`is_in`, for a statement that is built once."""
-    return column == any_(bindparam(name, type_=ARRAY(Uuid)))
 
 
 async def total_of(session: ReadSession, statement: AnySelect) -> int:

@@ -83,11 +83,11 @@ def unfinished(job: type[Job] = Job) -> ColumnElement[bool]:
     return has_status(JobStatus.PENDING, JobStatus.RUNNING, job=job)
 
 
-def lane_of(kind: JobKind, owner: UUID | None = None) -> str:
+def _lane_of(kind: JobKind, owner: UUID | None = None) -> str:
     return f"{kind}:{owner or ''}"
 
 
-def priority_of(kind: JobKind) -> int:
+def _priority_of(kind: JobKind) -> int:
     """A new message gets its vector ahead of a long import's summaries, and both come before
     reading old ones again."""
     return 0 if kind.endswith(".index") else 2 if kind is JobKind.REREAD else 1
@@ -116,9 +116,9 @@ async def enqueue(
         project_id=dataset.project_id,
         api_key_id=dataset.api_key_id,
         kind=kind,
-        lane=lane_of(kind, uuid4() if own_lane else None if episode_id else thread_id),
-        priority=priority_of(kind),
-        wait_for_lane=wait_for_lane and lane_of(wait_for_lane),
+        lane=_lane_of(kind, uuid4() if own_lane else None if episode_id else thread_id),
+        priority=_priority_of(kind),
+        wait_for_lane=wait_for_lane and _lane_of(wait_for_lane),
         thread_id=thread_id,
         episode_id=episode_id,
         note_id=note_id,

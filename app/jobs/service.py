@@ -15,8 +15,8 @@ from app.database.sessions import ReadSession
 from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.schemas import Backlog, Delivery, JobFilter, JobList, JobRead, KindBacklog
+from app.kit.admission import end_turn
 from app.kit.errors import TooManyRequests
-from app.kit.turns import end_turn
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import readable
 

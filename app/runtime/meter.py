@@ -12,8 +12,8 @@ import numpy as np
 
 from app.config.settings import Settings
 from app.kit import metrics
+from app.kit.admission import end_turn
 from app.kit.errors import MemshelfError
-from app.kit.turns import end_turn
 from app.providers.prices import price
 from app.providers.prompted import PromptedAnalyst
 from app.providers.protocols import Analyst, Completion, Embeddings, Prompt, ProviderError, Vector

@@ -37,6 +37,8 @@ class Runtime:
     # Set once the process has been told to stop.
     draining: asyncio.Event = field(default_factory=asyncio.Event)
     backlogs: Backlogs = field(default_factory=Backlogs)
+    # Only `serve` and `worker` change a store's embedder. Other commands embed what is new.
+    re_embeds: bool = True
 
     async def flush_logs(self) -> None:
         await self.usage.flush()

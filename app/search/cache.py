@@ -10,7 +10,6 @@ from uuid import UUID
 
 from sqlalchemy import (
     BigInteger,
-    ColumnElement,
     Row,
     Uuid,
     bindparam,
@@ -22,7 +21,7 @@ from sqlalchemy import (
 
 from app.database.engine import Database
 from app.database.models import Revision
-from app.database.statements import AnySelect, DatasetKey, as_json_rows
+from app.database.statements import AnySelect
 from app.kit import metrics
 from app.kit.errors import Busy
 from app.kit.slots import current_tenant
@@ -41,13 +40,9 @@ _INLINE_ROWS = 20
 _WAIT_SECONDS = 120
 
 
-def revisions_of(dataset_id: DatasetKey) -> ColumnElement[Any]:
-    origin = cast(literal_column("revisions.tableoid"), BigInteger)
-    rows = select(Revision.corpus, Revision.latest, Revision.erased, origin)
-    return as_json_rows(rows.where(Revision.dataset_id == dataset_id))
-
-
-_REVISIONS = select(revisions_of(bindparam("dataset", type_=Uuid)))
+_REVISIONS = select(
+    Revision.corpus, Revision.latest, Revision.erased, cast(literal_column("tableoid"), BigInteger)
+).where(Revision.dataset_id == bindparam("dataset"))
 
 
 @dataclass
@@ -108,12 +103,7 @@ class CorpusCache:
 
     async def searcher(self, dataset_id: UUID) -> Searcher:
         async with self._database.autocommit() as connection:
-            return self.searcher_at(
-                dataset_id, await connection.scalar(_REVISIONS, {"dataset": dataset_id}) or []
-            )
-
-    def searcher_at(self, dataset_id: UUID, rows: Sequence[tuple[str, int, int, int]]) -> Searcher:
-        """For a caller that has read `revisions_of` with something else."""
+            rows = (await connection.execute(_REVISIONS, {"dataset": dataset_id})).all()
         counts = {name: (latest, erased) for name, latest, erased, _ in rows}
         return Searcher(self, dataset_id, counts, rows[0][3] if rows else 0)
 

@@ -15,7 +15,9 @@ async def work_unless_served(runtime: Runtime, *, sweeping: bool) -> AsyncIterat
     """For a command. It leaves jobs to a running server, whose providers may be others."""
     # It may share its settings with a server that takes no jobs.
     workers = {"workers": runtime.settings.workers or 1}
-    runtime = replace(runtime, settings=runtime.settings.model_copy(update=workers))
+    runtime = replace(
+        runtime, settings=runtime.settings.model_copy(update=workers), re_embeds=False
+    )
 
     async def until(served: bool) -> None:
         while True:

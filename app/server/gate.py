@@ -12,9 +12,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import bound_contextvars
 
+from app.kit.admission import AdmissionControl
 from app.kit.errors import TooLarge, Unavailable
 from app.kit.slots import current_tenant
-from app.kit.turns import Turns
 from app.runtime import Actor, Runtime
 from app.server.credentials import authenticate, credential_for
 from app.server.mem0.errors import error_response, is_mem0
@@ -45,7 +45,7 @@ class Gate:
     def __init__(self, app: ASGIApp, runtime: Runtime) -> None:
         self._app = app
         self._runtime = runtime
-        self._turns = Turns(max(runtime.settings.pool_size, 8))
+        self._admission = AdmissionControl(max(runtime.settings.pool_size, 8))
         # Whose each credential was when last used, so that a flood waits before it is looked up.
         self._tenants: dict[str, UUID] = {}
 
@@ -110,7 +110,7 @@ class Gate:
             return
         digest = token_hash(credential or "")
         current_tenant.set(self._tenants.get(digest, digest))
-        async with self._turns.turn():
+        async with self._admission.turn():
             await authenticate(self._runtime, request)
             state = request.scope["state"]
             tenant = state["caller"].project_id if "caller" in state else state["actor"].id

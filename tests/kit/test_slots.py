@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
+from app.kit.admission import AdmissionControl
 from app.kit.errors import Busy
 from app.kit.slots import Slots, current_tenant
-from app.kit.turns import Turns
 
 
 def ask(slots, tenant):
@@ -61,7 +61,7 @@ async def test_a_wait_ends_in_a_clear_error_and_a_cancelled_one_loses_no_slot():
 
 
 async def test_a_project_runs_fewer_requests_at_once_in_company():
-    turns, running, done = Turns(8), [], asyncio.Event()
+    turns, running, done = AdmissionControl(8), [], asyncio.Event()
 
     async def request(tenant):
         current_tenant.set(tenant)

@@ -131,8 +131,10 @@ class SourceRow(Searchable):
     utc_offset: Mapped[int] = mapped_column(SmallInteger, default=0)
     # `created_at` is when it was said, and this is when it reached the service.
     received_at: Mapped[datetime] = mapped_column(default=clock.now)
-    # The model that its passages were embedded with.
+    # The model that its passages were embedded with, once all of them are.
     embedding_model: Mapped[str | None]
+    # Until then, the `model` at work, the `total` of passages and how many are `done`.
+    embedding_progress: Mapped[Json | None]
 
 
 class Passage(Base):

@@ -118,6 +118,7 @@ class IdempotencyKey(Base):
     dataset_id: Mapped[UUID] = mapped_column(primary_key=True)
     thread_id: Mapped[UUID] = mapped_column(primary_key=True)
     key: Mapped[str] = mapped_column(primary_key=True)
-    request_hash: Mapped[str]
+    # Null if it is not known, and then any request with the key is taken for a retry.
+    request_hash: Mapped[str | None]
     replies: Mapped[list[Json]]
     created_at: Mapped[datetime] = mapped_column(default=clock.now, index=True)

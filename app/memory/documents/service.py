@@ -14,9 +14,9 @@ from app.database.sessions import ReadSession, WriteSession
 from app.database.where import matching
 from app.jobs.service import admit
 from app.kit import clock
+from app.kit.admission import end_turn
 from app.kit.errors import Conflict, InvalidField, NotFound
 from app.kit.threads import by_size, in_thread
-from app.kit.turns import end_turn
 from app.memory.documents import schemas
 from app.memory.documents.passages import Changes, of_document, passage_row, replace_passages
 from app.memory.documents.reading import ReadDocument, read_document

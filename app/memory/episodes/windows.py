@@ -18,7 +18,7 @@ from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 from app.tenancy.projects.settings import EpisodicSettings, effective_settings
 
 # A thread that never pauses gets an episode after this many intervals all the same.
-MAX_INTERVALS = 6
+_MAX_INTERVALS = 6
 # A new thread suggests that the user has left the others.
 NEW_THREAD_WAIT = timedelta(minutes=5)
 _ABANDONED = timedelta(hours=24)
@@ -46,6 +46,17 @@ class _Measurable(Protocol):
 
 
 _Row = TypeVar("_Row", bound=_Sized)
+
+
+def restart_timer(runtime: Runtime, dataset: DatasetRef, thread: Thread) -> None:
+    """For a thread that has just had messages: its next episode is due after a pause."""
+    settings = effective_settings(runtime, dataset.project_settings, thread.episodic_settings)
+    now, interval = thread.last_activity_at, settings.episodic.auto_episode_interval_ms
+    thread.uncovered_since = since = thread.uncovered_since or now
+    thread.episode_due_at = None
+    if settings.episodic.enabled and interval is not None:
+        pause = timedelta(milliseconds=interval)
+        thread.episode_due_at = min(now + pause, since + _MAX_INTERVALS * pause)
 
 
 async def open_episodes(

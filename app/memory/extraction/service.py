@@ -36,13 +36,13 @@ def extractor_of(run: Run) -> str:
 
 
 class Proposed(BaseModel):
-    """What reading a window gave. It is a job's payload, so a new field needs a default."""
+    """What reading a window gave. It is a job's payload, so a change needs a migration."""
 
     proposals: list[Proposal]
     malformed: int
-    foreign: dict[int, list[Stretch]] = {}
-    notable: dict[int, list[Stretch]] = {}
-    extractor: str | None = None
+    foreign: dict[int, list[Stretch]]
+    notable: dict[int, list[Stretch]]
+    extractor: str | None
 
     @classmethod
     def of(cls, digest: Digest, background: Background, extractor: str) -> "Proposed":

@@ -90,22 +90,15 @@ class _Piece:
         return self.position + 1 >= self.total
 
 
-def _unfinished_mark(embedding_model: str, total: int) -> str:
-    """With the count of passages stored after it, this is the model of a row that is part done.
-
-    An edit clears a row's model, so passages of an earlier text are never taken for a start.
-    """
-    return f"unfinished:{embedding_model}:{total}:"
-
-
 def _pieces(run: Run, source: SourceTable[_Source], rows: Sequence[_Source]) -> list[_Piece]:
     embedder = run.runtime.providers.embedder
     assert embedder
-    pieces, finished = [], source.finished_mark(embedder)
+    pieces = []
     for row in rows:
         texts = source.passages_of(row, embedder.passage_chars, mask=run.dataset.masks_secrets)
-        mark, state = _unfinished_mark(finished, len(texts)), row.embedding_model
-        done = int(state.removeprefix(mark)) if state and state.startswith(mark) else 0
+        begun = row.embedding_progress or {}
+        is_same = (begun.get("model"), begun.get("total")) == (embedder.embedding_model, len(texts))
+        done = begun["done"] if is_same else 0
         left = [_Piece(row, at, len(texts), texts[at]) for at in range(done, len(texts))]
         pieces += left or [_Piece(row, 0, 0, None)]
     return pieces
@@ -145,7 +138,7 @@ async def _store_passages(
     table, passage = source.model, source.passages
     embedder = run.runtime.providers.embedder
     assert embedder
-    finished = source.finished_mark(embedder)
+    model = embedder.embedding_model
     revision = await next_revision(session, run.dataset.id, source.corpus)
 
     async def mark(pieces: Sequence[_Piece], **values: object) -> set[UUID]:
@@ -164,16 +157,16 @@ async def _store_passages(
         return set(marked)
 
     ended = [piece for piece in batch if piece.is_last]
-    current = await mark(ended, embedding_model=finished, revision=revision)
+    current = await mark(ended, embedding_model=model, embedding_progress=None, revision=revision)
     if not (last := batch[-1]).is_last:
-        state = f"{_unfinished_mark(finished, last.total)}{last.position + 1}"
-        current |= await mark([last], embedding_model=state)
+        progress = {"model": model, "total": last.total, "done": last.position + 1}
+        current |= await mark([last], embedding_model=None, embedding_progress=progress)
     begun = current.intersection(piece.row.id for piece in batch if piece.position == 0)
     await session.execute(
         delete(passage).where(passage.dataset_id == run.dataset.id, is_in(passage.owner_id, begun)),
         execution_options={"synchronize_session": False},
     )
-    in_dataset = {"dataset_id": run.dataset.id, "embedding_model": embedder.embedding_model}
+    in_dataset = {"dataset_id": run.dataset.id, "embedding_model": model}
     embedded = (piece for piece in batch if piece.text is not None)
     values = [
         {"owner_id": piece.row.id, "position": piece.position} | own | in_dataset
@@ -223,8 +216,7 @@ async def _waiting(run: Run, table: SearchableTable[_Row]) -> Sequence[_Row]:
     embedder = run.runtime.providers.embedder
     if embedder is None:
         return []
-    statement = select(table.model).where(
-        table.model.dataset_id == run.dataset.id, table.lacks_vector(embedder)
-    )
+    lacking = table.lacks_vector(embedder.embedding_model, or_has_another=run.runtime.re_embeds)
+    statement = select(table.model).where(table.model.dataset_id == run.dataset.id, lacking)
     async with run.runtime.db.read() as session:
         return (await session.scalars(statement.limit(_ROWS_PER_ROUND))).all()

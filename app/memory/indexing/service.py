@@ -53,9 +53,8 @@ async def embedding_status(
     session: ReadSession, runtime: Runtime, caller: Caller
 ) -> EmbeddingStatus:
     total = embedded = 0
-    embedder = runtime.providers.embedder
     for table in SEARCHABLE:
-        current = table.embedding_model == (table.finished_mark(embedder) if embedder else "")
+        current = table.embedding_model == (runtime.providers.embedding_model or "")
         counts = select(func.count(), func.count().filter(current)).select_from(table.model)
         rows = await session.execute(counts.join(Dataset).where(readable(caller), table.embeddable))
         all_rows, done = rows.one()
@@ -67,14 +66,15 @@ async def embedding_status(
 async def queue_missing_vectors(runtime: Runtime, caller: Caller | None = None) -> int:
     """Queue a job for each dataset that has rows to embed and no job for them yet."""
     embedder = runtime.providers.embedder
-    if embedder is None:
+    if embedder is None or not runtime.re_embeds:
         return 0
     queued = 0
     for table in SEARCHABLE:
         kind = table.index_job
         owner = table.model.dataset_id
         coming = exists().where(Job.dataset_id == owner, Job.kind == kind, queue.unfinished())
-        datasets = select(owner).where(table.lacks_vector(embedder), ~coming).distinct()
+        lacking = table.lacks_vector(embedder.embedding_model, or_has_another=True)
+        datasets = select(owner).where(lacking, ~coming).distinct()
         if caller:
             datasets = datasets.where(owner.in_(select(Dataset.id).where(readable(caller))))
         async with runtime.db.read() as session:

@@ -20,7 +20,7 @@ from app.memory.messages.exchanges import size_of
 from app.memory.messages.formats import Reading
 from app.memory.messages.formats.inner import arguments_of, name_of
 from app.memory.messages.schemas import Appended, MessageCreate, reading_of
-from app.memory.messages.storing import as_batch, size_of_bodies, store
+from app.memory.messages.storing import rows_of, size_of_bodies, store
 from app.memory.sources.resent import key_digest
 from app.memory.threads.service import as_uuid
 from app.runtime import Runtime
@@ -72,8 +72,8 @@ async def store_new(
     sent: Sequence[tuple[MessageCreate, Mark]],
     *,
     history: bool,
-) -> tuple[list[Appended], bool]:
-    """A reply for each message, and whether compaction may be due. The thread must be locked."""
+) -> list[Appended]:
+    """A reply for each message. The thread must be locked."""
     # The same id with the same words is one message, also within a request.
     firsts: dict[object, int] = {}
     same = [firsts.setdefault(mark if mark.key else i, i) for i, (_, mark) in enumerate(sent)]
@@ -104,22 +104,15 @@ async def store_new(
         )
         for i, j in found.known.items()
     }
-    compaction_due = False
     if new := {uuid4(): i for i in range(len(marks)) if i not in found.known}:
-        columns = {
-            message_id: {"fingerprint": marks[i].fingerprint}
-            # Any time will do: the statement puts its own there.
-            | {"replaced_at": now if i in found.late else None}
-            for message_id, i in new.items()
-        }
-        batch = await as_batch({key: sent[distinct[i]][0] for key, i in new.items()}, columns)
-        result = await store(session, runtime, dataset, thread.id, batch)
-        assert result
-        appended, compaction_due = result
+        rows = await rows_of({message_id: sent[distinct[i]][0] for message_id, i in new.items()})
+        for row, i in zip(rows, new.values(), strict=True):
+            row["fingerprint"], row["received_at"] = marks[i].fingerprint, now
+            row["replaced_at"] = now if i in found.late else None
+        appended = await store(session, runtime, dataset, thread, rows)
         for i, reply in zip(new.values(), appended, strict=True):
             replies[distinct[i]] = reply.model_copy(update={"outcome": "stored"})
-    in_order = [_reply(replies[first], sent[i][0], first != i) for i, first in enumerate(same)]
-    return in_order, compaction_due
+    return [_reply(replies[first], sent[i][0], first != i) for i, first in enumerate(same)]
 
 
 def _reply(reply: Appended, body: MessageCreate, is_repeat: bool) -> Appended:

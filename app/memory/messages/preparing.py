@@ -22,7 +22,7 @@ from app.memory.messages.formats.inner import Step
 from app.memory.messages.formats.openai import content_of
 from app.memory.threads.service import find_thread
 from app.runtime import Caller, Runtime
-from app.tenancy.datasets.service import dataset_of, find_dataset, last_home
+from app.tenancy.datasets.service import dataset_of, find_dataset
 from app.text.tokens import count_tokens
 
 # What a chat API adds around each message.
@@ -71,11 +71,8 @@ async def prepare(
     runtime: Runtime, caller: Caller, thread_id: UUID, body: schemas.Prepare
 ) -> schemas.Prepared:
     async with runtime.db.read() as session:
-        dataset = await last_home(session, caller, thread_id)
-        stored = dataset and await _load(session, dataset.id, thread_id, body.message_limit)
-        if not (dataset and stored):
-            dataset = await dataset_of(session, caller, Thread, thread_id)
-            stored = await _load(session, dataset.id, thread_id, body.message_limit)
+        dataset = await dataset_of(session, caller, Thread, thread_id)
+        stored = await _load(session, dataset.id, thread_id, body.message_limit)
     if stored is None:
         raise NotFound("Thread")
     return await _prepared(stored, dataset.name, body)

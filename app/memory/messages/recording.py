@@ -11,7 +11,7 @@ from app.kit.errors import InvalidField
 from app.kit.threads import in_thread
 from app.memory.messages import formats
 from app.memory.messages.schemas import MessageCreate, Record, Recorded
-from app.memory.messages.service import append
+from app.memory.messages.service import ThreadKey, append
 from app.memory.threads.service import open_thread
 from app.runtime import Caller, Runtime
 from app.text.cleaning import clean_json
@@ -23,18 +23,19 @@ async def record(
 ) -> Recorded:
     caller.must_write()
     bodies = await in_thread(_worth_storing, body.messages, history=body.history)
-    async with runtime.db.write() as session:
-        thread, _ = await open_thread(session, caller, body.dataset, body.thread)
+    if not bodies:
+        async with runtime.db.write() as session:
+            thread, _ = await open_thread(session, caller, body.dataset, body.thread)
+        return Recorded(
+            thread_id=thread.id, stored=[], known=0, erased=0, skipped=len(body.messages)
+        )
     # A history is safe to send twice as it is.
     key = None if body.history else idempotency_key
-    replies = (
-        await append(runtime, caller, thread.id, bodies, key, history=body.history, marked=True)
-        if bodies
-        else []
-    )
+    thread_key = ThreadKey(body.dataset, body.thread)
+    replies = await append(runtime, caller, thread_key, bodies, key, history=body.history)
     outcomes = Counter(reply.outcome for reply in replies)
     return Recorded(
-        thread_id=thread.id,
+        thread_id=replies[0].thread_id,
         stored=[reply for reply in replies if reply.outcome == "stored"],
         known=outcomes["known"],
         erased=outcomes["erased"],

@@ -4,93 +4,83 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from pydantic_core import to_json
 from sqlalchemy import delete, update
 
 from app.database.models import IdempotencyKey, Thread
 from app.database.models.base import Json
-from app.database.sessions import ReadSession, WriteSession
+from app.database.sessions import WriteSession
 from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.service import admit
 from app.kit import clock
 from app.kit.errors import Conflict, TooManyRequests
 from app.memory.messages.compaction import compact
-from app.memory.messages.content import has_role_and_content
 from app.memory.messages.deduplication import marks_of, store_new
 from app.memory.messages.schemas import Appended, MessageCreate
-from app.memory.messages.storing import Idempotency, as_batch, store
-from app.memory.threads.service import get_thread
+from app.memory.messages.storing import rows_of, store
+from app.memory.threads.service import get_thread, open_thread
 from app.runtime import Caller, Runtime
-from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id, dataset_of, last_home
+from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 
 log = logging.getLogger(__name__)
 
 _KEEP_KEYS = timedelta(days=7)
-_ALWAYS_HASHED = (
-    *("role", "tool_calls", "tool_call_id", "content", "name", "created_at"),
-    *("tokens", "model", "latency_ms", "metadata"),
-)
+
+
+class ThreadKey(NamedTuple):
+    """The caller's own name for a thread, which is made if need be."""
+
+    dataset: str
+    key: str
 
 
 async def append(
     runtime: Runtime,
     caller: Caller,
-    thread_id: UUID,
+    thread_ref: UUID | ThreadKey,
     bodies: Sequence[MessageCreate],
-    key: str | None = None,
+    idempotency_key: str | None = None,
     *,
     history: bool = False,
-    marked: bool = False,
 ) -> list[Appended]:
     """With `history`, the messages are the conversation as the app holds it, and only the new ones
-    are stored. `marked` ones get a fingerprint, so a later history finds them even if erased."""
+    are stored."""
     caller.must_write()
-    request_hash = key and _request_hash(bodies)
+    key, refusal = idempotency_key, None
     try:
         await admit(runtime, caller)
-    except TooManyRequests:
-        # A retry of what was stored must not be told that nothing was.
-        async with runtime.db.read() as session:
-            dataset = await dataset_of(session, caller, Thread, thread_id)
-            if key and (
-                earlier := await _first_replies(session, dataset, thread_id, key, request_hash)
-            ):
-                return earlier
-        raise
-    batch = stored = None
-    if history or marked or any(body.id for body in bodies):
-        sent = list(zip(bodies, await marks_of(bodies), strict=True))
-    else:
-        batch = await as_batch({uuid4(): body for body in bodies})
-    if batch and not runtime.db.traits.distributed:
-        once = Idempotency(key, request_hash) if key and request_hash else None
-        async with runtime.db.autocommit() as connection:  # one statement, which commits itself
-            if home := await last_home(connection, caller, thread_id):
-                dataset = home
-                stored = await store(connection, runtime, dataset, thread_id, batch, once)
-    if stored is None:
-        async with runtime.db.write() as session:
-            thread, dataset = await get_thread(session, caller, thread_id, Lock.SHARED)
-            if key and (
-                earlier := await _first_replies(session, dataset, thread_id, key, request_hash)
-            ):
-                return earlier
-            if batch:
-                stored = await store(session, runtime, dataset, thread_id, batch)
-            else:
-                stored = await store_new(session, runtime, dataset, thread, sent, history=history)
-            assert stored
-            # Ids make a repeat safe, and a whole history's replies are not worth keeping each turn.
-            if key and not all(body.id for body in bodies):
-                place = {"dataset_id": dataset.id, "thread_id": thread_id, "key": key}
-                session.add(
-                    IdempotencyKey(**place, request_hash=request_hash, replies=_as_json(stored[0]))
-                )
-    replies, compaction_due = stored
-    if compaction_due:
+    except TooManyRequests as error:
+        if not key:
+            raise
+        refusal = error  # a retry of what was stored must not be told that nothing was
+    # Messages that an app may send again get a fingerprint, by which they are known.
+    may_be_known = isinstance(thread_ref, ThreadKey) or any(body.id for body in bodies)
+    sent = list(zip(bodies, await marks_of(bodies), strict=True)) if may_be_known else []
+    rows = [] if may_be_known else await rows_of({uuid4(): body for body in bodies})
+    request_hash = _request_hash(bodies) if key else None
+    async with runtime.db.write() as session:
+        thread, dataset = await _lock_thread(session, caller, thread_ref)
+        if key and (earlier := await session.get(IdempotencyKey, (dataset.id, thread.id, key))):
+            if earlier.request_hash not in (request_hash, None):
+                raise Conflict("This Idempotency-Key was used for a different request")
+            return [Appended.model_validate(reply) for reply in earlier.replies]
+        if refusal:
+            raise refusal
+        length = thread.last_sequence
+        if may_be_known:
+            replies = await store_new(session, runtime, dataset, thread, sent, history=history)
+        else:
+            replies = await store(session, runtime, dataset, thread, rows)
+        # Ids make a repeat safe, and a whole history's replies are not worth keeping each turn.
+        if key and not all(body.id for body in bodies):
+            place = {"dataset_id": dataset.id, "thread_id": thread.id, "key": key}
+            session.add(
+                IdempotencyKey(**place, request_hash=request_hash, replies=_as_json(replies))
+            )
+    if thread.last_sequence > length and _is_due_for_compaction(thread):
         try:
             await _auto_compact(runtime, caller, dataset, replies, key)
         except Exception as error:  # the append stands whatever happens here
@@ -98,30 +88,26 @@ async def append(
     return replies
 
 
-async def _first_replies(
-    session: ReadSession, dataset: DatasetRef, thread_id: UUID, key: str, request_hash: str | None
-) -> list[Appended] | None:
-    earlier = await session.get(IdempotencyKey, (dataset.id, thread_id, key))
-    if earlier and earlier.request_hash != request_hash:
-        raise Conflict("This Idempotency-Key was used for a different request")
-    return [Appended.model_validate(reply) for reply in earlier.replies] if earlier else None
+async def _lock_thread(
+    session: WriteSession, caller: Caller, thread_ref: UUID | ThreadKey
+) -> tuple[Thread, DatasetRef]:
+    if isinstance(thread_ref, UUID):
+        return await get_thread(session, caller, thread_ref, Lock.SHARED)
+    thread, dataset = await open_thread(session, caller, *thread_ref)
+    await session.refresh(thread, with_for_update={"key_share": True})
+    return thread, dataset
+
+
+def _is_due_for_compaction(thread: Thread) -> bool:
+    threshold = thread.auto_compact_threshold
+    uncompacted = thread.last_sequence - thread.last_compacted_sequence
+    return threshold is not None and uncompacted >= threshold
 
 
 def _request_hash(bodies: Sequence[MessageCreate]) -> str:
-    """Stored hashes must match after an upgrade, so later fields count only when they are given."""
-    dumped = (
-        body.model_dump(
-            mode="json",
-            exclude={"id", "original"} if has_role_and_content(body.original or {}) else {"id"},
-        )
-        for body in bodies
-    )
-    ordered = (
-        {name: fields[name] for name in _ALWAYS_HASHED}
-        | {name: value for name, value in fields.items() if value is not None}
-        for fields in dumped
-    )
-    return hashlib.sha256(b"".join(map(to_json, ordered))).hexdigest()
+    """A field that is not given does not count, so adding one to the API changes no hash."""
+    dumped = (body.model_dump_json(exclude_none=True).encode() for body in bodies)
+    return hashlib.sha256(b"".join(dumped)).hexdigest()
 
 
 def _as_json(replies: list[Appended]) -> list[Json]:

@@ -125,7 +125,7 @@ async def rewrite_note(
             setattr(note, name, value)
         for name, value in note_columns(note).items():
             setattr(note, name, value)
-        note.embedding_model = None
+        note.embedding_model = note.embedding_progress = None
         if duplicate := await _find_duplicate(session, note, dataset, note.scope, note.scope_id):
             raise Conflict(f"Note {duplicate.number} in this scope already has that content")
 
@@ -193,4 +193,6 @@ async def _begin_change(
 
 async def _copy(session: WriteSession, note: Note, **changes: object) -> Note:
     await session.refresh(note, ["terms"])
-    return Note(**columns_of(note) | {"embedding_model": None} | changes)
+    return Note(
+        **columns_of(note) | {"embedding_model": None, "embedding_progress": None} | changes
+    )

@@ -1,13 +1,12 @@
 """Finds the facts that bear on a query, and those of the profile."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from app.database.models.enums import ProfileRank
 from app.memory.recall import filters
 from app.memory.recall.fact_ranking import anchor_names, rank_facts, rank_profile, said_in
-from app.memory.recall.loading import Loaded
 from app.memory.recall.profile import arrange, in_turns
 from app.memory.recall.schemas import Profile, RecalledFact
 from app.memory.recall.understanding import Search
@@ -25,19 +24,26 @@ class BestFacts:
     # The `ProfileRank` of each of the profile's.
     ranks: dict[UUID, int] = field(default_factory=dict)
 
-    @property
-    def ids(self) -> list[UUID]:
-        return [hit.id for hit in (*self.hits, *self.profile)]
-
-    def settle(self, search: Search, loaded: Loaded) -> tuple[list[Hit], Profile]:
+    def settle(
+        self, search: Search, facts: Mapping[UUID, RecalledFact]
+    ) -> tuple[list[Hit], Profile]:
         """A question about the user is answered from the profile first."""
-        profile = arrange(loaded.facts_of(self.profile), self.ranks, search.speakers)
+        profile = arrange(scored(facts, self.profile), self.ranks, search.speakers)
         hits = self.hits
         if search.intent.about_me:
             first = [item.fact_id for item in in_turns(profile) if isinstance(item, RecalledFact)]
             ids = list(dict.fromkeys([*first, *(hit.id for hit in hits)]))[: len(hits)]
             hits = [Hit(fact_id, 1, {"profile": 1}) for fact_id in ids]
         return hits, profile if "profile" in search.request.include else Profile()
+
+
+def scored(facts: Mapping[UUID, RecalledFact], hits: Sequence[Hit]) -> list[RecalledFact]:
+    """In the order of the hits. A fact can score differently in the profile and for the query."""
+    return [
+        facts[hit.id].model_copy(update={"relevance_score": hit.score})
+        for hit in hits
+        if hit.id in facts
+    ]
 
 
 async def best_facts(search: Search, count: int, message_ids: Sequence[UUID]) -> BestFacts:

@@ -48,22 +48,20 @@ async def best_messages(search: Search, count: int) -> BestMessages:
 
 
 async def _first_look(search: Search, count: int) -> _FirstLook:
-    query, embedder = search.query, search.runtime.providers.embedder
-    finished = MESSAGES.finished_mark(embedder) if embedder else None
-    comparable = {None, finished, search.runtime.providers.embedding_model}
+    query, model = search.query, search.runtime.providers.embedding_model
     passes = await filters.message_filter(
         search.runtime.db, search.dataset.id, search.request, search.threads
     )
 
     def rank(corpus: Corpus) -> _FirstLook:
-        if query.vector is not None and set(corpus.living_labels("model")) - comparable:
+        if query.vector is not None and set(corpus.living_labels("model")) - {None, model}:
             search.trace.degraded.append("reembedding")
         allowed = passes(corpus) & ~corpus.among(search.in_prompt) & ~replies_to_private(corpus)
         focus = search.focus.messages(corpus)
         wanted = allowed & focus if search.focus.exclusive else allowed
         ranking = rank_messages(corpus, query, wanted, count, focus=focus if focus.any() else None)
         ids = [hit.id for hit in ranking.hits]
-        indexed = corpus.labelled("model", [finished])[corpus.places(ids)]
+        indexed = corpus.labelled("model", [model])[corpus.places(ids)]
         passages = {
             hit.id: hit.passage or 0
             for hit, done in zip(ranking.hits, indexed, strict=True)

@@ -12,7 +12,7 @@ from app.kit.threads import in_thread
 from app.memory.recall.block import Block, pack
 from app.memory.recall.deletions import deletions_in, without_deleted
 from app.memory.recall.excerpts import COMPANION_CHARS, Excerpt, make_excerpts, passage_excerpts
-from app.memory.recall.found_message import FoundMessage
+from app.memory.recall.loading import FoundMessage
 from app.memory.recall.merging import interleaved
 from app.memory.recall.quoting import EXCERPT_CHARS
 from app.memory.recall.retrieval import Candidates

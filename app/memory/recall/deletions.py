@@ -8,8 +8,7 @@ from uuid import UUID
 from app.database.models.base import SourceRow
 from app.database.models.enums import ProfileRank, Withdrawal
 from app.memory.facts.attributes import meaning
-from app.memory.recall.claim_states import ClaimState
-from app.memory.recall.found_message import FoundMessage
+from app.memory.recall.loading import ClaimState, FoundMessage
 from app.text.splitting import sentences
 from app.text.terms import terms
 

@@ -10,9 +10,8 @@ from uuid import UUID
 from app.database.models.base import SourceRow
 from app.database.models.enums import Withdrawal
 from app.kit import clock
-from app.memory.recall.claim_states import ClaimState
 from app.memory.recall.deletions import deletions_in, echoes
-from app.memory.recall.found_message import FoundMessage
+from app.memory.recall.loading import ClaimState, FoundMessage
 from app.memory.recall.quoting import EXCERPT_CHARS, Matched, best_passage
 from app.memory.recall.retrieval import Candidates
 from app.memory.recall.understanding import Search

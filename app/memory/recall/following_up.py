@@ -1,17 +1,14 @@
 """Reads a query as the next turn of a thread, and finds the people that it means."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Integer, Uuid, bindparam, exists, func, select
+from sqlalchemy import func, select
 
 from app.database.models import Fact, Message, Thread
 from app.database.sessions import ReadSession
-from app.database.statements import DatasetKey, as_json_rows
 from app.memory.facts.names import USER
 from app.memory.facts.queries import Viewpoint, facts_from
 from app.text.people import INTRODUCES, People
@@ -32,39 +29,26 @@ class Continued:
     # The last turns before the query, nearest first.
     recent: list[str]
 
-    @classmethod
-    def of(
-        cls, newest: Sequence[tuple[str, str, str, bool]], window: int, query: str
-    ) -> "Continued":
-        texts = (
-            without_recalled(text).strip()
-            for _, role, text, _ in newest
-            if role in ("user", "assistant")
-        )
-        recent = (text[:_TURN_CHARS] for text in texts if text and text != query)
-        shown = [UUID(row_id) for row_id, *_, compacted in newest[:window] if not compacted]
-        return cls(shown, list(islice(recent, _TURNS_BACK)))
 
-
-def thread_columns(dataset_id: DatasetKey) -> list[ColumnElement[Any]]:
-    """Whether the thread exists, and the rows for `Continued.of`."""
-    thread_id = bindparam("thread", type_=Uuid)
-    opening = func.left(Message.content, 4 * _TURN_CHARS)
-    newest = (
-        select(Message.id, Message.role, opening, Message.compacted_at.is_not(None))
+async def load_continued(
+    session: ReadSession, dataset_id: UUID, thread_id: UUID, window: int, query: str
+) -> Continued | None:
+    """None if the dataset has no such thread."""
+    opening = func.left(Message.content, 4 * _TURN_CHARS).label("text")
+    rows = await session.execute(
+        select(Message.id, Message.role, opening, Message.compacted_at)
         .where(Message.dataset_id == dataset_id, Message.thread_id == thread_id)
         .where(~Message.is_summary, Message.replaced_at.is_(None))
         .order_by(Message.sequence_number.desc())
-        .limit(bindparam("turns", type_=Integer))
+        .limit(max(window, _TURNS_BACK))
     )
-    return [
-        exists().where(Thread.dataset_id == dataset_id, Thread.id == thread_id),
-        as_json_rows(newest),
-    ]
-
-
-def thread_parameters(thread_id: UUID, window: int) -> dict[str, object]:
-    return {"thread": thread_id, "turns": max(window, _TURNS_BACK)}
+    if not (newest := rows.all()) and await session.get(Thread, (dataset_id, thread_id)) is None:
+        return None
+    turns = (row for row in newest if row.role in ("user", "assistant"))
+    texts = (without_recalled(row.text).strip() for row in turns)
+    recent = (text[:_TURN_CHARS] for text in texts if text and text != query)
+    shown = [row.id for row in newest[:window] if row.compacted_at is None]
+    return Continued(shown, list(islice(recent, _TURNS_BACK)))
 
 
 async def people_meant(

@@ -10,7 +10,7 @@ from app.memory.recall import schemas
 from app.memory.recall.choosing import Choice, Outcome
 from app.memory.recall.deletions import Deletion, deletions_in, without_deleted
 from app.memory.recall.filters import episode_filter
-from app.memory.recall.found_message import FoundMessage
+from app.memory.recall.loading import FoundMessage
 from app.memory.recall.retrieval import Candidates
 from app.memory.recall.schemas import Recall, RecallRequest
 from app.memory.recall.understanding import Search

@@ -6,7 +6,7 @@ from dataclasses import replace
 from uuid import UUID
 
 from app.kit.threads import by_size
-from app.memory.recall.found_message import FoundMessage
+from app.memory.recall.loading import FoundMessage
 from app.memory.recall.message_ranking import as_share, from_share
 from app.memory.recall.quoting import best_passage
 from app.providers.protocols import ProviderError

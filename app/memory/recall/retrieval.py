@@ -6,12 +6,10 @@ from uuid import UUID
 
 from app.database.models.base import Json
 from app.memory.notes.search import FoundNotes, find_notes, in_scopes, matching_notes
-from app.memory.recall import filters
-from app.memory.recall.best_facts import best_facts
+from app.memory.recall import filters, loading
+from app.memory.recall.best_facts import best_facts, scored
 from app.memory.recall.best_messages import best_messages
-from app.memory.recall.claim_states import ClaimState
-from app.memory.recall.found_message import FoundMessage
-from app.memory.recall.loading import Loaded, load
+from app.memory.recall.loading import ClaimState, FoundMessage
 from app.memory.recall.passages import FoundPassage, find_passages
 from app.memory.recall.profile import pinned_notes
 from app.memory.recall.reranking import SHORT_LIST, rerank
@@ -66,40 +64,42 @@ async def retrieve(search: Search) -> Candidates:
         ranked = await best_facts(search, search.fact_limit + spare, [hit.id for hit in sources])
     # A limit that the caller gave holds for the whole block.
     accompanied = "message_limit" not in request.model_fields_set and bool(search.query.text)
+    first = best.hits[:_EXCHANGES] if accompanied or reranking else []
+    message_ids = [hit.id for hit in best.hits] + [i for h in first for i in best.around[h.id]]
+    source_ids, dataset_id = message_ids + [note.id for note in notes.notes], search.dataset.id
     with trace.stage("loading"):
-        first = best.hits[:_EXCHANGES] if accompanied or reranking else []
-        message_ids = [hit.id for hit in best.hits] + [i for h in first for i in best.around[h.id]]
-        note_ids = [note.id for note in notes.notes]
-        summaries = search.focus.episode or "episodes" in request.include
-        loaded = Loaded()
-        if message_ids or note_ids or ranked.ids or summaries:
-            loaded = await load(
-                search, message_ids=message_ids, note_ids=note_ids, fact_ids=ranked.ids
-            )
-        fact_hits, profile = ranked.settle(search, loaded)
-        if "profile" in request.include and _has_notes(search):
-            async with search.runtime.db.read() as session:
-                profile.notes = await pinned_notes(session, search.dataset.id, request)
-    message_hits = [hit for hit in best.hits if hit.id in loaded.messages]
+        async with search.runtime.db.read() as session:
+            messages = await loading.load_messages(session, dataset_id, message_ids)
+            claims = await loading.load_claims(session, dataset_id, source_ids)
+            fact_ids = [hit.id for hit in (*ranked.hits, *ranked.profile)]
+            facts = await loading.load_facts(session, search, fact_ids)
+            types = await loading.load_entity_types(session, dataset_id, list(facts.values()))
+            fact_hits, profile = ranked.settle(search, facts)
+            if "profile" in request.include and _has_notes(search):
+                profile.notes = await pinned_notes(session, dataset_id, request)
+            metadata = {}
+            if "messages" in request.include:
+                metadata = await loading.load_message_metadata(session, dataset_id, message_ids)
+    message_hits = [hit for hit in best.hits if hit.id in messages]
     if reranking and len(message_hits) > 1:
         with trace.stage("rerank"):
             short = max(SHORT_LIST, request.message_limit)
             message_hits[:short] = await rerank(
-                search.runtime, search.query.text, message_hits[:short], loaded.messages
+                search.runtime, search.query.text, message_hits[:short], messages
             )
-    chosen = {hit.id: loaded.messages[hit.id] for hit in message_hits[:count]}
-    around = [row for row in loaded.messages.values() if accompanied and row.id not in chosen]
+    chosen = {hit.id: messages[hit.id] for hit in message_hits[:count]}
+    around = [row for row in messages.values() if accompanied and row.id not in chosen]
     return Candidates(
         list(chosen.values()),
         around,
         notes,
         passages,
-        loaded.facts_of(fact_hits),
-        loaded.claims,
-        loaded.entity_types,
+        scored(facts, fact_hits),
+        claims,
+        types,
         {hit.id: hit for hit in (*message_hits[:count], *notes.hits, *passage_hits, *fact_hits)},
         profile,
-        loaded.metadata,
+        metadata,
     )
 
 

@@ -8,29 +8,26 @@ from uuid import UUID
 from app.memory.notes.search import BELOW_THRESHOLD, mark_recalled
 from app.memory.recall.choosing import Choice, choose
 from app.memory.recall.merging import merge
-from app.memory.recall.opening import Opened, open_dataset
 from app.memory.recall.reply import empty_reply, write_reply
 from app.memory.recall.retrieval import Candidates, retrieve
 from app.memory.recall.schemas import Recall, RecallRequest
 from app.memory.recall.understanding import Search, in_shared, understand
 from app.runtime import Caller, Runtime
 from app.runtime.meter import Meter
-from app.tenancy.datasets.service import DatasetRef, find_shared
+from app.tenancy.datasets.service import DatasetRef, find_dataset, find_shared
 
 _NO_DATASET = UUID(int=0)
 
 
 async def recall(runtime: Runtime, caller: Caller, request: RecallRequest) -> Recall:
     names = [name for name in dict.fromkeys(request.shared_datasets) if name != request.dataset]
-    own, shared = await open_dataset(runtime, caller, request), dict[str, DatasetRef]()
-    if names:
-        async with runtime.db.read() as session:
-            shared = await find_shared(session, caller, names)
+    async with runtime.db.read() as session:
+        own = await find_dataset(session, caller, request.dataset)
+        shared = await find_shared(session, caller, names)
     if shared and own is None:
         # A new user still reads the shared datasets, under the project's settings.
-        dataset = replace(next(iter(shared.values())), id=_NO_DATASET, name=request.dataset)
-        own = Opened(dataset, runtime.corpora.searcher_at(dataset.id, []))
-    meter = runtime.meter(caller, own.dataset if own else None, "recall")
+        own = replace(next(iter(shared.values())), id=_NO_DATASET, name=request.dataset)
+    meter = runtime.meter(caller, own, "recall")
     with meter.span() as counts:
         reply = await _answer(runtime, meter, own, shared, request) if own else empty_reply(request)
         if own:
@@ -46,7 +43,7 @@ async def recall(runtime: Runtime, caller: Caller, request: RecallRequest) -> Re
 async def _answer(
     runtime: Runtime,
     meter: Meter,
-    own: Opened,
+    own: DatasetRef,
     shared: Mapping[str, DatasetRef],
     request: RecallRequest,
 ) -> Recall:
@@ -63,7 +60,7 @@ async def _answer(
     used = [
         note
         for place, note in enumerate(found.notes.notes)
-        if (place < request.note_limit or note.id in shown) and note.dataset_id == own.dataset.id
+        if (place < request.note_limit or note.id in shown) and note.dataset_id == own.id
     ]
     await mark_recalled(runtime, used)
     _log(search, found, choice, reply.token_count)

@@ -15,10 +15,9 @@ from app.memory.facts.names import USER, entity_name
 from app.memory.facts.queries import Viewpoint
 from app.memory.recall import filters
 from app.memory.recall.focus import Focus, find_focus
-from app.memory.recall.following_up import people_meant
+from app.memory.recall.following_up import load_continued, people_meant
 from app.memory.recall.intent import Intent, intent_of
 from app.memory.recall.message_ranking import named_speakers, without_names
-from app.memory.recall.opening import Opened
 from app.memory.recall.schemas import RecallRequest
 from app.memory.sources.messages import MESSAGES
 from app.providers.protocols import ProviderError
@@ -112,11 +111,11 @@ class Search:
 
 
 async def understand(
-    runtime: Runtime, meter: Meter, opened: Opened, request: RecallRequest
+    runtime: Runtime, meter: Meter, dataset: DatasetRef, request: RecallRequest
 ) -> Search:
     trace, text = Trace(), (request.query or "").strip()
     view = Viewpoint(request.as_of, request.valid_at)
-    dataset, searcher, thread = opened.dataset, opened.searcher, opened.thread
+    searcher = await runtime.corpora.searcher(dataset.id)
     named, speakers, utc_offset = await searcher.scan(
         MESSAGES.corpus,
         lambda corpus: (
@@ -128,6 +127,9 @@ async def understand(
     intent = intent_of(text, clock.at_offset(view.moment, utc_offset).date())
     async with runtime.db.read() as session:
         threads = await filters.chosen_threads(session, dataset.id, request)
+        thread = request.thread_id and await load_continued(
+            session, dataset.id, request.thread_id, request.thread_window, text
+        )
         recent = thread.recent if thread and intent.points_back else []
         people = [] if named else await people_meant(session, dataset.id, view, text, recent)
         focus = Focus()

@@ -12,7 +12,6 @@ from sqlalchemy.orm import QueryableAttribute
 from app.database.models import DocumentPassage, Entity, Episode, Fact
 from app.database.models.base import DatasetRow, Passage, SourceRow
 from app.jobs.kinds import JobKind
-from app.providers.protocols import Embedder
 from app.search.specs import CorpusSpec, Expression
 from app.text.private import without_private
 from app.text.recalled import without_recalled
@@ -65,17 +64,11 @@ class SearchableTable(MemoryTable[_Row]):
     # Whether its passages keep token states, from an embedder that has them.
     keeps_tokens: bool = False
 
-    def finished_mark(self, embedder: Embedder) -> str:
-        """A row's `embedding_model` once it is indexed. One that has only its vectors is indexed
-        again, and is searched by them meanwhile."""
-        with_tokens = self.keeps_tokens and embedder.has_token_states
-        return embedder.embedding_model + ("+tokens" if with_tokens else "")
-
-    def lacks_vector(self, embedder: Embedder) -> ColumnElement[bool]:
+    def lacks_vector(self, embedding_model: str, *, or_has_another: bool) -> ColumnElement[bool]:
+        used = self.embedding_model
         # As ranges, which the index on the column can answer; "is distinct from" would scan.
-        used, mark = self.embedding_model, self.finished_mark(embedder)
-        other = or_(used.is_(None), used < mark, used > mark)
-        return and_(self.embeddable, other)
+        another = [used < embedding_model, used > embedding_model] if or_has_another else []
+        return and_(self.embeddable, or_(used.is_(None), *another))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

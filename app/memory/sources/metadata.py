@@ -16,7 +16,7 @@ from sqlalchemy.dialects.postgresql import JSONB, distinct_on
 
 from app.database.models import Claim, Episode, Fact, Message, Note, Thread
 from app.database.models.base import Json
-from app.database.statements import AnySelect, DatasetKey
+from app.database.statements import AnySelect
 from app.database.where import Condition, matching
 
 # A message has its thread's metadata, with its own keys on top.
@@ -31,7 +31,7 @@ def _merged(*columns: SQLColumnExpression[Json | None]) -> ColumnElement[Json]:
     return func.nullif(reduce(lambda low, top: low.op("||")(top), layers), empty, type_=JSONB)
 
 
-def message_metadata(dataset_id: DatasetKey) -> AnySelect:
+def message_metadata(dataset_id: UUID) -> AnySelect:
     """Not a join: Postgres plans for a dataset of average size, and would reach a few messages
     of a large one by reading all its threads' messages."""
     of_thread = select(Thread.meta).where(
@@ -41,7 +41,7 @@ def message_metadata(dataset_id: DatasetKey) -> AnySelect:
     return select(Message.id, merged).where(Message.dataset_id == dataset_id)
 
 
-def fact_metadata(dataset_id: DatasetKey, where: Json | None) -> AnySelect:
+def fact_metadata(dataset_id: UUID, where: Json | None) -> AnySelect:
     """A fact has that of its latest source that matches."""
     return (
         matching_claims(dataset_id, where)
@@ -51,7 +51,7 @@ def fact_metadata(dataset_id: DatasetKey, where: Json | None) -> AnySelect:
     )
 
 
-def matching_messages(dataset_id: DatasetKey, where: Json) -> AnySelect:
+def matching_messages(dataset_id: UUID, where: Json) -> AnySelect:
     return (
         select(Message.id)
         .join_from(Message, Thread)
@@ -59,7 +59,7 @@ def matching_messages(dataset_id: DatasetKey, where: Json) -> AnySelect:
     )
 
 
-def matching_claims(dataset_id: DatasetKey, where: Json | None) -> AnySelect:
+def matching_claims(dataset_id: UUID, where: Json | None) -> AnySelect:
     """The ids of their facts."""
     return (
         select(Claim.fact_id)

@@ -28,7 +28,7 @@ from app.tenancy.datasets.service import (
     dataset_of,
     ensure_dataset,
     readable,
-    remember_home,
+    remember_dataset,
 )
 from app.tenancy.projects.service import get_project
 from app.tenancy.projects.settings import as_patch, effective_settings
@@ -85,7 +85,7 @@ async def open_thread(
     """The thread that `find_thread` finds, or a new one with that key."""
     dataset = await ensure_dataset(session, caller, dataset_name)
     if thread := await find_thread(session, dataset.id, name):
-        remember_home(thread.id, dataset.id)
+        remember_dataset(thread.id, dataset.id)
     else:
         thread, _ = await _insert(session, dataset, uuid4(), ThreadCreate(key=name))
     return thread, dataset
@@ -128,7 +128,7 @@ async def _insert(
     else:
         keyed = select(Thread).filter_by(dataset_id=dataset.id, key=body.key)
         thread = (await session.scalars(keyed)).one()
-    remember_home(thread.id, dataset.id)
+    remember_dataset(thread.id, dataset.id)
     return thread, thread.id == thread_id
 
 

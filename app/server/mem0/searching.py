@@ -15,9 +15,9 @@ from app.database.models import Dataset, Note
 from app.database.models.base import Json
 from app.database.statements import is_in
 from app.kit import clock
+from app.kit.admission import end_turn
 from app.kit.errors import InvalidField
 from app.kit.threads import in_thread
-from app.kit.turns import end_turn
 from app.memory.notes.search import search_among
 from app.memory.recall.quoting import best_passage
 from app.memory.recall.reranking import SHORT_LIST

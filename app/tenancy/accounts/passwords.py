@@ -20,20 +20,4 @@ async def verify_password(password: str, stored: str | None) -> bool:
     if stored is None or len(password.encode()) > MAX_PASSWORD_SIZE:
         await hash_password("")
         return False
-    return await asyncio.wrap_future(_threads.submit(_scrypt.verify, password, _as_passlib(stored)))
-
-
-def _as_passlib(stored: str) -> str:
-    """The first release wrote scrypt$N$r$p$salt$key. passlib's key is the start of that one."""
-    if not stored.startswith("scrypt$"):
-        return stored
-    _, n, r, p, salt, key = stored.split("$")
-    converted = scrypt(
-        ident="$scrypt$",
-        rounds=int(n).bit_length() - 1,
-        block_size=int(r),
-        parallelism=int(p),
-        salt=bytes.fromhex(salt),
-        checksum=bytes.fromhex(key)[: scrypt.checksum_size],
-    )
-    return str(converted.to_string())
+    return await asyncio.wrap_future(_threads.submit(_scrypt.verify, password, stored))

@@ -6,8 +6,8 @@ from enum import Enum
 
 from app.database import engine
 from app.kit import metrics
+from app.kit.admission import end_turn
 from app.kit.errors import Busy
-from app.kit.turns import end_turn
 
 _FIRST_PAUSE = 0.005
 _LONGEST_PAUSE = 0.25
@@ -20,7 +20,7 @@ class Lock(Enum):
     EXCLUSIVE = "exclusive"
 
 
-class Patience:
+class Backoff:
     """Pauses between tries for a lock, in which the caller must hold no connection."""
 
     def __init__(self) -> None:

@@ -6,25 +6,24 @@ erasure wait for writers and shut out new ones. It is also where a read-only cal
 
 import secrets
 from collections import OrderedDict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Row, Text, Uuid, any_, bindparam, func, select
+from sqlalchemy import ColumnElement, Row, Text, any_, bindparam, func, select
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from app.database.engine import Database
 from app.database.models import Dataset, Project
 from app.database.models.base import DatasetRow, Json
 from app.database.sessions import ReadSession, WriteSession
-from app.database.statements import AnySelect, DatasetKey
+from app.database.statements import AnySelect
 from app.kit.errors import Forbidden, NotFound
 from app.runtime import Caller
+from app.tenancy.datasets.locking import Backoff
 from app.tenancy.datasets.locking import Lock as Lock
-from app.tenancy.datasets.locking import Patience
 from app.tenancy.projects.service import get_project
 
 _ADJECTIVES = ("amber", "brisk", "calm", "deep", "eager", "fair", "keen", "mellow", "quiet", "warm")
@@ -32,11 +31,10 @@ _NOUNS = ("atlas", "brook", "cedar", "delta", "ember", "fjord", "grove", "heron"
 
 
 _Reader = ReadSession | AsyncConnection
-_Columns = Callable[[DatasetKey], Sequence[ColumnElement[Any]]]
 
 # Where rows were last found. Without that, Citus has to ask every shard for a thread's id.
-_homes: OrderedDict[UUID, UUID] = OrderedDict()
-_MAX_HOMES = 50_000
+_thread_datasets: OrderedDict[UUID, UUID] = OrderedDict()
+_MAX_THREADS = 50_000
 
 _DATASETS = select(Dataset.id, Dataset.name, Dataset.project_id, Project.settings).join(Project)
 _NAMED = _DATASETS.where(
@@ -119,12 +117,12 @@ async def _find(
     if lock is not Lock.SHARED or not fresh:
         return await _select(reader, caller, wanted, lock)
     assert isinstance(reader, WriteSession)
-    patience = Patience()
+    backoff = Backoff()
     while not (found := await _select(reader, caller, wanted, lock, wait=False)):
         if await _select(reader, caller, wanted) is None:
             break
         await reader.rollback()
-        await patience.pause()
+        await backoff.pause()
     return found
 
 
@@ -137,31 +135,6 @@ async def find_dataset(
 ) -> DatasetRef | None:
     caller.must_reach(name)
     return await _find(reader, caller, name, lock, fresh=_is_fresh(reader))
-
-
-async def find_dataset_with(
-    database: Database, caller: Caller, name: str, columns: _Columns, values: Mapping[str, object]
-) -> tuple[DatasetRef, Sequence[Any]] | None:
-    """Also reads columns of it, whose parameters are in `values`, in the same round trip."""
-    caller.must_reach(name)
-    async with database.autocommit() as connection:
-        if database.traits.distributed:  # they are on a shard, which must be named by value
-            if not (dataset := await _select(connection, caller, name)):
-                return None
-            alone = _with_columns(columns, together=False)
-            return dataset, (await connection.execute(alone, {**values, "id": dataset.id})).one()
-        scope = {"wanted": name, "project_id": caller.project_id, "only": caller.dataset}
-        rows = await connection.execute(_with_columns(columns, together=True), {**values, **scope})
-    for row in rows:
-        return _ref(row, caller), row[len(_DATASETS.selected_columns) :]
-    return None
-
-
-@cache
-def _with_columns(columns: _Columns, *, together: bool) -> AnySelect:
-    if together:
-        return _lookup("name", scoped=True, lock=None, wait=True).add_columns(*columns(Dataset.id))
-    return select(*columns(bindparam("id", type_=Uuid)))
 
 
 async def find_shared(
@@ -204,25 +177,20 @@ async def dataset_of(
     if lock:
         caller.must_write()
     fresh, anywhere = _is_fresh(reader), select(table.dataset_id).where(table.id == row_id)
-    home = _homes.get(row_id)
-    for holders in [anywhere.where(table.dataset_id == home), anywhere] if home else [anywhere]:
+    last = _thread_datasets.get(row_id)
+    for holders in [anywhere.where(table.dataset_id == last), anywhere] if last else [anywhere]:
         for (dataset_id,) in await reader.execute(holders):
             if dataset := await _find(reader, caller, dataset_id, lock, fresh=fresh):
-                remember_home(row_id, dataset.id)
+                remember_dataset(row_id, dataset.id)
                 return dataset
     raise NotFound(table.__name__)
 
 
-async def last_home(reader: _Reader, caller: Caller, row_id: UUID) -> DatasetRef | None:
-    """The dataset in which this process last saw the row, which may be gone from it since."""
-    return await _select(reader, caller, _homes[row_id]) if row_id in _homes else None
-
-
-def remember_home(row_id: UUID, dataset_id: UUID) -> None:
-    _homes[row_id] = dataset_id
-    _homes.move_to_end(row_id)
-    if len(_homes) > _MAX_HOMES:
-        _homes.popitem(last=False)
+def remember_dataset(row_id: UUID, dataset_id: UUID) -> None:
+    _thread_datasets[row_id] = dataset_id
+    _thread_datasets.move_to_end(row_id)
+    if len(_thread_datasets) > _MAX_THREADS:
+        _thread_datasets.popitem(last=False)
 
 
 async def ensure_dataset(session: WriteSession, caller: Caller, name: str | None) -> DatasetRef:

@@ -15,7 +15,7 @@ from app.kit import clock
 from app.kit.errors import Conflict
 from app.memory.facts.service import manual_claim
 from app.memory.facts.writer import write_facts
-from app.memory.messages.storing import as_batch, store
+from app.memory.messages.storing import rows_of, store
 from app.memory.notes.service import save_notes
 from app.memory.sources.imported import is_imported
 from app.memory.sources.notes import NOTES
@@ -59,23 +59,19 @@ class Storer:
                 link = await self._threads.lock(session, own)
                 wanted = {uuid5(link.id, record.key): record for record in own}
                 if new := await self._missing(session, Message, wanted):
-                    await self._ensure_thread(session, link, next(iter(new.values())))
-                    bodies = {message_id: record.body for message_id, record in new.items()}
-                    await store(
-                        session,
-                        self._runtime,
-                        self._dataset,
-                        link.thread_id,
-                        await as_batch(bodies),
-                    )
+                    thread = await self._locked_thread(session, link, next(iter(new.values())))
+                    rows = await rows_of({row_id: record.body for row_id, record in new.items()})
+                    await store(session, self._runtime, self._dataset, thread, rows)
                     link.message_count += len(new)
             self._report.imported.messages += len(new)
 
-    async def _ensure_thread(
+    async def _locked_thread(
         self, session: WriteSession, link: ImportedThread, first: MessageRecord
-    ) -> None:
-        if await present(session, self._dataset, Thread, [link.thread_id]):
-            return
+    ) -> Thread:
+        """It is made if need be."""
+        key = (self._dataset.id, link.thread_id)
+        if thread := await session.get(Thread, key, with_for_update={"key_share": True}):
+            return thread
         metadata = dict(first.conversation.metadata or {})
         if link.message_count:  # its thread was erased, and the title told of that
             metadata.pop("title", None)
@@ -90,6 +86,7 @@ class Storer:
         session.add(thread)
         await session.flush()
         self._report.imported.threads += 1
+        return thread
 
     async def _missing(
         self, session: ReadSession, table: type[Message | Note], wanted: dict[UUID, _Record]

@@ -12,7 +12,7 @@ from app.memory.messages.exchanges import exchanges_of, is_whole
 from app.memory.messages.formats import FormatName
 from app.memory.messages.preparing import _written
 from app.memory.messages.schemas import MessageCreate
-from app.memory.messages.storing import as_batch
+from app.memory.messages.storing import rows_of
 from tests.support.service import working
 
 USE = {"type": "tool_use", "id": "t1", "name": "look", "input": {}}
@@ -138,8 +138,8 @@ async def test_whatever_is_accepted_can_be_written_in_every_form(messages):
             continue
     columns = ("role", "content", "parts", "original", "tool_calls", "tool_call_id")
     rows = [
-        Message(sequence_number=row["sequence_number"], **{name: row[name] for name in columns})
-        for row in (await as_batch(bodies)).rows
+        Message(sequence_number=number, **{name: row[name] for name in columns})
+        for number, row in enumerate(await rows_of(bodies), 1)
     ]
     exchanges = exchanges_of(rows)
     assert [message for each in exchanges for message in each.messages] == rows

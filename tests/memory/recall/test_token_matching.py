@@ -29,7 +29,7 @@ async def test_an_older_store_is_searched_by_its_vectors_and_gains_tokens_in_the
     own = "dataset_id = (SELECT id FROM datasets WHERE name = :name) RETURNING 1"
     for change in (
         "message_passages SET tokens = NULL",
-        "messages SET embedding_model = split_part(embedding_model, '+', 1)",
+        "messages SET embedding_model = NULL",
     ):
         await api.service.sql(f"UPDATE {change} WHERE {own}", name=api.dataset)
     before = (await signals(api, ASK))["I love my dog"]

@@ -17,7 +17,7 @@ _WAIT_SECONDS = 30
 _end_turn: ContextVar[Release | None] = ContextVar("end_turn", default=None)
 
 
-class Turns(Slots):
+class AdmissionControl(Slots):
     """A project runs `total` requests at once if it is alone, and a quarter as many if not."""
 
     def __init__(self, total: int) -> None:
