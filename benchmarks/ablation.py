@@ -18,14 +18,14 @@ from typing import Any
 from pgvector import HalfVector
 
 from app.database.models import Message
-from app.memory.recall.message_ranking import (
+from app.memory.recall.ranking.messages import (
     WEIGHTS,
     Weights,
     named_speakers,
     rank_messages,
     without_names,
 )
-from app.memory.recall.token_matching import SHORT_LIST, refine
+from app.memory.recall.ranking.token_matching import SHORT_LIST, refine
 from app.memory.sources.messages import MESSAGES, message_columns
 from app.providers.local.embedder import LocalEmbedder
 from app.search.corpus import Corpus

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Sequence
 
 from app.config.settings import Settings
+from app.extractor.prompted.prompts import fenced
 from app.kit.errors import SetupError
-from app.providers.prompts import fenced
 from app.providers.protocols import Prompt
-from app.providers.selection import open_providers
+from app.runtime.providers import open_providers
 from benchmarks.conversations import Question
 
 _ANSWER = "Answer the question in a few words, from the memory alone. Give dates as dates."

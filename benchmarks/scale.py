@@ -21,7 +21,7 @@ from sqlalchemy import select
 
 from app.database.engine import Database
 from app.database.models import Dataset
-from app.memory.recall.message_ranking import rank_messages
+from app.memory.recall.ranking.messages import rank_messages
 from app.memory.sources.messages import MESSAGES
 from app.search.corpus import Corpus, Scores
 from app.search.query import Query

@@ -11,8 +11,8 @@ from itertools import accumulate, chain, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from app.providers.extractor.tagger.features import Preceding, Window, Windowing, words_of
-from app.providers.extractor.tagger.labels import Act, Mark, Topic
+from app.extractor.tagger.features import Preceding, Window, Windowing, words_of
+from app.extractor.tagger.labels import Act, Mark, Topic
 from training.turns import LabelledTurn, Piece
 
 # The label of a token that no loss is taken on.

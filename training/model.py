@@ -14,8 +14,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional
 
-from app.providers.extractor.tagger.features import TokenType
-from app.providers.extractor.tagger.labels import OUTPUTS
+from app.extractor.tagger.features import TokenType
+from app.extractor.tagger.labels import OUTPUTS
 from app.providers.local.bert_graph import build_bert
 from app.providers.local.quantising import quantise
 

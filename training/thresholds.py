@@ -7,8 +7,8 @@ import sys
 from itertools import accumulate
 from pathlib import Path
 
-from app.providers.extractor.tagger.labels import Act
-from app.providers.extractor.tagger.tagging import Clause, Tagger
+from app.extractor.tagger.labels import Act
+from app.extractor.tagger.tagging import Clause, Tagger
 from benchmarks.results import table
 from training.turns import LabelledTurn, is_left_out, labelled_turns, real_prompts
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from app.providers.extractor.tagger.features import MODEL_FOLDER, Windowing
-from app.providers.extractor.tagger.labels import OUTPUTS, Act
+from app.extractor.tagger.features import MODEL_FOLDER, Windowing
+from app.extractor.tagger.labels import OUTPUTS, Act
 from training.examples import IGNORED, Example, Varier, examples_of
 from training.model import Model
 from training.thresholds import report

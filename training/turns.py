@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.providers.extractor.tagger.features import Preceding
-from app.providers.extractor.tagger.labels import Act, Mark, Topic
+from app.extractor.tagger.features import Preceding
+from app.extractor.tagger.labels import Act, Mark, Topic
 
 FOLDER = Path(__file__).with_name("turns")
 

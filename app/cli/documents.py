@@ -12,7 +12,7 @@ from app.database.statements import is_in
 from app.kit.errors import BadRequest
 from app.kit.terminal import terminal
 from app.memory.documents import service
-from app.memory.documents.reading import SUFFIXES
+from app.memory.documents.parser_process import SUFFIXES
 from app.memory.documents.schemas import DocumentFilter, DocumentPage, composed
 from app.runtime import Caller, Runtime
 from app.tenancy.audit.service import local_actor

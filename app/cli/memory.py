@@ -15,7 +15,7 @@ from app.database.models import Dataset
 from app.kit.errors import BadRequest
 from app.kit.files import written_whole
 from app.kit.terminal import terminal
-from app.memory.documents.reading import SUFFIXES
+from app.memory.documents.parser_process import SUFFIXES
 from app.memory.episodes import service as episodes
 from app.memory.recall import service as recalling
 from app.memory.recall.schemas import RecallRequest

@@ -8,26 +8,21 @@ from itertools import cycle, islice
 import numpy as np
 
 from app.config.settings import Settings
+from app.extractor.prompted import prompts
+from app.extractor.prompted.analyst import PromptedAnalyst
+from app.extractor.protocols import Analyst, Background, Digest, KnownFact, Said, Turn
 from app.kit import clock
 from app.kit.errors import MemshelfError
 from app.operations.checks import Check, warn_if
-from app.providers import prompts
-from app.providers.prompted import PromptedAnalyst
 from app.providers.protocols import (
-    Analyst,
-    Background,
     Completion,
-    Digest,
     Embedder,
-    KnownFact,
     LanguageModel,
     Prompt,
     PromptTooLong,
     ProviderError,
-    Said,
-    Turn,
 )
-from app.providers.selection import Providers, open_providers
+from app.runtime.providers import Providers, open_providers
 from app.tenancy.projects.settings import EpisodicSettings
 from app.text.tokens import count_tokens
 

@@ -11,15 +11,16 @@ from uuid import UUID
 import numpy as np
 
 from app.config.settings import Settings
+from app.extractor.prompted.analyst import PromptedAnalyst
+from app.extractor.protocols import Analyst
 from app.kit import metrics
 from app.kit.admission import end_turn
 from app.kit.errors import MemshelfError
 from app.providers.prices import price
-from app.providers.prompted import PromptedAnalyst
-from app.providers.protocols import Analyst, Completion, Embeddings, Prompt, ProviderError, Vector
-from app.providers.selection import Providers
+from app.providers.protocols import Completion, Embeddings, Prompt, ProviderError, Vector
 from app.runtime.callers import Caller
 from app.runtime.log_writers import UsageRecord, UsageWriter
+from app.runtime.providers import Providers
 from app.search.query import Query
 from app.text.secrets import masked
 

@@ -10,10 +10,10 @@ from app.config.settings import Settings
 from app.database.engine import Database
 from app.database.migrate import prepare_database
 from app.database.opening import open_database
-from app.providers.selection import Providers, open_providers
 from app.runtime.callers import Caller
 from app.runtime.log_writers import RecallWriter, UsageWriter
 from app.runtime.meter import Meter, MeteredDataset
+from app.runtime.providers import Providers, open_providers
 from app.search.cache import CorpusCache
 
 

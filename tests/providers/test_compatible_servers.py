@@ -7,9 +7,10 @@ import pytest
 from starlette.responses import JSONResponse
 
 from app.config.settings import build_settings
+from app.extractor.prompted.analyst import PromptedAnalyst
+from app.extractor.protocols import Turn
 from app.providers.openai_compatible import CompatibleEmbedder, CompatibleModel
-from app.providers.prompted import PromptedAnalyst
-from app.providers.protocols import Prompt, PromptTooLong, Turn
+from app.providers.protocols import Prompt, PromptTooLong
 from tests.providers import servers
 from tests.providers.servers import compatible
 from tests.support.service import running_service, working

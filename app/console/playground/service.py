@@ -5,6 +5,7 @@ import time
 from uuid import UUID
 
 from app.console.playground import schemas
+from app.extractor.prompted import prompts
 from app.kit.errors import BadRequest
 from app.memory.messages.content import text_of
 from app.memory.messages.preparing import prepare
@@ -13,7 +14,6 @@ from app.memory.messages.service import append
 from app.memory.recall.schemas import Recall, RecallRequest
 from app.memory.recall.service import recall
 from app.memory.threads.service import get_thread
-from app.providers import prompts
 from app.runtime import Caller, Runtime
 
 log = logging.getLogger(__name__)

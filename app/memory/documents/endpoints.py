@@ -9,7 +9,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from app.kit.errors import BadRequest, TooLarge
 from app.kit.slots import Slots
 from app.memory.documents import schemas, service
-from app.memory.documents.reading import MAX_DOCUMENT_BYTES
+from app.memory.documents.parser_process import MAX_DOCUMENT_BYTES
 from app.runtime.access import AuditDetails, audited, reads_shared
 from app.runtime.dependencies import (
     CallerDep,

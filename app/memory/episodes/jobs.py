@@ -7,6 +7,8 @@ from sqlalchemy import update
 from app.database.models import Claim, Episode, Job
 from app.database.models.enums import EpisodeProgress
 from app.database.sessions import WriteSession
+from app.extractor import summaries
+from app.extractor.protocols import Digest
 from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.run import Run
@@ -20,8 +22,7 @@ from app.memory.extraction.service import Proposed, extractor_of
 from app.memory.extraction.utterances import utterances_of
 from app.memory.indexing.service import queue_indexing
 from app.memory.sources.derived import EPISODES
-from app.providers.extractor import summaries
-from app.providers.protocols import Digest, ProviderError
+from app.providers.protocols import ProviderError
 
 _MAX_LEARNINGS = 20
 _MAX_LEARNING_CHARS = 500

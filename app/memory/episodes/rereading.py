@@ -6,6 +6,7 @@ It always uses the local extractor, and leaves a language model's facts alone.
 from collections.abc import Sequence
 
 from app.database.models import Claim, Episode, Note
+from app.extractor.protocols import Digest, KnownFact, Turn
 from app.jobs.run import LeaseLost, Run
 from app.memory.episodes import chain
 from app.memory.episodes.attribution import has_local_summary, was_read_locally
@@ -24,7 +25,6 @@ from app.memory.extraction.service import (
 from app.memory.extraction.utterances import Utterance, utterances_of
 from app.memory.indexing.service import queue_indexing
 from app.memory.sources.derived import EPISODES
-from app.providers.protocols import Digest, KnownFact, Turn
 
 
 async def reread(run: Run) -> None:

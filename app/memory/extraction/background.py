@@ -10,11 +10,12 @@ from sqlalchemy import ColumnElement, func, select
 from app.database.models import Claim, Fact, Message
 from app.database.models.enums import ClaimKind, ProfileRank
 from app.database.sessions import ReadSession
+from app.extractor.protocols import Background, KnownFact, Turn
 from app.jobs.run import Run
 from app.memory.extraction.utterances import Utterance
 from app.memory.facts.attributes import meaning
 from app.memory.sources.derived import FACT_CORPUS, fact_text
-from app.providers.protocols import Background, KnownFact, ProviderError, Turn
+from app.providers.protocols import ProviderError
 from app.search.corpus import Corpus
 from app.tenancy.datasets.service import DatasetRef
 from app.text.people import INTRODUCES

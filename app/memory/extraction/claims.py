@@ -5,11 +5,11 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from app.database.models import Claim
 from app.database.models.enums import ClaimKind
+from app.extractor.protocols import Proposal
 from app.kit import clock
 from app.memory.extraction.utterances import Utterance
 from app.memory.facts import names
 from app.memory.facts.attributes import meaning
-from app.providers.protocols import Proposal
 
 # A change told within this time is news about the present; an older one is history.
 _NEWS = timedelta(days=366)

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from app.database.models import Claim
 from app.database.models.base import columns_of
 from app.database.models.enums import ClaimKind
+from app.extractor.protocols import KnownFact, Said, Triple
 from app.memory.extraction.evidence import Evidence, evidence, is_vital
 from app.memory.extraction.grounding import Grounded
 from app.memory.facts import names
 from app.memory.facts.attributes import meaning
 from app.memory.sources.derived import fact_text
-from app.providers.protocols import KnownFact, Said, Triple
 from app.text import predicates
 from app.text.people import INTRODUCES
 from app.text.terms import terms

@@ -8,10 +8,10 @@ nothing is evident to them, and a language model's judge is asked.
 import re
 from enum import Enum, auto
 
+from app.extractor.protocols import KnownFact
 from app.memory.extraction.grounding import Grounded
 from app.memory.facts.attributes import meaning
 from app.memory.facts.names import USER
-from app.providers.protocols import KnownFact
 from app.text import predicates
 from app.text.doses import DOSE
 from app.text.lexicon import ALLERGY

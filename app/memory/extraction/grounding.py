@@ -10,11 +10,11 @@ from functools import cached_property
 
 from app.database.models import Claim
 from app.database.models.enums import ClaimKind, ProfileRank
+from app.extractor.protocols import KnownFact, Proposal, Turn
 from app.memory.extraction.claims import SELF_REFERENCE, claim_of
 from app.memory.extraction.utterances import Utterance
 from app.memory.facts import names
 from app.memory.facts.attributes import meaning
-from app.providers.protocols import KnownFact, Proposal, Turn
 from app.text.dates import NUMBER_WORDS
 from app.text.lexicon import PEOPLE, SAME_RELATION
 from app.text.mood import is_asserted

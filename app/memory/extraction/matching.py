@@ -12,6 +12,7 @@ from sqlalchemy import or_, select
 from app.database.models import Claim
 from app.database.models.enums import ClaimKind
 from app.database.statements import is_in
+from app.extractor.protocols import Said
 from app.jobs.run import Run
 from app.kit.threads import in_thread
 from app.memory.extraction.endings import as_known, as_said
@@ -19,7 +20,7 @@ from app.memory.extraction.evidence import is_vital
 from app.memory.facts.attributes import Meaning, meaning, value_words
 from app.memory.facts.entities import Embedding, mentioned
 from app.memory.sources.derived import FACT_CORPUS, fact_text
-from app.providers.protocols import Said, Vector
+from app.providers.protocols import Vector
 from app.search.corpus import Corpus, best_rows
 from app.tenancy.projects.settings import SemanticSettings
 from app.text.predicates import is_quote

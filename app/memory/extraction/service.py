@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, select
 from app.database.models import Claim
 from app.database.models.enums import ClaimKind
 from app.database.sessions import WriteSession
+from app.extractor.protocols import Background, Digest, KnownFact, Proposal, Turn
 from app.jobs.run import Run
 from app.kit.threads import in_thread
 from app.memory.extraction.endings import resolve_endings
@@ -21,7 +22,6 @@ from app.memory.facts.attributes import meaning
 from app.memory.facts.entities import Embedding
 from app.memory.facts.redacting import redact, redacted
 from app.memory.facts.writer import write_facts
-from app.providers.protocols import Background, Digest, KnownFact, Proposal, Turn
 from app.text.predicates import is_quote
 from app.text.voice import Stretch
 

@@ -9,10 +9,10 @@ from sqlalchemy import select
 
 from app.database.models import Message, Note
 from app.database.sessions import ReadSession
+from app.extractor.protocols import Turn
 from app.kit import clock
 from app.kit.threads import by_size
 from app.memory.sources.descriptions import readable_text
-from app.providers.protocols import Turn
 from app.tenancy.datasets.service import DatasetRef
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from app.providers.protocols import ENTITY_TYPES
+from app.extractor.protocols import ENTITY_TYPES
 
 USER = "user"
 MAX_NAME = 200

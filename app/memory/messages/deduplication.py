@@ -17,7 +17,7 @@ from app.kit.threads import by_size
 from app.memory.messages import conditions
 from app.memory.messages.alignment import Mark, State, align
 from app.memory.messages.exchanges import size_of
-from app.memory.messages.formats import Reading
+from app.memory.messages.formats import ParsedMessage
 from app.memory.messages.formats.inner import arguments_of, name_of
 from app.memory.messages.schemas import Appended, MessageCreate, reading_of
 from app.memory.messages.storing import rows_of, size_of_bodies, store
@@ -43,7 +43,7 @@ class _Known:
     mark: Mark
 
 
-def fingerprint(reading: Reading) -> str:
+def fingerprint(reading: ParsedMessage) -> str:
     """Leaves out what apps change in a message that they send again: cache marks, reasoning, the
     recalled block, images beside a text, a call's arguments and an old result's text. It is
     stored, so it must not change."""

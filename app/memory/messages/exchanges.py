@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from app.database.models import Message
 from app.database.models.base import Json
-from app.memory.messages.formats import Reading
+from app.memory.messages.formats import ParsedMessage
 from app.memory.messages.formats.inner import Step, name_of, string
 from app.memory.messages.schemas import reading_of
 
@@ -19,7 +19,7 @@ class Exchange:
     """Messages that go into a prompt all or none. Most are one message."""
 
     messages: list[Message] = field(default_factory=list)
-    readings: list[Reading] = field(default_factory=list)
+    readings: list[ParsedMessage] = field(default_factory=list)
     # A call in it has no result.
     unanswered: bool = False
     # A result in it names a call that is not there.

@@ -17,7 +17,7 @@ from app.kit.threads import by_size
 from app.memory.messages import conditions, schemas
 from app.memory.messages.content import has_role_and_content, sent_content, sent_role
 from app.memory.messages.exchanges import exchanges_of, is_whole, size_of, without_broken
-from app.memory.messages.formats import FORMATS, FormatName, Reading
+from app.memory.messages.formats import FORMATS, FormatName, ParsedMessage
 from app.memory.messages.formats.inner import Step
 from app.memory.messages.formats.openai import content_of
 from app.memory.threads.service import find_thread
@@ -134,7 +134,7 @@ def _choose(stored: _Stored, dataset: str, body: schemas.Prepare) -> schemas.Pre
 
     # The newest messages have first call on the budget, and the summary gets what is left.
     budget = body.max_tokens or math.inf
-    window: list[tuple[Message, Reading]] = []
+    window: list[tuple[Message, ParsedMessage]] = []
     spent = used = 0
     opens = False
     for exchange in reversed(exchanges):
@@ -180,7 +180,7 @@ def _tokens(step: Step) -> int:
     return _TOKENS_PER_MESSAGE + sum(map(count_tokens, (step.text, calls, *step.unsaid)))
 
 
-def _prompt_messages(message: Message, reading: Reading) -> list[schemas.PromptMessage]:
+def _prompt_messages(message: Message, reading: ParsedMessage) -> list[schemas.PromptMessage]:
     """As it was sent, if it came as a role and content."""
     if message.original is None or has_role_and_content(message.original):
         fields = {name: getattr(message, name) for name in ("name", "tool_calls", "tool_call_id")}
@@ -200,7 +200,7 @@ def _prompt_messages(message: Message, reading: Reading) -> list[schemas.PromptM
 
 
 def _written(
-    readings: Sequence[Reading], name: FormatName, *, opens: bool
+    readings: Sequence[ParsedMessage], name: FormatName, *, opens: bool
 ) -> tuple[list[Json], str | None]:
     """A message that this library wrote comes back as it was, with its seals and reasoning."""
     target = FORMATS[name]

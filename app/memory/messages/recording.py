@@ -60,7 +60,7 @@ def _worth_storing(messages: Sequence[Json], *, history: bool) -> list[MessageCr
     return bodies
 
 
-def _is_empty(reading: formats.Reading) -> bool:
+def _is_empty(reading: formats.ParsedMessage) -> bool:
     """Content that is neither text nor parts is not empty but wrong."""
     return reading.is_blank and isinstance(reading.original.get("content"), str | list | None)
 

@@ -40,7 +40,7 @@ from app.memory.messages.content import (
     sent_content,
     sent_role,
 )
-from app.memory.messages.formats import FormatName, Reading
+from app.memory.messages.formats import FormatName, ParsedMessage
 from app.memory.messages.formats.inner import ROLES, Role
 from app.memory.threads.schemas import Key
 from app.text.cleaning import MAX_JSON_DEPTH
@@ -50,7 +50,7 @@ MAX_BATCH = 1000
 Label = Annotated[str, StringConstraints(min_length=1, max_length=256), CLEAN]
 
 
-def reading_of(message: "Message | MessageCreate") -> Reading:
+def reading_of(message: "Message | MessageCreate") -> ParsedMessage:
     if (sent := message.original) is None:
         parts = message.parts if isinstance(message, Message) else None
         sent = {name: getattr(message, name) for name in ("role", "name", "tool_calls")}
@@ -113,7 +113,7 @@ class MessageCreate(Input, MessageDetails):
         except RecursionError:
             raise ValueError(f"nested more than {MAX_JSON_DEPTH} levels deep") from None
 
-    def reading(self) -> Reading:
+    def reading(self) -> ParsedMessage:
         return reading_of(self)
 
     @field_validator("tool_calls")

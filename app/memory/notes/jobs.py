@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, func, select
 from app.database.models import Note
 from app.database.models.base import Json
 from app.database.statements import is_in
+from app.extractor import summaries
 from app.jobs.run import Run
 from app.kit.errors import Conflict
 from app.kit.threads import in_thread
@@ -16,7 +17,6 @@ from app.memory.extraction.utterances import Utterance
 from app.memory.notes.policy import check_policy
 from app.memory.notes.schemas import Kind, Narrate, NoteCreate
 from app.memory.notes.service import rewrite_note, save_notes
-from app.providers.extractor import summaries
 from app.providers.protocols import ProviderError
 
 

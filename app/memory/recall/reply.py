@@ -7,13 +7,13 @@ from sqlalchemy import func, select
 from app.memory.episodes.search import rank_episodes
 from app.memory.episodes.service import of_status
 from app.memory.recall import schemas
-from app.memory.recall.choosing import Choice, Outcome
-from app.memory.recall.deletions import Deletion, deletions_in, without_deleted
-from app.memory.recall.filters import episode_filter
-from app.memory.recall.loading import FoundMessage
-from app.memory.recall.retrieval import Candidates
+from app.memory.recall.context.choosing import Choice, Outcome
+from app.memory.recall.context.deletions import Deletion, deletions_in, without_deleted
+from app.memory.recall.query.filters import episode_filter
+from app.memory.recall.query.understanding import Search
+from app.memory.recall.retrieval.candidates import Candidates
+from app.memory.recall.retrieval.loading import FoundMessage
 from app.memory.recall.schemas import Recall, RecallRequest
-from app.memory.recall.understanding import Search
 from app.text.tokens import count_tokens
 
 _NEAREST_EPISODES = 10

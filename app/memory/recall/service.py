@@ -6,12 +6,12 @@ from dataclasses import replace
 from uuid import UUID
 
 from app.memory.notes.search import BELOW_THRESHOLD, mark_recalled
-from app.memory.recall.choosing import Choice, choose
-from app.memory.recall.merging import merge
+from app.memory.recall.context.choosing import Choice, choose
+from app.memory.recall.query.understanding import Search, in_shared, understand
 from app.memory.recall.reply import empty_reply, write_reply
-from app.memory.recall.retrieval import Candidates, retrieve
+from app.memory.recall.retrieval.candidates import Candidates, retrieve
+from app.memory.recall.retrieval.merging import merge
 from app.memory.recall.schemas import Recall, RecallRequest
-from app.memory.recall.understanding import Search, in_shared, understand
 from app.runtime import Caller, Runtime
 from app.runtime.meter import Meter
 from app.tenancy.datasets.service import DatasetRef, find_dataset, find_shared

@@ -17,7 +17,7 @@ from app.kit.errors import InvalidField
 from app.runtime import Caller
 from app.server.mem0.errors import NotSupported
 from app.server.mem0.memories import LABELS, USER_ID
-from app.server.mem0.schemas import Reading, Selection, read_time
+from app.server.mem0.schemas import ReadOptions, Selection, read_time
 from app.tenancy.datasets.service import readable
 from app.transfer.importing.records import MEM0_OWNERS
 
@@ -51,7 +51,7 @@ async def selected(session: ReadSession, caller: Caller, selection: Selection) -
         conditions.append(is_in(Note.dataset_id, await session.scalars(named)))
     for key, value in (selection.metadata or {}).items():
         conditions.append(compare(Note.meta["metadata"][key], "eq", value))
-    if isinstance(selection, Reading):
+    if isinstance(selection, ReadOptions):
         if not selection.show_expired:
             today = clock.now().date().isoformat()
             conditions.append(~compare(Note.meta["expiration_date"], "lt", today))
@@ -73,7 +73,7 @@ def _clauses(selection: Selection) -> Iterator[Json]:
         yield selection.filters
     if owners := selection.model_dump(include=set(MEM0_OWNERS), exclude_none=True):
         yield owners
-    if not isinstance(selection, Reading):
+    if not isinstance(selection, ReadOptions):
         return
     if selection.categories:
         yield {"categories": selection.categories}

@@ -137,7 +137,7 @@ class Selection(Owners):
     metadata: Object | None = None
 
 
-class Reading(Selection):
+class ReadOptions(Selection):
     categories: Names | None = None
     keywords: Text | None = None
     start_date: Text | None = None
@@ -154,11 +154,11 @@ class Paging(Options):
     )
 
 
-class Listing(Reading, Paging):
+class Listing(ReadOptions, Paging):
     pass
 
 
-class Search(Reading):
+class Search(ReadOptions):
     query: Content
     top_k: int = Field(10, ge=1, le=MAX_ITEMS, validation_alias=AliasChoices("top_k", "limit"))
     threshold: float | None = Field(None, ge=0, le=1)

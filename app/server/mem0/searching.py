@@ -19,14 +19,14 @@ from app.kit.admission import end_turn
 from app.kit.errors import InvalidField
 from app.kit.threads import in_thread
 from app.memory.notes.search import search_among
-from app.memory.recall.quoting import best_passage
-from app.memory.recall.reranking import SHORT_LIST
+from app.memory.recall.retrieval.reranking import SHORT_LIST
 from app.providers.protocols import ProviderError
 from app.runtime import Caller, Runtime
 from app.server.mem0.filters import selected
 from app.server.mem0.memories import INFERRED, as_memory, check_fields, memories_of
 from app.server.mem0.schemas import Search
 from app.tenancy.datasets.service import DatasetRef, find_dataset
+from app.text.snippets import best_passage
 from app.text.terms import terms
 
 # Mem0's own default.

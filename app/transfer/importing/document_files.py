@@ -12,7 +12,7 @@ from app.database.models import Document, Note
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.kit.errors import BadRequest
-from app.memory.documents.reading import (
+from app.memory.documents.parser_process import (
     MAX_DOCUMENT_BYTES,
     SUFFIXES,
     UnreadableDocument,

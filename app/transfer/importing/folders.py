@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from app.kit.errors import first_problem
-from app.memory.documents.reading import SUFFIXES
+from app.memory.documents.parser_process import SUFFIXES
 from app.memory.documents.schemas import DocumentName, composed
 from app.text.cleaning import clean_text
 

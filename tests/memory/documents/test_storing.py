@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from app.memory.documents import service as documents
-from app.memory.documents.reading import MAX_DOCUMENT_BYTES, ReadDocument, ReadPassage
+from app.memory.documents.parser_process import MAX_DOCUMENT_BYTES, ReadDocument, ReadPassage
 from app.memory.erasure.retention import apply_retention
 from tests.support.handbook import EDITED, HANDBOOK, document_path, names, passages, put, sections
 from tests.support.service import bearer

@@ -6,7 +6,7 @@ from uuid import uuid4
 import numpy as np
 import pytest
 
-from app.memory.recall.message_ranking import WEIGHTS, rank_messages
+from app.memory.recall.ranking.messages import WEIGHTS, rank_messages
 from app.memory.sources.messages import MESSAGES, message_columns
 from app.search.corpus import Corpus
 from app.search.query import Query

@@ -32,7 +32,7 @@ _GEMINI_ROLES = (None, "model", "function", *ROLES)
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedMessage:
     """A message, both as its library takes it back and in the inner form."""
 
     format: FormatName
@@ -68,12 +68,12 @@ class Reading:
         return name in ("anthropic", "vercel") and only_text and not self.steps[0].unsaid
 
 
-def read(message: Json) -> Reading | None:
+def read(message: Json) -> ParsedMessage | None:
     """None if it is no library's message."""
     if (name := _format_of(message)) is None:
         return None
     original = FORMATS[name].trim(message)
-    return Reading(name, original, FORMATS[name].read(original))
+    return ParsedMessage(name, original, FORMATS[name].read(original))
 
 
 def _format_of(message: Json) -> FormatName | None:

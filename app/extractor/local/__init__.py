@@ -1,0 +1,1 @@
+"""The local extractor, which proposes facts with no language model."""

@@ -1,0 +1,1 @@
+"""Proposes facts, and writes summaries, by prompting a language model."""

@@ -1,0 +1,1 @@
+"""Recall's first step: works out what is asked, about when and whom, under which filters."""

@@ -1,0 +1,119 @@
+"""Finds by time, and not by likeness, what a query about time asks for."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import date
+from uuid import UUID
+
+import numpy as np
+from sqlalchemy import ColumnElement, func, select
+
+from app.database.models import Episode, Fact, Message
+from app.database.sessions import ReadSession
+from app.kit import clock
+from app.memory.facts.queries import Viewpoint, as_facts, facts_from
+from app.memory.recall.query.intent import Intent
+from app.search.corpus import Corpus, Mask
+from app.text.dates import Period, time_phrases
+from app.text.predicates import PLANS
+
+_DAY = 86400
+_PLANS = 20
+# So many of the latest messages are looked through for a day ahead, or for advice.
+_LATEST = 60
+_ADVICE = r"recommend|suggest|I['’]d |I would|\mtry\M|go (with|for)|consider|you (should|could)"
+
+
+@dataclass(frozen=True)
+class Focus:
+    period: Period | None = None
+    # The user's minutes from UTC.
+    utc_offset: int = 0
+    message_ids: Collection[UUID] = ()
+    fact_ids: Collection[UUID] = ()
+    # The last conversation, whose summary opens the excerpts.
+    episode: Episode | None = None
+    # The query has no subject of its own, so nothing outside the focus answers it.
+    exclusive: bool = False
+
+    def in_period(self, corpus: Corpus) -> Mask:
+        if self.period is None:
+            return np.zeros(len(corpus), np.bool_)
+        days = (corpus.column("said") + self.utc_offset * 60) // _DAY + date(1970, 1, 1).toordinal()
+        first, last = self.period.first.toordinal(), self.period.last.toordinal()
+        within: Mask = (days >= first) & (days <= last)
+        return within
+
+    def messages(self, corpus: Corpus) -> Mask:
+        threads = [self.episode.thread_id] if self.episode else []
+        return (
+            self.in_period(corpus)
+            | corpus.among(self.message_ids)
+            | corpus.labelled("thread", threads)
+        )
+
+
+async def find_focus(
+    session: ReadSession,
+    dataset_id: UUID,
+    intent: Intent,
+    view: Viewpoint,
+    *,
+    utc_offset: int,
+    episodes: ColumnElement[bool],
+) -> Focus:
+    """`episodes` is the condition on those that may count as the last conversation."""
+    focus = Focus(intent.period, utc_offset, exclusive=not intent.has_topic)
+    latest = (
+        select(Message.id, func.left(Message.content, 1000), Message.created_at, Message.utc_offset)
+        .where(
+            Message.dataset_id == dataset_id, ~Message.is_summary, Message.created_at <= view.moment
+        )
+        .order_by(Message.created_at.desc())
+    )
+    if intent.upcoming:
+        plans = facts_from(dataset_id, view).where(Fact.predicate.startswith(PLANS))
+        facts = as_facts(
+            (
+                await session.execute(
+                    plans.order_by(Fact.valid_until, Fact.valid_at.desc()).limit(_PLANS)
+                )
+            ).all()
+        )
+        today = clock.at_offset(view.moment, utc_offset).date()
+        dated = await session.execute(latest.where(Message.self_disclosure >= 2).limit(_LATEST))
+        ahead = [
+            message_id
+            for message_id, text, said_at, offset in dated
+            if any(
+                p.lead != "for"
+                and p.period.last >= today
+                and p.period.first > clock.at_offset(said_at, offset).date()
+                for p in time_phrases(text, clock.at_offset(said_at, offset).date(), "future")
+            )
+        ]
+        sources = [
+            source for fact in facts if fact.valid_until for source in fact.source_message_ids
+        ]
+        return replace(
+            focus, fact_ids=[fact.fact_id for fact in facts], message_ids={*sources, *ahead}
+        )
+    if intent.period:
+        return focus
+    if intent.advice and not intent.has_topic:
+        replies = latest.where(Message.role == "assistant").with_only_columns(Message.id).limit(3)
+        advising = (
+            await session.scalars(replies.where(Message.content.regexp_match(_ADVICE, "i")))
+        ).all()
+        return replace(focus, message_ids=advising or (await session.scalars(replies)).all())
+    if intent.last_time and not intent.has_topic:
+        told = select(Episode).where(
+            Episode.dataset_id == dataset_id,
+            Episode.summary.is_not(None),
+            Episode.archived_by.is_(None),
+            episodes,
+        )
+        return replace(
+            focus, episode=await session.scalar(told.order_by(Episode.ended_at.desc()).limit(1))
+        )
+    return Focus()

@@ -1,0 +1,1 @@
+"""Recall's second step: scores messages, facts and passages against the query."""

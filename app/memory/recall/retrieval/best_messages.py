@@ -1,0 +1,77 @@
+"""Finds the messages that bear on a query: all are scored, and the best are looked at again."""
+
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from app.kit.threads import by_size
+from app.memory.recall.query import filters
+from app.memory.recall.query.understanding import Search
+from app.memory.recall.ranking.messages import (
+    Ranking,
+    neighbours,
+    rank_messages,
+    replies_to_private,
+)
+from app.memory.recall.ranking.stored_tokens import stored_tokens
+from app.memory.recall.ranking.token_matching import SHORT_LIST, refine
+from app.memory.sources.messages import MESSAGES
+from app.search.corpus import Corpus, Extras
+from app.search.query import Hit
+
+# Matching this many bytes of token states takes as long as a character of other work.
+_BYTES_PER_CHAR = 50
+
+
+@dataclass(frozen=True)
+class BestMessages:
+    hits: list[Hit] = field(default_factory=list)
+    # The turns just before and after each.
+    around: dict[UUID, list[UUID]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _FirstLook:
+    ranking: Ranking
+    around: dict[UUID, list[UUID]]
+    # The best passage of those whose tokens are stored.
+    passages: dict[UUID, int]
+    kept: Extras
+
+
+async def best_messages(search: Search, count: int) -> BestMessages:
+    asked = search.query.text or "messages" in search.request.include
+    if not asked or MESSAGES.corpus.name not in search.searcher.revisions:
+        return BestMessages()
+    query, database = search.query, search.runtime.db
+    first = await _first_look(search, max(count, SHORT_LIST) if query.tokens else count)
+    hits = first.ranking.hits
+    if query.tokens and first.passages:
+        stored = await stored_tokens(database, search.dataset.id, first.passages, first.kept)
+        size = sum(len(each or b"") for each in stored.values()) // _BYTES_PER_CHAR
+        hits = await by_size(size, lambda: refine(first.ranking, query, stored))
+    return BestMessages(hits[:count], first.around)
+
+
+async def _first_look(search: Search, count: int) -> _FirstLook:
+    query, model = search.query, search.runtime.providers.embedding_model
+    passes = await filters.message_filter(
+        search.runtime.db, search.dataset.id, search.request, search.threads
+    )
+
+    def rank(corpus: Corpus) -> _FirstLook:
+        if query.vector is not None and set(corpus.living_labels("model")) - {None, model}:
+            search.trace.degraded.append("reembedding")
+        allowed = passes(corpus) & ~corpus.among(search.in_prompt) & ~replies_to_private(corpus)
+        focus = search.focus.messages(corpus)
+        wanted = allowed & focus if search.focus.exclusive else allowed
+        ranking = rank_messages(corpus, query, wanted, count, focus=focus if focus.any() else None)
+        ids = [hit.id for hit in ranking.hits]
+        indexed = corpus.labelled("model", [model])[corpus.places(ids)]
+        passages = {
+            hit.id: hit.passage or 0
+            for hit, done in zip(ranking.hits, indexed, strict=True)
+            if done
+        }
+        return _FirstLook(ranking, neighbours(corpus, ids, allowed), passages, corpus.extras)
+
+    return await search.searcher.scan(MESSAGES.corpus, rank)

@@ -1,0 +1,134 @@
+"""Ranks each kind in the search cache, then loads the best from Postgres."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from app.database.models.base import Json
+from app.memory.notes.search import FoundNotes, find_notes, in_scopes, matching_notes
+from app.memory.recall.query import filters
+from app.memory.recall.query.understanding import Search
+from app.memory.recall.retrieval import loading
+from app.memory.recall.retrieval.best_facts import best_facts, scored
+from app.memory.recall.retrieval.best_messages import best_messages
+from app.memory.recall.retrieval.best_passages import FoundPassage, find_passages
+from app.memory.recall.retrieval.loading import ClaimState, FoundMessage
+from app.memory.recall.retrieval.profile import pinned_notes
+from app.memory.recall.retrieval.reranking import SHORT_LIST, rerank
+from app.memory.recall.schemas import Profile, RecalledFact
+from app.memory.sources.notes import NOTES
+from app.search.corpus import Corpus, Mask
+from app.search.query import Hit
+
+# With `explain`, this many that just missed the limit are shown as well.
+_RUNNERS_UP = 10
+# Facts said in this many of the best messages get a lift.
+_SOURCE_MESSAGES = 3
+# So many of the best are shown with their question or answer.
+_EXCHANGES = 30
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Each list is best first, and may run past the request's limit."""
+
+    messages: list[FoundMessage]
+    # The turns around the best of them, which may be their questions and answers.
+    neighbours: list[FoundMessage]
+    notes: FoundNotes
+    passages: list[FoundPassage]
+    facts: list[RecalledFact]
+    # The claims of those messages and notes, and all that were withdrawn.
+    claims: Sequence[ClaimState]
+    entity_types: dict[str, str]
+    hits: dict[UUID, Hit]
+    # Empty unless it was asked for.
+    profile: Profile
+    # Of the messages, if the reply lists them.
+    metadata: Mapping[UUID, Json | None]
+    # The name of the shared dataset that a row is from.
+    origins: Mapping[UUID, str] = field(default_factory=dict)
+
+
+async def retrieve(search: Search) -> Candidates:
+    request, trace = search.request, search.trace
+    spare = _RUNNERS_UP if "explain" in request.include else 0
+    count, reranking = search.excerpt_limit + spare, request.rerank and bool(search.query.text)
+    with trace.stage("messages"):
+        best = await best_messages(search, max(count, SHORT_LIST) if reranking else count)
+        notes = await _notes(search)
+    with trace.stage("documents"):
+        limit = search.passage_limit
+        passages, passage_hits = await find_passages(search, limit and limit + spare)
+    with trace.stage("facts"):
+        sources = best.hits[: min(_SOURCE_MESSAGES, request.message_limit)]
+        ranked = await best_facts(search, search.fact_limit + spare, [hit.id for hit in sources])
+    # A limit that the caller gave holds for the whole block.
+    accompanied = "message_limit" not in request.model_fields_set and bool(search.query.text)
+    first = best.hits[:_EXCHANGES] if accompanied or reranking else []
+    message_ids = [hit.id for hit in best.hits] + [i for h in first for i in best.around[h.id]]
+    source_ids, dataset_id = message_ids + [note.id for note in notes.notes], search.dataset.id
+    with trace.stage("loading"):
+        async with search.runtime.db.read() as session:
+            messages = await loading.load_messages(session, dataset_id, message_ids)
+            claims = await loading.load_claims(session, dataset_id, source_ids)
+            fact_ids = [hit.id for hit in (*ranked.hits, *ranked.profile)]
+            facts = await loading.load_facts(session, search, fact_ids)
+            types = await loading.load_entity_types(session, dataset_id, list(facts.values()))
+            fact_hits, profile = ranked.settle(search, facts)
+            if "profile" in request.include and _has_notes(search):
+                profile.notes = await pinned_notes(session, dataset_id, request)
+            metadata = {}
+            if "messages" in request.include:
+                metadata = await loading.load_message_metadata(session, dataset_id, message_ids)
+    message_hits = [hit for hit in best.hits if hit.id in messages]
+    if reranking and len(message_hits) > 1:
+        with trace.stage("rerank"):
+            short = max(SHORT_LIST, request.message_limit)
+            message_hits[:short] = await rerank(
+                search.runtime, search.query.text, message_hits[:short], messages
+            )
+    chosen = {hit.id: messages[hit.id] for hit in message_hits[:count]}
+    around = [row for row in messages.values() if accompanied and row.id not in chosen]
+    return Candidates(
+        list(chosen.values()),
+        around,
+        notes,
+        passages,
+        scored(facts, fact_hits),
+        claims,
+        types,
+        {hit.id: hit for hit in (*message_hits[:count], *notes.hits, *passage_hits, *fact_hits)},
+        profile,
+        metadata,
+    )
+
+
+def _has_notes(search: Search) -> bool:
+    """A note is in no thread, so a filter on threads leaves none."""
+    stored = NOTES.corpus.name in search.searcher.revisions
+    return stored and search.settings.notes.retrieval != "off" and search.threads is None
+
+
+async def _notes(search: Search) -> FoundNotes:
+    request, settings = search.request, search.settings.notes
+    asked = "notes" in request.include
+    allowed = settings.retrieval == "always" or (asked and settings.retrieval == "optIn")
+    if not (allowed and search.query.text and _has_notes(search)):
+        return FoundNotes()
+    times, focus = filters.time_filter(request), search.focus
+    matches = await matching_notes(search.runtime, search.dataset.id, request.where)
+
+    def passes(corpus: Corpus) -> Mask:
+        wanted = times(corpus) & matches(corpus) & in_scopes(corpus, request.scopes, sessions=())
+        return wanted & focus.in_period(corpus) if focus.exclusive else wanted
+
+    return await find_notes(
+        search.runtime,
+        search.searcher,
+        search.query,
+        settings,
+        count=search.note_limit,
+        allowed=passes,
+        focus=focus.in_period,
+    )

@@ -1,1 +1,0 @@
-"""Reads conversations without a language model: the tagger, the reader and the local extractor."""
