@@ -65,7 +65,7 @@ def _loss(model: Model, batch: Sequence[Example]) -> Tensor:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Fine-tune the tagger.")
     parser.add_argument("prompts", type=Path, help="Arena-Hard v2.0's prompts, as a JSON list")
-    parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--epochs", type=int, default=6)
     arguments = parser.parse_args()
     torch.manual_seed(_SEED)
     chance, model = random.Random(_SEED), Model()

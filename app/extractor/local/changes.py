@@ -50,7 +50,10 @@ _VITAL = (Topic.MEDICATION, Topic.ALLERGY, Topic.DIET)
 # People have one of these at a time, and so can end it without saying which.
 _ONE_AT_A_TIME = (Topic.HOME, Topic.EMPLOYER, Topic.PARTNER, Topic.VEHICLE)
 _NAMED_IN_PART = (*_ONE_AT_A_TIME, Topic.PET, Topic.OWNS, Topic.TOOL, Topic.MEDICATION)
-_ANOTHER_MEDICINE = re.compile(r"\b(?:dos(?:e|age)|instead|(?:to|on) \d+)", re.IGNORECASE)
+_ANOTHER_MEDICINE = re.compile(
+    r"\b(?:dos(?:e|age)|instead|chang|switch|me off|(?:to|on) \d{1,4}(?![,\d]))", re.IGNORECASE
+)
+_MEDICAL = re.compile(r"\b(?:pill|tab|med|dos|allerg|doc|gp\b|diet|eat)|\d ?m[cg]", re.IGNORECASE)
 _PRESCRIBER = re.compile(r"\b(?:dr|doc|doctor|gp|nurse|consultant|\w+ist)\b", re.IGNORECASE)
 _FILLER = frozenset(
     terms("always never please answer reply give stop use put keep thing every time want need")
@@ -90,9 +93,8 @@ class ChangeFinder:
         found = Changes()
         earlier = [fact for fact in facts if (fact.quote or "\0") not in sentence.text]
         for clause in sentence.clauses:
-            if (
-                clause.worth < (_WITHDRAWN if clause.act is Act.WITHDRAW else _SURE)
-                and clause.topic not in _VITAL
+            if clause.worth < (_WITHDRAWN if clause.act is Act.WITHDRAW else _SURE) and not (
+                clause.topic in _VITAL and (clause.old_values or _MEDICAL.search(sentence.text))
             ):
                 continue
             said = sentence.text_of(clause)

@@ -18,7 +18,9 @@ _GOING_ON = re.compile(
     r"(?:['’]m|\b(?:im|am|is|are)) (?!start|begin|switch|mov|join|going|try)\w+ing\b.* this \w+$",
     re.IGNORECASE,
 )
-_FOR_A_WHILE = re.compile(r"(?:until|till?|through) |for (?:the |another )", re.IGNORECASE)
+_FOR_A_WHILE = re.compile(
+    r"(?:until|till?|through) |for (?:the (?!past|last)|another )", re.IGNORECASE
+)
 
 
 def expiry(sentence: Sentence, today: date) -> date | None:

@@ -66,7 +66,7 @@ _NO_LONGER = re.compile(
 _SET_ASIDE = re.compile(
     r"(?:,| and)? (?:not|instead of|rather than) (?:in |at |to )?(?P<old>[^,]+)$", re.IGNORECASE
 )
-_NAME = r"(?-i:[^\W\d_][\w-]*(?: [A-Z][\w-]+)?)"
+_NAME = r"(?:(?:mrs?|ms|dr|prof)\. )?(?-i:[^\W\d_][\w-]*(?: [A-Z][\w-]+)?)"
 _RELATIVE = (
     r"(?:my|our) (?:(?:older|younger|little|big|eldest|youngest|best|new) )?"
     rf"(?P<role>{ROLE})\b"
@@ -87,6 +87,7 @@ _INTRODUCTION = re.compile(
     rf" (?P<name>{_NAME}(?:(?:,| and) (?-i:[A-Z])\w+(?=,| and|\W*$))*)",
     re.IGNORECASE,
 )
+_NO_NAME = re.compile(r"mrs?|ms|dr|prof|s?hes|its|theyre|whos", re.IGNORECASE)
 _LIST = re.compile(r",? (?:and|&) |, ", re.IGNORECASE)
 _IN_VALUES = word_set("a an the of and my our")
 _NEVER_IN_VALUES = word_set("like unless except without something things called named lol haha")
@@ -238,15 +239,22 @@ def _is_somebody(name: str | None, clauses: Sequence[Clause]) -> bool:
         return True
     marked = [phrase for clause in clauses for phrase in clause.who]
     if name[0].isupper():
-        marked += [phrase for clause in clauses for phrase in clause.values if clause.who]
-    is_word = name.lower() in STOP_WORDS or name.lower() in RELATIONS
+        marked += [
+            phrase
+            for clause in clauses
+            for phrase in clause.values
+            if clause.who or clause.topic is Topic.PET
+        ]
+    is_word = name.lower() in STOP_WORDS or name.lower() in RELATIONS or _NO_NAME.fullmatch(name)
     return not is_word and any(mentions(phrase, name) for phrase in marked)
 
 
 def _fits(frame: Frame, clauses: Sequence[Clause]) -> bool:
     acts = (Act.END, Act.FACT, Act.CONSTRAINT, Act.EVENT)
+    # A dislike may be the end of a liking.
+    is_plain_state = frame.kind == "state" and frame.predicate != "dislikes"
     return any(
-        clause.act in (acts if frame.kind != "state" else acts[1:3])
+        clause.act in (acts[1:3] if is_plain_state else acts)
         and clause.topic is not Topic.PASSING
         and (frame.topics is None or clause.topic in frame.topics)
         for clause in clauses

@@ -14,10 +14,11 @@ from app.text import predicates
 from app.text.cleaning import clip, one_line
 from app.text.doses import DOSE
 from app.text.lexicon import ALLERGY, PREGNANT
+from app.text.places import is_place
 
 # Thresholds, chosen for precision by `training/thresholds.py`. A constraint and a request are in
 # the profile, and so are read on every turn. An allergy or a dose is worth a greater risk.
-_WORTH = 0.97
+_WORTH = 0.95
 _CONSTRAINT = 0.9
 _VITAL = 0.5
 _REQUEST = 0.8
@@ -30,7 +31,8 @@ _STANDS_ALONE = 6
 _NAME_WORDS = 3
 
 _LASTING = re.compile(
-    r"\b(?:always|never|ever|whenever|from (?:now|here|today)|going forward|in (?:the )?future"
+    r"\b(?:always|never|(?:no|not|dont|any|\w+n.t)\b.*\bever|whenever"
+    r"|from (?:now|here|today)|going forward|in (?:the )?future"
     r"|(?:any|every|each) ?time|every (?:answer|reply|response)|by default|as a rule|any ?more"
     r"|(?:all|any) (?:of )?(?:your|future)|call me|address me|stop \w+ing|quit \w+ing|i prefer"
     r"|permanently|for good|henceforth)\b",
@@ -49,6 +51,8 @@ _FORBIDS = re.compile(
     r"\b(?:no|not|never|cant|cannot|dont|doesnt|free|vegan|vegetarian|halaa?l|kosher)\b|n['’]t",
     re.IGNORECASE,
 )
+# A complaint of the day.
+_ACHES = re.compile(r"\b(?:killing me|hurts|hurting|aching|sore|playing up)\b", re.IGNORECASE)
 _SOMEBODY = re.compile(rf"{_RELATION.pattern}|(?-i:(?<=\w )[A-Z][a-z]+)", re.IGNORECASE)
 
 
@@ -107,14 +111,19 @@ def _is_constraint(clause: Clause, sentence: Sentence, dialogue: Dialogue) -> bo
         return clause.certainty >= _VITAL
     if clause.certainty < _CONSTRAINT:
         return False
-    if question or clause.topic is Topic.ALLERGY:
+    if question:
         return True
-    # It must say what it is about. What somebody else merely prefers binds no advice.
-    is_of_another = clause.who or _RELATION.search(sentence.text)
-    is_taste = (
-        is_of_another and clause.topic in (Topic.DIET, Topic.MISC) and not _FORBIDS.search(said)
-    )
-    return any(_NAMES_A_THING.search(value) for value in clause.values) and not is_taste
+    # It must say whose it is. A stranger's binds no advice, nor does a relative's mere taste.
+    around = f"{sentence.text} {_context(sentence, dialogue)}"
+    is_close = bool(_RELATION.search(around) or dialogue.people.mentioned_in(around))
+    if clause.topic is Topic.ALLERGY:
+        return is_close or bool(_WRITER.search(said) or _THIRD_PERSON.search(said))
+    if clause.who or _RELATION.search(sentence.text):
+        is_taste = clause.topic in (Topic.DIET, Topic.MISC) and not _FORBIDS.search(said)
+        if is_taste or not (is_close or clause.topic is Topic.MEDICATION):
+            return False
+    names_a_thing = any(_NAMES_A_THING.search(value) for value in clause.values)
+    return names_a_thing and not _ACHES.search(sentence.text_of(clause))
 
 
 def _whole(sentence: Sentence) -> str:
@@ -126,15 +135,19 @@ def _whole(sentence: Sentence) -> str:
     return clip(one_line(text), _SENTENCE_CHARS)
 
 
+def _has_somebody(text: str) -> bool:
+    return any(_RELATION.match(each) or not is_place(each) for each in _SOMEBODY.findall(text))
+
+
 def _context(sentence: Sentence, dialogue: Dialogue) -> str:
     """The question that it answers, or the earlier sentence that it leans on."""
     text, earlier = sentence.text, dialogue.sentences_before(sentence)
     is_short = len(text.split()) < _STANDS_ALONE
     pronoun = _THIRD_PERSON.search(text)
     is_named = any(not _THIRD_PERSON.match(who) for c in sentence.clauses for who in c.who)
-    points_back = pronoun and not is_named and not _SOMEBODY.search(text, 0, pronoun.start())
+    points_back = pronoun and not is_named and not _has_somebody(text[: pronoun.start()])
     if points_back:
-        names_them = (s for s in earlier if _SOMEBODY.search(s) or dialogue.people.mentioned_in(s))
+        names_them = (s for s in earlier if _has_somebody(s) or dialogue.people.mentioned_in(s))
         if antecedent := next(names_them, None):
             return f' after "{clip(one_line(antecedent), _CONTEXT_CHARS)}"'
     if dialogue.answered_by(sentence) and (is_short or points_back or not _WRITER.search(text)):

@@ -62,6 +62,8 @@ _HEDGED = _any(
     r"|skip\w*|forgot|missed|ran out|tonight|just this|this once|for (?:now|once|today|a \w+)|until"
     r"|(?:\w+n['’]t|not|never|havent|didnt) (?:\w+ )?"
     r"(?:stop|quit|le[af]|s[oe]l|mov|g[ai]v|c[oa]me|outgr|gr[eo]w|finish|off)\w*|not (?:just|only)"
+    r"|(?:\w+n['’]t|not|never|didnt) (?:sa[iy]|mean|claim|true)\w*"
+    r".*(?:\bnot|\wn['’]t|no longer|off)"
 )
 _CLAUSE = re.compile(r"(?<=[.;!?,])\s|\s(?:but|so|and)\s", re.IGNORECASE)
 _ANOTHER = re.compile(r"\b(?:s?hes?|they)\b|^\W*[A-Z]\w+(?:['’]s| (?:is|has|was)(?:n['’]t)?)\b")

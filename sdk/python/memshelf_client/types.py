@@ -63,7 +63,7 @@ class DocumentErased(TypedDict):
 class DocumentRead(TypedDict):
     documentId: str
     name: str
-    format: Literal["pdf", "docx", "html", "markdown", "text"]
+    format: Literal["pdf", "docx", "pptx", "xlsx", "odt", "rtf", "html", "markdown", "text"]
     title: str | None
     pages: int | None
     passageCount: int
@@ -941,7 +941,7 @@ class ErrorBody(TypedDict):
 class ExportedDocument(TypedDict):
     documentId: str
     name: str
-    format: Literal["pdf", "docx", "html", "markdown", "text"]
+    format: Literal["pdf", "docx", "pptx", "xlsx", "odt", "rtf", "html", "markdown", "text"]
     title: str | None
     pages: int | None
     passageCount: int

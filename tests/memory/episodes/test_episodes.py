@@ -22,9 +22,9 @@ async def test_ending_a_thread_covers_only_what_is_new(api):
 async def test_silence_closes_the_window(api):
     await api.add(
         await api.thread(settings={"episodic": {"autoEpisodeIntervalMs": 1000}}),
-        "I play the oboe on Sundays",
+        "I play the oboe",
     )
-    assert await eventually(api.triples) == ["user plays the oboe on sundays"]
+    assert await eventually(api.triples) == ["user plays the oboe"]
 
 
 async def test_a_thread_that_never_pauses_still_gets_an_episode(service, api):
