@@ -1,5 +1,6 @@
 """One embedded Postgres for the run. Each test gets a project, or a database, of its own."""
 
+import gc
 import os
 from contextlib import AsyncExitStack
 from uuid import uuid4
@@ -12,6 +13,7 @@ from app.config.settings import Settings
 from app.database.embedded import embedded_postgres
 from app.database.engine import Database
 from benchmarks import cluster
+from benchmarks.database import fetch
 from benchmarks.provider import listening
 from tests.support.commands import Shell
 from tests.support.service import running_service
@@ -26,6 +28,16 @@ _OURS = ("MEMSHELF_", "GEMINI_", "GOOGLE_", "ADMIN_", "DATABASE_URL", "MIGRATE_"
 for name in list(os.environ):
     if (name.startswith(_OURS) or name in ("HOST", "PORT")) and name not in _KEPT:
         del os.environ[name]
+
+# The longest files start first, so that no process is left with one at the end.
+_LONGEST = ("test_faults", "test_wrong_credentials", "test_serve", "test_every_page", "test_order")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem not in _LONGEST)
+    # With every library and test loaded, a full garbage collection takes most of a second.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 100)
 
 
 @pytest.fixture(scope="session")
@@ -45,6 +57,9 @@ async def new_database(new_plain_database):
 async def new_plain_database(tmp_path_factory):
     config = Settings(_env_file=None, data_dir=tmp_path_factory.mktemp("data"))
     async with embedded_postgres(config) as url:
+        # No test cuts the power under this one.
+        await fetch(url, "ALTER SYSTEM SET fsync = off")
+        await fetch(url, "SELECT pg_reload_conf()")
 
         async def create():
             name = f"test_{uuid4().hex}"

@@ -1,6 +1,7 @@
 """The command line. Heavy modules are imported by the commands that use them."""
 
 import asyncio
+import gc
 from enum import StrEnum
 from importlib.metadata import version
 from pathlib import Path
@@ -431,5 +432,7 @@ def distribute() -> None:
 
 
 def main() -> None:
+    # Most of what a start allocates is modules, which stay. Looking for garbage there is wasted.
+    gc.set_threshold(50_000)
     with errors_reported():
         cli()

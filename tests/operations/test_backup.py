@@ -10,6 +10,7 @@ import pytest
 from app.database.migrate import current_revision
 from app.kit.errors import BadRequest
 from app.operations.backup import back_up, restore
+from tests.released.losses import lost_values
 from tests.support.service import Client, running_service
 
 FIRST_FORMAT = Path(__file__).with_name("first_format")
@@ -32,11 +33,7 @@ async def assert_whole(service):
     api = Client(service, None, FIRST_KEY)
     api.dataset = "ana"
     exported = json.loads((FIRST_FORMAT / "export-of-ana.json").read_text())
-    exported["notes"][0]["extractFacts"] = False
-    for claim in exported["claims"]:
-        claim["isConstraint"] = False
-    since = ("erasures", "imports", "erased_messages", "documents")
-    assert await api.export() == exported | {section: [] for section in since}
+    assert lost_values(exported, await api.export(), "export") == []
     return api
 
 

@@ -72,7 +72,7 @@ async def test_reprocessing_after_adding_a_key(new_database, model, gemini_setti
     url = await new_database()
     async with running_service(url, embedder="none") as service:
         api = await service.project()
-        await api.tell("Vivo a Torino", "I have a headache and a kayak")
+        await api.tell("Vivo a Torino", "I have a kayak")
         assert await api.triples() == ["user has a kayak"]
     model.scripts["digest"] = [digest(fact("vive a", "Torino", "Vivo a Torino"))]
     async with running_service(url, **gemini_settings) as service:

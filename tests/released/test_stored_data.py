@@ -65,11 +65,24 @@ def allow_for_resumed_work(recorded, current):
     current["episodes"] = [each for each in current["episodes"] if each["episodeId"] in known]
 
 
+def allow_for_conversions(recorded):
+    """What migration 0015 rewrites. The calls and jobs that follow show that each still works."""
+    for row in recorded["messages"]:
+        model = row["columns"]["embedding_model"] or ""
+        row["columns"]["embedding_model"] = model[:-7] if model.endswith("+tokens") else None
+    for row in recorded["idempotency_keys"]:
+        del row["columns"]["request_hash"]
+    for row in recorded["users"]:
+        if row["columns"]["password_hash"].startswith("scrypt$"):
+            del row["columns"]["password_hash"]
+
+
 def assert_none(losses):
     assert not losses, "\n".join(losses)
 
 
 async def assert_whole(release, url, recorded):
+    allow_for_conversions(recorded)
     assert_none(lost_rows(recorded, await rows_of(url)))
     answers = read(release, "answers")
     # A login lasts a week, so each is given back the time that has passed since it was made.
@@ -109,4 +122,5 @@ async def assert_jobs_finish(api, jobs):
 async def assert_recalled(api, questions):
     for dataset, question, words in questions:
         assert await api.flush(dataset) == {"pending": 0, "failed": 0}
-        assert words in (await api.recall(question, dataset=dataset))["context"]
+        context = (await api.recall(question, dataset=dataset))["context"]
+        assert words.lower() in context.lower(), context

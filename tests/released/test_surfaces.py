@@ -9,7 +9,7 @@ from tests.support.service import bearer
 
 CHECKOUT = HERE.parents[1]
 # What was taken away on purpose. `CHANGELOG.md` has the upgrade step for each.
-RETIRED = {"MEMSHELF_PARSER_DIR: is gone", "MEMSHELF_TAGGER_DIR: is gone"}
+RETIRED = {f"environment accepts > MEMSHELF_{name}_DIR: is gone" for name in ("PARSER", "TAGGER")}
 
 
 def assert_kept(name, current):

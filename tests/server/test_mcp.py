@@ -70,7 +70,7 @@ async def test_ingest_is_durable_dated_and_read_for_facts(api):
             "status"
         ] == "completed"
         assert "Volvo" in (await use(client, "query_memory", query="4 February 2024"))[0]["content"]
-    assert await api.triples() == ["user drives volvo", "user keeps bees"]
+    assert await api.triples() == ["user drives a volvo", "user keeps bees"]
 
 
 async def test_a_full_queue_is_a_clear_error(gemini, model, monkeypatch):

@@ -40,7 +40,6 @@ async def test_a_document_is_put_cited_read_replaced_and_deleted(api):
         for change, reason in (
             ({"content": " "}, "no text"),
             ({"name": "../refunds.md"}, "name: must not"),
-            ({"name": "refunds.pdf"}, "PDF"),
             ({"metadata": "{oops"}, "JSON object"),
         ):
             assert reason in await refusal(

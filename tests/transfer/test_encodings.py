@@ -12,7 +12,7 @@ def table(text, after_bytes=0):
     """A message of `text`, which starts at least that far into the file."""
     return (
         "role,content\n"
-        + f"assistant,{'ok ' * 1000}\n" * -(-after_bytes // 3000)
+        + f"assistant,{'We will send the parcel today.' * 100}\n" * -(-after_bytes // 3000)
         + f"user,{text}\n"
     )
 
@@ -37,7 +37,7 @@ async def test_utf_16_needs_no_bom(api, encoding, text):
 
 @pytest.mark.parametrize(("encoding", "assumptions"), [("cp1252", [ASSUMED]), ("utf-8", [])])
 async def test_the_first_byte_past_ascii_may_come_late(api, encoding, assumptions):
-    text = "The café costs €3"
+    text = "The crème brûlée costs €3"
     content = table(text, after_bytes=2 * _SAMPLE_BYTES).encode(encoding)
     assert await imported(api, content) == (text, assumptions)
 

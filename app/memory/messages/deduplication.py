@@ -21,9 +21,11 @@ from app.memory.messages.formats import ParsedMessage
 from app.memory.messages.formats.inner import arguments_of, name_of
 from app.memory.messages.schemas import Appended, MessageCreate, reading_of
 from app.memory.messages.storing import rows_of, size_of_bodies, store
+from app.memory.sources.messages import MESSAGES
 from app.memory.sources.resent import key_digest
 from app.memory.threads.service import as_uuid
 from app.runtime import Runtime
+from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
 from app.text.recalled import without_recalled
 
@@ -88,6 +90,7 @@ async def store_new(
     now = clock.now()
     for places, moment in ((found.replaced, now), (found.restored, None)):
         if places:
+            await _lock_messages(session, thread)
             chosen = conditions.of_thread(thread) & is_in(Message.id, [known[j].id for j in places])
             await session.execute(
                 update(Message).where(chosen).values(replaced_at=moment),
@@ -180,10 +183,16 @@ async def _add_fingerprints(session: WriteSession, thread: Thread) -> None:
         page = lacking.where(Message.sequence_number.between(end - _LATEST + 1, end))
         if not (messages := (await session.scalars(page)).all()):
             break
+        await _lock_messages(session, thread)
         made = await by_size(size_of(messages), _fingerprints, messages)
         for message, each in zip(messages, made, strict=True):
             message.fingerprint = each
         await session.flush()
+
+
+async def _lock_messages(session: WriteSession, thread: Thread) -> None:
+    """The revision comes before the rows in the lock order, or an index job could deadlock."""
+    await next_revision(session, thread.dataset_id, MESSAGES.corpus)
 
 
 def _fingerprints(messages: Sequence[Message]) -> list[str]:

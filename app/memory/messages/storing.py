@@ -57,7 +57,7 @@ async def store(
     restart_timer(runtime, dataset, thread)
     revision = await next_revision(session, dataset.id, MESSAGES.corpus)
     common = {"dataset_id": dataset.id, "thread_id": thread.id, "revision": revision}
-    placed = [
+    placed: list[Json] = [
         {"received_at": now, **row, **common}
         | {"sequence_number": number, "created_at": row["created_at"] or now}
         for number, row in enumerate(rows, first)

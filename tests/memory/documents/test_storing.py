@@ -148,7 +148,7 @@ async def test_a_refused_file_leaves_memory_at_once(plain):
 
 
 async def test_the_same_bytes_as_another_type_are_read_again(plain):
-    body = "# Title\nText"
+    body = "Text\n# Title\nText"
     assert (await put(plain, "page", body))["document"]["format"] == "text"
     saved = await put(plain, "page", body, 200, headers={"content-type": "text/markdown"})
     assert saved["document"]["format"] == "markdown"

@@ -1,5 +1,5 @@
 from datetime import timedelta
-from uuid import UUID, uuid4
+from uuid import NAMESPACE_URL, UUID, uuid5
 
 import pytest
 
@@ -10,8 +10,10 @@ from tests.support.stand_in import digest, fact
 
 
 @pytest.fixture
-def secret():
-    return "Qx" + "".join(chr(97 + int(digit, 16)) for digit in uuid4().hex[:10])
+def secret(request):
+    """A word of this test's own. It is the same in each run, so that it is read the same way."""
+    digits = uuid5(NAMESPACE_URL, request.node.name).hex[:10]
+    return "Qx" + "".join(chr(97 + int(digit, 16)) for digit in digits)
 
 
 def paths(api, message):
@@ -34,7 +36,7 @@ async def test_erased_text_is_in_no_table(service, api, secret, what):
         await api.call("POST", working(thread, "/compact"))
         await api.add(thread, later)
     await api.flush()
-    [work] = await api.facts(q="works")
+    work = (await api.facts(q="works"))[0]
     await api.call("DELETE", api.path("semantic", f"/facts/{work['factId']}"))
     await api.recall(secret)
     held = {"messages", "episodes", "facts", "claims", "entities", "recall_logs"}

@@ -63,7 +63,6 @@ async def write_memory(release):
     }
     await answer(release.http, repeatable, release.tokens)
     await flush(release)
-    await release.call("POST /v1/memory/recall", {"dataset": "ana", "query": "How do we deploy?"})
 
     (release.folder / "faq").mkdir()
     (release.folder / "faq" / "returns.md").write_text("# Returns\n\nSend it back within 14 days.")
@@ -82,6 +81,16 @@ async def write_memory(release):
     await release.call(f"POST {_NOTES}/notes", note, who="other project's key")
     await say(release, "gone", "Forget this")
     await release.call("DELETE /v1/memory/recall/datasets/gone")
+    said = {"role": "user", "content": "Erase this", "id": "own-1"}
+    recorded = await release.call(
+        "POST /v1/memory/working/record", {"dataset": "dan", "thread": "chat", "messages": [said]}
+    )
+    await release.call(f"DELETE /v1/threads/{recorded['threadId']}")
+    added = {"user_id": "dan", "messages": [{"role": "user", "content": "Green tea is best"}]}
+    await release.call("POST /mem0/v3/memories/add/", added, who="key")
+    await flush(release, "dan")
+    # After the erasures, which clear the log of recalls.
+    await release.call("POST /v1/memory/recall", {"dataset": "ana", "query": "How do we deploy?"})
     return repeatable
 
 

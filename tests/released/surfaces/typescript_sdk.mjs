@@ -33,7 +33,8 @@ function spelledOut(type) {
   if (type.getCallSignatures().length) return { type: "function" };
   const isOpaque = !(flags & ts.TypeFlags.StructuredType) || (type.isClassOrInterface() && !isOurs(type.symbol));
   if (isOpaque) return { type: flags & ts.TypeFlags.NonPrimitive ? "any object" : checker.typeToString(type) };
-  const fields = type.getProperties();
+  // The compiler numbers a symbol, such as Symbol.toStringTag, differently each time.
+  const fields = type.getProperties().filter((field) => !field.name.startsWith("__@"));
   return {
     type: "object",
     properties: Object.fromEntries(fields.map((field) => [field.name, schemaOf(typeOf(field))])),

@@ -100,7 +100,7 @@ async def load_claims(
         .where(Claim.dataset_id == dataset_id)
         .where(or_(Claim.withdrawn.is_not(None), *(is_in(each, source_ids) for each in sources)))
     )
-    return [ClaimState(*row) for row in await session.execute(claims)]
+    return [ClaimState._make(row) for row in await session.execute(claims)]
 
 
 async def load_facts(
