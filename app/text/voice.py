@@ -47,7 +47,7 @@ _SIGN_OFF = re.compile(
 
 _WORK = (
     r"translat\w+|summari[sz]e|tl;?dr|proof ?read|re-?(?:write|word|phrase)|paraphrase|edit|shorten"
-    r"|polish|critique|grade|spell ?check|how (?:do|would|to) (?:you |i )?say"
+    r"|polish|critique|grade|spell ?check|how (?:do|would|to) (?:you |i )?say|ways? to say"
     r"|(?:fix|check|correct|improve) (?:the |my )?(?:grammar|spelling|english|wording)"
     r"|(?:reply|respond|answer) to|(?:wrote|writes|said|says|texted|posted|emailed|replied|sent)"
     r"(?: me| us)?(?: this)?(?= ?:)"

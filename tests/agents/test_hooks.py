@@ -16,7 +16,7 @@ from app.cli.agents.setup import hook_folder, print_hook_failures
 from app.kit.errors import BadRequest, Unavailable
 from app.runtime import Actor, Caller
 from app.server.hooks.serving import serving_hooks
-from app.server.mcp.memory import AgentMemory
+from app.server.mcp.agent_memory import AgentMemory
 from app.server.mcp.repository import place_of, repository_dataset
 from tests.support.agents import use
 from tests.support.coding_agent import SETTINGS, CodingAgent, memshelf, new_repository

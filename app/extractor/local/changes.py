@@ -51,7 +51,9 @@ _VITAL = (Topic.MEDICATION, Topic.ALLERGY, Topic.DIET)
 _ONE_AT_A_TIME = (Topic.HOME, Topic.EMPLOYER, Topic.PARTNER, Topic.VEHICLE)
 _NAMED_IN_PART = (*_ONE_AT_A_TIME, Topic.PET, Topic.OWNS, Topic.TOOL, Topic.MEDICATION)
 _ANOTHER_MEDICINE = re.compile(
-    r"\b(?:dos(?:e|age)|instead|chang|switch|me off|(?:to|on) \d{1,4}(?![,\d]))", re.IGNORECASE
+    r"\b(?:dos(?:e|age)|instead|chang|switch|me off|old (?:pill|tab|med)"
+    r"|(?:to|on) \d{1,4}(?![,\d]))",
+    re.IGNORECASE,
 )
 _MEDICAL = re.compile(r"\b(?:pill|tab|med|dos|allerg|doc|gp\b|diet|eat)|\d ?m[cg]", re.IGNORECASE)
 _PRESCRIBER = re.compile(r"\b(?:dr|doc|doctor|gp|nurse|consultant|\w+ist)\b", re.IGNORECASE)

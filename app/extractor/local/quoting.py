@@ -13,16 +13,20 @@ from app.extractor.tagger.tagging import Clause
 from app.text import predicates
 from app.text.cleaning import clip, one_line
 from app.text.doses import DOSE
-from app.text.lexicon import ALLERGY, PREGNANT
+from app.text.lexicon import ALLERGY, HOUSEHOLD, PETS, PREGNANT
 from app.text.places import is_place
 
 # Thresholds, chosen for precision by `training/thresholds.py`. A constraint and a request are in
 # the profile, and so are read on every turn. An allergy or a dose is worth a greater risk.
 _WORTH = 0.95
 _CONSTRAINT = 0.9
+# For one that has no "I" or "my" in it.
+_UNSIGNED = 0.99
 _VITAL = 0.5
 _REQUEST = 0.8
 _REQUEST_WITHOUT_LASTING_WORDS = 0.99
+
+_MEDICAL = (Topic.ALLERGY, Topic.MEDICATION, Topic.HEALTH)
 
 _SENTENCE_CHARS = 340
 _CONTEXT_CHARS = 130
@@ -46,10 +50,13 @@ _ONLY_HERE = re.compile(
 _WRITER = re.compile(r"\b(?:i|im|ive|my|we|our|me)\b", re.IGNORECASE)
 _THIRD_PERSON = re.compile(r"\b(?:s?he|s?hes|his|her|him)\b", re.IGNORECASE)
 _RELATION = re.compile(rf"\b(?:{ROLE})s?\b", re.IGNORECASE)
-_NAMES_A_THING = re.compile(r"\b(?!cant|can\b)[a-z]{2}", re.IGNORECASE)
+_NAMES_A_THING = re.compile(r"\b(?!cant|can\b|allerg)[a-z]\w", re.IGNORECASE)
 _FORBIDS = re.compile(
     r"\b(?:no|not|never|cant|cannot|dont|doesnt|free|vegan|vegetarian|halaa?l|kosher)\b|n['’]t",
     re.IGNORECASE,
+)
+_SUBJECTLESS = re.compile(
+    r"(?:no|not|never|can['’]?t|cannot|don['’]?t|on|been|got|have)\b|\w*\d", re.I
 )
 # A complaint of the day.
 _ACHES = re.compile(r"\b(?:killing me|hurts|hurting|aching|sore|playing up)\b", re.IGNORECASE)
@@ -105,25 +112,39 @@ def _is_constraint(clause: Clause, sentence: Sentence, dialogue: Dialogue) -> bo
     said = f"{question} {sentence.text}"
     if clause.act is not Act.CONSTRAINT:
         return False
-    if clause.topic in (Topic.ALLERGY, Topic.MEDICATION) and (
-        ALLERGY.search(said) or DOSE.search(said)
-    ):
+    if ALLERGY.search(said) or (clause.topic is Topic.MEDICATION and DOSE.search(said)):
         return clause.certainty >= _VITAL
-    if clause.certainty < _CONSTRAINT:
+    # The tagger may waver between calling an illness a fact and calling it a constraint.
+    if (clause.worth if clause.topic in _MEDICAL else clause.certainty) < _CONSTRAINT:
         return False
     if question:
         return True
-    # It must say whose it is. A stranger's binds no advice, nor does a relative's mere taste.
-    around = f"{sentence.text} {_context(sentence, dialogue)}"
-    is_close = bool(_RELATION.search(around) or dialogue.people.mentioned_in(around))
+    if not _is_of_the_household(clause, sentence, dialogue):
+        return False
     if clause.topic is Topic.ALLERGY:
-        return is_close or bool(_WRITER.search(said) or _THIRD_PERSON.search(said))
-    if clause.who or _RELATION.search(sentence.text):
-        is_taste = clause.topic in (Topic.DIET, Topic.MISC) and not _FORBIDS.search(said)
-        if is_taste or not (is_close or clause.topic is Topic.MEDICATION):
-            return False
-    names_a_thing = any(_NAMES_A_THING.search(value) for value in clause.values)
-    return names_a_thing and not _ACHES.search(sentence.text_of(clause))
+        return True
+    # What somebody else merely prefers binds no advice.
+    is_taste = clause.who and clause.topic in (Topic.DIET, Topic.MISC) and not _FORBIDS.search(said)
+    return _names_a_thing(clause) and not (is_taste or _ACHES.search(sentence.text_of(clause)))
+
+
+def _is_of_the_household(clause: Clause, sentence: Sentence, dialogue: Dialogue) -> bool:
+    """It must be plain whose it is. Of a parent or a friend, only an allergy counts."""
+    text = sentence.text
+    if not (clause.who or _RELATION.search(text) or _THIRD_PERSON.search(sentence.text_of(clause))):
+        is_own = _WRITER.search(text) or _SUBJECTLESS.match(sentence.text_of(clause))
+        is_sure = clause.topic is Topic.MEDICATION or clause.worth >= _UNSIGNED
+        return bool(is_own) or (is_sure and clause.topic is not Topic.ALLERGY)
+    if not clause.who and _WRITER.search(sentence.text_of(clause)):
+        return True
+    around = f"{text} {_context(sentence, dialogue)}"
+    roles = {each.lower().removesuffix("s") for each in _RELATION.findall(around)}
+    roles |= {person.role or "" for person in dialogue.people.mentioned_in(around)}
+    return bool(roles if clause.topic is Topic.ALLERGY else roles & (HOUSEHOLD | PETS))
+
+
+def _names_a_thing(clause: Clause) -> bool:
+    return any(_NAMES_A_THING.search(value) for value in clause.values)
 
 
 def _whole(sentence: Sentence) -> str:
@@ -152,6 +173,10 @@ def _context(sentence: Sentence, dialogue: Dialogue) -> str:
             return f' after "{clip(one_line(antecedent), _CONTEXT_CHARS)}"'
     if dialogue.answered_by(sentence) and (is_short or points_back or not _WRITER.search(text)):
         return f' when asked "{clip(one_line(dialogue.question), _CONTEXT_CHARS)}"'
-    if (is_short or points_back) and dialogue.follows_in_turn(sentence):
+    # "I can't touch them" does not say what.
+    is_vague = (
+        not any(map(_names_a_thing, sentence.clauses)) and sentence.clauses[0].act is Act.CONSTRAINT
+    )
+    if (is_short or points_back or is_vague) and dialogue.follows_in_turn(sentence):
         return f' after "{clip(one_line(earlier[0]), _CONTEXT_CHARS)}"'
     return ""

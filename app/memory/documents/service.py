@@ -19,7 +19,7 @@ from app.kit.errors import Conflict, InvalidField, NotFound
 from app.kit.threads import by_size, in_thread
 from app.memory.documents import schemas
 from app.memory.documents.parser_process import ReadDocument, read_document
-from app.memory.documents.passages import Changes, of_document, passage_row, replace_passages
+from app.memory.documents.storing import Changes, of_document, passage_row, replace_passages
 from app.memory.sources.documents import PASSAGES
 from app.memory.sources.traces import erase_traces
 from app.runtime import Caller, Runtime

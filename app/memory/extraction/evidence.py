@@ -55,10 +55,13 @@ _GONE = _any(
     r"died|passed away|put (?:\w+ ){1,2}(?:down|to sleep)|put (?:down|to sleep)|euthani[sz]ed"
     r"|rehomed|(?:broke|broken|split) up|divorced|separated|dumped me"
 )
+_FOR_AN_OPERATION = _any(r"to sleep.* (?:so|for|while|during|to)")
+_PROPER_NAME = re.compile(r"(?<= )[A-Z]\w+")
 # With one of these it has not happened, or not for good.
 _HEDGED = _any(
     r"if|whether|unless|maybe|might|may|could|should|would|wish|want(?:ed|s)? to|wanna|hop(?:e|ing)"
-    r"|thinking|thought|considering|tempted|trying|going to|gonna|almost|nearly|still|yet"
+    r"|thinks?|time (?:i|we)|thinking|thought"
+    r"|considering|tempted|trying|going to|gonna|almost|nearly|still|yet"
     r"|skip\w*|forgot|missed|ran out|tonight|just this|this once|for (?:now|once|today|a \w+)|until"
     r"|(?:\w+n['’]t|not|never|havent|didnt) (?:\w+ )?"
     r"(?:stop|quit|le[af]|s[oe]l|mov|g[ai]v|c[oa]me|outgr|gr[eo]w|finish|off)\w*|not (?:just|only)"
@@ -66,7 +69,10 @@ _HEDGED = _any(
     r".*(?:\bnot|\wn['’]t|no longer|off)"
 )
 _CLAUSE = re.compile(r"(?<=[.;!?,])\s|\s(?:but|so|and)\s", re.IGNORECASE)
-_ANOTHER = re.compile(r"\b(?:s?hes?|they)\b|^\W*[A-Z]\w+(?:['’]s| (?:is|has|was)(?:n['’]t)?)\b")
+_ANOTHER = re.compile(
+    r"\b(?i:s?hes?|they|every(?:one|body)|people|(?:most|some|half) of)\b"
+    r"|^\W*[A-Z]\w+(?:['’]s| (?:is|has|was)(?:n['’]t)?)\b"
+)
 # In a quote, these say how its value holds, and do not name it.
 _WORDING = _any(r"allerg\w*|intoleran\w*|tak(?:e|es|ing)|need\w*|asked|correcting")
 _PUTS_RIGHT = _any(r"it['’]?s|it is|meant")
@@ -146,13 +152,15 @@ def _says_it_is_over(sentence: str, said: str, fact: KnownFact, names: set[str])
     if is_set_aside or DENIES.search(said):
         return True
     marked = re.sub(r"\w+", lambda word: "NAME" if names & set(terms(word[0])) else word[0], said)
-    if INTRODUCES.fullmatch(fact.predicate):
-        # Neither "the basil has died" nor "Basil's brother died" is about Basil.
-        is_another = re.search(rf"\b(?:the|an?) {value}|{value}['’]s \w+ \w", fold(said))
-        return bool(_GONE.search(said)) and not is_another
+    # Neither "the basil has died" nor "Basil's brother died" is about Basil.
+    called = "|".join([value, *map(re.escape, map(fold, _PROPER_NAME.findall(fact.object)))])
+    is_another = re.search(rf"\b(?:the|an?) (?:{called})|(?:{called})['’]s \w+ \w", fold(said))
+    is_gone = bool(_GONE.search(said)) and not (is_another or _FOR_AN_OPERATION.search(sentence))
+    if INTRODUCES.fullmatch(fact.predicate) or (_GONE.search(said) and not is_vital(fact)):
+        return is_gone
     if not is_vital(fact):
         is_new = re.search(r"(?:moved|switched|changed)(?: \w+)? to NAME", marked)
-        return bool(_OVER.search(said) or _GONE.search(said)) and not is_new
+        return bool(_OVER.search(said)) and not is_new
     is_allergy = ALLERGY.search(f"{fact.predicate} {fact.object}")
     return bool((_NO_ALLERGY if is_allergy else _OFF_A_MEDICINE).search(marked))
 
@@ -164,7 +172,8 @@ def _is_of_its_subject(ending: Grounded, said: str, fact: KnownFact) -> bool:
     if ending.claim.subject != fact.subject and not predicates.is_quote(ending.claim):
         return False
     # In "my doctor took me off it", the doctor only did the taking.
-    if not is_vital(fact) or re.search(r"\bme (?:off|from)\b|(?:ed|cut) my\b", said):
+    is_own = not is_vital(fact) and re.search(r"\b(?:i|we|im|ive)\b", said, re.IGNORECASE)
+    if is_own or re.search(r"\bme (?:off|from)\b|(?:ed|cut) my\b", said):
         return True
     others = [person.role or "" for person in People().mentioned_in(said)]
     others += [match[0].split()[0] for match in _ANOTHER.finditer(said) if match[0][:2] != "It"]

@@ -6,7 +6,7 @@ from app.database.models import Note
 from app.kit.threads import in_thread
 from app.memory.notes.queries import note_line
 from app.server.hooks.folder import Question
-from app.server.mcp.memory import AgentMemory
+from app.server.mcp.agent_memory import AgentMemory
 from app.tenancy.datasets.service import find_dataset
 from app.tenancy.projects.settings import effective_settings
 from app.text.cleaning import clip

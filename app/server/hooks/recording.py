@@ -11,7 +11,7 @@ from typing import NamedTuple
 from app.kit.errors import MemshelfError
 from app.kit.threads import in_thread
 from app.server.hooks.folder import HookFolder, SessionFiles, Transcript, write_json
-from app.server.mcp.memory import AgentMemory
+from app.server.mcp.agent_memory import AgentMemory
 from app.transfer.importing.transcripts.following import store_gain
 
 # The memory of a repository.

@@ -8,8 +8,8 @@ from starlette.types import ASGIApp
 
 from app.kit.schemas import DatasetName, Params
 from app.runtime import Runtime
+from app.server.mcp.agent_memory import AgentMemory
 from app.server.mcp.lenient import Call
-from app.server.mcp.memory import AgentMemory
 from app.server.mcp.tools import create_mcp_server
 
 # Pages of this machine, and editors and browser extensions, whose schemes no web page can have.

@@ -14,7 +14,7 @@ from app.runtime import Caller, open_runtime
 from app.server.fallback_worker import work_unless_served
 from app.server.hooks.folder import HookFolder
 from app.server.hooks.serving import serving_hooks
-from app.server.mcp.memory import AgentMemory
+from app.server.mcp.agent_memory import AgentMemory
 from app.server.mcp.tools import create_mcp_server
 from app.server.mcp.workspace import Workspace
 from app.tenancy.audit.service import local_actor

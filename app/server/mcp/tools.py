@@ -21,10 +21,10 @@ from app.memory.notes import service
 from app.memory.notes.lifecycle import erase_notes
 from app.memory.notes.schemas import NoteCreate, NoteUpdate, ScopeName
 from app.server.mcp import results
-from app.server.mcp.declarations import Opened, WhereArgument, hints
-from app.server.mcp.documents import add_document_tools
+from app.server.mcp.agent_memory import AgentMemory
+from app.server.mcp.argument_types import Opened, WhereArgument, hints
+from app.server.mcp.document_tools import add_document_tools
 from app.server.mcp.lenient import Call, LenientServer, unknown_arguments
-from app.server.mcp.memory import AgentMemory
 from app.tenancy.audit.service import record
 from app.tenancy.datasets.service import Lock
 

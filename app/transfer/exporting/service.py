@@ -16,7 +16,7 @@ from app.database.sessions import ReadSession
 from app.database.statements import is_in
 from app.kit import clock
 from app.kit.threads import in_thread
-from app.memory.documents.passages import of_document
+from app.memory.documents.storing import of_document
 from app.memory.messages.conditions import of_thread
 from app.memory.sources import TABLES
 from app.memory.sources.descriptions import MemoryTable

@@ -8,7 +8,7 @@ from sqlalchemy.dialects.postgresql import insert
 from app.database.models import Document
 from app.database.models.base import Json
 from app.kit.threads import in_thread
-from app.memory.documents.passages import passage_row, replace_passages
+from app.memory.documents.storing import passage_row, replace_passages
 from app.memory.sources.documents import PASSAGES
 from app.runtime import Runtime
 from app.search.specs import next_revision

@@ -33,6 +33,9 @@ DECOYS = [
     ("My dog Rex is a beagle", "Rex's brother died"),
     ("My dog Basil is a spaniel", "Alas, the basil has died."),
     ("I live in Oslo", "We moved to Aurora last week, the Postgres bills were too high"),
+    ("My spaniel, Olive, is nine and getting stout.", "The olive has died, I think I drowned it."),
+    ("My dog Rex is a beagle", "Rex was put to sleep for his dental work and is still groggy"),
+    ("I do all my drawing in Krita.", "Everybody in my class has ditched Krita for Procreate."),
     ("I work at Acme", "I almost quit my job today"),
 ]
 

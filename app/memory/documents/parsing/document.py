@@ -6,8 +6,8 @@ from importlib import import_module
 
 from app.memory.documents.parsing import formats
 from app.memory.documents.parsing.blocks import Heading, Parsed
+from app.memory.documents.parsing.chunking import as_heading, passages_of
 from app.memory.documents.parsing.limits import MAX_CHARS, MAX_PASSAGES
-from app.memory.documents.parsing.passages import as_heading, passages_of
 from app.memory.documents.parsing.results import (
     ReadDocument,
     ReadPassage,

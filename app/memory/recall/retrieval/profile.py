@@ -39,10 +39,15 @@ def arrange(
             return [fact for fact in ranked if not _is_quoted_in(fact, ranked)]
         return [fact for fact in ranked if fact.subject in speakers and not fact.doubted_in]
 
+    requests = of_rank(ProfileRank.REQUEST)
+    # One sentence can be both: "my eyes are bad, so never give me tables".
+    asked = {f'"{request.object}"' for request in requests}
+    constraints = [each for each in of_rank(ProfileRank.CONSTRAINT) if each.object not in asked]
+
     return Profile(
         identity=sorted(filter(_is_close, of_rank(ProfileRank.IDENTITY)), key=_identity_order),
-        constraints=_vital_first(of_rank(ProfileRank.CONSTRAINT)),
-        requests=of_rank(ProfileRank.REQUEST),
+        constraints=_vital_first(constraints),
+        requests=requests,
     )
 
 

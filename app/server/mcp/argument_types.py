@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from mcp.types import ToolAnnotations
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
+from app.server.mcp.agent_memory import AgentMemory
 from app.server.mcp.lenient import Call
-from app.server.mcp.memory import AgentMemory
 
 Opened = Callable[[Call], AbstractAsyncContextManager[AgentMemory]]
 

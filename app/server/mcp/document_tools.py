@@ -14,9 +14,9 @@ from app.kit.schemas import Metadata, Text
 from app.memory.documents import service
 from app.memory.documents.schemas import DocumentFilter, DocumentName, DocumentRead, PassageQuery
 from app.server.mcp import results
-from app.server.mcp.declarations import JsonArgument, Opened, WhereArgument, hints
+from app.server.mcp.agent_memory import AgentMemory
+from app.server.mcp.argument_types import JsonArgument, Opened, WhereArgument, hints
 from app.server.mcp.lenient import Call
-from app.server.mcp.memory import AgentMemory
 from app.tenancy.audit.service import record
 
 Name = Annotated[str, Field(description="Such as docs/refunds.md.")]

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.memory.documents.parsing.blocks import Code, Heading, Paragraph, Table
-from app.memory.documents.parsing.passages import PASSAGE_CHARS, passages_of
+from app.memory.documents.parsing.chunking import PASSAGE_CHARS, passages_of
 
 
 def texts(*blocks):
