@@ -21,6 +21,7 @@ CORRECTS = re.compile(
     r"\b(?:i meant|typo|misread|autocorrect|correction|scratch that|beg your pardon"
     r"|fat (?:thumb|finger)s)\b"
     rf"|^\*\w|^\W*(?:{_OOPS}){{2}}"
-    r"|^\W*(?:sorry|oops|(?:ah|my) mistake|hang on)\W+(?:it|is|he|she|that|make that|\d)",
+    r"|^\W*(?:sorry|oops|(?:ah|my) mistake|hang on)\W+(?:it|is|he|she|that|make that|\d"
+    r"|(?:the )?(?:bottle|box|label))",
     re.IGNORECASE,
 )

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
+from app.extractor.local.frames import ROLE
 from app.extractor.local.statements import Sentence
 from app.extractor.protocols import KnownFact
 from app.extractor.tagger.features import Preceding
@@ -57,6 +58,8 @@ _ANOTHER_MEDICINE = re.compile(
 )
 _MEDICAL = re.compile(r"\b(?:pill|tab|med|dos|allerg|doc|gp\b|diet|eat)|\d ?m[cg]", re.IGNORECASE)
 _PRESCRIBER = re.compile(r"\b(?:dr|doc|doctor|gp|nurse|consultant|\w+ist)\b", re.IGNORECASE)
+_POINTS_BACK = re.compile(r"\b(?:them|those|it|that)\W*$", re.IGNORECASE)
+_PATIENT = re.compile(rf"\b(?:(?i:{ROLE})\b|[A-Z])")
 _FILLER = frozenset(
     terms("always never please answer reply give stop use put keep thing every time want need")
 )
@@ -91,7 +94,8 @@ class ChangeFinder:
         self._nearness = nearness
         self._clauses = cache(lambda text, reply: tagger.tag(text, Preceding(reply=reply)).clauses)
 
-    def changes(self, sentence: Sentence, facts: Sequence[KnownFact]) -> Changes:
+    def changes(self, sentence: Sentence, facts: Sequence[KnownFact], before: str = "") -> Changes:
+        """`before` is the writer's sentence before it, which may say what "them" means."""
         found = Changes()
         earlier = [fact for fact in facts if (fact.quote or "\0") not in sentence.text]
         for clause in sentence.clauses:
@@ -101,7 +105,12 @@ class ChangeFinder:
                 continue
             said = sentence.text_of(clause)
             if clause.act is Act.WITHDRAW:
-                self._withdrawal(said, earlier, found, is_sure=clause.worth >= _SURE)
+                self._withdrawal(
+                    said if not _POINTS_BACK.search(said) else f"{before} {said}",
+                    earlier,
+                    found,
+                    is_sure=clause.worth >= _SURE,
+                )
             elif clause.act is not Act.REQUEST:
                 self._change(clause, said, earlier, found)
         return found
@@ -129,7 +138,11 @@ class ChangeFinder:
     def _change(
         self, clause: Clause, said: str, facts: Sequence[KnownFact], found: Changes
     ) -> None:
-        is_over, who, new = clause.act is Act.END, _whose(clause), _terms(clause.values)
+        is_over, who, new = (
+            clause.act is Act.END,
+            _whose(clause),
+            _terms([DOSE.sub(" ", each) for each in clause.values]),
+        )
         old = _terms(clause.old_values)
         if clause.topic is Topic.MEDICATION and re.search(r"\d", said) and not is_over:
             old |= set(terms(DOSE.sub(" ", " ".join(clause.values))))  # another dose of the same
@@ -191,9 +204,12 @@ def _terms(phrases: Sequence[str]) -> frozenset[str]:
 
 
 def _whose(clause: Clause) -> frozenset[str]:
-    """A doctor who changes a dose is not the one who takes it."""
-    is_medicine = clause.topic is Topic.MEDICATION
-    return _terms([who for who in clause.who if not (is_medicine and _PRESCRIBER.search(who))])
+    """Whoever changes a dose, such as "Dr Lee" or "the clinic", is not the one who takes it."""
+    if clause.topic is not Topic.MEDICATION:
+        return _terms(clause.who)
+    return _terms(
+        [who for who in clause.who if _PATIENT.search(who) and not _PRESCRIBER.search(who)]
+    )
 
 
 def _told_by(clause: Clause) -> list[_Told]:
@@ -201,7 +217,9 @@ def _told_by(clause: Clause) -> list[_Told]:
         return []
     if clause.topic in (Topic.PET, Topic.PARTNER):
         return [_Told(clause.act, clause.topic, _terms(clause.who + clause.values), frozenset())]
-    values = [_terms([value]) for value in clause.values if not DOSE.fullmatch(value)]
+    values = [
+        _terms([DOSE.sub(" ", value)]) for value in clause.values if not DOSE.fullmatch(value)
+    ]
     return [
         _Told(clause.act, clause.topic, value, _whose(clause)) for value in values or [frozenset()]
     ]
@@ -217,7 +235,11 @@ def _is_alike(told: _Told, clause: Clause, who: frozenset[str]) -> bool:
     topics = {told.topic, clause.topic}
     return (
         told.act is not Act.PLAN
-        and (len(topics) == 1 or any(topics <= line for line in _ALIKE))
+        and (
+            len(topics) == 1
+            or (clause.topic is Topic.MISC and told.topic not in _VITAL)
+            or any(topics <= line for line in _ALIKE)
+        )
         and (who == told.who or bool(who & told.who))
     )
 

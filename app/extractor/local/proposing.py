@@ -58,7 +58,10 @@ def _read(sentences: Sequence[Sentence], dialogue: Dialogue, finder: ChangeFinde
         else:
             unsure.append(rest)
     for sentence in unsure:
-        changes = finder.changes(sentence, dialogue.facts)
+        before = "".join(dialogue.sentences_before(sentence)[:1]) * dialogue.follows_in_turn(
+            sentence
+        )
+        changes = finder.changes(sentence, dialogue.facts, before)
         _propose(sentence, list(quotes(sentence, dialogue)), changes, dialogue)
 
 

@@ -13,7 +13,7 @@ from app.extractor.tagger.tagging import Clause
 from app.text import predicates
 from app.text.cleaning import clip, one_line
 from app.text.doses import DOSE
-from app.text.lexicon import ALLERGY, HOUSEHOLD, PETS, PREGNANT
+from app.text.lexicon import ALLERGY, ELDERS, HOUSEHOLD, PETS, PREGNANT
 from app.text.places import is_place
 
 # Thresholds, chosen for precision by `training/thresholds.py`. A constraint and a request are in
@@ -129,7 +129,8 @@ def _is_constraint(clause: Clause, sentence: Sentence, dialogue: Dialogue) -> bo
 
 
 def _is_of_the_household(clause: Clause, sentence: Sentence, dialogue: Dialogue) -> bool:
-    """It must be plain whose it is. Of a parent or a friend, only an allergy counts."""
+    """It must be plain whose it is. Of a parent only health and diet count, and of a friend
+    only an allergy."""
     text = sentence.text
     if not (clause.who or _RELATION.search(text) or _THIRD_PERSON.search(sentence.text_of(clause))):
         is_own = _WRITER.search(text) or _SUBJECTLESS.match(sentence.text_of(clause))
@@ -140,7 +141,8 @@ def _is_of_the_household(clause: Clause, sentence: Sentence, dialogue: Dialogue)
     around = f"{text} {_context(sentence, dialogue)}"
     roles = {each.lower().removesuffix("s") for each in _RELATION.findall(around)}
     roles |= {person.role or "" for person in dialogue.people.mentioned_in(around)}
-    return bool(roles if clause.topic is Topic.ALLERGY else roles & (HOUSEHOLD | PETS))
+    close = HOUSEHOLD | PETS | (ELDERS if clause.topic in (*_MEDICAL, Topic.DIET) else set())
+    return bool(roles if clause.topic is Topic.ALLERGY else roles & close)
 
 
 def _names_a_thing(clause: Clause) -> bool:

@@ -14,7 +14,7 @@ from app.text.people import INTRODUCES, Person
 from app.text.retractions import CORRECTS, DENIES, FORGETS
 from app.text.terms import mentions, terms
 
-_SLIP_WORDS = 14
+_SLIP_WORDS = 18
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 _VALUE = r"(?P<value>[\w-]+(?: (?-i:[A-Z])\w+)?)(?:[,.!]|$)"
 _MEANT = re.compile(rf"(?:\bi meant:?|\bit['’]?s|\btypo:|^\*) ?{_VALUE}", re.IGNORECASE)
@@ -39,8 +39,10 @@ def read_slip(turn: Sentence, dialogue: Dialogue, finder: ChangeFinder) -> bool:
     if not CORRECTS.search(text) or not dialogue.just_said:
         return False
     wrong = [(f, value) for f in dialogue.just_said if (value := _wrong_value(f, turn, finder))]
-    if len(wrong) != 1 or read_plainly(turn, dialogue).says_anything:
+    if read_plainly(turn, dialogue).says_anything:
         return False
+    if len(wrong) != 1:
+        return _keep_beside_a_dose(turn, dialogue)
     [(fact, value)] = wrong
     meant = _MEANT.search(text)
     if meant and not predicates.is_quote(fact) and not _NUMBER.search(fact.object + text):
@@ -57,9 +59,29 @@ def read_slip(turn: Sentence, dialogue: Dialogue, finder: ChangeFinder) -> bool:
             ends_on=fact.valid_until and fact.valid_until.date(),
             is_constraint=fact.is_constraint,
             replaces=[fact],
+            doubts=_changed_by(fact, dialogue, finder),
         )
     )
     return True
+
+
+def _keep_beside_a_dose(turn: Sentence, dialogue: Dialogue) -> bool:
+    """It is not plain which number is wrong, so the two turns are shown together."""
+    doses = [f for f in dialogue.just_said if f.is_constraint and _NUMBER.search(f.object)]
+    if not (doses and _NUMBER.search(turn.text)):
+        return False
+    said, whole = dialogue.own_words(turn), f'"{one_line(turn.text)}"'
+    dialogue.propose(Statement(said, predicates.SAID, whole, is_constraint=True, doubts=doses))
+    return True
+
+
+def _changed_by(slip: KnownFact, dialogue: Dialogue, finder: ChangeFinder) -> list[KnownFact]:
+    """The correction takes the slip's place as the later word on these."""
+    if not predicates.is_quote(slip):
+        return []
+    text = predicates.parts_of(slip.object)[0]
+    others = [fact for fact in dialogue.facts if fact != slip]
+    return finder.changes(Sentence(0, len(text), text, finder.clauses_of(slip)), others).facts
 
 
 def _is_denied(fact: KnownFact, words: set[str]) -> bool:

@@ -68,6 +68,10 @@ _HEDGED = _any(
     r"|(?:\w+n['’]t|not|never|didnt) (?:sa[iy]|mean|claim|true)\w*"
     r".*(?:\bnot|\wn['’]t|no longer|off)"
 )
+# Later in the turn, one of these says that the ending was not meant as it sounded.
+_TAKEN_BACK = _any(
+    r"i mean|kidding|jk|joke|(?:posted|wrote|said|says|sent|texted) (?:me )?th(?:is|at)"
+)
 _CLAUSE = re.compile(r"(?<=[.;!?,])\s|\s(?:but|so|and)\s", re.IGNORECASE)
 _ANOTHER = re.compile(
     r"\b(?i:s?hes?|they|every(?:one|body)|people|(?:most|some|half) of)\b"
@@ -105,6 +109,7 @@ def evidence(ending: Grounded, fact: KnownFact) -> Evidence:
     is_evident = (
         _says_it_is_over(ending.sentence, said, fact, names)
         and not (_HEDGED.search(said) or "?" in said)
+        and not _TAKEN_BACK.search(ending.turn.partition(said)[2])
         and _is_of_its_subject(ending, said, fact)
     )
     return Evidence.ENOUGH if is_evident else Evidence.DOUBTFUL
@@ -172,10 +177,14 @@ def _is_of_its_subject(ending: Grounded, said: str, fact: KnownFact) -> bool:
     if ending.claim.subject != fact.subject and not predicates.is_quote(ending.claim):
         return False
     # In "my doctor took me off it", the doctor only did the taking.
-    is_own = not is_vital(fact) and re.search(r"\b(?:i|we|im|ive)\b", said, re.IGNORECASE)
-    if is_own or re.search(r"\bme (?:off|from)\b|(?:ed|cut) my\b", said):
+    has_own_subject = re.search(r"\b(?:i|we|im|ive)\b", said, re.IGNORECASE)
+    if (has_own_subject and not is_vital(fact)) or re.search(
+        r"\bme (?:off|from)\b|(?:ed|cut) my\b", said
+    ):
         return True
-    others = [person.role or "" for person in People().mentioned_in(said)]
+    # With no subject of its own, it may be about anybody whom the sentence has.
+    around = ending.sentence if is_vital(fact) and not has_own_subject else said
+    others = [person.role or "" for person in People().mentioned_in(around)]
     others += [match[0].split()[0] for match in _ANOTHER.finditer(said) if match[0][:2] != "It"]
     theirs = set(terms(f"{fact.subject} {fact.object}")) - {USER}
     return all(theirs.intersection(terms(each)) for each in others)

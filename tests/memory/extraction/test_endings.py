@@ -28,6 +28,7 @@ DECOYS = [
     (SERTRALINE, "I'm thinking of coming off the sertraline"),
     (SERTRALINE, "I forgot my sertraline and didn't take it today"),
     (SERTRALINE, "I haven't stopped the sertraline"),
+    (SERTRALINE, "came off sertraline and feel great, my cousin wrote this on her page"),
     ("My wife Anna is a nurse", "I broke up the function into two helpers"),
     ("My dog Rex is a beagle", "Rex passed obedience class today!"),
     ("My dog Rex is a beagle", "Rex's brother died"),
@@ -163,3 +164,25 @@ async def test_forget_that_takes_back_only_the_last_turn_of_its_own_thread(api):
     await api.chat("please forget that")
     await api.chat("I live in Porto", "please forget that")
     assert await api.triples() == ["user is allergic to walnuts"]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        ["the clinic moved me up to 90mg btw", "oops its 60mg, just checked the box"],
+        ["blood pressure dose now 90 mg", "*60. 90 was what she first thought of"],
+    ],
+)
+async def test_a_dose_is_never_shown_without_the_last_word_on_it(api, later):
+    await api.chat("propranolol 40 mg, is it ok with coffee", at="2025-01-10")
+    await api.chat(*later, at="2025-03-10")
+    block = await api.block("lattice gauge theory", include=["profile"])
+    [line] = [each for each in block.splitlines() if "40 mg" in each]
+    assert "60" in line.rpartition("later, ")[2]
+
+
+async def test_an_ending_that_the_turn_goes_on_to_explain_away_ends_nothing(api):
+    await api.tell(
+        "I drive a Fiat", "We sold the Fiat! I mean my uncle's, I only wrote the advert."
+    )
+    assert "user drives a fiat" in await api.triples()
