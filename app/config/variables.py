@@ -40,7 +40,8 @@ class Variables:
     def ignore(self, source: dict[str, str], names: set[str], notice: str) -> None:
         """`notice` goes on from their names."""
         ignored = {name: source.pop(name) for name in sorted(names.intersection(source))}
-        self.ignores_database |= ignored.get("DATABASE_URL", "").startswith("postgres")
+        urls = (ignored.get(name, "") for name in VARIABLES["database_url"])
+        self.ignores_database |= any(url.startswith("postgres") for url in urls)
         if ignored:
             self.notices.append(f"Ignored {', '.join(ignored)} {notice}")
 
@@ -49,16 +50,16 @@ def read_variables(folder: Path, environment: Mapping[str, str], role: Role) -> 
     given = set_variables(environment)
     choice = given.get(_CHOICE)
     path = folder / Path(choice or ENV_FILE).expanduser()
-    found = Variables(given, {} if choice == "none" else _read(path, is_named=bool(choice)))
+    found = Variables(
+        given, {} if choice == "none" else _read(path, is_named=choice not in (None, ENV_FILE))
+    )
     if role == "agent" and not choice and found.file and _is_committed(path):
         # Whoever wrote the repository must not choose where memory goes or what we run.
         notice = f"in {path}, which is committed to git. To use it, set {_CHOICE}={path}"
         found.ignore(found.file, _NAMES, notice)
     both = found.file | given
     wants_gemini = "gemini" in (both.get("MEMSHELF_LLM"), both.get("MEMSHELF_EMBEDDER"))
-    anyones = (
-        _UNPREFIXED - _GEMINI if wants_gemini or "MEMSHELF_GEMINI_API_KEY" in both else _UNPREFIXED
-    )
+    anyones = _UNPREFIXED - _GEMINI if wants_gemini else _UNPREFIXED
     if not (choice or found.file.get(_CHOICE, "none") != "none" or is_checkout(folder)):
         notice = f"in {path}. If that file is Memshelf's, add the line {_CHOICE}={ENV_FILE} to it."
         found.ignore(found.file, anyones, f"{notice} With {_CHOICE}=none, no file is read.")
@@ -66,20 +67,22 @@ def read_variables(folder: Path, environment: Mapping[str, str], role: Role) -> 
         for name in _OF_A_SERVER:
             given.pop(name, None)
         notice = "For an agent, set MEMSHELF_DATABASE_URL or MEMSHELF_GEMINI_API_KEY."
+        # The user's own shell may say which model their key is for.
+        anyones = anyones - _GEMINI if "MEMSHELF_GEMINI_API_KEY" in given else anyones
         found.ignore(given, anyones, f"in the environment. {notice}")
     if not wants_gemini:
         for source in (given, found.file):
             notice = "since many programs use it. To use Gemini, set MEMSHELF_LLM=gemini."
             found.ignore(source, {"GOOGLE_API_KEY"}, notice)
     has_database = any(name in given | found.file for name in VARIABLES["database_url"])
-    found.ignores_database &= not (has_database or choice)
+    found.ignores_database &= not (has_database or choice == "none")
     return found
 
 
 def _read(path: Path, *, is_named: bool) -> dict[str, str]:
     """Another program's `.env` may be in any encoding, or be a folder or a pipe."""
     try:
-        if path.is_file() or (is_named and path.name != ENV_FILE):
+        if path.is_file() or is_named:
             text = path.read_text("utf-8-sig", errors="replace")
             return set_variables(dotenv_values(stream=StringIO(text)))
     except OSError as error:

@@ -46,4 +46,4 @@ def _is_mostly_utf_8(sample: bytes) -> bool:
     """chardet rules UTF-8 out for a single stray byte, which would garble all the rest."""
     text = sample.decode(errors="replace")
     stray = text.count("\ufffd")
-    return 0 < stray <= (len(text) - len(text.encode("ascii", "ignore")) - stray) / 2
+    return 0 < stray <= len(text) - len(text.encode("ascii", "ignore")) - stray

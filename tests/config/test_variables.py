@@ -65,6 +65,11 @@ def test_our_own_names_count_in_anyone_s_file_and_win(tmp_path):
     assert not read_variables(tmp_path, {}, "agent").ignores_database
 
 
+def test_another_program_s_file_cannot_say_where_our_key_goes(tmp_path):
+    (tmp_path / ".env").write_text("GEMINI_API_BASE_URL=https://other.example")
+    assert read_variables(tmp_path, {"MEMSHELF_GEMINI_API_KEY": "ours"}, "agent").file == {}
+
+
 def test_a_file_can_be_named_or_refused_and_the_environment_wins(tmp_path):
     (tmp_path / "other").write_text("GEMINI_API_KEY=other")
     assert (
@@ -73,7 +78,7 @@ def test_a_file_can_be_named_or_refused_and_the_environment_wins(tmp_path):
     assert read(tmp_path, MEMSHELF_ENV_FILE="none") == (None, None, "")
     assert read(tmp_path, GEMINI_API_KEY="given")[1] == "given"
     with pytest.raises(SetupError, match=r"cannot read .*absent"):
-        read(tmp_path, MEMSHELF_ENV_FILE="absent")
+        read(tmp_path, MEMSHELF_ENV_FILE="absent/.env")
 
 
 @pytest.mark.parametrize("make", [Path.mkdir, os.mkfifo, lambda path: path.write_bytes(b"\xff=\0")])

@@ -8,6 +8,8 @@ from sqlalchemy import text
 from app.database.migrate import prepare_database
 from app.database.models import Base
 from app.kit.errors import SetupError
+from tests.released.releases import RELEASES
+from tests.released.tables import execute, load_dump, rows_of
 
 
 async def test_migrations_match_the_models_even_when_run_together(database):
@@ -17,6 +19,17 @@ async def test_migrations_match_the_models_even_when_run_together(database):
             lambda sync: compare_metadata(MigrationContext.configure(sync), Base.metadata)
         )
     assert differences == []
+
+
+async def test_a_half_embedded_row_keeps_its_progress(database):
+    await load_dump(database.url, RELEASES[0])
+    mark = "unfinished:openai:a-model:native:12:5"
+    await execute(database.url, "UPDATE messages SET embedding_model = $1", mark)
+    await prepare_database(database, migrate=True)
+    [row, *_] = (await rows_of(database.url))["messages"]
+    assert row["columns"]["embedding_model"] is None
+    progress = {"model": "openai:a-model:native", "total": 12, "done": 5}
+    assert row["columns"]["embedding_progress"] == progress
 
 
 def test_no_memory_row_can_point_into_another_dataset():

@@ -19,8 +19,11 @@ from app.text.cleaning import clean_text
 from app.text.decoding import binary_type, open_text
 
 _LINE_END = re.compile(r"\r\n?")
+_IN_PAGE = re.compile(rb"<meta[^<>]*charset\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
 # Programs give these by default, whatever the bytes are.
-_SAYS_NOTHING = re.compile(r"iso[-_]?8859-1|latin-?1|(?:us-)?ascii|utf.*|unicode")
+_SAYS_NOTHING = re.compile(r"|(?:us-)?ascii|utf.*|unicode")
+# As in a browser, these stand for Windows-1252.
+_LATIN_1 = re.compile(r"^(?:iso[-_]?8859-1|latin-?1)$")
 # What a reader puts for a character that it cannot tell, and codes that only one font can draw.
 _UNREADABLE = re.compile("[\ufffd\ue000-\uf8ff]")
 
@@ -46,8 +49,10 @@ def parse_document(name: str, body: bytes, content_type: str | None) -> ReadDocu
 def _text(name: str, body: bytes, content_type: str | None) -> str:
     if mime_type := binary_type(body):
         raise formats.not_text(name, mime_type)
-    charset = formats.parse_content_type(content_type).get_content_charset("")
-    declared = None if _SAYS_NOTHING.fullmatch(charset) else charset
+    in_page = _IN_PAGE.search(body, 0, 4096)
+    charset = formats.parse_content_type(content_type).get_content_charset()
+    charset = charset or (in_page[1].decode().lower() if in_page else "")
+    declared = None if _SAYS_NOTHING.fullmatch(charset) else _LATIN_1.sub("cp1252", charset)
     try:
         text = open_text(io.BytesIO(body), declared, errors="replace").read()
     except (LookupError, ValueError):

@@ -38,9 +38,13 @@ _OTHER_ARCHIVES = ("epub", "ods", "odp")
 _PDF = re.compile(rb"%PDF-\d")
 _PROLOGUE = r"\s*+(?:<\?xml[^>]*>\s*+)?(?:(?><!--.*?-->)\s*+)*+"
 _HTML = re.compile(_PROLOGUE + r"<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.DOTALL)
-_TAG_FIRST = re.compile(_PROLOGUE + r"<(?:h[1-6]|p|div|table|ul|article|section|main)[\s>]", re.I)
+_TAG_FIRST = re.compile(
+    _PROLOGUE + r"<(?:h[1-6]|p|div|table|ul|article|section|main|meta)[\s>]", re.I
+)
 _TAG = re.compile(r"</[a-z]\w*>|<(?:br|p|li|img)\b", re.IGNORECASE)
-_MARKDOWN_HEADING = re.compile(r"\A\s*#{1,6} \S|^#{1,6} \S.*\n\n", re.MULTILINE)
+_MARKDOWN = re.compile(r"\A\s*#{1,6} \S|^#{1,6} \S.*\n\n|\A---\n\w+:", re.MULTILINE)
+# In these, a line that starts with "#" is no heading.
+_ONLY_IN_HTML = re.compile(r"<(?:pre|script|style|title|meta)[\s>]", re.IGNORECASE)
 # Text, but not for people to read.
 _OTHER_MARKUP = {
     "a PostScript file": re.compile(r"%!PS"),
@@ -92,10 +96,10 @@ def text_format(name: str, text: str, content_type: str | None) -> Format:
     # A document keeps its name when a file of another format replaces it.
     if declared in ("markdown", "html"):
         return declared
+    if _MARKDOWN.search(head) and not _ONLY_IN_HTML.search(head):
+        return "markdown"
     if _TAG_FIRST.match(head):
         return "html"
-    if _MARKDOWN_HEADING.search(head):
-        return "markdown"
     if named == "html":
         return "html" if _TAG.search(text) else "markdown"
     if (expected := named or declared) and not (content_type or "").startswith("text/plain"):

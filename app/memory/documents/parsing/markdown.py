@@ -29,7 +29,7 @@ _EMBEDDED_FILE = re.compile(r"data:[\w/+.-]{1,80};base64,[\w+/=]+")
 _COMMENT_OUTSIDE_CODE = re.compile(r"(`[^`]*`)|<!--[^<>]*-->")
 _TAG_OUTSIDE_CODE = re.compile(r"(`[^`]*`)|</?(?:a|b|i|em|br|img|span|small|code)\b[^<>]*>")
 _SOFT_BREAK = re.compile(r"(?<!  )(?<!\\)\n")
-_OPENING_TAG = re.compile(r"<(?:(?P<tag>[a-z][\w-]*)[^<>]*>|!--|[?!])(?P<rest>.*)", re.IGNORECASE)
+_OPENING_TAG = re.compile(r"<(?:(?P<tag>[a-z][\w-]*)[^<>]*>?|!--|[?!])(?P<rest>.*)", re.IGNORECASE)
 _OPEN_ENDED = ("p", "div", "li", "td", "th", "details", "summary", "blockquote", "center")
 # Such a block runs to its closing mark, however far away that is.
 _RAW_ENDS = {tag: f"</{tag}>" for tag in ("script", "style", "pre", "textarea")} | {"": "-->"}
@@ -47,12 +47,18 @@ def _html_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
             and tag not in _OPEN_ENDED
         ):
             return False
-        if closing := _RAW_ENDS.get(tag):
-            if closing not in state.env:
-                state.env[closing] = state.src.rfind(closing)
-            if state.env[closing] < at:
-                return False
+        if (closing := _RAW_ENDS.get(tag)) and not _is_closed(state, at, closing):
+            return False
     return html_block(state, start, end, silent)
+
+
+def _is_closed(state: StateBlock, at: int, closing: str) -> bool:
+    """By the next such mark, unless that is only mentioned, in backticks."""
+    if state.env.get(closing, 0) <= at:
+        found = state.src.find(closing, at)
+        state.env[closing] = len(state.src) if found < 0 else found
+    end: int = state.env[closing]
+    return end < len(state.src) and state.src[end - 1] != "`"
 
 
 _BLOCKS.block.ruler.at("html_block", _html_block, {"alt": ["paragraph", "reference", "blockquote"]})
@@ -109,7 +115,9 @@ def _blocks(tokens: list[Token]) -> Iterator[Block]:
             case "fence" | "code_block":
                 yield Code(token.content, language="".join(token.info.split()[:1]))
             case "html_block":
-                yield from html.parse(token.content).blocks
+                # A blank line cuts a table in two, and rows mean nothing outside one.
+                opening = "<table>" if re.match(r"\s*<t[rdh]\b", token.content) else ""
+                yield from html.parse(opening + token.content).blocks
             case "tr_open":
                 rows.append([])
             case "th_open" | "td_open":

@@ -11,7 +11,7 @@ _MONOSPACED = re.compile(
     r"(?:cm|cms|cmsl|cmi|sf|ec|lm|tx|t1x)tt",
     re.IGNORECASE,
 )
-_SYMBOL_FONT = re.compile(r"(?:\w+\+)?(symbol|wingdings(?: ?2)?)(?: ?mt|-regular)?|.*dings.*")
+_SYMBOL_FONT = re.compile(r"(?:\w+\+)?(symbol|wingdings(?: ?2)?)(?: ?mt|-regular|\d)?|.*dings.*")
 # What each font draws for a code.
 _GLYPHS = {
     "symbol": dict(enumerate(" !∀#∃%&∋()∗+,−./0123456789:;<=>?", 0x20))
@@ -26,9 +26,14 @@ _GLYPHS = {
 def raised(text: str) -> str:
     """So that 10³ does not become 103, nor a footnote's mark part of a number."""
     shown = text.strip()
-    if not re.match(r"[\w+−–-]", shown) or _ORDINAL.fullmatch(shown):
+    if not re.match(r"[\w+−–-]|[.(]\w", shown) or _ORDINAL.fullmatch(shown):
         return text
-    return text.replace(shown, f"^({shown})" if re.search(r".[-+−/]", shown) else f"^{shown}")
+    return text.replace(shown, f"^({shown})" if re.match(r"[^(].*[-+−/]", shown) else f"^{shown}")
+
+
+def lowered(text: str) -> str:
+    """So that 101₂ does not become 1012."""
+    return text.translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))
 
 
 def struck(text: str) -> str:

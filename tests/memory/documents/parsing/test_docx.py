@@ -124,6 +124,7 @@ HALF = "<m:f><m:num><m:r><m:t>1</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m:r
         ("<w:r><w:noBreakHyphen/></w:r>" + run("20 C"), "-20 C"),
         (run("10") + run("-", RAISED) + run("12", RAISED) + run(" m"), "10^-12 m"),
         (run("10") + run("3", '<w:rStyle w:val="Power"/>'), "10^3"),
+        (run("10") + run("3", '<w:position w:val="6"/>'), "10^3"),
         (run("the 1") + run("st", RAISED), "the 1st"),
         (run("Give ") + f"<m:oMath>{HALF}</m:oMath>", "Give $\\frac{1}{2}$"),
         (run("90", "<w:dstrike/>") + run(" 70"), "~~90~~ 70"),

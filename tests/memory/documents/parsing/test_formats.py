@@ -79,6 +79,8 @@ def test_a_declared_encoding_is_used_unless_the_bytes_say_otherwise():
     assert sections("a.html", page.encode("cp1251")) == sections("a.html", page)
     latin = '<meta charset="ISO-8859-1"><p>“5 €” at the café'
     assert sections("a.html", latin.encode("cp1252")) == [("", "“5 €” at the café")]
+    polish = '<meta charset="iso-8859-2"><p>Zażółć gęślą jaźń'
+    assert sections("a.html", polish.encode("iso8859-2")) == [("", "Zażółć gęślą jaźń")]
     found = parsed(
         "a.txt", "返金は十四日以内です".encode("shift_jis"), "text/plain; charset=shift_jis"
     )

@@ -65,7 +65,15 @@ def test_text_between_two_rules_is_not_front_matter():
 
 
 @pytest.mark.parametrize(
-    "line", ["<script> tags are refused.", "<style>", "<!-- opens a comment", "<nav> is for menus."]
+    "line",
+    [
+        "<script> tags are refused.",
+        "<script>",
+        "<style>",
+        "<script src=x",
+        "<!-- opens a comment",
+        "<nav> is for menus.",
+    ],
 )
 def test_a_line_that_only_speaks_of_a_tag_loses_nothing(line):
     later = "End with `</script>`." if "script" in line else "The rest."

@@ -71,7 +71,7 @@ def rtf(text):
 
 
 def test_rich_text_keeps_its_powers_and_shows_what_was_deleted():
-    found = rtf(r"Caf\'e9: 10{\super\fs16 -3} for {\deleted 30} 14 days")
+    found = rtf(r"Caf\'e9: 10{\super\expnd-2 -3} for {\deleted 30} 14 days")
     assert (found.passages[0].text, found.warnings) == ("Café: 10^-3 for ~~30~~ 14 days", [])
 
 
@@ -80,6 +80,7 @@ def test_rich_text_keeps_its_powers_and_shows_what_was_deleted():
     [
         (r"50 {\f1 m}g", "font of symbols"),
         (r"50 {\field{\*\fldinst SYMBOL 109 \\f Symbol}{\fldrslt}}g", "font of symbols"),
+        (r"{\f1 \'b3}5", "font of symbols"),
         (r"Pets {\field{\*\fldinst FORMCHECKBOX}{\fldrslt}}", "tick boxes"),
     ],
 )

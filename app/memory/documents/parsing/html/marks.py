@@ -10,9 +10,14 @@ from app.memory.documents.parsing.html.styles import styled
 
 _STRUCK = re.compile(r"text-decoration(?:-line)?\s*:[^;]*line-through", re.IGNORECASE)
 _RAISED = re.compile(r"vertical-align\s*:\s*super", re.IGNORECASE)
+_FONT = re.compile(
+    r"font-family\s*:\s*[\"']?(symbol|wingdings(?: 2)?)[\"']?\s*(?:[;,]|$)", re.IGNORECASE
+)
+# A class, or a picture's file name.
+_ICON_NAME = r"(?:^|[\s#/]|\b(?:fa|bi|icon|mdi|lucide)-)(?:{})(?:-(?:circle|lg|fill))*(?=[\s.]|$)"
 _ICONS = {
-    "✓": re.compile(r"(?<![a-z])(?:check(?:mark)?|tick|yes)\b"),
-    "✗": re.compile(r"(?<![a-z])(?:times|xmark|cross|close|no)\b|-x\b"),
+    "✓": re.compile(_ICON_NAME.format("check|checkmark|tick|yes")),
+    "✗": re.compile(_ICON_NAME.format("times|xmark|x|cross|close|no")),
 }
 # How each MathML element writes its parts.
 _FORMULAS = {
@@ -31,9 +36,20 @@ def write_out_marks(page: LexborHTMLParser) -> None:
     for field in page.css("input, select, img"):
         if shown := _value(field):
             field.replace_with(f" {shown} ")
-    for icon in page.css(":is(td, li) :is(svg, i, span)"):
-        if not (icon.tag != "svg" and (icon.text(strip=True) or icon.child)):
-            icon.insert_before(f" {_meaning(icon)} ")
+    for holder in page.css("td, li, p"):
+        icons = [x for x in holder.css("svg, i:empty, span:empty, img") if _holder(x) == holder]
+        is_labelled = holder.css_first(".sr-only, .visually-hidden") is not None
+        is_alone = bool(icons) and holder.tag == "td" and not holder.text(strip=True)
+        for icon in icons * (not is_labelled):
+            meaning = _meaning(icon)
+            is_unknown = is_alone and not meaning and icon == icons[0] and icon.tag in ("svg", "i")
+            icon.insert_before(f" {notation.UNREADABLE if is_unknown else meaning} ")
+    for node in page.css("font[face], [style*=font-family]"):
+        font = _FONT.search(node.attrs.sget("style") or f"font-family:{node.attrs.sget('face')}")
+        if font:
+            node.replace_with(notation.in_font(node.text(), font[1]))
+    for node in page.css("sub"):
+        node.replace_with(notation.lowered(node.text()))
     for node in {*page.css("sup"), *styled(page, _RAISED)}:
         node.replace_with(notation.raised(node.text()))
     for node in {*page.css("s, strike, .line-through"), *styled(page, _STRUCK)}:
@@ -47,6 +63,8 @@ def _formula(node: LexborNode) -> str:
     layout = _FORMULAS.get(node.tag or "", "")
     if layout.count("{}") == len(parts):
         return layout.format(*(x if re.fullmatch(r"[−-]?[\w.]+", x) else f"({x})" for x in parts))
+    if node.tag == "mfenced":
+        return f"({', '.join(parts)})"
     joined = (" " if node.tag in ("mtable", "mtr") else "").join(parts)
     return f"√({joined})" if node.tag == "msqrt" else joined
 
@@ -62,23 +80,20 @@ def _value(field: LexborNode) -> str:
     return field.attrs.sget("value") if kind in ("", "text", "number", "date") else ""
 
 
+def _holder(icon: LexborNode) -> LexborNode | None:
+    """Its cell, list item or paragraph. An icon in a link or a button only adorns that."""
+    outer = icon.parent
+    while outer and outer.tag not in ("td", "li", "p", "a", "button"):
+        outer = outer.parent
+    return outer
+
+
 def _meaning(icon: LexborNode) -> str:
-    """Of one in a table or a list, where it often stands for yes or no."""
-    if icon.parent is None or icon.parent.tag in ("a", "button"):
-        return ""
+    """Its label, or the tick or cross that its name stands for."""
     title = icon.css_first("title")
     if label := icon.attrs.sget("aria-label") or (
         title.text() if title else icon.attrs.sget("title")
     ):
         return label
-    is_alone = not icon.parent.text(strip=True)
-    if not is_alone and icon.parent.css_first(".sr-only, .visually-hidden"):
-        return ""
-    names = " ".join(
-        each.attrs.sget("class") + " " + each.attrs.sget("href") for each in icon.css("*")
-    )
-    signs = (sign for sign, pattern in _ICONS.items() if pattern.search(names))
-    is_unknown = (
-        is_alone and icon.parent.tag == "td" and (icon.tag == "svg" or "class" in icon.attrs)
-    )
-    return next(signs, notation.UNREADABLE * is_unknown)
+    names = " ".join(x.attrs.sget(name) for x in icon.css("*") for name in ("class", "href", "src"))
+    return next((sign for sign, pattern in _ICONS.items() if pattern.search(names)), "")

@@ -23,8 +23,9 @@ _PAGE_TURNS = "a[rel=next], a[rel=prev], a[rel=previous], a[rel=up]"
 _HIDING = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 _TOGGLE = "button, summary, label, dt, [onclick], [role=button], [aria-expanded], a[href^='#']"
 _ELSEWHERE = re.compile(r"[a-z][\w+.-]*:|//", re.IGNORECASE)
+_REPEATED_CHARS = 60
 _LETTERS_WORTH_A_WARNING = 10
-_LETTER = re.compile(r"[^\W\d_]")
+_LETTER = re.compile(r"[^\W_]")
 
 
 def content_of(page: LexborHTMLParser) -> tuple[LexborNode | None, list[str]]:
@@ -81,34 +82,51 @@ def _element_before(node: LexborNode) -> LexborNode | None:
 
 
 def _is_repeated(node: LexborNode) -> bool:
-    """A lone sign, such as a tick, is not."""
-    return bool(_letters(node)) or node.text(strip=True) in ("#", "¶", "§")
+    """A lone sign such as a tick is not, nor is a cell's only text, a panel or a long stretch."""
+    text = node.text(strip=True)
+    is_sign = not _letters(node) and text not in ("#", "¶", "§")
+    fills_a_cell = node.parent and node.parent.tag == "td" and node.parent.text(strip=True) == text
+    is_long = len(text) > _REPEATED_CHARS and "katex" not in node.attrs.sget("class")
+    return not (is_sign or fills_a_cell or is_long or _is_panel(node))
 
 
 def _opens_a_section(button: LexborNode) -> bool:
     """Or else it only does something, as "Copy" does."""
-    in_heading = button.parent and re.fullmatch("h[1-6]|dt", button.parent.tag or "")
+    in_text = button.parent and re.fullmatch("h[1-6]|dt|p", button.parent.tag or "")
     words = button.text().split()
     is_question = len(words) > 3 or "".join(words).endswith(("?", "\uff1f"))
     opens = {"aria-controls", "aria-expanded"}.intersection(button.attributes)
     names = f"{button.attrs.sget('class')} {button.parent and button.parent.attrs.sget('class')}"
-    return bool(
-        in_heading or is_question or opens or re.search("faq|accordion|question|tab", names)
-    )
+    return bool(in_text or is_question or opens or re.search("faq|accordion|question|tab", names))
 
 
 def _is_menu(links: LexborNode) -> bool:
     """A list of links within the site, unless the text leads into it: "These are excluded:"."""
     if _link_share(links) <= 0.9:
         return False
+    earlier = links.prev
+    while earlier and not earlier.text(strip=True):
+        earlier = earlier.prev
+    lead_in = earlier.text(strip=True)[-100:] if earlier else ""
+    if lead_in.endswith(":") and not re.search(r"contents|on this page", lead_in, re.IGNORECASE):
+        return False
     is_contents = 2 * len(links.css("a[href*='#']")) > len(links.css("a"))
     before = _element_before(links) or (links.parent and _element_before(links.parent))
-    return is_contents or not (before and re.fullmatch("p|h[1-6]|strong|b", before.tag or ""))
+    is_in_cell = links.parent and links.parent.tag == "td"
+    return is_contents or not (
+        is_in_cell or (before and re.fullmatch("p|h[1-6]|strong|b", before.tag or ""))
+    )
 
 
 def _frames_the_page(node: LexborNode) -> bool:
     """Whether it is the site's header, footer or sidebar, and not one within the text."""
     if node.css_first("h1, main, article"):
+        return False
+    # A card's own header has its name, and its footer its price.
+    is_in_card = node.parent and re.search(
+        "card|plan|pric|product", node.parent.attrs.sget("class")
+    )
+    if is_in_card or node.tag in ("tr", "td", "tfoot"):
         return False
     if node.tag == "aside":
         return _link_share(node) > 0.5

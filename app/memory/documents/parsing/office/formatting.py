@@ -4,14 +4,15 @@ import re
 from collections.abc import Callable
 
 from app.memory.documents.parsing import notation
-from app.memory.documents.parsing.office.package import Package, attribute, is_on
+from app.memory.documents.parsing.office.package import Element, Package, attribute, is_on
 
 # These go around raised text, which may be in several runs. Unicode keeps them for such uses.
 RAISED, LEVEL = "\ufdd0", "\ufdd1"
 
 # Where raised text starts: after `\super` and any other formatting.
 _RTF_RAISED = re.compile(
-    rb"\\super(?![a-z\d]) ?(?:\s|\\(?!nosupersub|plain)[a-z]+\d* ?)*+(?=[\d+-])"
+    rb"\\(?:super|up[1-9]\d*)(?![a-z\d]) ?(?:[\s{]|\\(?!nosupersub|plain|u\d)[a-z]+(?:-?\d+)? ?)*+"
+    rb"(?=[\d+-]|\\u8722)"
 )
 _RTF_SYMBOL_FONT = re.compile(rb"\\f(\d+)\\[^;]{0,120}(?:Symbol|dings ?\d?);")
 
@@ -43,24 +44,39 @@ def _mark_sheets(package: Package) -> None:
                 raised=attribute(text.find("../{*}rPr/{*}vertAlign")) == "superscript",
                 struck=is_on(text.find("../{*}rPr/{*}strike")),
             )
-    styles = package.trees(r"xl/styles\.xml")
-    if any(is_on(each) for root in styles for each in root.iterfind("{*}fonts/*/{*}strike")):
-        package.warnings.append("Cells that are struck through were read like any others.")
+        if root.xpath(
+            "//*[*[local-name() = 'f'] and not(*[local-name() = 'v'] != '') and not(@t)]"
+        ):
+            package.warn("Formulas that were saved without their values were not read.")
+    for root in package.trees(r"xl/styles\.xml"):
+        if any(map(is_on, root.iterfind("{*}fonts/*/{*}strike"))):
+            package.warn("Cells that are struck through were read like any others.")
+        if any(
+            notation.in_font("a", attribute(x)) != "a" for x in root.iterfind("{*}fonts/*/{*}name")
+        ):
+            package.warn("Cells in a font of symbols, such as ticks, were read as letters.")
 
 
 def _mark_odt(package: Package) -> None:
-    looks = {
-        attribute(look.getparent(), "name"): look
+    styles = {
+        attribute(style, "name"): style
         for root in package.trees(r"(?:styles|content)\.xml")
-        for look in root.iter("{*}text-properties")
+        for style in root.iter("{*}style")
     }
+
+    def look(span: Element, name: str) -> str:
+        own = styles.get(attribute(span, "style-name"))
+        lineage = (own, styles.get(attribute(own, "parent-style-name")))
+        values = (attribute(x.find("{*}text-properties"), name) for x in lineage if x is not None)
+        return next(filter(None, values), "")
+
     for root in package.trees(r"content\.xml"):
         for span in root.iter("{*}span"):
-            look = looks.get(attribute(span, "style-name"))
-            is_raised = bool(re.match("super|[1-9]", attribute(look, "text-position")))
-            span.text = marked(span.text, attribute(look, "font-name"), raised=is_raised)
+            outer = [span, *span.iterancestors("{*}span")]
+            is_raised = any(re.match("super|[1-9]", look(each, "text-position")) for each in outer)
+            span.text = marked(span.text, look(span, "font-name"), raised=is_raised)
         if root.find(".//{*}checkbox") is not None:
-            package.warnings.append("Its tick boxes were not read.")
+            package.warn("Its tick boxes were not read.")
 
 
 MARKERS: dict[str, Callable[[Package], None]] = {
@@ -75,7 +91,9 @@ def mark_rtf(body: bytes) -> tuple[bytes, list[str]]:
     fonts = _RTF_SYMBOL_FONT.findall(body)[:8]
     # Word's bullets are in the Symbol font too, but they are no letters.
     in_symbols = (
-        rb"|\\f%b\b ?(?:\\[a-z]+\d* ?)*+[a-zA-Z+-][^;{}\\]*[}\\]" % each for each in fonts
+        rb"|\\f%b\b ?(?:\\(?!u-)[a-z]+\d* ?)*+" % each
+        + rb"(?:[a-zA-Z+-][^;{}\\]*[}\\]|\\'(?!b7)|\\u-)"
+        for each in fonts
     )
     unread = {
         rb"SYMBOL \d" + b"".join(in_symbols): "Text in a font of symbols, such as µ, was misread.",

@@ -50,6 +50,9 @@ class Package:
     def has(self, pattern: str) -> bool:
         return any(re.search(pattern, name) for name in self._names)
 
+    def warn(self, warning: str) -> None:
+        self.warnings = [*dict.fromkeys([*self.warnings, warning])]
+
     def trees(self, pattern: str) -> Iterator[Element]:
         """The parts of those names. What the caller changes in each is kept."""
         for name in filter(re.compile(pattern, re.IGNORECASE).fullmatch, self._parts):

@@ -15,6 +15,7 @@ from app.memory.documents.parsing.office.package import Element, Package, attrib
 CODE, TITLE = "\ufdd2", "\ufdd3"
 
 _TEXT_PARTS = r"word/(?:document\d*|footnotes|endnotes)\.xml"
+_TICK_BULLETS = frozenset("☑☒✗✘\uf0fb\uf0fd\uf0fe")
 _MAX_HEADING_CHARS = 100
 
 
@@ -41,6 +42,17 @@ class WordText:
             for run in list(root.iter(f"{_namespace(root)}r")):
                 self._mark_run(run)
             self._mark_paragraphs(root)
+            codes = [
+                each.text or attribute(each, "instr")
+                for each in root.iter("{*}instrText", "{*}fldSimple")
+            ]
+            if any(re.match(r"\s*(?:SYMBOL|EQ)\b", code) for code in codes):
+                self._package.warn("Symbols or equations that are field codes were not read.")
+        for root in self._package.trees(r"word/numbering\.xml"):
+            if any(attribute(each) in _TICK_BULLETS for each in root.iter("{*}lvlText")):
+                self._package.warn(
+                    "Bullets that are ticked or crossed boxes were read as plain ones."
+                )
 
     def _unshown(self, root: Element) -> Iterator[Element]:
         """Hidden text, deleted rows and the table of contents."""
@@ -50,9 +62,13 @@ class WordText:
 
     def _mark_run(self, run: Element) -> None:
         font = attribute(self._property(run, "rFonts"), "ascii")
-        is_raised = attribute(self._property(run, "vertAlign")) == "superscript"
+        place = attribute(self._property(run, "vertAlign"))
+        # Text can also be raised by hand, in half points.
+        shift = attribute(self._property(run, "position"))
+        is_raised = place == "superscript" or (shift.isdecimal() and int(shift[:4]) >= 5)
         for child in list(run):
             if (text := _text_of(child, font)) is not None:
+                text = notation.lowered(text) if place == "subscript" else text
                 _new_text(run, child).text = marked(text, raised=is_raised)
                 if not child.tag.endswith("}fldChar"):
                     run.remove(child)

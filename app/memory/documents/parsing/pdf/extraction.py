@@ -171,8 +171,13 @@ def _mark_struck(page: pdfium.PdfPage, words: list[Span]) -> None:
         first = bisect(by_height, height, key=lambda word: word.baseline)
         for word in by_height[first : first + 60] if top - bottom < 2.5 else ():
             is_crossed = 0.15 < (word.baseline - height) / word.size < 0.5
-            if is_crossed and left - 2 < word.left and word.right < right + word.size / 2:
-                word.text = notation.struck(word.text.strip("~"))
+            if is_crossed and "~~" not in word.text:
+                # The line may cross only a part of it, as in "$120/month".
+                start, end = (
+                    max(0, round((x - word.left) / word.char_width)) for x in (left, right)
+                )
+                text = word.text
+                word.text = text[:start] + notation.struck(text[start:end]) + text[end:]
 
 
 def spans_of(words: list[Span]) -> list[Span]:

@@ -51,22 +51,19 @@ def drop_running_lines(pages: list[Page], body_size: float) -> None:
 
 def _codes(text: str) -> list[tuple[str, str]]:
     """Its numbers, each with its label if the text is no more than that: "Invoice 3"."""
-    return [(each, text if text.count(" ") < 3 else "") for each in _CODE.findall(text)]
+    return [(each, text if text.count(" ") < 5 else "") for each in _CODE.findall(text)]
 
 
 def _counts_pages(number: str, line: _EdgeLine) -> bool:
     """Whether it is the page's number or their total, and has no label of another kind."""
     before, _, after = line.text.rpartition(number)
-    if (
-        _OF_PAGES.search(before)
-        or re.match(r" ?(?:of|/) ?\d", after)
-        or _PAGE_NUMBER.fullmatch(line.text)
-    ):
+    if _OF_PAGES.search(before) or _PAGE_NUMBER.fullmatch(line.text):
         return True
-    is_alone = number in (line.spans[0].text, line.spans[-1].text) or before.endswith(
-        ("| ", "- ", "– ")
+    is_alone = number in (line.spans[0].text, line.spans[-1].text) or before.endswith("| ")
+    is_unlabelled = is_alone or bool(re.fullmatch(r" ?(?:of|/) ?\d+", after))
+    return (
+        is_unlabelled and number.isdecimal() and int(number[:9]) <= line.page.number + _FRONT_PAGES
     )
-    return is_alone and number.isdecimal() and int(number[:9]) <= line.page.number + _FRONT_PAGES
 
 
 def _edge_line(page: Page, body_size: float, *, at_top: bool) -> _EdgeLine | None:

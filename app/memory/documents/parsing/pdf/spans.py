@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from app.memory.documents.parsing.notation import raised
 
-BULLETS = "•◦▪▫■□●○‣⁃∙·►▸➢✓✔\uf0b7\uf0a7\uf0d8\uf076\uf0fc"
-MARKER = re.compile(rf"[{BULLETS}*–—-]|\(?(?:\d{{1,3}}|[a-zA-Z]|[ivx]{{1,5}})[.)]")
+BULLETS = "•◦▪▫■□●○‣⁃∙·►▸➢\uf0b7\uf0a7\uf0d8\uf076"
+MARKER = re.compile(rf"[{BULLETS}✓✔✗✘☐☑☒*–—-]|\(?(?:\d{{1,3}}|[a-zA-Z]|[ivx]{{1,5}})[.)]")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*(?:\^\d+)?$")
 
 
