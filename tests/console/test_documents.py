@@ -100,6 +100,8 @@ async def test_a_document_is_paged_replaced_and_erased_but_not_by_a_viewer(
         await expect(viewer.page.locator("main button:not(nav *), input[type=file]")).to_have_count(
             0
         )
+    # Or it would go on asking for the document after that is erased.
+    await viewer.click("Documents")
 
     await screen.click("Replace")
     for content, outcome in ((" ", "has no text"), (EDITED, "14 days")):
