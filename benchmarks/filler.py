@@ -68,12 +68,16 @@ class Filler:
             _PER_THREAD,
         )
         # The store may be an earlier release's.
+        # As the server has marked its own messages, since it may be of another release.
+        mark = await connection.fetchval("SELECT max(embedding_model) FROM messages")
         with_tokens = await connection.fetchval(
             """SELECT count(*) > 0 FROM information_schema.columns
                WHERE table_name = 'message_passages' AND column_name = 'tokens'"""
         )
         for start in range(0, len(threads), 400):
-            rows = self._rows(threads[start : start + 400], with_tokens=with_tokens)
+            rows = self._rows(
+                threads[start : start + 400], mark or self._embedding_model, with_tokens=with_tokens
+            )
             messages, passages = zip(*rows, strict=True)
             await connection.copy_records_to_table(
                 "messages", records=messages, columns=_MESSAGE_COLUMNS
@@ -84,14 +88,13 @@ class Filler:
         await connection.close()
 
     def _rows(
-        self, threads: list[tuple[UUID, UUID]], *, with_tokens: bool
+        self, threads: list[tuple[UUID, UUID]], mark: str, *, with_tokens: bool
     ) -> Iterator[tuple[tuple[Any, ...], ...]]:
         picks = self._random.integers(len(self._texts), size=len(threads) * _PER_THREAD)
         noise = self._random.standard_normal((len(picks), self._vectors.shape[1]), np.float32)
         vectors = self._vectors[picks] + 0.03 * noise
         halves = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(">f2")
         header = struct.pack(">HH", halves.shape[1], 0)
-        mark = self._embedding_model + ("+tokens" if with_tokens else "")
         for row, pick in enumerate(picks):
             (dataset, thread), message = threads[row // _PER_THREAD], uuid4()
             said, derived = _START + timedelta(minutes=row), self._columns[pick]
