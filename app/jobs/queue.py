@@ -59,6 +59,16 @@ _UPDATE = (
     .where(Job.dataset_id == bindparam("dataset"), Job.id == bindparam("job"))
     .execution_options(synchronize_session=False)
 )
+# Updating the job that is already waiting locks it. No worker can then start it before the
+# caller's rows are there to be seen.
+_ENQUEUE = (
+    insert(Job)
+    .on_conflict_do_update(
+        index_elements=[Job.dataset_id, Job.lane], index_where=UNTRIED, set_={"kind": Job.kind}
+    )
+    .execution_options(dml_strategy="raw")
+)
+_NOTIFY = select(func.pg_notify(CHANNEL, ""))
 _EXPIRY = func.now() + cast(bindparam("term"), Interval)
 _LEASE = _UPDATE.values(
     status=JobStatus.RUNNING,
@@ -111,34 +121,29 @@ async def enqueue(
 
     A thread's jobs of one kind share a lane, and so do those of all of a dataset's episodes.
     """
-    statement = insert(Job).values(
-        dataset_id=dataset.id,
-        project_id=dataset.project_id,
-        api_key_id=dataset.api_key_id,
-        kind=kind,
-        lane=_lane_of(kind, uuid4() if own_lane else None if episode_id else thread_id),
-        priority=_priority_of(kind),
-        wait_for_lane=wait_for_lane and _lane_of(wait_for_lane),
-        thread_id=thread_id,
-        episode_id=episode_id,
-        note_id=note_id,
-        payload=payload,
-        max_attempts=max_attempts,
-    )
+    values = {
+        "dataset_id": dataset.id,
+        "project_id": dataset.project_id,
+        "api_key_id": dataset.api_key_id,
+        "kind": kind,
+        "lane": _lane_of(kind, uuid4() if own_lane else None if episode_id else thread_id),
+        "priority": _priority_of(kind),
+        "wait_for_lane": wait_for_lane and _lane_of(wait_for_lane),
+        "thread_id": thread_id,
+        "episode_id": episode_id,
+        "note_id": note_id,
+        "payload": payload,
+        "max_attempts": max_attempts,
+    }
     if in_place_of:
-        statement = statement.values(lane=in_place_of.lane, serial=in_place_of.serial)
-    # Updating the job that is already waiting locks it. No worker can then start it before
-    # this transaction's rows are there to be seen.
-    statement = statement.on_conflict_do_update(
-        index_elements=[Job.dataset_id, Job.lane], index_where=UNTRIED, set_={"kind": kind}
-    )
-    await session.execute(statement)
+        values |= {"lane": in_place_of.lane, "serial": in_place_of.serial}
+    await session.execute(_ENQUEUE, values)
     await notify(session)
 
 
 async def notify(session: WriteSession) -> None:
     """A statement of its own, as Citus would run it on a node where nobody listens."""
-    await session.execute(select(func.pg_notify(CHANNEL, "")))
+    await session.execute(_NOTIFY)
 
 
 def _ready(dataset_id: SQLColumnExpression[UUID] = Job.dataset_id) -> ColumnElement[bool]:

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Row, and_, func, literal, or_, select
 from app.database.models import Claim, Entity, Fact, FactVersion
 from app.database.paging import page_of
 from app.database.sessions import ReadSession
-from app.database.statements import AnySelect, is_in, total_of
+from app.database.statements import AnySelect, DatasetKey, is_in, total_of
 from app.kit import clock
 from app.memory.facts import names, schemas
 from app.memory.facts.schemas import FactRead
@@ -35,7 +35,7 @@ class Viewpoint:
         return self.valid_at or self.as_of or clock.now()
 
 
-def all_facts(dataset_id: UUID) -> AnySelect:
+def all_facts(dataset_id: DatasetKey) -> AnySelect:
     return select(*_COLUMNS).where(Fact.dataset_id == dataset_id)
 
 

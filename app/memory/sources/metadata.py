@@ -16,7 +16,7 @@ from sqlalchemy.dialects.postgresql import JSONB, distinct_on
 
 from app.database.models import Claim, Episode, Fact, Message, Note, Thread
 from app.database.models.base import Json
-from app.database.statements import AnySelect
+from app.database.statements import AnySelect, DatasetKey
 from app.database.where import Condition, matching
 
 # A message has its thread's metadata, with its own keys on top.
@@ -41,7 +41,7 @@ def message_metadata(dataset_id: UUID) -> AnySelect:
     return select(Message.id, merged).where(Message.dataset_id == dataset_id)
 
 
-def fact_metadata(dataset_id: UUID, where: Json | None) -> AnySelect:
+def fact_metadata(dataset_id: DatasetKey, where: Json | None) -> AnySelect:
     """A fact has that of its latest source that matches."""
     return (
         matching_claims(dataset_id, where)
@@ -59,7 +59,7 @@ def matching_messages(dataset_id: UUID, where: Json) -> AnySelect:
     )
 
 
-def matching_claims(dataset_id: UUID, where: Json | None) -> AnySelect:
+def matching_claims(dataset_id: DatasetKey, where: Json | None) -> AnySelect:
     """The ids of their facts."""
     return (
         select(Claim.fact_id)

@@ -8,17 +8,19 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import DateTime, Text, Uuid, any_, bindparam, func, or_, select
+from sqlalchemy.dialects.postgresql import ARRAY
 
 from app.database.models import Claim, Entity, Fact, Message
 from app.database.models.base import Json
 from app.database.models.enums import Withdrawal
 from app.database.sessions import ReadSession
 from app.database.statements import is_in
-from app.memory.facts.queries import facts_from
+from app.memory.facts.queries import all_facts, facts_from
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.schemas import RecalledFact
 from app.memory.sources import CLAIM_SOURCES
+from app.memory.sources.derived import covers
 from app.memory.sources.metadata import fact_metadata, message_metadata
 
 
@@ -63,16 +65,43 @@ class ClaimState(NamedTuple):
     dataset_id: UUID
 
 
+# Every recall runs these, and building a statement takes longer than running it.
+_DATASET, _IDS = bindparam("dataset", type_=Uuid), any_(bindparam("ids", type_=ARRAY(Uuid)))
+_MESSAGES = select(*(getattr(Message, name) for name in FoundMessage._fields)).where(
+    Message.dataset_id == _DATASET, Message.id == _IDS
+)
+_SOURCES = [source.claim_column for source in CLAIM_SOURCES]
+_CLAIMS = (
+    select(
+        func.coalesce(*_SOURCES),
+        *(Claim.fact_id, Claim.predicate, Claim.object, Claim.source_quote),
+        *(Claim.withdrawn, Claim.withdrawn_at),
+        *(Fact.valid_until, Fact.invalid_at, Fact.profile_rank),
+        *(Message.thread_id, Claim.sequence_number, Claim.dataset_id),
+    )
+    .join_from(Claim, Fact)
+    .outerjoin_from(Claim, Message)
+    .where(Claim.dataset_id == _DATASET)
+    .where(or_(Claim.withdrawn.is_not(None), *(source == _IDS for source in _SOURCES)))
+)
+_ENTITY_TYPES = select(Entity.name, Entity.type).where(
+    Entity.dataset_id == _DATASET, Entity.name == any_(bindparam("names", type_=ARRAY(Text)))
+)
+_FACT_METADATA = fact_metadata(_DATASET, None).where(Claim.fact_id == _IDS)
+_CURRENT_FACTS = all_facts(_DATASET).where(
+    Fact.id == _IDS,
+    Fact.retracted_at.is_(None),
+    covers(Fact, bindparam("moment", type_=DateTime(timezone=True))),
+)
+
+
 async def load_messages(
     session: ReadSession, dataset_id: UUID, ids: Sequence[UUID]
 ) -> dict[UUID, FoundMessage]:
     if not ids:
         return {}
-    columns = select(*(getattr(Message, name) for name in FoundMessage._fields))
-    rows = await session.execute(
-        columns.where(Message.dataset_id == dataset_id, is_in(Message.id, ids))
-    )
-    return {row.id: FoundMessage(*row) for row in rows}
+    rows = await session.execute(_MESSAGES, {"dataset": dataset_id, "ids": ids})
+    return {row.id: FoundMessage._make(row) for row in rows}
 
 
 async def load_message_metadata(
@@ -86,21 +115,8 @@ async def load_claims(
     session: ReadSession, dataset_id: UUID, source_ids: Sequence[UUID]
 ) -> list[ClaimState]:
     """Those of these messages and notes, and all that were withdrawn."""
-    sources = [source.claim_column for source in CLAIM_SOURCES]
-    claims = (
-        select(
-            func.coalesce(*sources),
-            *(Claim.fact_id, Claim.predicate, Claim.object, Claim.source_quote),
-            *(Claim.withdrawn, Claim.withdrawn_at),
-            *(Fact.valid_until, Fact.invalid_at, Fact.profile_rank),
-            *(Message.thread_id, Claim.sequence_number, Claim.dataset_id),
-        )
-        .join_from(Claim, Fact)
-        .outerjoin_from(Claim, Message)
-        .where(Claim.dataset_id == dataset_id)
-        .where(or_(Claim.withdrawn.is_not(None), *(is_in(each, source_ids) for each in sources)))
-    )
-    return [ClaimState._make(row) for row in await session.execute(claims)]
+    rows = await session.execute(_CLAIMS, {"dataset": dataset_id, "ids": source_ids})
+    return [ClaimState._make(row) for row in rows]
 
 
 async def load_facts(
@@ -110,11 +126,17 @@ async def load_facts(
     if not ids:
         return {}
     request, dataset_id = search.request, search.dataset.id
+    values = {"dataset": dataset_id, "ids": ids, "moment": search.view.moment}
     metadata: dict[UUID, Json | None] = {}
     if "raw" in request.include or "profile" in request.include:
-        own = fact_metadata(dataset_id, request.where).where(is_in(Claim.fact_id, ids))
-        metadata = dict((await session.execute(own)).all())
-    rows = await session.execute(facts_from(dataset_id, search.view).where(is_in(Fact.id, ids)))
+        sources = _FACT_METADATA
+        if request.where:
+            sources = fact_metadata(dataset_id, request.where).where(Claim.fact_id == _IDS)
+        metadata = dict((await session.execute(sources, values)).all())
+    facts = _CURRENT_FACTS
+    if request.as_of:
+        facts = facts_from(dataset_id, search.view).where(Fact.id == _IDS)
+    rows = await session.execute(facts, values)
     return {
         row.id: RecalledFact(**row._asdict(), relevance_score=0, metadata=metadata.get(row.id))
         for row in rows
@@ -127,5 +149,5 @@ async def load_entity_types(
     """Of the entities that these facts are grouped under."""
     if not (names := {fact.object if fact.object_is_entity else fact.subject for fact in facts}):
         return {}
-    typed = select(Entity.name, Entity.type).filter_by(dataset_id=dataset_id)
-    return dict((await session.execute(typed.where(is_in(Entity.name, names)))).all())
+    rows = await session.execute(_ENTITY_TYPES, {"dataset": dataset_id, "names": list(names)})
+    return dict(rows.all())
