@@ -58,9 +58,8 @@ def _read(sentences: Sequence[Sentence], dialogue: Dialogue, finder: ChangeFinde
         else:
             unsure.append(rest)
     for sentence in unsure:
-        before = "".join(dialogue.sentences_before(sentence)[:1]) * dialogue.follows_in_turn(
-            sentence
-        )
+        earlier = dialogue.sentences_before(sentence) if dialogue.follows_in_turn(sentence) else []
+        before = earlier[0] if earlier else ""
         changes = finder.changes(sentence, dialogue.facts, before)
         _propose(sentence, list(quotes(sentence, dialogue)), changes, dialogue)
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Row, and_, func, literal, or_, select
+from sqlalchemy import BindParameter, ColumnElement, Row, and_, func, literal, or_, select
 
 from app.database.models import Claim, Entity, Fact, FactVersion
 from app.database.paging import page_of
@@ -39,23 +39,26 @@ def all_facts(dataset_id: DatasetKey) -> AnySelect:
     return select(*_COLUMNS).where(Fact.dataset_id == dataset_id)
 
 
+def facts_at(dataset_id: DatasetKey, moment: datetime | BindParameter[datetime]) -> AnySelect:
+    """Those that held then, as is known now."""
+    return all_facts(dataset_id).where(Fact.retracted_at.is_(None), covers(Fact, moment))
+
+
 def facts_from(dataset_id: UUID, view: Viewpoint) -> AnySelect:
-    span: type[Fact | FactVersion] = Fact
-    statement = all_facts(dataset_id).where(Fact.retracted_at.is_(None))
-    if view.as_of:
-        span = FactVersion
-        columns = [
-            getattr(span, c.key) if c.key in ("valid_at", "valid_until") else c for c in _COLUMNS
-        ]
-        believed = and_(
-            span.dataset_id == Fact.dataset_id,
-            span.fact_id == Fact.id,
-            span.created_at <= view.as_of,
-            or_(span.replaced_at.is_(None), span.replaced_at > view.as_of),
-        )
-        statement = select(*columns).join_from(Fact, span, believed)
-        statement = statement.where(Fact.dataset_id == dataset_id)
-    return statement.where(covers(span, view.moment))
+    if not view.as_of:
+        return facts_at(dataset_id, view.moment)
+    span = FactVersion
+    columns = [
+        getattr(span, c.key) if c.key in ("valid_at", "valid_until") else c for c in _COLUMNS
+    ]
+    believed = and_(
+        span.dataset_id == Fact.dataset_id,
+        span.fact_id == Fact.id,
+        span.created_at <= view.as_of,
+        or_(span.replaced_at.is_(None), span.replaced_at > view.as_of),
+    )
+    statement = select(*columns).join_from(Fact, span, believed)
+    return statement.where(Fact.dataset_id == dataset_id, covers(span, view.moment))
 
 
 def as_facts(rows: Sequence[Row[*tuple[Any, ...]]]) -> list[FactRead]:

@@ -4,8 +4,6 @@ import re
 from email.message import Message
 from pathlib import PurePosixPath
 
-import anydoc
-
 from app.memory.documents.parsing.results import Format, Refusal, damaged, encrypted, unsupported
 
 FORMATS_BY_SUFFIX: dict[str, Format] = {
@@ -73,6 +71,9 @@ def binary_format(name: str, body: bytes) -> Format | None:
         raise unsupported("in an old Office format, such as .doc")
     if not body.startswith((b"PK\x03\x04", b"{\\rtf")):
         return None
+    # Here, since the server imports this module only for the suffixes.
+    import anydoc
+
     # An archive that cannot be told goes by its name, and its reader says what is wrong with it.
     found = anydoc.format_from_bytes(body) or _suffix(name)[1:]
     if (format_ := FORMATS_BY_SUFFIX.get(f".{found}")) in (None, "pdf", *_TEXT_FORMATS):

@@ -16,11 +16,10 @@ from app.database.models.base import Json
 from app.database.models.enums import Withdrawal
 from app.database.sessions import ReadSession
 from app.database.statements import is_in
-from app.memory.facts.queries import all_facts, facts_from
+from app.memory.facts.queries import facts_at, facts_from
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.schemas import RecalledFact
 from app.memory.sources import CLAIM_SOURCES
-from app.memory.sources.derived import covers
 from app.memory.sources.metadata import fact_metadata, message_metadata
 
 
@@ -88,11 +87,8 @@ _ENTITY_TYPES = select(Entity.name, Entity.type).where(
     Entity.dataset_id == _DATASET, Entity.name == any_(bindparam("names", type_=ARRAY(Text)))
 )
 _FACT_METADATA = fact_metadata(_DATASET, None).where(Claim.fact_id == _IDS)
-_CURRENT_FACTS = all_facts(_DATASET).where(
-    Fact.id == _IDS,
-    Fact.retracted_at.is_(None),
-    covers(Fact, bindparam("moment", type_=DateTime(timezone=True))),
-)
+_MOMENT = bindparam("moment", type_=DateTime(timezone=True))
+_CURRENT_FACTS = facts_at(_DATASET, _MOMENT).where(Fact.id == _IDS)
 
 
 async def load_messages(

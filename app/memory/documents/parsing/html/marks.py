@@ -38,9 +38,10 @@ def write_out_marks(page: LexborHTMLParser) -> None:
             field.replace_with(f" {shown} ")
     for holder in page.css("td, li, p"):
         icons = [x for x in holder.css("svg, i:empty, span:empty, img") if _holder(x) == holder]
-        is_labelled = holder.css_first(".sr-only, .visually-hidden") is not None
-        is_alone = bool(icons) and holder.tag == "td" and not holder.text(strip=True)
-        for icon in icons * (not is_labelled):
+        if not icons or holder.css_first(".sr-only, .visually-hidden"):
+            continue
+        is_alone = holder.tag == "td" and not holder.text(strip=True)
+        for icon in icons:
             meaning = _meaning(icon)
             is_unknown = is_alone and not meaning and icon == icons[0] and icon.tag in ("svg", "i")
             icon.insert_before(f" {notation.UNREADABLE if is_unknown else meaning} ")

@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from app.memory.documents.parsing.pdf.extraction import Page
-from app.memory.documents.parsing.pdf.spans import Span
+from app.memory.documents.parsing.pdf.spans import Span, grouped
 
 _NUMBER = re.compile(r"\d{1,6}")
 _CODE = re.compile(r"\d+(?:[./-]\d+)*")
@@ -149,12 +149,7 @@ def _is_page_number(line: _EdgeLine) -> bool:
 
 def drop_contents(page: Page, page_count: int) -> None:
     """Entries that lead by dots to page numbers. A price list has such dots too, and stays."""
-    lines: list[list[Span]] = []
-    for span in page.spans:
-        if lines and lines[-1][-1].is_followed_by(span):
-            lines[-1].append(span)
-        else:
-            lines.append([span])
+    lines = grouped(page.spans, Span.is_followed_by)
     parts = [_LEADER.split(" ".join(span.text for span in line)) for line in lines]
     led = [at for at, each in enumerate(parts) if len(each) > 1]
     entries = [at for at in led if _names_pages(parts[at][-1], page_count)]

@@ -4,7 +4,7 @@ import re
 
 from app.memory.documents.parsing import notation
 from app.memory.documents.parsing.pdf.extraction import Page, spans_of
-from app.memory.documents.parsing.pdf.spans import Span
+from app.memory.documents.parsing.pdf.spans import Span, grouped
 from app.memory.documents.parsing.results import damaged
 
 _LETTER = re.compile(r"[^\W\d_]")
@@ -40,12 +40,7 @@ def read_again(body: bytes, pages: list[Page]) -> None:
 
 def _in_lines(spans: list[Span]) -> list[Span]:
     """Lines stay in the order of drawing, and each is put in the order of reading."""
-    lines: list[list[Span]] = []
-    for span in spans:
-        if lines and lines[-1][-1].is_level_with(span):
-            lines[-1].append(span)
-        else:
-            lines.append([span])
+    lines = grouped(spans, Span.is_level_with)
     return [span for line in lines for span in sorted(line, key=lambda each: each.left)]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from app.memory.documents.parsing.notation import raised
@@ -59,6 +59,17 @@ class Span:
         self.right = max(self.right, other.right)
         self.bold &= other.bold
         self.monospaced &= other.monospaced
+
+
+def grouped(spans: Iterable[Span], goes_on: Callable[[Span, Span], bool]) -> list[list[Span]]:
+    """In their order. `goes_on` says whether the second of two is on the first one's line."""
+    lines: list[list[Span]] = []
+    for span in spans:
+        if lines and goes_on(lines[-1][-1], span):
+            lines[-1].append(span)
+        else:
+            lines.append([span])
+    return lines
 
 
 def lines_of(spans: Iterable[Span]) -> list[Span]:
