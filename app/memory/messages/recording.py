@@ -15,7 +15,7 @@ from app.memory.messages.service import ThreadKey, append
 from app.memory.threads.service import open_thread
 from app.runtime import Caller, Runtime
 from app.text.cleaning import clean_json
-from app.text.recalled import CONTEXT_INTRO, PRELUDE_INTRO, without_recalled
+from app.text.recalled import INTROS, without_recalled
 
 
 async def record(
@@ -89,7 +89,7 @@ def _stripped(value: object) -> object:
             for item, left in pairs
             if not (isinstance(left, dict) and left.get("text") == "" and left != item)
         ]
-    if isinstance(value, str) and (CONTEXT_INTRO in value or PRELUDE_INTRO in value):
-        start = min(value.find(intro) for intro in (CONTEXT_INTRO, PRELUDE_INTRO) if intro in value)
+    if isinstance(value, str) and any(intro in value for intro in INTROS):
+        start = min(value.find(intro) for intro in INTROS if intro in value)
         return f"{value[:start].rstrip()}\n\n{without_recalled(value[start:]).strip()}".strip()
     return value

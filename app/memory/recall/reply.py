@@ -42,7 +42,9 @@ def empty_reply(request: RecallRequest) -> Recall:
 async def write_reply(search: Search, found: Candidates, choice: Choice) -> Recall:
     request, block = search.request, choice.block
     reply = empty_reply(request)
-    reply.context, reply.fact_count = block.text(), len(block.facts)
+    reply.stable_context, reply.turn_context = block.stable_text(), block.turn_text()
+    reply.context = "\n\n".join(filter(None, (reply.stable_context, reply.turn_context)))
+    reply.fact_count = len(block.facts)
     reply.token_count = count_tokens(reply.context)
     if reply.profile is not None:
         reply.profile = block.profile

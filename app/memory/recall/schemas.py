@@ -198,6 +198,16 @@ class Explanation(Output):
 
 class Recall(Output):
     context: str = Field("", description="A block to put in a prompt; empty if nothing matters.")
+    stable_context: str = Field(
+        "",
+        description="The first part of `context`: the profile. It is the same for every query, so "
+        "it can go in the system prompt and keep the provider's prompt cache.",
+    )
+    turn_context: str = Field(
+        "",
+        description="The rest of `context`: what was found for this query. Put it at the end of "
+        "the conversation.",
+    )
     fact_count: int = 0
     token_count: int = Field(0, description="An estimate for `context` that errs high.")
     degraded: list[str] = Field([], description="Stages that failed and were done without.")

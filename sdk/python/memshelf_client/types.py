@@ -1081,6 +1081,8 @@ class Profile(TypedDict):
 
 class Recall(TypedDict):
     context: str
+    stableContext: str
+    turnContext: str
     factCount: int
     tokenCount: int
     degraded: list[str]

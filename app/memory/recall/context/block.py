@@ -25,7 +25,9 @@ from app.text.recalled import (
     DOCUMENTS,
     PINNED,
     PROFILE,
+    PROFILE_INTRO,
     REQUESTS,
+    REQUESTS_INTRO,
     SHARED,
 )
 from app.text.tokens import count_tokens
@@ -65,12 +67,18 @@ class Block:
             for item in in_turns(self.profile)
         }
 
-    def text(self) -> str:
+    def stable_text(self) -> str:
+        """The profile."""
         sections = [
             [heading, *self.profile_lines[heading]]
             for heading in _PROFILE_SECTIONS
             if heading in self.profile_lines
         ]
+        return _joined(_profile_intro(REQUESTS in self.profile_lines), sections)
+
+    def turn_text(self) -> str:
+        """What was found for the query."""
+        sections = []
         shown = self.profile_ids
         own = [fact for fact in self.facts if fact.fact_id not in shown and fact.dataset is None]
         if groups := _by_anchor(own):
@@ -89,9 +97,7 @@ class Block:
             stated = [fact for fact in self.facts if fact.dataset and heading == SHARED]
             if lines := [*map(self.fact_line, stated), *map(_excerpt_line, in_order)]:
                 sections.append([heading, *lines])
-        return "\n\n".join(
-            "\n".join(section) for section in ([[CONTEXT_INTRO], *sections] if sections else [])
-        )
+        return _joined(CONTEXT_INTRO, sections)
 
     def fact_line(self, fact: RecalledFact) -> str:
         origin = f"[{one_line(fact.dataset)}] " if fact.dataset else ""
@@ -127,6 +133,14 @@ class Block:
     def entity_line(self, name: str) -> str | None:
         listed = name != USER and name in self.entity_types
         return f"- {self.mask(one_line(name))} ({self.entity_types[name]})" if listed else None
+
+
+def _profile_intro(has_requests: bool) -> str:
+    return REQUESTS_INTRO if has_requests else PROFILE_INTRO
+
+
+def _joined(intro: str, sections: Sequence[Sequence[str]]) -> str:
+    return "\n\n".join(map("\n".join, [[intro], *sections])) if sections else ""
 
 
 class _Budget:
@@ -210,13 +224,14 @@ def pack(
 
 def _pack_profile(block: Block, profile: Profile, budget: _Budget, keeping: float) -> None:
     kept, together = block.profile, with_later_words(profile.constraints)
+    intro = "\n" + _profile_intro(bool(profile.requests))
     requests, shown = {fact.fact_id for fact in profile.requests}, set[UUID]()
     for item in in_turns(profile):
         if isinstance(item, NoteRead):
             content = without_private(item.content)
             text = block.mask(f"{item.title}: {content}" if item.title else content)
             line = f"- [{item.created_at:%Y-%m-%d}] {clip(one_line(text), _PINNED_CHARS)}"
-            if budget.buy([line], ["\n" + PINNED], keeping):
+            if budget.buy([line], [intro, "\n" + PINNED], keeping):
                 block.profile_lines.setdefault(PINNED, []).append(line)
                 kept.notes.append(item)
             continue
@@ -231,7 +246,7 @@ def _pack_profile(block: Block, profile: Profile, budget: _Budget, keeping: floa
             heading, section = (
                 (CONSTRAINTS, kept.constraints) if is_constraint else (PROFILE, kept.identity)
             )
-        if item.fact_id not in shown and budget.buy([line], ["\n" + heading], keeping):
+        if item.fact_id not in shown and budget.buy([line], [intro, "\n" + heading], keeping):
             block.profile_lines.setdefault(heading, []).append(line)
             section.extend(facts)
             shown.update(fact.fact_id for fact in facts)
