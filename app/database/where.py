@@ -15,6 +15,7 @@ from sqlalchemy import (
     Text,
     and_,
     any_,
+    case,
     cast,
     false,
     func,
@@ -44,14 +45,18 @@ MAX_VALUES = 1000
 _Stored = SQLColumnExpression[Any]
 
 
-def matching(where: Json | None, *columns: _Stored) -> Condition:
-    """Of several columns of metadata, the first that has a key gives its value."""
-    return _Compiler(columns).all_of(where or {})
+def matching(where: Json | None, *columns: _Stored, lenient: bool = False) -> Condition:
+    """Of several columns of metadata, the first that has a key gives its value.
+
+    If `lenient`, a row fails only if the keys that it has are enough to rule it out.
+    """
+    condition = _Compiler(columns, lenient).all_of(where or {})
+    return func.coalesce(condition, True) if lenient else condition
 
 
 class _Compiler:
-    def __init__(self, columns: tuple[_Stored, ...]) -> None:
-        self._columns = columns
+    def __init__(self, columns: tuple[_Stored, ...], lenient: bool) -> None:
+        self._columns, self._lenient = columns, lenient
         self._comparisons = self._values = 0
 
     def all_of(self, where: object) -> Condition:
@@ -83,6 +88,11 @@ class _Compiler:
         return self.all_of(where)
 
     def _test(self, key: str, name: str, operand: object) -> Condition:
+        """For a lenient filter, SQL's null stands for "cannot tell"."""
+        outcome = self._compared(key, name, operand)
+        return case((self._value_of(key) != _json(None), outcome)) if self._lenient else outcome
+
+    def _compared(self, key: str, name: str, operand: object) -> Condition:
         self._comparisons += 1
         self._values += len(operand) if isinstance(operand, list) else 1
         if self._comparisons > MAX_COMPARISONS or self._values > MAX_VALUES:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 from uuid import UUID
 
 from sqlalchemy import func, insert, select
@@ -82,6 +82,17 @@ class UsageWriter(_Buffer):
             await (await session.connection()).execute(insert(UsageLog), kept)
 
 
+class Recalled(NamedTuple):
+    """One thing that a search found."""
+
+    kind: str
+    hit: Hit
+    # Why it was not used, if it was not.
+    left_out: str | None = None
+    # The name of the shared dataset that it is from.
+    dataset: str | None = None
+
+
 class RecallWriter(_Buffer):
     def add(
         self,
@@ -89,8 +100,7 @@ class RecallWriter(_Buffer):
         query: str | None,
         *,
         scope_ids: Sequence[str],
-        injected: Sequence[tuple[str, Hit]],
-        left_out: Sequence[tuple[str, Hit, str]],
+        entries: Sequence[Recalled],
         token_count: int | None = None,
     ) -> None:
         row = {
@@ -98,8 +108,8 @@ class RecallWriter(_Buffer):
             "erasures": sum(erased for _, erased in searcher.revisions.values()),
             "created_at": clock.now(),
             "query": query,
-            "injected": [_entry(kind, hit) for kind, hit in injected],
-            "left_out": [_entry(kind, hit) | {"reason": why} for kind, hit, why in left_out],
+            "injected": [_entry(each) for each in entries if not each.left_out],
+            "left_out": [_entry(each) for each in entries if each.left_out],
             "token_count": token_count,
         }
         self._waiting.extend(row | {"scope_id": name} for name in dict.fromkeys(scope_ids or [""]))
@@ -121,5 +131,7 @@ class RecallWriter(_Buffer):
             await (await session.connection()).execute(insert(RecallLog), kept)
 
 
-def _entry(kind: str, hit: Hit) -> Row:
-    return {"kind": kind, "id": str(hit.id), "score": hit.score}
+def _entry(found: Recalled) -> Row:
+    entry = {"kind": found.kind, "id": str(found.hit.id), "score": found.hit.score}
+    optional = {"reason": found.left_out, "dataset": found.dataset}
+    return entry | {name: value for name, value in optional.items() if value}

@@ -1,7 +1,7 @@
 """One table of one dataset, laid out in arrays so that a query can score every row."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any
 from uuid import UUID
@@ -104,6 +104,13 @@ class Corpus:
         """A number column, or the codes of a label column. Valid until rows are added."""
         return (self._numbers.get(name) or self._labels[name]).values
 
+    def has_column(self, name: str) -> bool:
+        return name in self._numbers or name in self._labels
+
+    def terms_of(self, row: int) -> NDArray[np.int32]:
+        end = self._term_ends.values[row]
+        return self._terms.values[end - self._lengths.values[row] : end].copy()
+
     def label(self, name: str, row: int | np.intp) -> Any:
         if f"labels:{name}" not in self.memo:
             self.memo[f"labels:{name}"] = self.labels(name)
@@ -188,18 +195,37 @@ class Corpus:
 
     def similarities(self, vector: NDArray[np.float32]) -> Scores:
         """Each row's best cosine with the vector; NaN for a row that has none yet."""
-        stored = self._vectors.values
-        best = np.full(len(self), np.nan, np.float32)
-        if len(stored) == 0 or len(stored[0]) != len(vector):
+        best: Scores = self.similarities_to_each([vector])[0]
+        return best
+
+    def similarities_to_each(self, vectors: Sequence[NDArray[np.float32] | None]) -> Scores:
+        """A line of `similarities` for each vector, in one pass over the stored ones."""
+        stored, owners = self._vectors.values, self._vector_rows.values
+        best = np.full((len(vectors), len(self)), np.nan, np.float32)
+        usable = [at for at, each in enumerate(vectors) if each is not None and self._fits(each)]
+        if not usable:
             return best
-        cosines = np.empty(len(stored), np.float32)
+        asked = np.array([vectors[at] for at in usable]).T
+        cosines = np.empty((len(stored), len(usable)), np.float32)
         for start in range(0, len(stored), _BLOCK):
             block = slice(start, start + _BLOCK)
-            np.dot(stored[block].astype(np.float32), vector, out=cosines[block])
-        cosines *= self._scales.values
-        owners = self._vector_rows.values
-        np.fmax.at(best, owners, cosines)
+            np.dot(stored[block].astype(np.float32), asked, out=cosines[block])
+        for at, line in zip(usable, cosines.T * self._scales.values, strict=True):
+            np.fmax.at(best[at], owners, line)
         return best
+
+    def _fits(self, vector: NDArray[np.float32]) -> bool:
+        return len(self._vectors.values) > 0 and len(self._vectors.values[0]) == len(vector)
+
+    def nearest_vectors(
+        self, rows: Rows, vector: NDArray[np.float32] | None
+    ) -> list[NDArray[np.float32] | None]:
+        """Of each row's vectors the nearest, or None if it has none."""
+        if vector is None or not self._fits(vector):
+            return [None] * len(rows)
+        bounds = np.searchsorted(self._vector_rows.values, np.array([rows, rows + 1], np.int32))
+        own = (self._vectors.values[a:b] * self._scales.values[a:b, None] for a, b in bounds.T)
+        return [each[np.argmax(each @ vector)] if len(each) else None for each in own]
 
     def nearest_passages(self, rows: Rows, vector: NDArray[np.float32]) -> list[int | None]:
         """None for a row with fewer than two vectors."""
@@ -207,7 +233,7 @@ class Corpus:
         bounds = np.searchsorted(self._vector_rows.values, np.array([rows, rows + 1], np.int32))
         return [
             int(np.argmax(stored[start:end].astype(np.float32) @ vector * scales[start:end]))
-            if end - start > 1 and len(stored[0]) == len(vector)
+            if end - start > 1 and self._fits(vector)
             else None
             for start, end in bounds.T.tolist()
         ]
@@ -245,6 +271,25 @@ class Corpus:
         parts = rarity[which] * times * (_K1 + 1) / (times + damping)
         scores = np.bincount(rows, parts, len(self)) / (rarity.sum() if relative else 1)
         return scores.astype(np.float32), dict(zip(wanted, rarity.tolist(), strict=True))
+
+    def rare_terms_shared(self, texts: Sequence[NDArray[np.int32]]) -> Iterator[Scores]:
+        """For each text, what each row shares with it. A term that only two rows have counts 1,
+        and a common one next to nothing."""
+        terms, count = self._terms.values, len(self._places)
+        # Looking up 16 bits of every term in a table is far quicker than comparing them whole.
+        table = np.zeros(2**16, np.bool_)
+        table[np.concatenate(texts).astype(np.uint16)] = True
+        positions = table[terms.astype(np.uint16)].nonzero()[0]
+        owners = self._owners_of_terms(positions)
+        pairs = (terms[positions].astype(np.int64) << 32) + owners
+        pairs = np.unique(pairs[self._alive.values[owners]])
+        found, starts, holders = np.unique(pairs >> 32, return_index=True, return_counts=True)
+        rarity = np.log1p(count / np.maximum(holders, 2)) / np.log1p(max(count, 2) / 2)
+        for text in texts:
+            scores = np.zeros(len(self), np.float32)
+            for at in np.intersect1d(found, text, return_indices=True)[1].tolist():
+                scores[pairs[starts[at] : starts[at] + holders[at]] % 2**32] += rarity[at] ** 2
+            yield scores
 
     def _owners_of_terms(self, positions: Rows) -> Rows:
         """For common words, listing every term's row is quicker than searching for each."""

@@ -2,6 +2,9 @@
 
 import re
 
+from app.text.phrases import any_phrase
+from app.text.splitting import sentences
+
 _REACH = 400
 _SENTENCE_BREAK = re.compile(r"[.!?…]+[\"”')]*\s+|[。！？\n]")
 # These put the rest of the sentence in doubt.
@@ -20,6 +23,22 @@ _ASKING = re.compile(
     r"(?:i|we|my|our)\b(?: \w+){0,3} ?$",
     re.IGNORECASE,
 )
+_REQUESTING = any_phrase(r"""
+    wh(?:at|y|o|en|ere|ich), how, (?:can|could|would) (?:you|u), i (?:need|want), write, create,
+    make, give, explain, tell, show, list, generate, describe, fix, translate, find, summari[sz]e,
+    re-?write, convert, calculate, suggest, recommend, provide, help, add, draft, comment,
+    implement, complete, continue, compare,
+""")
+_OPENERS = re.compile(r"^\W*(?:(?:please|now|and|also|ok(?:ay)?|so),? )*", re.IGNORECASE)
+
+
+def has_statement(text: str) -> bool:
+    """Whether any of it tells something, and does not only ask or request."""
+    return any(
+        not (each.endswith("?") or _REQUESTING.match(_OPENERS.sub("", each)))
+        and len(each.split()) > 1
+        for each in sentences(text)
+    )
 
 
 def is_asserted(text: str, start: int, end: int) -> bool:

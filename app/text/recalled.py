@@ -14,18 +14,23 @@ PROFILE = "# PROFILE"
 CONSTRAINTS = "# CONSTRAINTS [advice must respect these]"
 REQUESTS = "# STANDING REQUESTS [how the user has asked to be answered]"
 PINNED = "# PINNED NOTES"
+EXCERPTS = "# EXCERPTS"
+OVERVIEW = "# OVERVIEW [a line for each topic, oldest first; other turns are left out]"
+# Stands between two excerpts for the turns that were skipped.
+GAP = "- […]"
 SHARED = "# SHARED [from other datasets, whose user may be someone else]"
 DOCUMENTS = "# DOCUMENTS [name > heading, page]"
 # Goes in front of the later lines of an excerpt that has code or a table.
 INDENT = "    "
 
 _PROFILE_HEADINGS = "|".join(map(re.escape, (PROFILE, CONSTRAINTS, REQUESTS, PINNED)))
-_DATED_LINE = rf"- \[\d{{4}}-\d\d-\d\d\] [^\n]*(?:\n{INDENT}[^\n]*)*"
+_DATED_HEADINGS = "|".join(map(re.escape, (PRELUDE_INTRO, EXCERPTS, OVERVIEW)))
+_DATED_LINE = rf"(?:- \[\d{{4}}-\d\d-\d\d\] [^\n]*(?:\n{INDENT}[^\n]*)*|{re.escape(GAP)})"
 _CITED_LINE = rf"- \[[^\n]*(?:\n{INDENT}[^\n]*)*"
 # The lines of a context block, even if its line breaks were lost on the way back to us.
 _RECALLED = re.compile(
     rf"{re.escape(CONTEXT_INTRO)}|{re.escape(PROFILE_INTRO)}|{re.escape(REQUESTS_INTRO)}"
-    rf"|(?:{re.escape(PRELUDE_INTRO)}|# EXCERPTS)(?:\s+{_DATED_LINE})*"
+    rf"|(?:{_DATED_HEADINGS})(?:\s+{_DATED_LINE})*"
     rf"|(?:{re.escape(SHARED)}|{re.escape(DOCUMENTS)})(?:\s+{_CITED_LINE})*"
     rf"|(?:{_PROFILE_HEADINGS})(?:\s- [^\n]*)+"
     r"|# FACTS(?: \[[^\n]{0,120}\])?"

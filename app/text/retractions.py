@@ -18,10 +18,10 @@ DENIES = re.compile(
     re.IGNORECASE,
 )
 CORRECTS = re.compile(
-    r"\b(?:i meant|typo|misread|autocorrect|correction|scratch that|beg your pardon"
-    r"|fat (?:thumb|finger)s)\b"
+    r"\b(?:i meant|typo|misread|autocorrect|correction|scratch that|beg your pardon|misspoke"
+    r"|fat (?:thumb|finger)s|mixed (?:them|it|that) up)\b"
     rf"|^\*\w|^\W*(?:{_OOPS}){{2}}"
-    r"|^\W*(?:sorry|oops|(?:ah|my) mistake|hang on)\W+(?:it|is|he|she|that|make that|\d"
+    r"|^\W*(?:sorry|oops|(?:ah|my) mistake|hang on)\W+(?:it|is|he|she|that|make that|\S*\d"
     r"|(?:the )?(?:bottle|box|label))",
     re.IGNORECASE,
 )

@@ -19,11 +19,16 @@ class Matched(NamedTuple):
     length: int
 
 
+def matched_span(text: str, matched: Matched | None) -> tuple[int, int] | None:
+    spans = passage_spans(text, matched.length)[matched.position :] if matched else []
+    return spans[0] if spans else None
+
+
 def best_passage(
-    text: str, wanted: set[str], length: int = EXCERPT_CHARS, matched: Matched | None = None
+    text: str, wanted: set[str], length: int = EXCERPT_CHARS, near: tuple[int, int] | None = None
 ) -> str:
     """A long text is cut down to the stretch with most of the query's words, unless that has few
-    of them and another, `matched`, was nearest in meaning."""
+    of them and another, `near`, was nearest in meaning."""
     spans = passage_spans(text, length)
     if not spans:
         return ""
@@ -33,10 +38,8 @@ def best_passage(
         else [0]
     )
     among = list(range(len(spans)))
-    if matched and max(counts) < max(1, len(wanted) / 2):
-        embedded = spans if matched.length == length else passage_spans(text, matched.length)
-        for first, last in embedded[matched.position : matched.position + 1]:
-            among = [at for at in among if spans[at][0] < last and first < spans[at][1]] or among
+    if near and max(counts) < max(1, len(wanted) / 2):
+        among = [at for at in among if spans[at][0] < near[1] and near[0] < spans[at][1]] or among
     at = max(among, key=counts.__getitem__)
     start, end = spans[at]
     return (

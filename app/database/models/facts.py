@@ -4,7 +4,7 @@ from uuid import UUID
 from sqlalchemy import Index, SmallInteger, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.database.models.base import DatasetRow, Embedded, Searchable, belongs_to, refers_to
+from app.database.models.base import DatasetRow, Embedded, Json, Searchable, belongs_to, refers_to
 from app.database.models.enums import ClaimKind, Withdrawal
 
 
@@ -67,6 +67,8 @@ class Claim(TripleRow):
     # A withdrawn claim is kept, so that its fact is not extracted again.
     withdrawn: Mapped[Withdrawal | None]
     withdrawn_at: Mapped[datetime | None]
+    # Of a correction, which has no source: the metadata of the fact that it corrected.
+    meta: Mapped[Json | None] = mapped_column("metadata")
 
     @property
     def source_id(self) -> UUID | None:

@@ -86,6 +86,10 @@ class Message(SourceRow):
     self_disclosure: Mapped[int] = mapped_column("telling", SmallInteger, default=0)
     # Some or all of it is off the record, and so is the reply, which may repeat it.
     is_private: Mapped[bool] = mapped_column(default=False, server_default=text("false"))
+    # It was edited or regenerated, so memory holds the turn that took its place and not this one.
+    is_discarded: Mapped[bool] = mapped_column(default=False, server_default=text("false"))
+    # A `Theme` for each part of their life that the writer tells of.
+    themes: Mapped[int] = mapped_column(default=0, server_default="0")
 
 
 class MessagePassage(Passage):

@@ -19,6 +19,7 @@ from app.memory.episodes import chain
 from app.memory.extraction.background import load_background, read_background
 from app.memory.extraction.jobs import read_window
 from app.memory.extraction.service import Proposed, extractor_of
+from app.memory.extraction.themes import mark_themes
 from app.memory.extraction.utterances import utterances_of
 from app.memory.indexing.service import queue_indexing
 from app.memory.sources.derived import EPISODES
@@ -47,6 +48,8 @@ async def summarise(run: Run) -> None:
         )
     turns = [utterance.as_turn() for utterance in utterances]
     background = await read_background(run, turns, *known) if wants_facts else None
+    if background:
+        await mark_themes(run, messages, background.readings)
     carried = chain.carried_from(before)
     previous = carried and run.meter.masked(carried)
     if episode.archived_by and not wants_facts:

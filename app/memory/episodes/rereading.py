@@ -6,7 +6,7 @@ It always uses the local extractor, and leaves a language model's facts alone.
 from collections.abc import Sequence
 
 from app.database.models import Claim, Episode, Note
-from app.extractor.protocols import Digest, KnownFact, Turn
+from app.extractor.protocols import Background, Digest, KnownFact, Turn
 from app.jobs.run import LeaseLost, Run
 from app.memory.episodes import chain
 from app.memory.episodes.attribution import has_local_summary, was_read_locally
@@ -22,6 +22,7 @@ from app.memory.extraction.service import (
     check_proposals,
     store_extraction,
 )
+from app.memory.extraction.themes import mark_themes
 from app.memory.extraction.utterances import Utterance, utterances_of
 from app.memory.indexing.service import queue_indexing
 from app.memory.sources.derived import EPISODES
@@ -45,7 +46,9 @@ async def _reread_episode(run: Run) -> None:
         speakers = {turn.speaker for turn in (*known[0], *map(Utterance.as_turn, utterances))}
         is_local = await was_read_locally(session, run, episode, own_claims, speakers)
         previous = chain.carried_from(await chain.predecessor(session, episode))
-    found = await _read_locally(run, utterances, known, previous) if is_local else None
+    background = await _background(run, utterances, known)
+    await mark_themes(run, messages, background.readings)
+    found = await _read_locally(run, utterances, known, background, previous) if is_local else None
     async with run.write(finish=True) as session:
         if found:
             await store_extraction(session, run, found[1], own_claims)
@@ -69,7 +72,10 @@ async def _reread_note(run: Run) -> None:
         utterances = [Utterance.of(note, run.dataset)]
         known = await load_background(session, run.dataset, utterances, own_claims, None)
         is_local = await was_read_locally(session, run, note, own_claims, ())
-    found = await _read_locally(run, utterances, known, None) if is_local else None
+    found = None
+    if is_local:
+        background = await _background(run, utterances, known)
+        found = await _read_locally(run, utterances, known, background, None)
     async with run.write(finish=True) as session:
         if found:
             await store_from_note(session, run, found[1], note, LOCAL_EXTRACTOR)
@@ -78,14 +84,20 @@ async def _reread_note(run: Run) -> None:
         await queue_next(session, run.dataset)
 
 
+async def _background(
+    run: Run, utterances: Sequence[Utterance], known: tuple[list[Turn], list[KnownFact]]
+) -> Background:
+    return await read_background(run, [each.as_turn() for each in utterances], *known, locally=True)
+
+
 async def _read_locally(
     run: Run,
     utterances: Sequence[Utterance],
     known: tuple[list[Turn], list[KnownFact]],
+    background: Background,
     previous: str | None,
 ) -> tuple[Digest, Extraction]:
     turns = [utterance.as_turn() for utterance in utterances]
-    background = await read_background(run, turns, *known, locally=True)
     digest = await run.runtime.providers.local_analyst.digest(
         turns, previous=previous and run.meter.masked(previous), background=background
     )

@@ -60,7 +60,7 @@ async def _earlier(
             Message.created_at,
             Message.is_private,
         )
-        .filter_by(dataset_id=dataset.id, thread_id=thread_id, is_summary=False)
+        .filter_by(dataset_id=dataset.id, thread_id=thread_id, is_summary=False, is_discarded=False)
         .where(Message.sequence_number < before, Message.role.in_(["user", "assistant"]))
         .order_by(Message.sequence_number.desc())
         .limit(_EARLIER_TURNS)

@@ -54,7 +54,8 @@ class Utterance:
 async def utterances_of(
     session: ReadSession, messages: Sequence[Message], dataset: DatasetRef
 ) -> list[Utterance]:
-    """Of a run of one thread's messages. What answers a private one has no text."""
+    """Of a run of one thread's messages. One that was discarded has no text, nor has what
+    answers a private one."""
     is_hidden = False
     if messages and (first := messages[0]).role != "user" and first.sequence_number > 1:
         asked = (
@@ -69,6 +70,6 @@ async def utterances_of(
     for at, message in enumerate(messages):
         if message.role == "user":
             is_hidden = message.is_private
-        elif is_hidden:
+        if message.is_discarded or (is_hidden and message.role != "user"):
             read[at] = replace(read[at], text="")
     return read

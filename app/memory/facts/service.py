@@ -23,6 +23,7 @@ from app.memory.facts.history import ending_of
 from app.memory.facts.redacting import redact, redacted
 from app.memory.facts.schemas import FactCorrection, FactCreate
 from app.memory.facts.writer import FactWriter, write_facts
+from app.memory.sources.metadata import fact_metadata
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import Lock, ensure_dataset, find_dataset
 from app.text.predicates import is_quote
@@ -80,6 +81,8 @@ async def _correction(writer: FactWriter, old: Fact, changes: Mapping[str, objec
             claim.holds_at = max(claim.holds_at, ending.holds_at)
     elif end and start <= end and await would_outlast(writer.session, claim, end):
         claim.valid_until = end
+    metadata = fact_metadata(old.dataset_id, None).where(Claim.fact_id == old.id)
+    claim.meta = dict((await writer.session.execute(metadata)).all()).get(old.id)
     claim.is_constraint = any(each.is_constraint for each in claims)
     if "valid_at" not in changes:
         claim.utc_offset, claim.valid_at_precision = old.utc_offset, old.valid_at_precision

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID, uuid4
 
-from sqlalchemy import or_, select, update
+from sqlalchemy import or_, select
 
 from app.database.models import ErasedMessage, Message, Thread
 from app.database.sessions import WriteSession
@@ -16,6 +16,7 @@ from app.kit import clock
 from app.kit.threads import by_size
 from app.memory.messages import conditions
 from app.memory.messages.alignment import Mark, State, align
+from app.memory.messages.discarding import discard
 from app.memory.messages.exchanges import size_of
 from app.memory.messages.formats import ParsedMessage
 from app.memory.messages.formats.inner import arguments_of, name_of
@@ -90,12 +91,7 @@ async def store_new(
     now = clock.now()
     for places, moment in ((found.replaced, now), (found.restored, None)):
         if places:
-            await _lock_messages(session, thread)
-            chosen = conditions.of_thread(thread) & is_in(Message.id, [known[j].id for j in places])
-            await session.execute(
-                update(Message).where(chosen).values(replaced_at=moment),
-                execution_options={"synchronize_session": False},
-            )
+            await discard(session, runtime, dataset, thread, [known[j].id for j in places], moment)
     replies = {
         distinct[i]: Appended(
             message_id=known[j].id,

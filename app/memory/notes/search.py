@@ -18,6 +18,7 @@ from app.memory.notes.schemas import NoteRead, NoteSearch, ScopeRef, ScoredNote
 from app.memory.sources.meaning import estimate_missing
 from app.memory.sources.notes import NOTES
 from app.runtime import Runtime
+from app.runtime.log_writers import Recalled
 from app.search.cache import Searcher
 from app.search.corpus import Corpus, Mask, best_rows
 from app.search.filters import Filter, everything, only_selected
@@ -270,7 +271,9 @@ async def _best(
             searcher,
             query.text,
             scope_ids=scope_ids,
-            injected=[("note", hit) for hit in found.hits[: len(used)]],
-            left_out=[("note", hit, BELOW_THRESHOLD) for hit in found.below],
+            entries=[
+                *(Recalled(NOTES.kind, hit) for hit in found.hits[: len(used)]),
+                *(Recalled(NOTES.kind, hit, BELOW_THRESHOLD) for hit in found.below),
+            ],
         )
     return best

@@ -31,7 +31,7 @@ async def list_recent_recalls(
     async with runtime.db.read() as session:
         dataset = await find_dataset(session, caller, dataset_name)
         return (
-            await recent_recalls(session, dataset.id, query)
+            await recent_recalls(session, caller, dataset.id, query)
             if dataset
             else RecentRecalls(recalls=[])
         )

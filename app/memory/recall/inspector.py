@@ -9,9 +9,11 @@ from app.database.models import Dataset, Fact, RecallLog
 from app.database.models.base import Json
 from app.database.sessions import ReadSession, WriteSession
 from app.database.statements import is_in
-from app.kit.schemas import Output, Params, Text, Timestamp
+from app.kit.schemas import Output, Params, SharedFrom, Text, Timestamp
 from app.memory.sources import SEARCHABLE
+from app.runtime import Caller
 from app.search.specs import Expression
+from app.tenancy.datasets.service import find_shared
 
 KEPT_PER_SCOPE = 200
 KEPT_PER_PROJECT = 10_000
@@ -26,7 +28,8 @@ class RecentFilter(Params):
 class Inspected(Output):
     kind: str
     id: UUID
-    score: float
+    score: float = Field(description="0 for the profile, and for what came with another line.")
+    dataset: SharedFrom = None
     text: str | None = Field(description="How it begins now.")
     reason: str | None = None
     retracted: bool = Field(description="Whether it is a fact that is now deleted or corrected.")
@@ -49,27 +52,32 @@ class RecentRecalls(Output):
 
 
 async def recent_recalls(
-    session: ReadSession, dataset_id: UUID, query: RecentFilter
+    session: ReadSession, caller: Caller, dataset_id: UUID, query: RecentFilter
 ) -> RecentRecalls:
+    """What came from a shared dataset has its text only for a caller who may read that one."""
     statement = select(RecallLog).where(RecallLog.dataset_id == dataset_id)
     if query.scope_id is not None:
         statement = statement.where(RecallLog.scope_id == query.scope_id)
     logs = (
         await session.scalars(statement.order_by(RecallLog.created_at.desc()).limit(query.limit))
     ).all()
-    ids = {UUID(entry["id"]) for log in logs for entry in (*log.injected, *log.left_out)}
+    entries = [entry for log in logs for entry in (*log.injected, *log.left_out)]
+    ids, names = {UUID(e["id"]) for e in entries}, {e["dataset"] for e in entries if "dataset" in e}
+    readable = [n for n in names if caller.dataset in (None, n) or n in caller.shared_datasets]
+    shared = await find_shared(session, caller, readable)
+    datasets = [dataset_id, *(each.id for each in shared.values())]
     texts: dict[str, str] = {}
     for searchable in SEARCHABLE:
         table, text = searchable.model, searchable.preview
         if text is None:
             continue
         previews = select(table.id, func.left(text, _PREVIEW_CHARS)).where(
-            table.dataset_id == dataset_id, is_in(table.id, ids)
+            table.dataset_id.in_(datasets), is_in(table.id, ids)
         )
         texts.update((str(row_id), preview) for row_id, preview in await session.execute(previews))
 
     retractions = select(Fact.id).where(
-        Fact.dataset_id == dataset_id, is_in(Fact.id, ids), Fact.retracted_at.is_not(None)
+        Fact.dataset_id.in_(datasets), is_in(Fact.id, ids), Fact.retracted_at.is_not(None)
     )
     retracted = set(map(str, await session.scalars(retractions)))
 

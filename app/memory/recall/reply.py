@@ -42,12 +42,12 @@ def empty_reply(request: RecallRequest) -> Recall:
 async def write_reply(search: Search, found: Candidates, choice: Choice) -> Recall:
     request, block = search.request, choice.block
     reply = empty_reply(request)
-    reply.stable_context, reply.turn_context = block.stable_text(), block.turn_text()
+    reply.stable_context, reply.turn_context = block.profile.text(), block.turn_text()
     reply.context = "\n\n".join(filter(None, (reply.stable_context, reply.turn_context)))
     reply.fact_count = len(block.facts)
     reply.token_count = count_tokens(reply.context)
     if reply.profile is not None:
-        reply.profile = block.profile
+        reply.profile = block.profile.shown
     if reply.facts is not None:
         unscored = {"relevance_score": None} if request.as_of else {}
         reply.facts = [fact.model_copy(update=unscored) for fact in block.facts]
@@ -87,6 +87,7 @@ async def write_reply(search: Search, found: Candidates, choice: Choice) -> Reca
             candidates=[_explained(each, found) for each in choice.outcomes],
             milliseconds=search.trace.milliseconds,
         )
+    reply.warnings = block.profile.warnings()
     reply.degraded = list(dict.fromkeys(search.trace.degraded))
     return reply
 

@@ -12,8 +12,11 @@ from app.memory.recall.reply import empty_reply, write_reply
 from app.memory.recall.retrieval.candidates import Candidates, retrieve
 from app.memory.recall.retrieval.merging import merge
 from app.memory.recall.schemas import Recall, RecallRequest
+from app.memory.sources.notes import NOTES
 from app.runtime import Caller, Runtime
+from app.runtime.log_writers import Recalled
 from app.runtime.meter import Meter
+from app.search.query import Hit
 from app.tenancy.datasets.service import DatasetRef, find_dataset, find_shared
 
 _NO_DATASET = UUID(int=0)
@@ -32,7 +35,7 @@ async def recall(runtime: Runtime, caller: Caller, request: RecallRequest) -> Re
         reply = await _answer(runtime, meter, own, shared, request) if own else empty_reply(request)
         if own:
             counts.update(facts=reply.fact_count, tokens=reply.token_count)
-    reply.warnings = request.warnings() + [
+    reply.warnings += request.warnings() + [
         f"The shared dataset {json.dumps(name, ensure_ascii=False)} does not exist."
         for name in names
         if name not in shared
@@ -71,15 +74,26 @@ def _log(search: Search, found: Candidates, choice: Choice, token_count: int) ->
     # An app's query is usually its user's latest message, which is not ours to copy unasked.
     keep = search.settings.retention.keep_queries or search.meter.caller.channel == "dashboard"
     keep |= "notes" in search.request.include
-    own = [each for each in choice.outcomes if each.id not in found.origins]
+    listed = {each.id for each in choice.outcomes}
+    entries = [
+        Recalled(each.kind, found.hits[each.id], each.left_out, found.origins.get(each.id))
+        for each in choice.outcomes
+    ]
+    # What is in the block without having been ranked for the query.
+    block = choice.block
+    unranked = [("fact", fact.fact_id) for fact in block.profile.facts]
+    unranked += [(NOTES.kind, note.note_id) for note in block.profile.shown.notes]
+    unranked += [(each.kind, each.id) for each in block.excerpts if each.kind != "episode"]
+    entries += [
+        Recalled(kind, Hit(row_id, 0, {}), None, found.origins.get(row_id))
+        for kind, row_id in unranked
+        if row_id not in listed
+    ]
+    entries += [Recalled(NOTES.kind, hit, BELOW_THRESHOLD) for hit in found.notes.below]
     search.runtime.recalls.add(
         search.searcher,
         search.meter.masked((search.request.query or "").strip()) if keep else None,
         scope_ids=[ref.scope_id or ref.scope for ref in search.request.scopes or []],
-        injected=[(c.kind, found.hits[c.id]) for c in own if c.left_out is None],
-        left_out=[
-            *((c.kind, found.hits[c.id], c.left_out) for c in own if c.left_out),
-            *(("note", hit, BELOW_THRESHOLD) for hit in found.notes.below),
-        ],
+        entries=entries,
         token_count=token_count,
     )

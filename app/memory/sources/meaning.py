@@ -1,4 +1,4 @@
-"""How near in meaning a row is taken to be while it still waits for its vector."""
+"""How near a row is to a query, whatever the embedder, and while it waits for its vector."""
 
 import numpy as np
 
@@ -7,6 +7,23 @@ from app.search.query import Query
 
 # How far above the least related cosine a close match lies.
 CLOSE_MARGIN = 0.3
+# The least related cosine of the default embedder, for which recall's bars are set.
+_COMMON_FLOOR = 0.22
+_WORDS = 0.25
+
+
+def on_common_scale(cosine: Scores, query: Query) -> Scores:
+    """Some embedders give even unrelated texts 0.7."""
+    stretch = (1 - _COMMON_FLOOR) / max(1 - query.min_similarity, 0.01)
+    return (cosine - np.float32(query.min_similarity)) * stretch + np.float32(_COMMON_FLOOR)
+
+
+def closeness(cosine: Scores, words: Scores, query: Query) -> Scores:
+    """Meaning and words in one measure that does not depend on what else the dataset holds."""
+    share = np.minimum(words, 1)
+    by_words = np.where(share > 0, _COMMON_FLOOR + CLOSE_MARGIN * share, 0)
+    meaning = np.where(np.isnan(cosine), by_words, on_common_scale(cosine, query))
+    return (meaning + _WORDS * share).astype(np.float32)
 
 
 def estimate_missing(cosine: Scores, words: Scores, query: Query) -> Scores:

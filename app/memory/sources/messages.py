@@ -56,6 +56,7 @@ MESSAGES = ClaimSourceTable(
             "said": epoch_seconds(Message.created_at),
             "offset": Message.utc_offset,
             "self_disclosure": Message.self_disclosure,
+            "themes": Message.themes,
             "is_private": cast(Message.is_private, Integer),
             "asks": cast(func.strpos(func.right(Message.content, 200), "?") > 0, Integer),
             "is_user": cast(Message.role == "user", Integer),
@@ -66,6 +67,6 @@ MESSAGES = ClaimSourceTable(
             "speaker": Message.name,
             "model": Message.embedding_model,
         },
-        condition=~Message.is_summary,
+        condition=~Message.is_summary & ~Message.is_discarded,
     ),
 )

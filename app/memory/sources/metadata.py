@@ -21,8 +21,8 @@ from app.database.where import Condition, matching
 
 # A message has its thread's metadata, with its own keys on top.
 _OF_MESSAGE = (Message.meta, Thread.meta)
-# A claim has its source's. One that was written through the API has none.
-_OF_CLAIM = (*_OF_MESSAGE, Note.meta)
+# A claim has its source's, and a correction has that of what it corrected.
+_OF_CLAIM = (*_OF_MESSAGE, Note.meta, Claim.meta)
 
 
 def _merged(*columns: SQLColumnExpression[Json | None]) -> ColumnElement[Json]:
@@ -59,7 +59,9 @@ def matching_messages(dataset_id: UUID, where: Json) -> AnySelect:
     )
 
 
-def matching_claims(dataset_id: DatasetKey, where: Json | None) -> AnySelect:
+def matching_claims(
+    dataset_id: DatasetKey, where: Json | None, *, lenient: bool = False
+) -> AnySelect:
     """The ids of their facts."""
     return (
         select(Claim.fact_id)
@@ -68,7 +70,7 @@ def matching_claims(dataset_id: DatasetKey, where: Json | None) -> AnySelect:
         .outerjoin_from(
             Claim, Note, (Note.dataset_id == Claim.dataset_id) & (Note.id == Claim.note_id)
         )
-        .where(Claim.dataset_id == dataset_id, matching(where, *_OF_CLAIM))
+        .where(Claim.dataset_id == dataset_id, matching(where, *_OF_CLAIM, lenient=lenient))
     )
 
 

@@ -60,6 +60,8 @@ class ExportedMessage(Exported, MessageDetails):
     fingerprint: Digest | None = omitted_when_null("Tells it when an app sends it again.")
     original: Original | None = omitted_when_null("As its library wrote it.")
     replaced_at: Time | None = omitted_when_null("When the app went on without it.")
+    is_discarded: bool = Field(False, description="It was edited or regenerated.")
+    themes: Count = Field(0, description="What it tells of, as flags that ranking uses.")
 
 
 class ThreadHead(Exported):
@@ -159,6 +161,7 @@ class ExportedClaim(ExportedTriple, Origin):
     rivals: list[str]
     withdrawn: Literal["deleted", "corrected"] | None
     withdrawn_at: Time | None
+    meta: Json | None = _metadata()
 
 
 class ExportedFact(FactHead):

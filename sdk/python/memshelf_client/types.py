@@ -212,6 +212,7 @@ class ExportedClaim(TypedDict):
     rivals: list[str]
     withdrawn: Literal["deleted", "corrected"] | None
     withdrawnAt: str | None
+    metadata: dict[str, Any] | None
 
 
 class ExportedEntity(TypedDict):
@@ -286,6 +287,8 @@ class ExportedMessage(TypedDict):
     fingerprint: NotRequired[str | None]
     original: NotRequired[dict[str, Any] | None]
     replacedAt: NotRequired[str | None]
+    isDiscarded: bool
+    themes: int
 
 
 class ExportedNote(TypedDict):
@@ -443,6 +446,7 @@ class Inspected(TypedDict):
     kind: str
     id: str
     score: float
+    dataset: NotRequired[str | None]
     text: str | None
     reason: str | None
     retracted: bool

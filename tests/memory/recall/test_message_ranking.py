@@ -25,6 +25,7 @@ def message(text, cosine=0.0, *, on="2024-01-10T12:00", **columns):
         "received": 0,
         "asks": "?" in text,
         "is_user": True,
+        "themes": 0,
         "speaker": None,
         "model": "test",
     }

@@ -1,38 +1,49 @@
 """Chooses which candidates go into the block, and why the others do not."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from uuid import UUID
 
 from app.database.models import Note
-from app.kit import clock
 from app.kit.threads import in_thread
-from app.memory.recall.context.block import Block, pack
-from app.memory.recall.context.deletions import deletions_in, without_deleted
-from app.memory.recall.context.excerpts import (
-    COMPANION_CHARS,
-    Excerpt,
-    make_excerpts,
-    passage_excerpts,
-)
+from app.memory.recall.context.block import Block
+from app.memory.recall.context.excerpts import COMPANION_CHARS, GIST_CHARS, REPEATS, Excerpter
+from app.memory.recall.context.lines import Excerpt
+from app.memory.recall.context.overview import one_for_each_topic
+from app.memory.recall.context.packing import Exchange, Packer
+from app.memory.recall.context.profile_block import pack_profile
+from app.memory.recall.query.needs import Need, asks_for_order
 from app.memory.recall.query.understanding import Search
+from app.memory.recall.ranking.questions import Asks
 from app.memory.recall.retrieval.candidates import Candidates
 from app.memory.recall.retrieval.loading import FoundMessage
 from app.memory.recall.retrieval.merging import interleaved
 from app.memory.sources.derived import fact_text
+from app.memory.sources.documents import PASSAGES
 from app.memory.sources.messages import MESSAGES
-from app.text.cleaning import one_line
+from app.memory.sources.notes import NOTES
 from app.text.snippets import EXCERPT_CHARS
 
 # More text than this is excerpted on a thread, so that other requests need not wait for it.
 _INLINE_CHARS = 50_000
 # A user's turn that is longer than this stands without the question before it.
 _SHORT_ANSWER_CHARS = 200
-_CHARS_PER_TOKEN = 4
+# So many of the best turns are shown with the reply that they got, and whole in a list of items.
+_ANSWERED = 2
+_ANSWERED_IF_ASKED = 6
+_ANSWERED_IN_A_SUMMARY = 5
+_WHOLE_ITEMS = 4
+# From this closeness up, an earlier question is taken to be on the same matter as the query.
+_ASKED_AGAIN = 0.45
+# Cutting a text takes a while, so none is cut once there is enough to fill the block twice.
+_CHARS_PER_TOKEN = 8
 _OVER_BUDGET = "it did not fit in maxTokens"
 _BELOW_LIMIT = "it ranked below the limit"
+_NOT_NEEDED = "the query does not need it"
+
+_T = TypeVar("_T")
 
 
 class Outcome(NamedTuple):
@@ -52,158 +63,189 @@ class Choice:
 
 
 async def choose(search: Search, found: Candidates) -> Choice:
-    limit, facts = search.excerpt_limit, found.facts
-    messages, runners_up = found.messages[:limit], found.messages[limit:]
-    # A note was saved on purpose, so one that matches well comes before what was merely said.
-    notes = found.notes.notes[: search.note_limit]
-    firm = [note for note in notes if note.id not in found.notes.loose]
-    loose = [note for note in notes if note.id in found.notes.loose]
-    first = search.request.message_limit
-    wanted: list[FoundMessage | Note] = []
-    if search.query.text:
-        wanted = [*firm, *messages[:first], *loose, *messages[first:]]
-    companions = _companions(messages, [*found.messages, *found.neighbours])
-    others = [
-        message for own in companions.values() for message in own if message.id not in found.hits
-    ]
-    sources: list[FoundMessage | Note] = (
-        [*wanted, *runners_up, *dict.fromkeys(others)] if wanted else []
-    )
-
-    # Cutting a long text takes a while, so one with no hope of a place is cut only for `explain`.
-    hopeless = _far_past_the_budget(wanted, companions, search.request.max_tokens)
-    last = [each for each in sources if each.id in hopeless and "explain" in search.request.include]
-    sources = [each for each in sources if each.id not in hopeless] + last
-
-    def excerpting() -> tuple[list[Excerpt], list[Excerpt]]:
-        return make_excerpts(search, sources, found), passage_excerpts(search, found)
-
-    size = sum(len(row.content) for row in sources)
-    size += sum(len(each.row.content) for each in found.passages)
-    excerpts, passages = await in_thread(excerpting) if size > _INLINE_CHARS else excerpting()
-
-    held_back = {excerpt.id: excerpt.withheld for excerpt in excerpts if excerpt.withheld}
-    if not search.settings.semantic.excerpts_in_context:
-        held_back = {excerpt.id: "excerptsInContext is off" for excerpt in excerpts}
-    held_back |= {passage.id: passage.withheld for passage in passages if passage.withheld}
-    held_back |= dict.fromkeys(hopeless, _OVER_BUDGET)
-    held_back |= {each.id: _BELOW_LIMIT for each in runners_up}
-    held_back |= {each.id: _BELOW_LIMIT for each in passages[search.passage_limit :]}
-    held_back |= {fact.fact_id: _BELOW_LIMIT for fact in facts[search.fact_limit :]}
-    offered = {excerpt.id: excerpt for excerpt in excerpts if excerpt.id not in held_back}
-    exchanges = [
-        [
-            offered[each.id]
-            for each in (source, *companions.get(source.id, ()))
-            if each.id in offered
-        ]
-        for source in wanted
-        if source.id in offered
-    ]
-    cited = [[passage] for passage in passages if passage.id not in held_back]
-    period = search.focus.period
-    timely = {e.id for e in excerpts if period and period.first <= e.said_at.date() <= period.last}
-    block = Block(entity_types=found.entity_types, timely=timely, mask=search.meter.masked)
-    pack(
-        block,
-        found.profile,
-        facts[: search.fact_limit],
-        [*_last_summary(search, found), *_in_one_order(exchanges, cited, found)],
-        search.request.max_tokens,
-        sure=search.request.limit or search.settings.semantic.facts_in_context,
-    )
-    ranked = [each for each in (*excerpts, *passages) if each.id in found.hits]
-    outcomes = _outcomes(found, ranked, block, held_back)
-    uncut = hopeless.intersection(found.hits).difference(each.id for each in last)
-    outcomes += [
-        Outcome(MESSAGES.kind, each.id, "", _OVER_BUDGET) for each in messages if each.id in uncut
-    ]
-    return Choice(block, outcomes)
+    rows = (*found.messages, *found.notes.notes, *(each.row for each in found.passages))
+    explains = "explain" in search.request.include
+    size = sum(len(row.content) for row in rows if explains or row.id in found.needed)
+    chooser = _Chooser(search, found)
+    return await in_thread(chooser.choose) if size > _INLINE_CHARS else chooser.choose()
 
 
-def _far_past_the_budget(
-    wanted: Sequence[FoundMessage | Note],
-    companions: Mapping[UUID, Sequence[FoundMessage]],
-    max_tokens: int | None,
-) -> set[UUID]:
-    """The long messages that come after enough text to fill the block twice."""
-    room = 2 * _CHARS_PER_TOKEN * (max_tokens or math.inf)
-    is_late: dict[UUID, bool] = {}
-    for source in wanted:
-        late = room < 0
-        for each in (source, *companions.get(source.id, ())):
-            if each.id not in is_late:
-                is_long = isinstance(each, FoundMessage) and len(each.content) > EXCERPT_CHARS
-                is_late[each.id] = late and is_long
-                room -= min(len(each.content), EXCERPT_CHARS if each is source else COMPANION_CHARS)
-    return {message_id for message_id, late in is_late.items() if late}
+class _Chooser:
+    def __init__(self, search: Search, found: Candidates) -> None:
+        self._search, self._found = search, found
+        self._excerpter = Excerpter(search, found)
+        self._excerpts: dict[UUID, Excerpt] = {}
+        self._reasons = {each: _NOT_NEEDED for each in found.hits if each not in found.needed}
+
+    def choose(self) -> Choice:
+        search, found, semantic = self._search, self._found, self._search.settings.semantic
+        facts = self._within_limit(found.facts, [f.fact_id for f in found.facts], search.fact_limit)
+        self._excerpts.update((each.id, each) for each in self._excerpter.of_passages())
+        passages = self._within_limit(
+            list(self._excerpts.values()), list(self._excerpts), search.passage_limit
+        )
+        cited = [Exchange(passage) for passage in passages if not passage.withheld]
+        later, exchanges, summaries = {}, [], []
+        if semantic.excerpts_in_context:
+            exchanges = list(self._exchanges(self._sources()))
+            later = self._later_words()
+            summaries = [Exchange(each) for each in self._excerpter.of_summaries()]
+        else:
+            sources = (*found.messages, *found.notes.notes)
+            self._reasons |= {each.id: "excerptsInContext is off" for each in sources}
+        period = search.focus.period
+        days = {each.id: each.said_at.date() for each in self._excerpts.values()}
+        block = Block(
+            pack_profile(found.profile, search.request.max_tokens, search.meter.masked),
+            search.meter.masked,
+            found.entity_types,
+            timely={
+                key for key, day in days.items() if period and period.first <= day <= period.last
+            },
+            is_overview=search.need is Need.TOPICS,
+        )
+        Packer(block, later, search.request.max_tokens).pack(
+            facts,
+            [*summaries, *_in_one_order(exchanges, cited, found)],
+            sure=0 if block.is_overview else search.request.limit or semantic.facts_in_context,
+        )
+        return Choice(block, list(self._outcomes(block)))
+
+    def _within_limit(self, items: Sequence[_T], ids: Sequence[UUID], limit: int) -> list[_T]:
+        self._reasons |= dict.fromkeys(ids[limit:], _BELOW_LIMIT)
+        pairs = zip(items, ids, strict=True)
+        return [item for item, item_id in pairs if item_id not in self._reasons]
+
+    def _sources(self) -> list[FoundMessage | Note]:
+        """A note was saved on purpose, so one that matches well comes before what was only said."""
+        search, found = self._search, self._found
+        messages, notes = found.messages, found.notes.notes
+        messages = self._within_limit(messages, [m.id for m in messages], search.excerpt_limit)
+        notes = self._within_limit(notes, [note.id for note in notes], search.note_limit)
+        if search.need is Need.TOPICS:
+            self._reasons |= {message.id: REPEATS for message in messages}
+            messages = one_for_each_topic(messages)
+            for message in messages:
+                del self._reasons[message.id]
+        firm = [note for note in notes if note.id not in found.notes.loose]
+        loose = [note for note in notes if note.id in found.notes.loose]
+        first = search.request.message_limit
+        return [*firm, *messages[:first], *loose, *messages[first:]]
+
+    def _exchanges(self, sources: Sequence[FoundMessage | Note]) -> Iterator[Exchange]:
+        search, found = self._search, self._found
+        loaded = {each.id: each for each in (*found.messages, *found.neighbours)}
+        asks = Asks.of(search.query.text)
+        whole = {Need.TOPICS: 0, Need.ITEMS: _WHOLE_ITEMS}.get(search.need, math.inf)
+        is_summary = search.need is Need.TOPICS and not asks_for_order(search.request.query or "")
+        later = {each for ids in found.later.of.values() for each in ids}
+        room, place = _CHARS_PER_TOKEN * (search.request.max_tokens or math.inf), 0
+        for source in sources:
+            if room < 0:
+                return
+            question = reply = None
+            if isinstance(source, FoundMessage):
+                before, after = found.around.get(source.id, (None, None))
+                question = _if_exchange(before and loaded.get(before), source)[0]
+                reply = _if_exchange(source, after and loaded.get(after))[1]
+            is_gist = place >= whole and (source.id not in later or not whole)
+            matched = self._excerpt(source, GIST_CHARS if is_gist else EXCERPT_CHARS, question)
+            if matched.withheld:
+                continue
+            companions = []
+            if question and search.need is not Need.TOPICS:
+                companions.append(self._excerpt(question, COMPANION_CHARS))
+            if (
+                reply
+                and not is_gist
+                and (reply.role == "user" or self._is_worth(reply, source, place))
+            ):
+                is_wanted = asks.of_the_assistant or reply.id in found.needed
+                length = EXCERPT_CHARS if is_wanted else COMPANION_CHARS
+                companions.append(self._excerpt(reply, length, source))
+            elif reply and is_summary and place < _ANSWERED_IN_A_SUMMARY:
+                companions.append(self._excerpt(reply, COMPANION_CHARS))
+            place += 1
+            room -= len(matched.text)
+            yield Exchange(matched, [each for each in companions if not each.withheld])
+
+    def _is_worth(self, reply: FoundMessage, asked: FoundMessage | Note, place: int) -> bool:
+        """What an assistant replied to the user's news seldom adds to it."""
+        if Asks.of(self._search.query.text).of_the_assistant:
+            return place < _ANSWERED_IF_ASKED
+        is_close = self._found.hits[asked.id].signals.get("closeness", 0) >= _ASKED_AGAIN
+        is_news = isinstance(asked, FoundMessage) and asked.themes and not _asks(asked.content)
+        return place < _ANSWERED and (reply.id in self._found.needed or (is_close and not is_news))
+
+    def _excerpt(
+        self, source: FoundMessage | Note, length: int, after: FoundMessage | Note | None = None
+    ) -> Excerpt:
+        if source.id not in self._excerpts:
+            is_answer = after is not None and _asks(after.content)
+            self._excerpts[source.id] = self._excerpter.of(source, length, is_answer=is_answer)
+        return self._excerpts[source.id]
+
+    def _later_words(self) -> dict[UUID, list[Excerpt]]:
+        later = self._found.later
+        rows = {row.id: row for row in (*later.messages, *later.notes)}
+        length = GIST_CHARS if self._search.need is Need.TOPICS else EXCERPT_CHARS
+        found = {
+            earlier: [self._excerpt(rows[each], length) for each in ids if each in rows]
+            for earlier, ids in later.of.items()
+        }
+        return {earlier: [e for e in own if not e.withheld] for earlier, own in found.items()}
+
+    def _outcomes(self, block: Block) -> Iterator[Outcome]:
+        found, explains = self._found, "explain" in self._search.request.include
+        shown = {fact.fact_id for fact in block.facts} | {each.id for each in block.excerpts}
+        shown |= block.profile.ids
+        stated = {
+            i for fact in (*block.facts, *block.profile.facts) for i in fact.source_message_ids
+        }
+
+        def outcome(kind: str, item_id: UUID, text: str, withheld: str | None = None) -> Outcome:
+            reason = self._reasons.get(item_id) or withheld
+            reason = reason or (REPEATS if item_id in stated else _OVER_BUDGET)
+            return Outcome(kind, item_id, text, None if item_id in shown else reason)
+
+        for fact in found.facts:
+            yield outcome("fact", fact.fact_id, fact_text(fact))
+        for kind, rows in ((NOTES.kind, found.notes.notes), (MESSAGES.kind, found.messages)):
+            for row in rows:
+                each = self._excerpt(row, EXCERPT_CHARS) if explains else self._excerpts.get(row.id)
+                text = f"{each.speaker}: {each.text}" if each else ""
+                yield outcome(kind, row.id, text, each and each.withheld)
+        for each in (self._excerpts[passage.id] for passage in found.passages):
+            yield outcome(PASSAGES.kind, each.id, f"{each.speaker}: {each.text}", each.withheld)
 
 
 def _in_one_order(
-    exchanges: list[list[Excerpt]], passages: list[list[Excerpt]], found: Candidates
-) -> list[list[Excerpt]]:
+    exchanges: list[Exchange], passages: list[Exchange], found: Candidates
+) -> list[Exchange]:
     """By how well they match, but a large handbook does not crowd out the user's own best line,
     nor a long history the handbook's."""
     if not passages and not found.origins:
         return exchanges
-    own = [each for each in exchanges if each[0].origin is None]
-    order = interleaved([exchanges, passages], lambda each: found.hits[each[0].id])
-    first = {each[0].id for each in (*own[:1], *passages[:1], *(each for each, _ in order[:1]))}
-    return sorted((each for each, _ in order), key=lambda each: each[0].id not in first)
+    own = [each for each in exchanges if each.matched.origin is None]
+    scored = interleaved([exchanges, passages], lambda each: found.hits[each.matched.id])
+    order = [each for each, _ in scored]
+    first = {each.matched.id for each in (*own[:1], *passages[:1], *order[:1])}
+    return sorted(order, key=lambda each: each.matched.id not in first)
 
 
-def _companions(
-    messages: Sequence[FoundMessage], loaded: Sequence[FoundMessage]
-) -> dict[UUID, list[FoundMessage]]:
-    """For each message, the question that it answers and the answer that it got."""
-    at = {each.place: each for each in loaded}
-
-    def is_exchange(first: FoundMessage | None, second: FoundMessage | None) -> bool:
-        if not first or not second or (first.role, first.name) == (second.role, second.name):
-            return False
-        asks = "?" in first.content[-200:] and len(second.content) < _SHORT_ANSWER_CHARS
-        return (first.role, second.role) == ("user", "assistant") or (
-            asks and second.role == "user"
-        )
-
-    found = {}
-    for message in messages:
-        before, after = (
-            at.get((message.thread_id, message.sequence_number + step)) for step in (-1, 1)
-        )
-        pairs = ((before, is_exchange(before, message)), (after, is_exchange(message, after)))
-        found[message.id] = [other for other, belongs in pairs if other and belongs]
-    return found
+def _asks(text: str) -> bool:
+    return "?" in text[-200:]
 
 
-def _last_summary(search: Search, found: Candidates) -> list[list[Excerpt]]:
-    episode = search.focus.episode
-    if episode is None or not search.settings.semantic.excerpts_in_context:
-        return []
-    text = without_deleted(
-        search.meter.masked(episode.summary or ""),
-        episode.created_at,
-        deletions_in(found.claims, search.dataset.id),
-    )
-    speaker = "summary of the last conversation"
-    ended_at = clock.at_offset(episode.ended_at, search.focus.utc_offset)
+def _if_exchange(
+    first: FoundMessage | None, second: FoundMessage | None
+) -> tuple[FoundMessage, FoundMessage] | tuple[None, None]:
+    """The two turns, if the second answers the first."""
+    if not first or not second or (first.role, first.name) == (second.role, second.name):
+        return None, None
+    is_short_answer = _asks(first.content) and len(second.content) < _SHORT_ANSWER_CHARS
+    is_short_answer &= second.name is not None or "?" not in second.content
+    is_reply = (first.role, second.role) == ("user", "assistant")
     return (
-        [[Excerpt("episode", episode.id, ended_at, speaker, one_line(text), None, None)]]
-        if text
-        else []
+        (first, second) if is_reply or (is_short_answer and second.role == "user") else (None, None)
     )
-
-
-def _outcomes(
-    found: Candidates, excerpts: list[Excerpt], block: Block, held_back: dict[UUID, str]
-) -> list[Outcome]:
-    shown = {fact.fact_id for fact in block.facts} | {excerpt.id for excerpt in block.excerpts}
-    shown |= block.profile_ids
-    items = [("fact", fact.fact_id, fact_text(fact)) for fact in found.facts]
-    items += [(each.kind, each.id, f"{each.speaker}: {each.text}") for each in excerpts]
-    return [
-        Outcome(
-            kind, item_id, text, None if item_id in shown else held_back.get(item_id, _OVER_BUDGET)
-        )
-        for kind, item_id, text in items
-    ]

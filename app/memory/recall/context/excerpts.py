@@ -1,142 +1,142 @@
-"""Chooses what of each matching message goes into the context block."""
+"""Chooses what of a message, a note or a passage goes into the block."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from datetime import datetime
-from functools import cache
-from typing import NamedTuple
-from uuid import UUID
+from collections.abc import Iterator
+from functools import cache, partial
 
-from app.database.models.base import SourceRow
+from app.database.models import Note
 from app.database.models.enums import Withdrawal
 from app.kit import clock
-from app.memory.recall.context.deletions import deletions_in, echoes
+from app.memory.recall.context.deletions import deletions_in, echoes, without_deleted
+from app.memory.recall.context.lines import Excerpt
+from app.memory.recall.context.remarks import dates_remark, outdated_remark
+from app.memory.recall.query.needs import Need
 from app.memory.recall.query.understanding import Search
+from app.memory.recall.ranking.questions import Asks
 from app.memory.recall.retrieval.candidates import Candidates
 from app.memory.recall.retrieval.loading import ClaimState, FoundMessage
-from app.memory.sources import source_table
 from app.memory.sources.descriptions import readable_text
 from app.memory.sources.documents import PASSAGES
 from app.memory.sources.messages import MESSAGES
+from app.memory.sources.notes import NOTES
 from app.text.cleaning import clip, one_line
-from app.text.snippets import EXCERPT_CHARS, Matched, best_passage
+from app.text.snippets import EXCERPT_CHARS, Matched, best_passage, matched_span
+from app.text.substance import gist, substance
 from app.text.terms import terms
 
 _PASSAGE_CHARS = 2000
 _CITED_CHARS = 120
-_REPEATS = "it repeats another line"
-# Of a turn that is there only as the question or the answer of another.
+_SUMMARY_CHARS = 400
+_SUMMARIES = 8
+REPEATS = "it repeats another line"
+# Of a turn that is there only as the question or the answer of another, and of an overview's.
 COMPANION_CHARS = 300
+GIST_CHARS = 120
+# "Yes" is worth showing beside its question.
+_ANSWER_CHARS = 40
 
 
-class Excerpt(NamedTuple):
-    kind: str
-    id: UUID
-    said_at: datetime
-    # For a passage of a document, its citation.
-    speaker: str
-    text: str
-    # Says that a fact stated here no longer holds.
-    remark: str | None
-    # Why it may not be shown, if so.
-    withheld: str | None
-    # A message's thread or a passage's document, and its number there.
-    place: tuple[UUID, int] | None = None
-    # The shared dataset that it is from.
-    origin: str | None = None
+class Excerpter:
+    """For one recall."""
 
+    def __init__(self, search: Search, found: Candidates) -> None:
+        self._search, self._found = search, found
+        self._wanted = set(terms(search.query.text, query=True))
+        self._asks_about_time = Asks.of(search.query.text).about_time
+        self._claims = defaultdict(list)
+        for claim in found.claims:
+            self._claims[claim.dataset_id, claim.source_id].append(claim)
+        self._deletions = cache(partial(deletions_in, found.claims))
+        self._shown_as = cache(lambda speaker: one_line(search.meter.masked(speaker)))
+        self._seen: set[object] = set()
 
-def make_excerpts(
-    search: Search, sources: Sequence[FoundMessage | SourceRow], found: Candidates
-) -> list[Excerpt]:
-    by_source = defaultdict(list)
-    for claim in found.claims:
-        by_source[claim.dataset_id, claim.source_id].append(claim)
-    deletions = {each: deletions_in(found.claims, each) for each in {s.dataset_id for s in sources}}
-    hits, wanted = found.hits, set(terms(search.query.text, query=True))
-    embedder = search.runtime.providers.embedder
-    masks, moment = search.dataset.masks_secrets, search.view.moment
-    shown_as = cache(lambda speaker: one_line(search.meter.masked(speaker)))
-    seen: set[object] = set()
-    excerpts = []
-    for source in sources:
-        whole, hit = readable_text(source, mask=masks), hits.get(source.id)
-        matched = None
-        if embedder and hit and hit.passage is not None:
-            matched = Matched(hit.passage, embedder.passage_chars)
-        text = best_passage(whole, wanted, EXCERPT_CHARS if hit else COMPANION_CHARS, matched)
-        own = by_source[source.dataset_id, source.id]
+    def of(self, source: FoundMessage | Note, length: int, *, is_answer: bool = False) -> Excerpt:
+        """Call it once for each source, best first, since a repeat is withheld."""
+        text, own = self._text(source, length), self._claims[source.dataset_id, source.id]
+        if not text and is_answer and len(source.content) <= _ANSWER_CHARS:
+            text = one_line(readable_text(source, mask=self._search.dataset.masks_secrets))
         if isinstance(source, FoundMessage):
-            kind, speaker, place = MESSAGES.kind, shown_as(source.speaker), source.place
+            kind, speaker, place = MESSAGES.kind, self._shown_as(source.speaker), source.place
         else:
-            table = source_table(source)
-            kind, speaker, place = table.kind, shown_as(table.speaker(source)), None
+            kind, speaker, place = NOTES.kind, self._shown_as(NOTES.speaker(source)), None
         # A message that says nothing but its facts repeats any other that does the same.
-        only_facts = own and len(text) - max(len(c.source_quote or "") for c in own) < 8
         gists: set[object] = {(speaker, text.casefold())}
-        if only_facts:
+        if own and len(text) - max(len(c.source_quote or "") for c in own) < 8:
             gists.add(frozenset(c.fact_id for c in own))
         withheld = None
         if any(claim.withdrawn == Withdrawal.DELETED for claim in own) or echoes(
-            source, text, deletions[source.dataset_id]
+            source, text, self._deletions(source.dataset_id)
         ):
             withheld = "it states a deleted fact"
-        elif (gists & seen and (hit or len(text) > 40)) or not text:
-            withheld = _REPEATS
+        elif not text:
+            withheld = "it tells nothing"
+        elif gists & self._seen and not (is_answer and len(text) <= _ANSWER_CHARS):
+            withheld = REPEATS
         else:
-            seen |= gists
+            self._seen |= gists
         said_at = clock.at_offset(source.created_at, source.utc_offset)
-        excerpts.append(
-            Excerpt(
-                kind,
-                source.id,
-                said_at,
-                speaker,
-                text,
-                _remark(own, moment) if own else None,
-                withheld,
-                place,
-                found.origins.get(source.id),
-            )
+        remarks = (
+            outdated_remark(own, self._search.view.moment, self._successor_of),
+            self._asks_about_time and dates_remark(text, said_at.date()),
         )
-    return excerpts
+        remark = "; ".join(each for each in remarks if each) or None
+        origin = self._found.origins.get(source.id)
+        return Excerpt(kind, source.id, said_at, speaker, text, remark, withheld, place, origin)
 
+    def _text(self, source: FoundMessage | Note, length: int) -> str:
+        whole = readable_text(source, mask=self._search.dataset.masks_secrets)
+        hit, embedder = self._found.hits.get(source.id), self._search.runtime.providers.embedder
+        matched = None
+        if embedder and hit and hit.passage is not None:
+            matched = Matched(hit.passage, embedder.passage_chars)
+        if not isinstance(source, FoundMessage):
+            return best_passage(whole, self._wanted, EXCERPT_CHARS, matched_span(whole, matched))
+        if length <= GIST_CHARS:
+            return gist(whole, self._wanted, length)
+        is_reply = source.role == "assistant"
+        return substance(whole, self._wanted, length, is_reply=is_reply, matched=matched)
 
-def passage_excerpts(search: Search, found: Candidates) -> list[Excerpt]:
-    wanted, seen = set(terms(search.query.text, query=True)), set[tuple[str, ...]]()
-    excerpts = []
-    for passage in found.passages:
-        row = passage.row
-        whole = readable_text(row, mask=search.dataset.masks_secrets)
-        text = best_passage(whole, wanted, _PASSAGE_CHARS)
-        steps = (clip(one_line(step), _CITED_CHARS) for step in (passage.name, *row.headings))
-        citation = search.meter.masked(" > ".join(steps)) + (f", p. {row.page}" if row.page else "")
-        # The same words under another heading, as for another plan, say something else.
-        gist = (*row.headings, text.casefold())
-        excerpts.append(
-            Excerpt(
+    def _successor_of(self, claim: ClaimState) -> str:
+        if (successor := self._found.successors.get(claim.fact_id)) is None:
+            return ""
+        text = self._search.meter.masked(successor.text)
+        return without_deleted(text, successor.received_at, self._deletions(claim.dataset_id))
+
+    def of_summaries(self) -> Iterator[Excerpt]:
+        """Of the last conversation or, in an overview, of those that the best turns are from."""
+        search, focus = self._search, self._search.focus
+        threads = [m.thread_id for m in self._found.messages if m.id in self._found.needed]
+        episodes = [
+            each for each in focus.episodes if each.thread_id in (focus.thread_id, *threads)
+        ]
+        is_last = search.need is not Need.TOPICS or focus.thread_id
+        for episode in episodes[:_SUMMARIES]:
+            summary = search.meter.masked(episode.summary or "")
+            text = without_deleted(summary, episode.created_at, self._deletions(search.dataset.id))
+            text = one_line(text) if is_last else best_passage(text, self._wanted, _SUMMARY_CHARS)
+            speaker = f"summary of {'the last' if is_last else 'a'} conversation"
+            ended_at = clock.at_offset(episode.ended_at, focus.utc_offset)
+            if text:
+                yield Excerpt("episode", episode.id, ended_at, speaker, text)
+
+    def of_passages(self) -> Iterator[Excerpt]:
+        seen: set[tuple[str, ...]] = set()
+        for passage in self._found.passages:
+            row = passage.row
+            whole = readable_text(row, mask=self._search.dataset.masks_secrets)
+            text = best_passage(whole, self._wanted, _PASSAGE_CHARS)
+            steps = (clip(one_line(step), _CITED_CHARS) for step in (passage.name, *row.headings))
+            citation = self._search.meter.masked(" > ".join(steps))
+            # The same words under another heading, as for another plan, say something else.
+            said = (*row.headings, text.casefold())
+            yield Excerpt(
                 PASSAGES.kind,
                 row.id,
                 row.created_at,
-                citation,
+                citation + (f", p. {row.page}" if row.page else ""),
                 text,
-                None,
-                _REPEATS if gist in seen or not text else None,
-                (row.document_id, row.position),
-                found.origins.get(row.id),
+                withheld=REPEATS if said in seen or not text else None,
+                place=(row.document_id, row.position),
+                origin=self._found.origins.get(row.id),
             )
-        )
-        seen.add(gist)
-    return excerpts
-
-
-def _remark(claims: list[ClaimState], moment: datetime) -> str | None:
-    if any(claim.withdrawn == Withdrawal.CORRECTED for claim in claims):
-        return "outdated: corrected since"
-    over = [c for c in claims if c.invalid_at and c.valid_until and c.valid_until <= moment]
-    if not over:
-        return None
-    # If it states other things that still hold, the mark says which do not.
-    values = sorted({'"' + clip(one_line(claim.object).strip('"'), 60) + '"' for claim in over})
-    which = f"{', '.join(values)} " if len(over) < len(claims) else ""
-    return f"outdated: {which}superseded on {max(c.valid_until or moment for c in over):%Y-%m-%d}"
+            seen.add(said)

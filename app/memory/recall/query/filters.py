@@ -63,8 +63,8 @@ def time_filter(request: RecallRequest) -> Filter:
 
 
 def note_filter(request: RecallRequest) -> ColumnElement[bool]:
-    """In SQL, for the pinned ones."""
-    conditions = [matching(request.where, Note.meta)]
+    """In SQL, for the pinned ones, which are part of the profile."""
+    conditions = [matching(request.where, Note.meta, lenient=True)]
     if request.since:
         conditions.append(Note.created_at >= request.since)
     if latest := _said_by(request):
@@ -96,8 +96,11 @@ async def fact_filter(
     request: RecallRequest,
     threads: set[UUID] | None,
     min_confidence: float,
+    *,
+    lenient: bool = False,
 ) -> Filter:
-    """A fact passes a filter on threads, time or metadata if one of its claims does."""
+    """A fact passes a filter on threads, time or metadata if one of its claims does. If `lenient`,
+    it also passes a comparison with a key that its source does not have."""
     view = Viewpoint(request.as_of, request.valid_at)
     told = []
     if threads is not None:
@@ -110,7 +113,7 @@ async def fact_filter(
     if told or request.where or request.as_of:
         statement = facts_from(dataset_id, view).with_only_columns(Fact.id)
         if told or request.where:
-            claims = matching_claims(dataset_id, request.where)
+            claims = matching_claims(dataset_id, request.where, lenient=lenient)
             statement = statement.where(Fact.id.in_(claims.where(*told)))
         listed = await selected_ids(database, statement)
 

@@ -1,16 +1,17 @@
 """Finds by time, and not by likeness, what a query about time asks for."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from uuid import UUID
 
 import numpy as np
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Select, func, select
 
 from app.database.models import Episode, Fact, Message
 from app.database.sessions import ReadSession
 from app.kit import clock
+from app.memory.extraction.service import BY_A_MODEL
 from app.memory.facts.queries import Viewpoint, as_facts, facts_from
 from app.memory.recall.query.intent import Intent
 from app.search.corpus import Corpus, Mask
@@ -19,6 +20,7 @@ from app.text.predicates import PLANS
 
 _DAY = 86400
 _PLANS = 20
+_TOPIC_TERMS = 3
 # So many of the latest messages are looked through for a day ahead, or for advice.
 _LATEST = 60
 _ADVICE = r"recommend|suggest|I['’]d |I would|\mtry\M|go (with|for)|consider|you (should|could)"
@@ -31,8 +33,10 @@ class Focus:
     utc_offset: int = 0
     message_ids: Collection[UUID] = ()
     fact_ids: Collection[UUID] = ()
-    # The last conversation, whose summary opens the excerpts.
-    episode: Episode | None = None
+    # The conversations whose summaries open the excerpts.
+    episodes: Sequence[Episode] = ()
+    # The last conversation, if that is what is asked about.
+    thread_id: UUID | None = None
     # The query has no subject of its own, so nothing outside the focus answers it.
     exclusive: bool = False
 
@@ -45,7 +49,7 @@ class Focus:
         return within
 
     def messages(self, corpus: Corpus) -> Mask:
-        threads = [self.episode.thread_id] if self.episode else []
+        threads = [self.thread_id] if self.thread_id else []
         return (
             self.in_period(corpus)
             | corpus.among(self.message_ids)
@@ -107,13 +111,39 @@ async def find_focus(
         ).all()
         return replace(focus, message_ids=advising or (await session.scalars(replies)).all())
     if intent.last_time and not intent.has_topic:
-        told = select(Episode).where(
-            Episode.dataset_id == dataset_id,
-            Episode.summary.is_not(None),
-            Episode.archived_by.is_(None),
-            episodes,
-        )
-        return replace(
-            focus, episode=await session.scalar(told.order_by(Episode.ended_at.desc()).limit(1))
-        )
+        if last := await session.scalar(_summarised(dataset_id, episodes).limit(1)):
+            return replace(focus, episodes=[last], thread_id=last.thread_id)
+        return focus
     return Focus()
+
+
+async def find_topics(
+    session: ReadSession, dataset_id: UUID, intent: Intent, episodes: ColumnElement[bool]
+) -> Focus:
+    """For an overview. With no subject, it is of the turns that opened the latest episodes. A
+    summary that was only pieced together from sentences says no more than those turns do."""
+    written = _summarised(dataset_id, episodes).where(Episode.extractor == BY_A_MODEL)
+    summaries = (await session.scalars(written.limit(_LATEST))).all()
+    if intent.has_topic:
+        return Focus(episodes=summaries)
+    opening = (
+        select(Message.id)
+        .where(Message.dataset_id == dataset_id, Message.thread_id == Episode.thread_id)
+        .where(Message.sequence_number >= Episode.start_sequence, Message.role == "user")
+        # "Hi" opens no topic.
+        .where(func.cardinality(Message.terms) >= _TOPIC_TERMS)
+        .order_by(Message.sequence_number)
+        .limit(1)
+    )
+    latest = select(opening.scalar_subquery()).where(Episode.dataset_id == dataset_id, episodes)
+    ids = await session.scalars(latest.order_by(Episode.ended_at.desc()).limit(_LATEST))
+    if not (message_ids := [each for each in ids if each]):
+        return Focus()
+    return Focus(message_ids=message_ids, episodes=summaries, exclusive=True)
+
+
+def _summarised(dataset_id: UUID, episodes: ColumnElement[bool]) -> Select[Episode]:
+    """The latest summary of each thread, newest first."""
+    current = Episode.summary.is_not(None) & Episode.archived_by.is_(None)
+    told = select(Episode).where(Episode.dataset_id == dataset_id, current, episodes)
+    return told.order_by(Episode.ended_at.desc())

@@ -48,6 +48,10 @@ async def load_continued(
     texts = (without_recalled(row.text).strip() for row in turns)
     recent = (text[:_TURN_CHARS] for text in texts if text and text != query)
     shown = [row.id for row in newest[:window] if row.compacted_at is None]
+    # A turn that is tried again is stored already, perhaps with the reply that is being replaced.
+    asked = next((at for at, row in enumerate(newest) if row.role == "user"), None)
+    if asked is not None and without_recalled(newest[asked].text).strip() == query:
+        shown += [row.id for row in newest[: asked + 1]]
     return Continued(shown, list(islice(recent, _TURNS_BACK)))
 
 

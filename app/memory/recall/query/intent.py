@@ -1,10 +1,11 @@
-"""Reads an English query for what its words alone would not find: a time, the user, a pronoun."""
+"""Reads a query for what its words alone would not find: a time, the user, a pronoun."""
 
 import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 from app.text.dates import Period, time_phrases
+from app.text.other_languages import past_time_in
 from app.text.terms import terms
 
 _ABOUT_ME = re.compile(
@@ -18,7 +19,7 @@ _LAST_TIME = re.compile(
     r"|discussion)"
     r"|(?:where|what) (?:did|were) we (?:leave off|left off|up to|talking about|discussing"
     r"|working on)"
-    r"|we last (?:spoke|talked|chatted)|we (?:talk about|discuss) last\W*$)",
+    r"|where were we\W*$|we last (?:spoke|talked|chatted)|we (?:talk about|discuss) last\W*$)",
     re.IGNORECASE,
 )
 _ADVICE = re.compile(
@@ -57,7 +58,8 @@ _TALK = frozenset(
     going remind recap summarise summarize anything everything something note notes save write
     wrote time last recommend suggest advise propose recommendation suggestion advice conversation
     session leave previous earlier plan come upcoming get got calendar schedule agenda show list
-    please whats left thing again next appointment deadline book line
+    please whats left thing again next appointment deadline line
+    summary overview timeline order topic brought bring cover far give catch past different
 """)
 )
 
@@ -82,7 +84,8 @@ class Intent:
 
     @property
     def has_topic(self) -> bool:
-        return not _TALK.issuperset(terms(self.topic, query=True))
+        # "Booked" tells only of time, but its stem is also that of "books".
+        return not _TALK.issuperset(terms(self.topic.replace("booked", ""), query=True))
 
 
 def intent_of(text: str, today: date) -> Intent:
@@ -108,6 +111,9 @@ def intent_of(text: str, today: date) -> Intent:
             and (_RELATIVE.search(words) or not Intent(rest).has_topic)
         ):
             topic, period = rest, _as_people_mean(words, phrase.period, today, phrase.lead)
+    if period is None and (elsewhere := past_time_in(text)):
+        for phrase in time_phrases(elsewhere[1], today):
+            topic, period = elsewhere[0], _as_people_mean(elsewhere[1], phrase.period, today, "")
     return Intent(
         topic,
         about_me=not text or bool(_ABOUT_ME.search(text)),

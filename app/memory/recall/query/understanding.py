@@ -14,9 +14,10 @@ from app.kit import clock
 from app.memory.facts.names import USER, entity_name
 from app.memory.facts.queries import Viewpoint
 from app.memory.recall.query import filters
-from app.memory.recall.query.focus import Focus, find_focus
+from app.memory.recall.query.focus import Focus, find_focus, find_topics
 from app.memory.recall.query.follow_ups import load_continued, people_meant
 from app.memory.recall.query.intent import Intent, intent_of
+from app.memory.recall.query.needs import Need, need_of, without_framing
 from app.memory.recall.ranking.messages import named_speakers, without_names
 from app.memory.recall.schemas import RecallRequest
 from app.memory.sources.messages import MESSAGES
@@ -29,12 +30,15 @@ from app.search.query import Query
 from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import ProjectSettings, effective_settings
 from app.text.people import UNNAMED
+from app.text.themes import Theme, themes_asked
 
 # Short lines take about this many tokens.
 _TOKENS_PER_FACT = 40
 _TOKENS_PER_EXCERPT = 20
 _TOKENS_PER_PASSAGE = 100
 _MOST = 300
+# The extras that are ranked for any query, also one that the block needs nothing for.
+_LISTS = frozenset(("messages", "notes", "documents", "episodes"))
 # What the thread's last turns weigh beside a query that points back at them.
 _THREAD_WEIGHT = 0.5
 
@@ -66,6 +70,7 @@ class Search:
     settings: ProjectSettings
     request: RecallRequest
     intent: Intent
+    need: Need
     # What is ranked by: the request's query, less its time and with what its pronouns mean.
     query: Query
     focus: Focus
@@ -82,6 +87,15 @@ class Search:
     @property
     def view(self) -> Viewpoint:
         return Viewpoint(self.request.as_of, self.request.valid_at)
+
+    @property
+    def themes(self) -> Theme | None:
+        """None if the query is not about the user."""
+        return None if self.need is Need.TASK else themes_asked(self.intent.topic)
+
+    @property
+    def wants_overview(self) -> bool:
+        return self.need in (Need.ITEMS, Need.TOPICS)
 
     @property
     def fact_limit(self) -> int:
@@ -106,7 +120,7 @@ class Search:
         return value if name in self.request.model_fields_set else self._filling(value, tokens_each)
 
     def _filling(self, usual: int, tokens_each: int) -> int:
-        """Enough to fill the budget, if there is one."""
+        """As many as the budget could hold, if there is one."""
         return max(usual, min(_MOST, (self.request.max_tokens or 0) // tokens_each))
 
 
@@ -125,6 +139,9 @@ async def understand(
         ),
     )
     intent = intent_of(text, clock.at_offset(view.moment, utc_offset).date())
+    need = need_of(text, is_pointed=bool(named) or intent.about_me or intent.is_about_time)
+    if need is Need.TOPICS:
+        intent = replace(intent, topic=without_framing(intent.topic))
     async with runtime.db.read() as session:
         threads = await filters.chosen_threads(session, dataset.id, request)
         thread = request.thread_id and await load_continued(
@@ -133,12 +150,15 @@ async def understand(
         recent = thread.recent if thread and intent.points_back else []
         people = [] if named else await people_meant(session, dataset.id, view, text, recent)
         focus = Focus()
-        if intent.is_about_time:
-            earlier = filters.episode_filter(dataset.id, request, threads) & (
-                Episode.thread_id != request.thread_id
-            )
-            focus = await find_focus(
-                session, dataset.id, intent, view, utc_offset=utc_offset, episodes=earlier
+        if intent.is_about_time or need is Need.TOPICS:
+            allowed = filters.episode_filter(dataset.id, request, threads)
+            earlier = allowed & (Episode.thread_id != request.thread_id)
+            focus = await (
+                find_focus(
+                    session, dataset.id, intent, view, utc_offset=utc_offset, episodes=earlier
+                )
+                if intent.is_about_time
+                else find_topics(session, dataset.id, intent, allowed)
             )
     if request.thread_id and thread is None:
         trace.degraded.append("thread")
@@ -147,8 +167,10 @@ async def understand(
         each[:200] for each in recent[:2]
     ]
     topic = " ".join([intent.topic, *hints]).strip()
+    is_searched = need is not Need.NOTHING or not _LISTS.isdisjoint(request.include)
     with trace.stage("embedding"):
-        query = replace(await _embedded(meter, without_names(topic, named), recent), text=topic)
+        asked = without_names(topic, named) if is_searched else ""
+        query = replace(await _embedded(meter, asked, recent), text=topic if is_searched else "")
     if query.degraded:
         trace.degraded.append("embedding")
     return Search(
@@ -158,6 +180,7 @@ async def understand(
         effective_settings(runtime, dataset.project_settings),
         request,
         intent,
+        need,
         query,
         focus,
         people,

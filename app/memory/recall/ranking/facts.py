@@ -7,7 +7,7 @@ import numpy as np
 
 from app.memory.facts.names import USER
 from app.memory.facts.schemas import FactRead
-from app.memory.sources.meaning import estimate_missing
+from app.memory.sources.meaning import closeness, estimate_missing
 from app.search.corpus import Corpus, Mask, best_rows
 from app.search.query import WORDS_WEIGHT, Hit, Query, Signals, hits
 from app.tenancy.projects.settings import SemanticSettings
@@ -53,6 +53,7 @@ def rank_facts(
     anchors: set[str],
     sourced: Mask,
     meant: Mask,
+    least_closeness: float,
 ) -> list[Hit]:
     """`sourced` marks the facts that were said in the messages that match best, and `meant`
     those that the query asks for by their time or by a pronoun."""
@@ -72,17 +73,13 @@ def rank_facts(
     total = np.sum(list(signals.values()), axis=0) / (
         1 + WORDS_WEIGHT + _ANCHOR + _SOURCE + _MEANT * meant.any()
     )
-    related = (bm25 > 0) | (cosine >= query.min_similarity) | anchored | sourced | meant
-    return hits(facts, best_rows(total, allowed & related, count, ties=newest), total, signals)
+    near = closeness(cosine, bm25, query) + signals["anchor"]
+    rows = best_rows(total, allowed & ((near >= least_closeness) | meant), count, ties=newest)
+    return hits(facts, rows, total, signals | {"closeness": near})
 
 
-def rank_profile(facts: Corpus, query: Query, allowed: Mask, count: int) -> list[Hit]:
-    """Who they are before what they once did. Within a rank, the nearest and then the newest."""
-    order = 4 * facts.column("profile_rank") + np.nan_to_num(query.similarities(facts))
-    ones = np.ones(len(facts), np.float32)
-    return hits(
-        facts,
-        best_rows(order, allowed, count, ties=facts.column("valid_at")),
-        ones,
-        {"profile": ones},
-    )
+def rank_profile(facts: Corpus, allowed: Mask, count: int) -> list[Hit]:
+    """Who they are before what they once did. Within a rank, the newest."""
+    order, ones = facts.column("profile_rank"), np.ones(len(facts), np.float32)
+    rows = best_rows(order, allowed, count, ties=facts.column("valid_at"))
+    return hits(facts, rows, ones, {"profile": ones})

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.memory.recall.ranking.questions import Asks
-from app.memory.sources.meaning import CLOSE_MARGIN, estimate_missing
+from app.memory.sources.meaning import CLOSE_MARGIN, closeness, estimate_missing
 from app.search.corpus import Corpus, Mask, Rows, Scores, best_rows
 from app.search.query import Hit, Query, Signals, hits, with_passages
 from app.text.dates import Period, time_phrases
 from app.text.terms import fold, stands_in, term_hashes
+from app.text.themes import Theme
 
 _DAY = 86400
 # People tell of a day in the week that follows it.
@@ -27,6 +28,10 @@ _FIRST_FEW = 10
 _MOST_NAMES = 20
 # In standard deviations. Only a very close match from another time outranks it.
 _FOCUS = 6
+# What a turn gains in closeness by being on the theme that is asked about.
+ON_THEME = 0.15
+_ANSWER_TERMS = 8
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+")
 
 _Score = TypeVar("_Score", float, NDArray[np.floating])
 
@@ -53,6 +58,11 @@ class Weights:
     asking: float = 0.35
     # "When" is answered by a turn that names a date.
     dated: float = 1.0
+    # For a question about the user: the turn tells of them, and of the theme that is asked about.
+    personal: float = 1.0
+    theme: float = 1.5
+    # The turn has a name that the query has.
+    name: float = 0
     # For a mean cosine of tokens, whose spread is about a tenth. See `token_matching.py`.
     tokens: float = 10
     # Whether a list is drawn from different conversations.
@@ -60,6 +70,8 @@ class Weights:
 
 
 WEIGHTS = Weights()
+# An overview is of its subject, whether or not the user told of themselves in raising it.
+OVERVIEW_WEIGHTS = Weights(personal=0, theme=0, self_disclosure=0, neighbours=0, thread=0, name=2.5)
 
 
 @dataclass(frozen=True)
@@ -92,8 +104,10 @@ def rank_messages(
     count: int,
     weights: Weights = WEIGHTS,
     focus: Mask | None = None,
+    themes: Theme | None = None,
 ) -> Ranking:
-    """`focus` marks what a query about time asks for. It comes first, however it is worded."""
+    """`focus` marks what a query about time asks for. It comes first, however it is worded.
+    `themes` are those that it asks about, or None if it is not about the user."""
     layout, asks = _layout(corpus), Asks.of(query.text)
     if not query.text or not allowed.any():
         ones = np.ones(len(corpus), np.float32)
@@ -101,6 +115,7 @@ def rank_messages(
         return Ranking(hits(corpus, newest, ones, {"newest": ones}), [], {}, asks)
     speakers = named_speakers(corpus, query.text)
     topic = without_names(query.text, speakers)
+    names = _NAME.findall(topic)
     bm25, rarities = corpus.bm25_with_rarities(term_hashes(topic, query=True), relative=True)
     cosine = query.similarities(corpus)
     # If no message has even half of the query's words, it is a paraphrase and words count less.
@@ -127,6 +142,13 @@ def rank_messages(
     if not asks.of_the_assistant:
         signals["user"] = np.float32(weights.user) * layout.is_user
         signals["length"] = np.float32(weights.length) * layout.log_brevity
+    on_theme = layout.themes & int(themes or 0) > 0
+    if themes is not None and not asks.of_the_assistant:
+        signals["personal"] = np.float32(weights.personal) * layout.is_personal
+        signals["theme"] = np.float32(weights.theme) * on_theme
+    if names and weights.name:
+        holders = [corpus.bm25(term_hashes(name, query=True)) > 0 for name in names[:_MOST_NAMES]]
+        signals["name"] = np.float32(weights.name) * np.any(holders, axis=0)
     if asks.when:
         signals["dated"] = np.float32(weights.dated) * (layout.self_disclosure >= 2)
     if focus is not None:
@@ -138,25 +160,30 @@ def rank_messages(
         # Something is related but nothing closely, so the answer may be a loose match too.
         matches |= cosine >= query.min_similarity - CLOSE_MARGIN / 3
     replies = np.append(matches & layout.asks, False)[layout.before]
-    related = matches | replies | in_period | (by_speaker & (topic == query.text))
+    related = matches | replies | in_period | on_theme | (by_speaker & (topic == query.text))
     if focus is not None:
         related |= focus
     if np.count_nonzero(matches & allowed) >= 2 * _FIRST_FEW:
         # The subject is well covered, so context alone may earn one of the first places.
         related[best_rows(total, allowed, _FIRST_FEW, ties=layout.order)] = True
     rows = best_rows(total, allowed & related, count, ties=layout.order)
-    found = hits(corpus, rows, as_share(total), signals | {"bm25": bm25, "cosine": cosine})
+    near = closeness(cosine, bm25, query)
+    # An answer is as close as its question.
+    asked = np.append(near, 0)[[layout.before, layout.two_before]].max(axis=0)
+    near = np.maximum(near, asked * layout.is_short_answer) + np.float32(ON_THEME) * on_theme
+    measures = {"bm25": bm25, "cosine": cosine, "closeness": near}
+    found = hits(corpus, rows, as_share(total), signals | measures)
     return Ranking(
         with_passages(found, corpus, query), layout.thread_of[rows].tolist(), rarities, asks
     )
 
 
-def neighbours(corpus: Corpus, ids: Sequence[UUID], allowed: Mask) -> dict[UUID, list[UUID]]:
-    """The turns just before and after each of those."""
+def neighbours(corpus: Corpus, ids: Sequence[UUID], allowed: Mask) -> dict[UUID, list[UUID | None]]:
+    """The turn just before each of those, and the turn just after."""
     layout, rows = _layout(corpus), corpus.places(ids)
     around = np.stack([layout.before[rows], layout.after[rows]], axis=1)
     return {
-        own: [corpus.ids[row] for row in pair if row >= 0]
+        own: [corpus.ids[row] if row >= 0 else None for row in pair]
         for own, pair in zip(ids, np.where(allowed[around], around, -1).tolist(), strict=True)
     }
 
@@ -210,6 +237,10 @@ class _Layout:
         self.log_brevity = np.log(self.brevity)
         self.is_user = corpus.column("is_user") > 0
         self.hands_over = self.asks & np.append(self.is_user, False)[self.after]
+        follows_a_question = np.append(self.hands_over, False)[self.before]
+        self.is_short_answer = follows_a_question & ~self.asks & (corpus.lengths <= _ANSWER_TERMS)
+        self.themes = corpus.column("themes").astype(np.int64)
+        self.is_personal = (self.themes > 0) | self.is_short_answer
         # All that comes before the user's next turn answers their last one.
         in_order = np.arange(len(self.by_thread))
         last_asked = np.maximum.accumulate(in_order * (self.is_user[self.by_thread] | starts))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.memory.sources.meaning import estimate_missing
+from app.memory.sources.meaning import closeness, estimate_missing
 from app.search.corpus import Corpus, Mask, best_rows
 from app.search.query import WORDS_WEIGHT, Hit, Query, Signals, hits
 from app.text.terms import term_hashes
@@ -26,4 +26,5 @@ def rank_passages(corpus: Corpus, query: Query, allowed: Mask, count: int) -> li
     related = allowed & (by_words | (cosine >= query.min_similarity))
     related &= total >= _SHARE_OF_BEST * total.max(where=related, initial=0)
     rows = best_rows(total, related, count, ties=bm25)
-    return hits(corpus, rows, total, signals | {"bm25": bm25, "cosine": cosine})
+    measures = {"bm25": bm25, "cosine": cosine, "closeness": closeness(cosine, bm25, query)}
+    return hits(corpus, rows, total, signals | measures)

@@ -6,15 +6,17 @@ from uuid import UUID
 
 from app.database.models.enums import ProfileRank
 from app.memory.recall.query import filters
+from app.memory.recall.query.needs import Need
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.ranking.facts import anchor_names, rank_facts, rank_profile, said_in
-from app.memory.recall.retrieval.profile import arrange, in_turns
+from app.memory.recall.retrieval.profile import arrange, by_urgency
+from app.memory.recall.retrieval.relevance import LEAST_OF_A_FACT
 from app.memory.recall.schemas import Profile, RecalledFact
 from app.memory.sources.derived import ENTITY_CORPUS, FACT_CORPUS
 from app.search.corpus import Corpus, Mask
 from app.search.query import Hit
 
-_PROFILE_FACTS = 200
+_PER_SECTION = 200
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class BestFacts:
         profile = arrange(scored(facts, self.profile), self.ranks, search.speakers)
         hits = self.hits
         if search.intent.about_me:
-            first = [item.fact_id for item in in_turns(profile) if isinstance(item, RecalledFact)]
+            first = [item.fact_id for item in by_urgency(profile) if isinstance(item, RecalledFact)]
             ids = list(dict.fromkeys([*first, *(hit.id for hit in hits)]))[: len(hits)]
             hits = [Hit(fact_id, 1, {"profile": 1}) for fact_id in ids]
         return hits, profile if "profile" in search.request.include else Profile()
@@ -56,19 +58,26 @@ async def best_facts(search: Search, count: int, message_ids: Sequence[UUID]) ->
     passes = await filters.fact_filter(
         search.runtime.db, search.dataset.id, request, search.threads, floor
     )
+    wants_profile = search.intent.about_me or "profile" in request.include
+    in_profile = passes
+    if request.where and "profile" in request.include:
+        in_profile = await filters.fact_filter(
+            search.runtime.db, search.dataset.id, request, search.threads, floor, lenient=True
+        )
     anchors = set[str]()
-    if not search.intent.about_me:
+    if not search.intent.about_me and search.need is not Need.NOTHING:
         anchors = await search.searcher.scan(
             ENTITY_CORPUS, lambda corpus: anchor_names(corpus, query, settings)
         )
 
     def rank(corpus: Corpus) -> BestFacts:
         allowed, own = passes(corpus), corpus.labelled("subject", search.speakers)
-        wants_profile = search.intent.about_me or "profile" in request.include
-        found = _profile(search, corpus, allowed, own) if wants_profile else BestFacts()
+        found = _profile(corpus, in_profile(corpus), own) if wants_profile else BestFacts()
+        if search.need is Need.NOTHING:
+            return found
         if search.intent.about_me:
             whose = (allowed & own, allowed & ~own)
-            hits = [hit for each in whose for hit in rank_profile(corpus, query, each, count)]
+            hits = [hit for each in whose for hit in rank_profile(corpus, each, count)]
             return replace(found, hits=hits[:count])
         said, timely = said_in(corpus, message_ids), corpus.among(search.focus.fact_ids)
         wanted = allowed & (said | timely) if search.focus.exclusive else allowed
@@ -77,15 +86,29 @@ async def best_facts(search: Search, count: int, message_ids: Sequence[UUID]) ->
             | corpus.labelled("subject", search.people)
             | corpus.labelled("entity", search.people)
         )
-        hits = rank_facts(corpus, query, wanted, count, anchors=anchors, sourced=said, meant=meant)
+        hits = rank_facts(
+            corpus,
+            query,
+            wanted,
+            count,
+            anchors=anchors,
+            sourced=said,
+            meant=meant | said if search.focus.exclusive else meant,
+            least_closeness=LEAST_OF_A_FACT,
+        )
         return replace(found, hits=hits)
 
     return await search.searcher.scan(FACT_CORPUS, rank)
 
 
-def _profile(search: Search, corpus: Corpus, allowed: Mask, own: Mask) -> BestFacts:
+def _profile(corpus: Corpus, allowed: Mask, own: Mask) -> BestFacts:
+    """It must not depend on the query, or it would change the caller's system prompt."""
     ranks = corpus.column("profile_rank")
-    belongs = (own & (ranks >= ProfileRank.IDENTITY)) | (ranks == ProfileRank.CONSTRAINT)
-    hits = rank_profile(corpus, search.query, allowed & belongs, _PROFILE_FACTS)
+    sections = (
+        ranks == ProfileRank.CONSTRAINT,
+        own & (ranks == ProfileRank.REQUEST),
+        own & (ranks == ProfileRank.IDENTITY),
+    )
+    hits = [hit for each in sections for hit in rank_profile(corpus, allowed & each, _PER_SECTION)]
     rows = corpus.places(hit.id for hit in hits)
     return BestFacts(profile=hits, ranks={corpus.ids[row]: int(ranks[row]) for row in rows})

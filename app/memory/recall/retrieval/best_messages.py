@@ -5,9 +5,13 @@ from uuid import UUID
 
 from app.kit.threads import by_size
 from app.memory.recall.query import filters
+from app.memory.recall.query.needs import Need
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.ranking.messages import (
+    OVERVIEW_WEIGHTS,
+    WEIGHTS,
     Ranking,
+    Weights,
     neighbours,
     rank_messages,
     replies_to_private,
@@ -16,6 +20,7 @@ from app.memory.recall.ranking.stored_tokens import stored_tokens
 from app.memory.recall.ranking.token_matching import SHORT_LIST, refine
 from app.memory.sources.messages import MESSAGES
 from app.search.corpus import Corpus, Extras
+from app.search.filters import Filter
 from app.search.query import Hit
 
 # Matching this many bytes of token states takes as long as a character of other work.
@@ -26,13 +31,13 @@ _BYTES_PER_CHAR = 50
 class BestMessages:
     hits: list[Hit] = field(default_factory=list)
     # The turns just before and after each.
-    around: dict[UUID, list[UUID]] = field(default_factory=dict)
+    around: dict[UUID, list[UUID | None]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class _FirstLook:
     ranking: Ranking
-    around: dict[UUID, list[UUID]]
+    around: dict[UUID, list[UUID | None]]
     # The best passage of those whose tokens are stored.
     passages: dict[UUID, int]
     kept: Extras
@@ -48,23 +53,44 @@ async def best_messages(search: Search, count: int) -> BestMessages:
     if query.tokens and first.passages:
         stored = await stored_tokens(database, search.dataset.id, first.passages, first.kept)
         size = sum(len(each or b"") for each in stored.values()) // _BYTES_PER_CHAR
-        hits = await by_size(size, lambda: refine(first.ranking, query, stored))
+        hits = await by_size(size, lambda: refine(first.ranking, query, stored, _weights(search)))
     return BestMessages(hits[:count], first.around)
+
+
+def _weights(search: Search) -> Weights:
+    return OVERVIEW_WEIGHTS if search.need is Need.TOPICS else WEIGHTS
+
+
+async def allowed_messages(search: Search) -> Filter:
+    passes = await filters.message_filter(
+        search.runtime.db, search.dataset.id, search.request, search.threads
+    )
+    return lambda corpus: (
+        passes(corpus) & ~corpus.among(search.in_prompt) & ~replies_to_private(corpus)
+    )
 
 
 async def _first_look(search: Search, count: int) -> _FirstLook:
     query, model = search.query, search.runtime.providers.embedding_model
-    passes = await filters.message_filter(
-        search.runtime.db, search.dataset.id, search.request, search.threads
-    )
+    passes, weights = await allowed_messages(search), _weights(search)
 
     def rank(corpus: Corpus) -> _FirstLook:
         if query.vector is not None and set(corpus.living_labels("model")) - {None, model}:
             search.trace.degraded.append("reembedding")
-        allowed = passes(corpus) & ~corpus.among(search.in_prompt) & ~replies_to_private(corpus)
+        allowed = passes(corpus)
         focus = search.focus.messages(corpus)
         wanted = allowed & focus if search.focus.exclusive else allowed
-        ranking = rank_messages(corpus, query, wanted, count, focus=focus if focus.any() else None)
+        if search.need is Need.TOPICS and "messages" not in search.request.include:
+            wanted = wanted & (corpus.column("is_user") > 0)
+        ranking = rank_messages(
+            corpus,
+            query,
+            wanted,
+            count,
+            weights,
+            focus=focus if focus.any() else None,
+            themes=search.themes,
+        )
         ids = [hit.id for hit in ranking.hits]
         indexed = corpus.labelled("model", [model])[corpus.places(ids)]
         passages = {

@@ -5,19 +5,20 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from app.database.models.base import Json
-from app.memory.notes.search import FoundNotes, find_notes, in_scopes, matching_notes
-from app.memory.recall.query import filters
+from app.memory.notes.search import FoundNotes
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.retrieval import loading
 from app.memory.recall.retrieval.best_facts import best_facts, scored
 from app.memory.recall.retrieval.best_messages import best_messages
+from app.memory.recall.retrieval.best_notes import best_notes, has_notes
 from app.memory.recall.retrieval.best_passages import FoundPassage, find_passages
+from app.memory.recall.retrieval.later_words import LaterWords, find_later_words
 from app.memory.recall.retrieval.loading import ClaimState, FoundMessage
+from app.memory.recall.retrieval.outdated import Successor, find_successors
 from app.memory.recall.retrieval.profile import pinned_notes
+from app.memory.recall.retrieval.relevance import closest, needed
 from app.memory.recall.retrieval.reranking import SHORT_LIST, rerank
 from app.memory.recall.schemas import Profile, RecalledFact
-from app.memory.sources.notes import NOTES
-from app.search.corpus import Corpus, Mask
 from app.search.query import Hit
 
 # With `explain`, this many that just missed the limit are shown as well.
@@ -35,6 +36,8 @@ class Candidates:
     messages: list[FoundMessage]
     # The turns around the best of them, which may be their questions and answers.
     neighbours: list[FoundMessage]
+    # By a message's id, that of the turn before it and that of the turn after it.
+    around: Mapping[UUID, Sequence[UUID | None]]
     notes: FoundNotes
     passages: list[FoundPassage]
     facts: list[RecalledFact]
@@ -46,6 +49,11 @@ class Candidates:
     profile: Profile
     # Of the messages, if the reply lists them.
     metadata: Mapping[UUID, Json | None]
+    # The messages, notes and facts that the block needs.
+    needed: set[UUID]
+    later: LaterWords
+    # By the id of a fact that no longer holds.
+    successors: Mapping[UUID, Successor]
     # The name of the shared dataset that a row is from.
     origins: Mapping[UUID, str] = field(default_factory=dict)
 
@@ -56,7 +64,7 @@ async def retrieve(search: Search) -> Candidates:
     count, reranking = search.excerpt_limit + spare, request.rerank and bool(search.query.text)
     with trace.stage("messages"):
         best = await best_messages(search, max(count, SHORT_LIST) if reranking else count)
-        notes = await _notes(search)
+        notes = await best_notes(search)
     with trace.stage("documents"):
         limit = search.passage_limit
         passages, passage_hits = await find_passages(search, limit and limit + spare)
@@ -66,17 +74,16 @@ async def retrieve(search: Search) -> Candidates:
     # A limit that the caller gave holds for the whole block.
     accompanied = "message_limit" not in request.model_fields_set and bool(search.query.text)
     first = best.hits[:_EXCHANGES] if accompanied or reranking else []
-    message_ids = [hit.id for hit in best.hits] + [i for h in first for i in best.around[h.id]]
+    message_ids = [hit.id for hit in best.hits] + [i for h in first for i in best.around[h.id] if i]
     source_ids, dataset_id = message_ids + [note.id for note in notes.notes], search.dataset.id
     with trace.stage("loading"):
         async with search.runtime.db.read() as session:
             messages = await loading.load_messages(session, dataset_id, message_ids)
-            claims = await loading.load_claims(session, dataset_id, source_ids)
             fact_ids = [hit.id for hit in (*ranked.hits, *ranked.profile)]
             facts = await loading.load_facts(session, search, fact_ids)
             types = await loading.load_entity_types(session, dataset_id, list(facts.values()))
             fact_hits, profile = ranked.settle(search, facts)
-            if "profile" in request.include and _has_notes(search):
+            if "profile" in request.include and has_notes(search):
                 profile.notes = await pinned_notes(session, dataset_id, request)
             metadata = {}
             if "messages" in request.include:
@@ -90,45 +97,41 @@ async def retrieve(search: Search) -> Candidates:
             )
     chosen = {hit.id: messages[hit.id] for hit in message_hits[:count]}
     around = [row for row in messages.values() if accompanied and row.id not in chosen]
+    hits = {hit.id: hit for hit in (*message_hits[:count], *notes.hits, *passage_hits, *fact_hits)}
+    ranked_facts = scored(facts, fact_hits)
+    wanted = needed(search, list(chosen.values()), notes, ranked_facts, passages, hits)
+    with trace.stage("later words"):
+        later = await find_later_words(
+            search,
+            [message for message in chosen.values() if message.id in wanted],
+            [note for note in notes.notes if note.id in wanted],
+            [fact for fact in ranked_facts if fact.fact_id in wanted],
+            closest(wanted - {each.id for each in passages}, hits),
+        )
+        later_ids = [each.id for each in (*later.messages, *later.notes)]
+        claims = await _claims(search, [*source_ids, *later_ids])
+        successors = await find_successors(search, claims, {*wanted, *later_ids})
     return Candidates(
         list(chosen.values()),
         around,
+        best.around if accompanied else {},
         notes,
         passages,
-        scored(facts, fact_hits),
+        ranked_facts,
         claims,
         types,
-        {hit.id: hit for hit in (*message_hits[:count], *notes.hits, *passage_hits, *fact_hits)},
+        hits,
         profile,
         metadata,
+        wanted,
+        later,
+        successors,
     )
 
 
-def _has_notes(search: Search) -> bool:
-    """A note is in no thread, so a filter on threads leaves none."""
-    stored = NOTES.corpus.name in search.searcher.revisions
-    return stored and search.settings.notes.retrieval != "off" and search.threads is None
-
-
-async def _notes(search: Search) -> FoundNotes:
-    request, settings = search.request, search.settings.notes
-    asked = "notes" in request.include
-    allowed = settings.retrieval == "always" or (asked and settings.retrieval == "optIn")
-    if not (allowed and search.query.text and _has_notes(search)):
-        return FoundNotes()
-    times, focus = filters.time_filter(request), search.focus
-    matches = await matching_notes(search.runtime, search.dataset.id, request.where)
-
-    def passes(corpus: Corpus) -> Mask:
-        wanted = times(corpus) & matches(corpus) & in_scopes(corpus, request.scopes, sessions=())
-        return wanted & focus.in_period(corpus) if focus.exclusive else wanted
-
-    return await find_notes(
-        search.runtime,
-        search.searcher,
-        search.query,
-        settings,
-        count=search.note_limit,
-        allowed=passes,
-        focus=focus.in_period,
-    )
+async def _claims(search: Search, source_ids: Sequence[UUID]) -> list[ClaimState]:
+    """An episode's summary, too, is checked against what was deleted."""
+    if not (source_ids or search.focus.episodes or "episodes" in search.request.include):
+        return []
+    async with search.runtime.db.read() as session:
+        return await loading.load_claims(session, search.dataset.id, source_ids)

@@ -36,6 +36,7 @@ class FoundMessage(NamedTuple):
     created_at: datetime
     utc_offset: int
     received_at: datetime
+    themes: int
 
     @property
     def speaker(self) -> str:

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from app.memory.notes.search import FoundNotes
 from app.memory.recall.retrieval.candidates import Candidates
+from app.memory.recall.retrieval.later_words import LaterWords
 from app.search.query import WORDS_WEIGHT, Hit
 
 _T = TypeVar("_T")
@@ -51,7 +52,8 @@ def merge(own: Candidates, shared: Mapping[str, Candidates]) -> Candidates:
     holder: dict[UUID, Candidates] = {}
     origins: dict[UUID, str] = {}
     for name, part in zip([None, *shared], parts, strict=True):
-        for row_id in {*part.hits, *(each.id for each in part.neighbours)} - holder.keys():
+        beside = (*part.neighbours, *part.later.messages, *part.later.notes)
+        for row_id in {*part.hits, *(each.id for each in beside)} - holder.keys():
             holder[row_id] = part
             if row_id in part.hits:
                 hits[row_id] = part.hits[row_id]
@@ -71,6 +73,7 @@ def merge(own: Candidates, shared: Mapping[str, Candidates]) -> Candidates:
     return Candidates(
         messages=ranked(lambda part: part.messages),
         neighbours=[each for part in parts for each in part.neighbours if holder[each.id] is part],
+        around={key: ids for part in reversed(parts) for key, ids in part.around.items()},
         notes=FoundNotes(
             notes,
             [hits[note.id] for note in notes],
@@ -92,5 +95,12 @@ def merge(own: Candidates, shared: Mapping[str, Candidates]) -> Candidates:
         hits=hits,
         metadata={key: each for part in reversed(parts) for key, each in part.metadata.items()},
         profile=own.profile,
+        needed={row_id for part in parts for row_id in part.needed if holder[row_id] is part},
+        later=LaterWords(
+            {key: ids for part in reversed(parts) for key, ids in part.later.of.items()},
+            [each for part in parts for each in part.later.messages if holder[each.id] is part],
+            [each for part in parts for each in part.later.notes if holder[each.id] is part],
+        ),
+        successors={key: each for part in parts for key, each in part.successors.items()},
         origins=origins,
     )

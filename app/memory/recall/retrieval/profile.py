@@ -1,6 +1,7 @@
 """The profile: what is worth knowing about a user whatever they ask."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, zip_longest
 from uuid import UUID
@@ -11,19 +12,23 @@ from app.database.models import Note
 from app.database.models.enums import ProfileRank
 from app.database.sessions import ReadSession
 from app.memory.facts.attributes import meaning
+from app.memory.facts.names import USER
 from app.memory.notes.schemas import NoteRead
 from app.memory.recall.query.filters import note_filter
 from app.memory.recall.schemas import Profile, RecalledFact, RecallRequest
 from app.text.doses import DOSE
-from app.text.lexicon import ALLERGY, HOUSEHOLD, PETS
-from app.text.people import INTRODUCES
-from app.text.predicates import is_quote
+from app.text.lexicon import ALLERGY, ELDERS, HOUSEHOLD, PETS
+from app.text.people import INTRODUCES, UNNAMED, People
+from app.text.predicates import CONSTRAINT, SAID, is_quote
 
 # Who somebody is, most telling first. Other attributes follow these.
 _IDENTITY = ("name", "alias", "home", "employer", "occupation", "spouse", "partner", "age")
 _PINNED = 20
 # After so many, the lines on who somebody is give way to all the others.
 _CORE = 8
+_CIRCLE = HOUSEHOLD | PETS | ELDERS | {"family", "eldest", "oldest", "youngest"}
+_OWN = re.compile(r"\b(?:i|im|ive|me|we|us)\b", re.IGNORECASE)
+_MEDICINE = re.compile(r"\b(?:takes?|taking|prescri\w+|medic\w+|pills?|tablets?|inhaler)\b", re.I)
 _DIET = re.compile(r"vegan|vegetarian|halal|kosher", re.IGNORECASE)
 
 
@@ -31,7 +36,9 @@ def arrange(
     facts: Sequence[RecalledFact], ranks: Mapping[UUID, int], speakers: Collection[str]
 ) -> Profile:
     """Of other people it has only their constraints, since a meal is cooked for them too. A fact
-    that is in doubt is left out, unless it is a constraint."""
+    that is in doubt is left out, unless it is a constraint. The order depends on the facts alone.
+    """
+    facts = sorted(facts, key=lambda f: (f.valid_at, f.created_at, f.object), reverse=True)
 
     def of_rank(rank: ProfileRank) -> list[RecalledFact]:
         ranked = [fact for fact in facts if ranks[fact.fact_id] == rank]
@@ -42,7 +49,12 @@ def arrange(
     requests = of_rank(ProfileRank.REQUEST)
     # One sentence can be both: "my eyes are bad, so never give me tables".
     asked = {f'"{request.object}"' for request in requests}
-    constraints = [each for each in of_rank(ProfileRank.CONSTRAINT) if each.object not in asked]
+    passers_by = _named_once(facts)
+    constraints = [
+        each
+        for each in of_rank(ProfileRank.CONSTRAINT)
+        if each.object not in asked and each.fact_id not in passers_by
+    ]
 
     return Profile(
         identity=sorted(filter(_is_close, of_rank(ProfileRank.IDENTITY)), key=_identity_order),
@@ -76,6 +88,23 @@ def _is_quoted_in(fact: RecalledFact, others: Sequence[RecalledFact]) -> bool:
     )
 
 
+def _named_once(facts: Sequence[RecalledFact]) -> set[UUID]:
+    """The facts on people outside the family circle whom only one message tells of."""
+    people = People.of((fact.subject, fact.predicate, fact.object) for fact in reversed(facts))
+    about, sources = {}, defaultdict(set)
+    for fact in facts:
+        whose = fact.object if fact.subject == USER else fact.subject.replace(UNNAMED, "my ")
+        about[fact.fact_id] = people.mentioned_in(whose) if not _OWN.search(whose) else []
+        for person in about[fact.fact_id]:
+            sources[person].update(fact.source_message_ids)
+    outsiders = {
+        person
+        for person, told_in in sources.items()
+        if len(told_in) == 1 and person.role and person.role.rpartition(" ")[2] not in _CIRCLE
+    }
+    return {fact_id for fact_id, them in about.items() if them and outsiders.issuperset(them)}
+
+
 def _is_close(fact: RecalledFact) -> bool:
     """A wife or a dog is worth knowing of on every turn. A landlord is found when it matters."""
     role = INTRODUCES.fullmatch(fact.predicate)
@@ -89,31 +118,38 @@ def _identity_order(fact: RecalledFact) -> int:
     return len(_IDENTITY) + (not INTRODUCES.fullmatch(fact.predicate))
 
 
-def _vital_first(constraints: Sequence[RecalledFact]) -> list[RecalledFact]:
-    """Allergies, then diets and doses, then firm tastes. Among equals, the order stays.
+def is_vital(fact: RecalledFact) -> bool:
+    """An allergy or a medicine."""
+    text = f"{fact.predicate} {fact.object}"
+    return any(pattern.search(text) for pattern in (ALLERGY, DOSE, _MEDICINE))
 
-    A diet that is told of again and again is vital once, or it would crowd all else out.
+
+def _vital_first(constraints: Sequence[RecalledFact]) -> list[RecalledFact]:
+    """Allergies, then medicines, then diets, then firm tastes. Among equals, the order stays.
+
+    A diet that is told of again and again counts as one once, or it would crowd all else out.
     """
     diets: set[tuple[str, str]] = set()
 
     def urgency(fact: RecalledFact) -> int:
-        if ALLERGY.search(f"{fact.predicate} {fact.object}"):
-            return 0
+        if is_vital(fact):
+            return 0 if ALLERGY.search(f"{fact.predicate} {fact.object}") else 1
         if diet := _DIET.search(fact.object):
             is_new = (told := (fact.subject, diet[0].lower())) not in diets
             diets.add(told)
-            return 1 if is_new else 2
-        is_typed = meaning(fact.predicate, fact.object).profile_rank is ProfileRank.CONSTRAINT
-        return 1 if is_typed or DOSE.search(fact.object) else 2
+            return 2 if is_new else 3
+        return 2 if fact.predicate not in (SAID, CONSTRAINT) else 3
 
     return sorted(constraints, key=urgency)
 
 
-def in_turns(profile: Profile) -> list[RecalledFact | NoteRead]:
-    """Each section's first, then each one's second, so that a small budget has some of all."""
+def by_urgency(profile: Profile) -> list[RecalledFact | NoteRead]:
+    """Allergies and medicines. Then each section's first, each one's second and so on, so that a
+    small budget has some of all."""
+    vital = list(filter(is_vital, profile.constraints))
     core, rest = profile.identity[:_CORE], profile.identity[_CORE:]
-    sections = (core, profile.constraints, profile.requests, profile.notes)
-    return [item for item in chain(*zip_longest(*sections), rest) if item]
+    sections = (core, profile.constraints[len(vital) :], profile.requests, profile.notes)
+    return [item for item in chain(vital, *zip_longest(*sections), rest) if item]
 
 
 async def pinned_notes(
@@ -137,5 +173,7 @@ async def pinned_notes(
     )
     return [
         NoteRead.of(note)
-        for note in await session.scalars(pinned.order_by(Note.created_at.desc()).limit(_PINNED))
+        for note in await session.scalars(
+            pinned.order_by(Note.created_at.desc(), Note.id).limit(_PINNED)
+        )
     ]

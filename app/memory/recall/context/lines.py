@@ -1,0 +1,75 @@
+"""How a fact and an excerpt are written in the block."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from app.kit import clock
+from app.memory.facts.schemas import FactRead
+from app.memory.recall.schemas import RecalledFact
+from app.memory.sources.documents import PASSAGES
+from app.text.cleaning import one_line
+from app.text.predicates import is_quote
+
+Mask = Callable[[str], str]
+
+
+class Excerpt(NamedTuple):
+    kind: str
+    id: UUID
+    said_at: datetime
+    # For a passage of a document, its citation.
+    speaker: str
+    text: str
+    # Says that a fact stated here no longer holds, and which day "yesterday" was.
+    remark: str | None = None
+    # Why it may not be shown, if so.
+    withheld: str | None = None
+    # A message's thread or a passage's document, and its number there.
+    place: tuple[UUID, int] | None = None
+    # The shared dataset that it is from.
+    origin: str | None = None
+
+
+def excerpt_line(excerpt: Excerpt) -> str:
+    origin = f"{one_line(excerpt.origin)}: " if excerpt.origin else ""
+    if excerpt.kind == PASSAGES.kind:
+        return f"- [{origin}{excerpt.speaker}] {excerpt.text}"
+    remark = f"  ({excerpt.remark})" if excerpt.remark else ""
+    return f"- [{origin}{excerpt.said_at.date()}] {excerpt.speaker}: {excerpt.text}{remark}"
+
+
+def fact_line(fact: RecalledFact, mask: Mask) -> str:
+    origin = f"[{one_line(fact.dataset)}] " if fact.dataset else ""
+    return f"- {origin}{_triple(fact, mask)}  {dates_of(fact)}"
+
+
+def changing_line(facts: Sequence[RecalledFact], mask: Mask) -> str:
+    """One line, so that the earlier words are never read, or kept, without the later."""
+    parts = (f"{_triple(fact, mask)}  (said: {start_of(fact)})" for fact in facts)
+    return f"- {'; later, '.join(parts)}"
+
+
+def start_of(fact: FactRead) -> str:
+    """No more exactly than it was told."""
+    day = _day(fact.valid_at, fact)
+    forms = {"day": day, "week": f"around {day}", "month": day[:7], "year": day[:4]}
+    return forms[fact.valid_at_precision]
+
+
+def dates_of(fact: FactRead) -> str:
+    """A quote is not vouched for as true now. It was said, and the reader must know when."""
+    if is_quote(fact):
+        return f"(said: {start_of(fact)})"
+    until = "unknown" if fact.doubted_in else "present"
+    until = _day(fact.valid_until, fact) if fact.valid_until else until
+    return f"(valid: {start_of(fact)} – {until})"
+
+
+def _triple(fact: RecalledFact, mask: Mask) -> str:
+    return mask(" ".join(map(one_line, (fact.subject, fact.predicate, fact.object))))
+
+
+def _day(moment: datetime, fact: FactRead) -> str:
+    return clock.at_offset(moment, fact.utc_offset).date().isoformat()

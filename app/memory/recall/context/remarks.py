@@ -1,0 +1,58 @@
+"""What the block adds to an excerpt: that it is outdated, and which day "last Friday" was."""
+
+import re
+from collections.abc import Callable, Sequence
+from datetime import date, datetime
+
+from app.database.models.enums import Withdrawal
+from app.memory.recall.retrieval.loading import ClaimState
+from app.memory.recall.retrieval.outdated import is_outdated
+from app.text.cleaning import clip, one_line
+from app.text.dates import Period, time_phrases
+
+_VALUE_CHARS = 60
+_SUCCESSOR_CHARS = 200
+_RELATIVE = re.compile(r"yesterday|tomorrow|last|past|next|ago|other day|from now", re.IGNORECASE)
+
+
+def outdated_remark(
+    claims: Sequence[ClaimState], moment: datetime, successor_of: Callable[[ClaimState], str]
+) -> str | None:
+    """`claims` are those of one message or note."""
+    over = [claim for claim in claims if is_outdated(claim, moment)]
+    if not over:
+        return None
+    # If it states other things that still hold, the mark says which do not.
+    values = sorted({f'"{clip(one_line(c.object).strip(chr(34)), _VALUE_CHARS)}"' for c in over})
+    which = f"{', '.join(values)} " if len(over) < len(claims) else ""
+    how = f"superseded on {max(claim.valid_until or moment for claim in over):%Y-%m-%d}"
+    if any(claim.withdrawn == Withdrawal.CORRECTED for claim in over):
+        how = "corrected since"
+    now = sorted({clip(one_line(successor_of(claim)), _SUCCESSOR_CHARS) for claim in over} - {""})
+    return f"outdated: {which}{how}" + (f"; now: {'; '.join(now)}" if now else "")
+
+
+def dates_remark(text: str, said_on: date) -> str | None:
+    """Only for the phrases that can mean one time alone, and no more exactly than they do."""
+    ahead = {phrase.end: phrase.period for phrase in time_phrases(text, said_on, "future")}
+    found = [
+        f'"{words}" = {_spelled(phrase.period)}'
+        for phrase in time_phrases(text, said_on)
+        if _RELATIVE.search(words := text[phrase.start : phrase.end])
+        and phrase.lead != "for"
+        and ahead.get(phrase.end) == phrase.period
+    ]
+    return ", ".join(dict.fromkeys(found)) or None
+
+
+def _spelled(period: Period) -> str:
+    first, last = period.first.isoformat(), period.last.isoformat()
+    if period.precision == "year" and (
+        first == last or (first[5:], last[5:]) == ("01-01", "12-31")
+    ):
+        return first[:4]
+    if period.precision in ("month", "year"):
+        return " to ".join(dict.fromkeys((first[:7], last[:7])))
+    if first == last:
+        return first if period.precision == "day" else f"around {first}"
+    return f"{first} to {last}"

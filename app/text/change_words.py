@@ -1,0 +1,49 @@
+"""The English words with which people tell that something is no longer as it was."""
+
+from app.text.phrases import any_phrase
+
+# Hardly said of anything but a change, a correction or an outcome.
+_CLEAR = any_phrase(r"""
+    instead, no longer, any ?more, no more, after all, turn(?:s|ed) out, rather than, for good,
+    from (?:now|here|next), in fact, actual+y, i meant, my mistake, wrong, correction,
+    scratch that, mis(?:read|took|spoke|heard), (?:mixed|muddled) up, never ?mind, nvm,
+    enough (?:of|with), cancel+(?:ed|ation), called? (?:\w+ )?off, (?:is|s|are) off, postponed,
+    rescheduled, delayed, (?:put|pushed|brought) (?:\w+ ){0,3}(?:off|back|forward|to),
+    fell through, scrapped, withdr[ae]wn?, moved, shifted, switch(?:ed|ing), swapped, changed,
+    replaced, traded, upgraded, downgraded, renamed, migrated, ported, transferred, raised,
+    lowered, bumped, upped, reduced, increased, decreased, extended,
+    (?:went|gone|is|are|s) (?:up|down) to, t(?:aken|ook) (?:\w+ )?(?:over|off), handed, quit,
+    stopped, dropped, ditched, g[ai]ven? (?:\w+ ){0,2}(?:up|away|back), sold, resigned, retired,
+    laid off, broke up, split up, died, passed away, got rid, refund(?:ed)?, rejected, refused,
+    declined, approved, accepted, resolved, fixed, solved, closed, settled,
+    (?:real|root|true) (?:cause|fix|problem|reason), updated?(?=:| to),
+""")
+_FAILURE = any_phrase(r"""
+    revert(?:ed|ing)?, roll(?:ed)? (?:\w+ )?back, und(?:id|one), backed (?:\w+ )?out,
+    still (?:happening|happens|failing|fails|broken|crash\w+|seeing|getting|there|the same),
+    (?<!if it )(?<!if that )(?:did|does)(?: not|n['’]?t) (?:work|help|fix), made it worse,
+    same (?:error|problem),
+""")
+# Often said of news, and often not.
+_FAINT = any_phrase(r"""
+    now(?:adays)?, these days, since, new, old, back, again, finally, officially, already, just,
+    left, only, btw, by the way, forget, stop, drop, ago, last (?:week|wk|month), yesterday,
+    used to, got, until,
+""")
+_NARRATES = any_phrase(r"""
+    \w{2,}[^e\W]ed, was, were, been, had, said, says, told, went, came, took, gave, made, won,
+    lost, found,
+""")
+_FAINT_WEIGHT = 0.3
+
+
+def tells_of_change(text: str) -> float:
+    """From 0, for a plain question or request, to 1."""
+    if _CLEAR.search(text) or tells_of_failure(text):
+        return 1.0
+    return _FAINT_WEIGHT * (bool(_FAINT.search(text)) + bool(_NARRATES.search(text)))
+
+
+def tells_of_failure(text: str) -> bool:
+    """That something which was tried did not work, or was undone."""
+    return bool(_FAILURE.search(text))
