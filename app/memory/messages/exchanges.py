@@ -1,4 +1,7 @@
-"""A tool call and its results stay together: a model's API refuses one without the other."""
+"""A tool call and its results stay together: a model's API refuses one without the other.
+
+The same goes for a request for approval and its answer.
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
@@ -82,10 +85,30 @@ class _Calls:
         return place
 
 
+class _Requests:
+    """Those that only one library knows, as for an approval, with the place of each."""
+
+    def __init__(self) -> None:
+        self.places: dict[str, int] = {}
+        self.waiting: dict[str, int] = {}
+        self.abandoned: set[int] = set()
+
+    def follow(self, place: int, step: Step) -> list[int | None]:
+        """Gives the place of each request that the step answers, or None if it is not there."""
+        made = dict.fromkeys(step.asks, place)
+        self.abandoned.update(self.waiting.pop(each) for each in made if each in self.waiting)
+        self.places |= made
+        # A call that needs approval is settled by its result.
+        self.waiting |= {} if step.calls else made
+        for request_id in step.answers:
+            self.waiting.pop(request_id, None)
+        return [self.places.get(request_id) for request_id in step.answers]
+
+
 def exchanges_of(messages: Sequence[Message]) -> list[Exchange]:
     """Oldest first, as the messages must be. Each result is given its call's id and name."""
     readings = [reading_of(message) for message in messages]
-    calls, unasked = _Calls(), set[int]()
+    calls, requests, unasked = _Calls(), _Requests(), set[int]()
     # By place, the last place that must be in the same exchange.
     reach = list(range(len(messages)))
     opener = None
@@ -98,6 +121,11 @@ def exchanges_of(messages: Sequence[Message]) -> list[Exchange]:
                     unasked.add(place)
             elif step.calls:
                 calls.add(place, message.sequence_number, step, continues=opener is not None)
+            for asker in requests.follow(place, step):
+                if asker is not None:
+                    reach[asker] = place
+                elif reading.steps[0].role != "tool":
+                    unasked.add(place)
         # OpenAI's Responses API sends reasoning and each call as items of their own.
         if opener is not None and reading.role == "assistant":
             reach[opener] = max(reach[opener], place)
@@ -108,6 +136,7 @@ def exchanges_of(messages: Sequence[Message]) -> list[Exchange]:
             opener = place if reading.format == "responses" else None
 
     unanswered = calls.abandoned | {place for place, _ in calls.waiting.values()}
+    unanswered.update(requests.abandoned, requests.waiting.values())
     exchanges: list[Exchange] = []
     end = -1
     for place, (message, reading) in enumerate(zip(messages, readings, strict=True)):
@@ -144,5 +173,15 @@ def is_whole(exchange: Exchange) -> bool:
     steps = [step for reading in exchange.readings for step in reading.steps]
     answers_nothing = exchange.unasked or any(s.role == "tool" and not s.call_id for s in steps)
     is_missing = exchange.unanswered and not exchange.pending
-    only_thinks = not any(step.is_portable or step.role != "assistant" for step in steps)
+    only_thinks = not any(s.is_portable or s.is_active or s.role != "assistant" for s in steps)
     return not (answers_nothing or is_missing or only_thinks)
+
+
+def is_question(reading: ParsedMessage) -> bool:
+    """It opens a turn, as a message that carries results does not."""
+    return reading.steps[0].role == "user"
+
+
+def in_prompt_order(exchange: Exchange) -> list[ParsedMessage]:
+    """Results must follow their calls at once, so what was said meanwhile comes after them."""
+    return sorted(exchange.readings, key=lambda each: each.steps[0].role in ("user", "system"))

@@ -1,8 +1,5 @@
 """The window of a thread that goes into a prompt, in the form that the caller's library takes."""
 
-import json
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -10,27 +7,27 @@ from sqlalchemy import Select, any_, bindparam, func, select
 from sqlalchemy.orm import load_only
 
 from app.database.models import Message, Thread
-from app.database.models.base import Json
 from app.database.sessions import ReadSession
 from app.kit.errors import NotFound
 from app.kit.threads import by_size
 from app.memory.messages import conditions, schemas
 from app.memory.messages.content import has_role_and_content, sent_content, sent_role
-from app.memory.messages.exchanges import exchanges_of, is_whole, size_of, without_broken
-from app.memory.messages.formats import FORMATS, FormatName, ParsedMessage
-from app.memory.messages.formats.inner import Step
-from app.memory.messages.formats.openai import content_of
+from app.memory.messages.exchanges import (
+    exchanges_of,
+    in_prompt_order,
+    is_whole,
+    size_of,
+    without_broken,
+)
+from app.memory.messages.formats import ParsedMessage, openai
+from app.memory.messages.formats.writing import write
+from app.memory.messages.window import choose
 from app.memory.threads.service import find_thread
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import dataset_of, find_dataset
-from app.text.tokens import count_tokens
 
-# What a chat API adds around each message.
-_TOKENS_PER_MESSAGE = 4
 # In messages. An exchange is looked for this far before the window that it reaches into.
 _LONGEST_EXCHANGE = 100
-# For an API that wants the user to speak first, where the window starts later.
-_OPENING = Step("user", ["(The conversation goes on.)"])
 
 
 @dataclass(frozen=True)
@@ -129,55 +126,35 @@ def _choose(stored: _Stored, dataset: str, body: schemas.Prepare) -> schemas.Pre
     exchanges = without_broken(exchanges_of(stored.messages), last)
     if body.format:
         exchanges = list(filter(is_whole, exchanges))
-    oldest = stored.messages[-body.message_limit :][:1]
-    needs_user = body.format is not None and FORMATS[body.format].opens_with_user
-
-    # The newest messages have first call on the budget, and the summary gets what is left.
-    budget = body.max_tokens or math.inf
-    window: list[tuple[Message, ParsedMessage]] = []
-    spent = used = 0
-    opens = False
-    for exchange in reversed(exchanges):
-        spent += sum(_tokens(step) for reading in exchange.readings for step in reading.steps)
-        role = exchange.readings[0].role
-        lacks_user = opens if role == "system" else needs_user and role != "user"
-        cost = spent + lacks_user * _tokens(_OPENING)
-        if cost > budget or exchange.first < oldest[0].sequence_number:
-            break
-        window[:0] = zip(exchange.messages, exchange.readings, strict=True)
-        used, opens = cost, lacks_user
-    count, shown = len(window), False
-    if summary:
-        reading = schemas.reading_of(summary)
-        if shown := used + _tokens(reading.steps[0]) <= budget:
-            window.insert(0, (summary, reading))
-            used += _tokens(reading.steps[0])
+    unloaded = stored.count - len(stored.messages)
+    places = {m.sequence_number: place for place, m in enumerate(stored.messages, unloaded)}
+    window = choose(exchanges, [*(places[e.first] for e in exchanges), stored.count], summary, body)
+    pairs = [pair for e in window.exchanges for pair in zip(e.messages, e.readings, strict=True)]
+    readings = [reading for exchange in window.exchanges for reading in in_prompt_order(exchange)]
+    count = len(pairs)
+    if summary and window.has_summary:
+        readings.insert(0, schemas.reading_of(summary))
+        pairs.insert(0, (summary, readings[0]))
 
     threshold = thread.auto_compact_threshold or 0
     warning = (
         f"messageLimit ({body.message_limit}) is below autoCompactThreshold ({threshold}), "
         "so some messages can be in neither the summary nor this window"
     )
-    readings = [reading for _, reading in window]
-    prompt, system = _written(readings, body.format, opens=opens) if body.format else (None, None)
+    prompt, system = write(readings, body.format) if body.format else (None, None)
     return schemas.Prepared(
         thread_id=thread.id,
         dataset=dataset,
-        messages=[each for pair in window for each in _prompt_messages(*pair)],
+        messages=[each for pair in pairs for each in _prompt_messages(*pair)],
         prompt=prompt,
         system=system,
         shown_count=count,
         message_count=stored.count,
-        token_count=used,
-        truncated=count < stored.count or (summary is not None and not shown),
-        compacted=shown,
+        token_count=window.tokens,
+        truncated=count < stored.count or (summary is not None and not window.has_summary),
+        compacted=window.has_summary,
         warning=warning if body.message_limit < threshold else None,
     )
-
-
-def _tokens(step: Step) -> int:
-    calls = json.dumps(step.calls, ensure_ascii=False) if step.calls else ""
-    return _TOKENS_PER_MESSAGE + sum(map(count_tokens, (step.text, calls, *step.unsaid)))
 
 
 def _prompt_messages(message: Message, reading: ParsedMessage) -> list[schemas.PromptMessage]:
@@ -185,11 +162,14 @@ def _prompt_messages(message: Message, reading: ParsedMessage) -> list[schemas.P
     if message.original is None or has_role_and_content(message.original):
         fields = {name: getattr(message, name) for name in ("name", "tool_calls", "tool_call_id")}
         role = sent_role(message.role, message.original)
-        return [schemas.PromptMessage(role=role, content=sent_content(message), **fields)]
+        content = reading.original["content"]
+        content = content if isinstance(content, list) else sent_content(message)
+        return [schemas.PromptMessage(role=role, content=content, **fields)]
     return [
         schemas.PromptMessage(
             role=step.role,
-            content=content_of(step) or ("" if step.role == "tool" else None),
+            content=openai.content_of(step.fitted(openai.takes))
+            or ("" if step.role == "tool" else None),
             name=message.name,
             tool_calls=step.calls or None,
             tool_call_id=step.call_id,
@@ -197,25 +177,3 @@ def _prompt_messages(message: Message, reading: ParsedMessage) -> list[schemas.P
         for step in reading.steps
         if step.is_portable
     ]
-
-
-def _written(
-    readings: Sequence[ParsedMessage], name: FormatName, *, opens: bool
-) -> tuple[list[Json], str | None]:
-    """A message that this library wrote comes back as it was, with its seals and reasoning."""
-    target = FORMATS[name]
-    prompt: list[Json] = target.write(_OPENING) if opens else []
-    system = []
-    for reading in readings:
-        if reading.role == "system" and target.system_apart:
-            system.append(reading.text)
-            continue
-        written = [reading.original]
-        if not reading.is_written_as(name):
-            written = [m for s in reading.steps if s.is_portable for m in target.write(s)]
-        for message in written:
-            if joined := prompt and target.join(prompt[-1], message):
-                prompt[-1] = joined
-            else:
-                prompt.append(message)
-    return prompt, "\n\n".join(system) or None

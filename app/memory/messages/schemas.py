@@ -154,6 +154,16 @@ class Prepare(Input):
     format: FormatName | None = Field(
         None, description="Also give the window as `prompt`, in this library's form."
     )
+    stepped: bool = Field(
+        False,
+        description="Drop the oldest messages several at a time, so that the window keeps its "
+        "start for some turns and the provider's prompt cache stays valid.",
+    )
+    thinking: bool = Field(
+        True,
+        description="Keep Claude's thinking in a turn that is still under way. Pass false if the "
+        "system prompt or the recalled block has changed since the turn began.",
+    )
 
 
 class ThreadName(Input):
@@ -164,6 +174,7 @@ class ThreadName(Input):
 class PrepareByKey(Prepare, ThreadName):
     message_limit: int = Field(20, ge=0, le=100)
     format: FormatName = Field("openai", description="The library whose form `messages` has.")
+    stepped: bool = Field(True, description=Prepare.model_fields["stepped"].description)
 
 
 class Record(ThreadName):

@@ -21,6 +21,12 @@ class GetWindowOptions(TypedDict, total=False):
     message_limit: int
     max_tokens: int | None
     """A budget for the whole window, summary included."""
+    stepped: bool
+    """Drop the oldest messages several at a time, so that the window keeps its start for some turns
+    and the provider's prompt cache stays valid."""
+    thinking: bool
+    """Keep Claude's thinking in a turn that is still under way. Pass false if the system prompt or
+    the recalled block has changed since the turn began."""
 
 
 AddMessageRole: TypeAlias = Literal["user", "assistant", "system", "developer", "tool"]
@@ -67,6 +73,12 @@ class PrepareOptions(TypedDict, total=False):
         | None
     )
     """Also give the window as `prompt`, in this library's form."""
+    stepped: bool
+    """Drop the oldest messages several at a time, so that the window keeps its start for some turns
+    and the provider's prompt cache stays valid."""
+    thinking: bool
+    """Keep Claude's thinking in a turn that is still under way. Pass false if the system prompt or
+    the recalled block has changed since the turn began."""
 
 
 class CompactOptions(TypedDict, total=False):

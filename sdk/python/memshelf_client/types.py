@@ -605,6 +605,8 @@ class Prepare(TypedDict):
         Literal["openai", "responses", "anthropic", "gemini", "vercel", "vercel-ui", "langchain"]
         | None
     ]
+    stepped: NotRequired[bool]
+    thinking: NotRequired[bool]
 
 
 class PrepareByKey(TypedDict):
@@ -615,6 +617,8 @@ class PrepareByKey(TypedDict):
     format: NotRequired[
         Literal["openai", "responses", "anthropic", "gemini", "vercel", "vercel-ui", "langchain"]
     ]
+    stepped: NotRequired[bool]
+    thinking: NotRequired[bool]
 
 
 class PromptMessage(TypedDict):

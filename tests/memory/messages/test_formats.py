@@ -10,7 +10,8 @@ from pydantic import ValidationError
 from app.database.models import Message
 from app.memory.messages.exchanges import exchanges_of, is_whole
 from app.memory.messages.formats import FormatName
-from app.memory.messages.preparing import _written
+from app.memory.messages.formats.replay import without_cache_markers, without_thinking
+from app.memory.messages.formats.writing import write
 from app.memory.messages.schemas import MessageCreate
 from app.memory.messages.storing import rows_of
 from tests.support.service import working
@@ -97,6 +98,69 @@ async def test_reasoning_is_counted_and_not_searched(api):
     assert [m["content"] for m in (await api.export())["threads"][0]["messages"]] == ["Hello"] * 2
 
 
+async def test_a_window_keeps_its_start_for_some_turns(api):
+    chat, starts = {"dataset": api.dataset, "thread": "chat"}, {None: [], 300: []}
+    for turn in range(20):
+        said = [{"role": role, "content": f"{role} {turn} " * 3} for role in ("user", "assistant")]
+        await api.call("POST", "/v1/memory/working/record", chat | {"messages": said})
+        for budget, firsts in starts.items():
+            body = chat | {"maxTokens": budget, "messageLimit": 100 if budget else 20}
+            window = await api.call("POST", "/v1/memory/working/window", body)
+            assert min(2 * turn + 2, 12) <= window["shownCount"] <= body["messageLimit"]
+            assert window["tokenCount"] <= (budget or 999)
+            assert window["messages"][-2:] == said
+            firsts.append(window["messages"][0]["content"].split()[1])
+    assert starts[None] == ["0"] * 10 + ["4"] * 4 + ["8"] * 4 + ["12"] * 2
+    assert 1 < len(set(starts[300])) <= 4
+    assert len((await prepare(api, window["threadId"]))["messages"]) == 20
+
+
+APPROVAL = {"type": "tool-approval-response", "approvalId": "a", "approved": True}
+ASKING = [
+    {"type": "tool-call", "toolCallId": "1", "toolName": "pay", "input": {}},
+    {"type": "tool-approval-request", "approvalId": "a", "toolCallId": "1"},
+]
+MCP = {"name": "pay", "server_label": "bank", "arguments": "{}"}
+SEARCH = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
+FOUND = {"type": "web_search_tool_result", "tool_use_id": "s", "content": []}
+REQUESTS_AND_ANSWERS = {
+    "vercel": [{"role": "assistant", "content": ASKING}, {"role": "tool", "content": [APPROVAL]}],
+    "responses": [
+        {"type": "mcp_approval_request", "id": "a"} | MCP,
+        {"type": "mcp_approval_response", "approval_request_id": "a", "approve": True},
+    ],
+    "anthropic": [
+        {"role": "assistant", "content": [SEARCH]},
+        {"role": "assistant", "content": [FOUND]},
+    ],
+}
+
+
+@pytest.mark.parametrize("name", REQUESTS_AND_ANSWERS)
+async def test_an_approval_or_a_paused_reply_stays_with_its_answer(api, name):
+    ask, (request, answer) = {"role": "user", "content": "Go"}, REQUESTS_AND_ANSWERS[name]
+    for messages, kept in (
+        ([ask, request], [ask, request]),
+        ([ask, request, answer], [ask, request, answer]),
+        ([ask, request, ask], [ask, ask]),
+        ([ask, request, ask, request, answer], [ask, ask, request, answer]),
+        ([ask, answer], [ask]),
+    ):
+        thread = await filled(api, messages)
+        assert (await prepare(api, thread, format=name))["prompt"] == kept
+    thread = await filled(api, [ask, request, answer])
+    assert (await prepare(api, thread, format=name, messageLimit=1))["prompt"] == []
+
+
+async def test_a_provider_s_own_compaction_is_kept(api):
+    ask, item = {"role": "user", "content": "Go"}, {"type": "compaction", "encrypted_content": "x"}
+    thread = await filled(api, [ask, item, ask])
+    assert (await prepare(api, thread, format="responses"))["prompt"] == [ask, item, ask]
+    block = {"type": "compaction", "content": "So far", "signature": "x"}
+    thread = await filled(api, [ask, summary := {"role": "assistant", "content": [block]}, ask])
+    assert (await prepare(api, thread, format="anthropic"))["prompt"] == [summary, ask]
+
+
 async def test_a_part_nested_too_deeply_is_refused(api):
     body = '{"role": "user", "parts": [{"a": %s}]}' % ("[" * 900 + "]" * 900)
     path, headers = working(await api.thread(), "/messages"), {"content-type": "application/json"}
@@ -106,10 +170,11 @@ async def test_a_part_nested_too_deeply_is_refused(api):
 
 WORDS = """user assistant tool model developer system text tool_use tool_result tool-call
     function_call function_call_output reasoning message human ai image file image_url base64
-    output-available input-available step-start content tool-result"""
+    output-available input-available step-start content tool-result thinking document compaction
+    server_tool_use mcp_approval_request steering-message input_audio url"""
 NAMES = """type text id name call_id toolCallId tool_use_id tool_call_id tool_calls input
     source data url state functionCall functionResponse response inlineData content kwargs lc
-    output value"""
+    output value providerOptions signature approvalId mediaType parts"""
 WORD, NAME = st.sampled_from(WORDS.split()), st.sampled_from(NAMES.split())
 VALUE = st.recursive(
     st.none() | st.booleans() | WORD,
@@ -144,6 +209,7 @@ async def test_whatever_is_accepted_can_be_written_in_every_form(messages):
     exchanges = exchanges_of(rows)
     assert [message for each in exchanges for message in each.messages] == rows
     readings = [reading for each in filter(is_whole, exchanges) for reading in each.readings]
+    readings = [without_cache_markers(without_thinking(each)) for each in readings]
     for name in get_args(FormatName):
-        prompt, _ = _written(readings, name, opens=False)
+        prompt, _ = write([each for each in readings if each.steps], name)
         assert all("role" in each or "type" in each for each in prompt)

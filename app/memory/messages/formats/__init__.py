@@ -64,8 +64,10 @@ class ParsedMessage:
             return False
         if name == "responses":
             return isinstance(content, str)
+        [step] = self.steps
         only_text = all(part.keys() == {"type", "text"} for part in objects(content))
-        return name in ("anthropic", "vercel") and only_text and not self.steps[0].unsaid
+        is_plain = only_text and all(map(str.strip, step.texts)) and not step.unsaid
+        return name in ("anthropic", "vercel") and is_plain
 
 
 def read(message: Json) -> ParsedMessage | None:

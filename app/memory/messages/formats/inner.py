@@ -3,12 +3,15 @@
 A reader takes any JSON: a field of the wrong type counts as missing.
 """
 
+import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from app.database.models.base import Json
+from app.memory.messages.formats.files import Attachment
 
 Role = Literal["user", "assistant", "system", "tool"]
 ROLES: dict[str, Role] = {
@@ -20,30 +23,9 @@ ROLES: dict[str, Role] = {
 }
 # Fields whose values are bytes or seals. They would count for far more tokens than they cost.
 _OPAQUE = {"data", "signature", "encrypted_content", "encrypted_index", "file_data", "base64"}
-
-
-@dataclass(frozen=True)
-class Attachment:
-    """An image or a document. One that came inline has a data URL."""
-
-    url: str
-    media_type: str
-
-    @classmethod
-    def of(cls, source: str, media_type: str) -> "Attachment":
-        """From a URL, or from base64."""
-        if source.startswith("data:"):
-            return cls(source, source[5:200].partition(";")[0].partition(",")[0] or media_type)
-        is_url = ":" in source[:20]
-        return cls(source if is_url else f"data:{media_type};base64,{source}", media_type)
-
-    @property
-    def is_image(self) -> bool:
-        return self.media_type.startswith("image/")
-
-    @property
-    def base64(self) -> str | None:
-        return self.url.partition(";base64,")[2] if self.url.startswith("data:") else None
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
+_LONGEST_NAME = 64
+_LONGEST_ID = 40
 
 
 @dataclass
@@ -65,6 +47,16 @@ class Step:
     speaker: str | None = None
     # Reasoning, and whatever else only its own library knows. It is counted, but never searched.
     unsaid: list[str] = field(default_factory=list)
+    # Some of `unsaid` is more than reasoning, such as a search that the provider ran.
+    is_active: bool = False
+    # Attached text. Another library gets it as text, but it is not the speaker's own words.
+    documents: list[str] = field(default_factory=list)
+    # The ids of requests that only its own library knows, as for an approval, and of those that
+    # it answers.
+    asks: list[str] = field(default_factory=list)
+    answers: list[str] = field(default_factory=list)
+    # Gemini's thought signature, which is on the first of the calls.
+    signature: str | None = None
 
     @property
     def text(self) -> str:
@@ -73,7 +65,8 @@ class Step:
     @property
     def is_portable(self) -> bool:
         """It has something that another library's form can hold."""
-        return bool(self.role == "tool" or any(self.texts) or self.attachments or self.calls)
+        said = any(self.texts) or self.attachments or self.documents
+        return bool(self.role == "tool" or said or self.calls)
 
     @property
     def is_blank(self) -> bool:
@@ -85,10 +78,29 @@ class Step:
             kind = string(media_type) or "application/octet-stream"
             self.attachments.append(Attachment.of(source, kind))
         else:
-            self.keep_unsaid(part)
+            self.attach_text("[A file was here, which only another provider can open]", part)
 
-    def keep_unsaid(self, part: object) -> None:
-        self.unsaid.append(" ".join(_words(part)))
+    def attach_text(self, text: str, part: Json) -> None:
+        self.documents.append(text)
+        self.keep_unsaid(part)
+
+    def keep_unsaid(self, part: object, *, is_reasoning: bool = False) -> None:
+        self.unsaid.append(words_of(part))
+        self.is_active |= not is_reasoning
+
+    def add_call(self, made: Json, signature: object = None) -> None:
+        self.calls.append(made)
+        self.signature = self.signature or string(signature) or None
+
+    def fitted(self, takes: Callable[[Attachment, Role], bool]) -> "Step":
+        """With text in place of each file that a library does not take."""
+        texts, files = [*self.texts, *self.documents], []
+        for each in map(Attachment.normalised, self.attachments):
+            if not each.is_text and takes(each, self.role):
+                files.append(each)
+            else:
+                texts.append(each.as_text())
+        return replace(self, texts=texts, attachments=files, documents=[])
 
 
 @dataclass(frozen=True)
@@ -97,11 +109,19 @@ class Format:
     trim: Callable[[Json], Json]
     read: Callable[[Json], list[Step]]
     write: Callable[[Step], list[Json]]
+    # Whether its API takes a file from this party.
+    takes: Callable[[Attachment, Role], bool]
     # Two messages that follow each other as one, where the library needs that.
     join: Callable[[Json, Json], Json | None] = lambda *_: None
+    # Sees to the rules of its API that hold for a prompt as a whole.
+    finish: Callable[[list[Json]], list[Json]] = list
     # The library takes its system prompt beside the messages.
     system_apart: bool = False
     opens_with_user: bool = False
+
+
+def words_of(part: object) -> str:
+    return " ".join(_words(part))
 
 
 def _words(value: object) -> Iterable[str]:
@@ -155,6 +175,24 @@ def call(call_id: object, name: object, arguments: object) -> Json:
 
 def name_of(call: Json) -> str:
     return string(mapping(call.get("function") or call.get("custom") or call).get("name"))
+
+
+def safe_name(call: Json) -> str:
+    """Gemini's tools may have dots in their names, which OpenAI and Anthropic refuse."""
+    return _NOT_IN_A_NAME.sub("_", name_of(call))[:_LONGEST_NAME]
+
+
+def safe_id(call_id: object) -> str:
+    """OpenAI refuses a long one, and Anthropic one with other characters than a name's."""
+    given = str(call_id)
+    if len(given) > _LONGEST_ID:
+        return f"call_{hashlib.sha256(given.encode()).hexdigest()[:32]}"
+    return _NOT_IN_A_NAME.sub("_", given)
+
+
+def arguments_text(call: Json) -> str:
+    given = as_text(mapping(call.get("function")).get("arguments"))
+    return given or as_text(arguments_of(call))
 
 
 def arguments_of(call: Json) -> Json:

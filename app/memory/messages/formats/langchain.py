@@ -1,6 +1,7 @@
 """LangChain's messages, as `model_dump`, `messages_to_dict`, `dumpd` or `toJSON` writes them."""
 
 from app.database.models.base import Json
+from app.memory.messages.formats.anthropic import read_block
 from app.memory.messages.formats.inner import (
     Format,
     Role,
@@ -8,12 +9,13 @@ from app.memory.messages.formats.inner import (
     arguments_of,
     call,
     mapping,
-    name_of,
     objects,
     parts_of,
+    safe_id,
+    safe_name,
     string,
 )
-from app.memory.messages.formats.openai import content_of, read_part
+from app.memory.messages.formats.openai import content_of, takes, with_safe_speakers
 
 _ROLES: dict[str, Role] = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
 _TYPES = {role: kind for kind, role in _ROLES.items()}
@@ -23,6 +25,8 @@ _FIELDS = (
 )
 # A provider's own record of a call, which `tool_calls` repeats.
 _CALL_BLOCKS = ("tool_use", "tool_call", "function_call")
+_FILE_BLOCKS = ("image", "file", "audio", "video")
+_GEMINI_SIGNATURES = "__gemini_function_call_thought_signatures__"
 
 
 def type_of(message: Json) -> str | None:
@@ -45,24 +49,28 @@ def _read(message: Json) -> list[Step]:
         step.call_id, step.tool_name = string(message.get("tool_call_id")) or None, name
     else:
         step.speaker = name
+    signatures = mapping(mapping(message.get("additional_kwargs")).get(_GEMINI_SIGNATURES))
     for each in objects(message.get("tool_calls")):
-        step.calls.append(call(each.get("id"), each.get("name"), each.get("args")))
+        made = call(each.get("id"), each.get("name"), each.get("args"))
+        step.add_call(made, signatures.get(made["id"]))
     for part in parts_of(message["content"]):
-        if part.get("type") in ("image", "file") and (data := part.get("url", part.get("base64"))):
+        data = part.get("url") or part.get("base64") or part.get("data")
+        if part.get("type") in _FILE_BLOCKS and data:
             fallback = "image/*" if part["type"] == "image" else None
             step.attach(data, part.get("mime_type") or fallback, part)
         elif not (step.calls and part.get("type") in _CALL_BLOCKS):
-            read_part(step, part)
+            read_block(step, part)
     return [step]
 
 
 def _write(step: Step) -> list[Json]:
     fields = {
         "name": step.tool_name or step.speaker,
-        "tool_call_id": step.call_id,
+        "tool_call_id": step.call_id and safe_id(step.call_id),
         "status": step.failed and "error",
         "tool_calls": [
-            {"type": "tool_call", "id": c["id"], "name": name_of(c), "args": arguments_of(c)}
+            {"type": "tool_call", "id": safe_id(c["id"]), "name": safe_name(c)}
+            | {"args": arguments_of(c)}
             for c in step.calls
         ],
     }
@@ -78,4 +86,4 @@ def _join(first: Json, second: Json) -> Json | None:
     return first | {"content": content or "", "tool_calls": calls}
 
 
-FORMAT = Format(_trim, _read, _write, _join)
+FORMAT = Format(_trim, _read, _write, takes, _join, with_safe_speakers)

@@ -1,27 +1,36 @@
 """OpenAI's chat messages. A plain role and content is one of these."""
 
+import re
+
 from app.database.models.base import Json
+from app.memory.messages.formats.files import COMMON_TYPES, PDF, Attachment
 from app.memory.messages.formats.inner import (
-    Attachment,
     Format,
+    Role,
     Step,
+    arguments_text,
+    call,
     mapping,
     objects,
     only,
     parts_of,
     role_of,
+    safe_id,
+    safe_name,
     string,
 )
 
 # What OpenAI's chat, or a server like it, puts beside `content` and wants back.
 EXTRAS = ("refusal", "reasoning_content", "reasoning_details")
 _REASONING = ("reasoning", "thinking", "reasoning_text", "summary_text")
+_SEALED_REASONING = ("redacted_thinking", "reasoning-file")
+_NOT_IN_A_SPEAKER = re.compile(r"[\s<|\\/>]+")
 
 
 def read_part(step: Step, part: Json) -> None:
     kind = part.get("type")
-    if kind in _REASONING or part.get("thought") is True:
-        step.keep_unsaid(part)
+    if kind in (*_REASONING, *_SEALED_REASONING) or part.get("thought") is True:
+        step.keep_unsaid(part, is_reasoning=True)
     elif isinstance(text := part.get("text", part.get("refusal")), str):
         step.texts.append(text)
     elif kind in ("image_url", "input_image"):
@@ -29,7 +38,10 @@ def read_part(step: Step, part: Json) -> None:
         step.attach(mapping(image).get("url", image), "image/*", part)
     elif kind in ("file", "input_file"):
         file = mapping(part.get("file", part))
-        step.attach(file.get("file_data") or file.get("file_url"), "application/pdf", part)
+        step.attach(file.get("file_data") or file.get("file_url"), PDF, part)
+    elif kind == "input_audio":
+        audio = mapping(part.get("input_audio"))
+        step.attach(audio.get("data"), f"audio/{string(audio.get('format')) or '*'}", part)
     else:
         step.keep_unsaid(part)
 
@@ -44,7 +56,10 @@ def _trim(message: Json) -> Json:
 
 
 def _read(message: Json) -> list[Step]:
-    step = Step(role_of(message), calls=objects(message.get("tool_calls")))
+    step = Step(role_of(message))
+    for each in objects(message.get("tool_calls")):
+        google = mapping(mapping(each.get("extra_content")).get("google"))
+        step.add_call(each, google.get("thought_signature"))
     name = string(message.get("name")) or None
     if step.role == "tool":
         step.call_id, step.tool_name = string(message.get("tool_call_id")) or None, name
@@ -53,30 +68,44 @@ def _read(message: Json) -> list[Step]:
     for part in parts_of(message.get("content") or message.get("refusal")):
         read_part(step, part)
     if reasoning := message.get("reasoning_content") or message.get("reasoning_details"):
-        step.keep_unsaid(reasoning)
+        step.keep_unsaid(reasoning, is_reasoning=True)
     return [step]
+
+
+def takes(file: Attachment, role: Role) -> bool:
+    is_there = file.is_reachable if file.is_image else bool(file.base64)
+    return role == "user" and file.media_type in COMMON_TYPES and is_there
 
 
 def _part(attachment: Attachment) -> Json:
     if attachment.is_image:
         return {"type": "image_url", "image_url": {"url": attachment.url}}
-    if attachment.base64:
-        return {"type": "file", "file": {"filename": "file", "file_data": attachment.url}}
-    return {"type": "text", "text": attachment.url}
+    return {"type": "file", "file": {"filename": "file.pdf", "file_data": attachment.url}}
 
 
 def content_of(step: Step) -> str | list[Json]:
-    if step.role != "user" or not step.attachments:
+    if not step.attachments:
         return step.text
     return [*parts_of(step.text or None), *map(_part, step.attachments)]
 
 
 def _write(step: Step) -> list[Json]:
     if step.role == "tool":
-        return [{"role": "tool", "tool_call_id": step.call_id, "content": step.text}]
+        return [{"role": "tool", "tool_call_id": safe_id(step.call_id), "content": step.text}]
     message = {"role": step.role, "content": content_of(step) or None}
-    extras = only({"name": step.speaker, "tool_calls": step.calls or None}, "name", "tool_calls")
+    calls = [call(safe_id(c["id"]), safe_name(c), arguments_text(c)) for c in step.calls]
+    extras = only({"name": step.speaker, "tool_calls": calls or None}, "name", "tool_calls")
     return [message | extras] if message["content"] or step.calls else []
+
+
+def with_safe_speakers(prompt: list[Json]) -> list[Json]:
+    """OpenAI refuses a `name` such as "Ana Silva"."""
+    return [
+        message | {"name": _NOT_IN_A_SPEAKER.sub("_", name)[:64]}
+        if (name := string(message.get("name")))
+        else message
+        for message in prompt
+    ]
 
 
 def _join(first: Json, second: Json) -> Json | None:
@@ -90,4 +119,4 @@ def _join(first: Json, second: Json) -> Json | None:
     return None
 
 
-FORMAT = Format(_trim, _read, _write, _join)
+FORMAT = Format(_trim, _read, _write, takes, _join, with_safe_speakers)

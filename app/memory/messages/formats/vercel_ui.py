@@ -16,6 +16,7 @@ from app.memory.messages.formats.inner import (
     string,
 )
 from app.memory.messages.formats.openai import read_part
+from app.memory.messages.formats.vercel import signature_in, signed
 
 _ANSWERED = ("output-available", "output-error", "output-denied")
 
@@ -26,13 +27,16 @@ def _read(message: Json) -> list[Step]:
     step, results = Step(role), list[Step]()
     for part in objects(message.get("parts")):
         kind = string(part.get("type"))
-        if kind == "step-start":
+        if kind in ("step-start", "steering-message"):
             steps += [step, *results]
             step, results = Step(role), []
+            if kind == "steering-message":  # what the user said while the reply was under way
+                steps += _read({"role": "user", "parts": part.get("parts")})
         elif "toolCallId" in part and not part.get("providerExecuted"):
             call_id = string(part["toolCallId"]) or None
             name = string(part.get("toolName")) or kind.removeprefix("tool-")
-            step.calls.append(call(call_id, name, part.get("input")))
+            signature = signature_in(part.get("callProviderMetadata"))
+            step.add_call(call(call_id, name, part.get("input")), signature)
             if (state := part.get("state")) in _ANSWERED:
                 text = as_text(part.get("output", part.get("errorText")))
                 failed = state != "output-available"
@@ -53,11 +57,12 @@ def _write(step: Step) -> list[Json]:
         return [{"role": "tool", "parts": [{"toolCallId": step.call_id} | outcome]}]
     parts += [{"type": "text", "text": step.text}] if step.text else []
     parts += [{"type": "file", "url": a.url, "mediaType": a.media_type} for a in step.attachments]
-    parts += [
+    calls: list[Json] = [
         {"type": f"tool-{name_of(each)}", "toolCallId": each["id"], "state": "input-available"}
         | {"input": arguments_of(each)}
         for each in step.calls
     ]
+    parts += signed(step, calls, "callProviderMetadata")
     return [{"id": str(uuid4()), "role": step.role, "parts": parts}]
 
 
@@ -76,6 +81,7 @@ FORMAT = Format(
     lambda message: only(message, "id", "role", "parts", "metadata"),
     _read,
     _write,
+    lambda file, role: role != "tool" and file.is_reachable,
     _join,
     system_apart=True,
 )
