@@ -190,7 +190,8 @@ async def test_recall_calls_the_model_only_for_synthesis_and_survives_its_failur
 
 async def test_chat_stores_both_turns_and_shows_the_model_its_memory(gemini, model):
     await said(gemini, "The heron came back")
-    model.scripts["text"] = ["A synthesis.", "It came back."]
+    model.scripts["text"] = ["A synthesis.", "It came back.", "A synthesis.", "They are well."]
+    await gemini.write_fact("lives in", "Oslo")
     thread = await gemini.thread()
     path = f"{gemini.dashboard}/chat/threads/{thread}/chat"
     reply = await gemini.service.operator(
@@ -202,7 +203,12 @@ async def test_chat_stores_both_turns_and_shows_the_model_its_memory(gemini, mod
     )
     assert reply["recallSummary"]["hasSynthesis"]
     assert "heron came back" in reply["recall"]["context"]
-    assert "heron came back" in model.requests["text"][1]["systemInstruction"]["parts"][0]["text"]
+    await gemini.service.operator("POST", path, {"content": "And my bees?"}, 201)
+    first, second = model.requests["text"][1], model.requests["text"][-1]
+    assert "heron came back" in first["contents"][-1]["parts"][0]["text"]
+    assert "user lives in oslo" in first["systemInstruction"]["parts"][0]["text"].lower()
+    assert second["systemInstruction"] == first["systemInstruction"]
+    assert second["contents"][0]["parts"] == [{"text": "And the heron?"}]
 
 
 async def test_chat_without_a_model_says_how_to_set_one(service, api):

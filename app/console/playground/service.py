@@ -2,6 +2,8 @@
 
 import logging
 import time
+from collections.abc import Callable
+from dataclasses import replace
 from uuid import UUID
 
 from app.console.playground import schemas
@@ -9,11 +11,12 @@ from app.extractor.prompted import prompts
 from app.kit.errors import BadRequest
 from app.memory.messages.content import text_of
 from app.memory.messages.preparing import prepare
-from app.memory.messages.schemas import MessageCreate, Prepare, Tokens
+from app.memory.messages.schemas import MessageCreate, Prepare, Prepared, Tokens
 from app.memory.messages.service import append
 from app.memory.recall.schemas import Recall, RecallRequest
 from app.memory.recall.service import recall
 from app.memory.threads.service import get_thread
+from app.providers.protocols import Prompt
 from app.runtime import Caller, Runtime
 
 log = logging.getLogger(__name__)
@@ -33,13 +36,14 @@ async def chat(
         )
     question = MessageCreate(role="user", content=body.content)
     [asked] = await append(runtime, caller, thread_id, [question])
-    window = await prepare(runtime, caller, thread_id, Prepare(message_limit=body.message_limit))
+    bounds = Prepare(message_limit=body.message_limit, stepped=True)
+    window = await prepare(runtime, caller, thread_id, bounds)
     request = RecallRequest(
         dataset=dataset.name,
         query=body.content[:2000],
         include=["profile", "episodes", "synthesis", "raw"],
         thread_id=thread_id,
-        thread_window=body.message_limit,
+        thread_window=window.shown_count,
     )
     try:
         recalled = await recall(runtime, caller, request)
@@ -48,23 +52,7 @@ async def chat(
         recalled = Recall(degraded=["recall"])
 
     meter = runtime.meter(caller, dataset, "chat")
-    episodes = (recalled.episodes and recalled.episodes.episodes) or []
-    memory = {
-        "context": recalled.context,
-        "synthesis": recalled.synthesis,
-        "episodes": [episode.summary for episode in episodes],
-        "earlierInThisThread": [
-            meter.masked(text_of(m.content))
-            for m in window.messages
-            if m.role in ("system", "tool")
-        ],
-    }
-    turns = [
-        (m.role, text_of(m.content)) for m in window.messages if m.role in ("user", "assistant")
-    ]
-    prompt = prompts.chat(
-        body.system_prompt, memory, [(role, meter.masked(text)) for role, text in turns if text]
-    )
+    prompt = _prompt(body.system_prompt, window, recalled, meter.masked)
     started = time.perf_counter()
     reply = await meter.complete(prompt, "chat")
     answer = MessageCreate(
@@ -92,3 +80,26 @@ async def chat(
         ),
         recall=recalled if body.verbose else None,
     )
+
+
+def _prompt(
+    instructions: str | None, window: Prepared, recalled: Recall, mask: Callable[[str], str]
+) -> Prompt:
+    """What changes with each question comes last, so that the provider's prompt cache holds."""
+    said: list[tuple[str, str]] = [
+        (message.role, mask(text_of(message.content))) for message in window.messages
+    ]
+    episodes = (recalled.episodes and recalled.episodes.episodes) or []
+    found = {
+        "context": recalled.turn_context,
+        "synthesis": recalled.synthesis,
+        "episodes": [episode.summary for episode in episodes],
+        "toolResults": [text for role, text in said if role == "tool"],
+    }
+    turns = [(role, text) for role, text in said if text and role in ("user", "assistant")]
+    if any(found.values()):
+        question = turns.pop()[1] if turns and turns[-1][0] == "user" else ""
+        turns.append(("user", f"{question}\n\n{prompts.fenced(found)}".lstrip()))
+    earlier = {"earlierInThisThread": [text for role, text in said if role == "system"]}
+    prompt = prompts.chat(instructions, earlier, turns)
+    return replace(prompt, system=f"{prompt.system}\n\n{recalled.stable_context}".rstrip())
