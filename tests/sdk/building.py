@@ -23,6 +23,11 @@ def built_typescript(tmp_path_factory):
     return SDK / "typescript"
 
 
+def node_with_ai(version):
+    """The command for a program in which `ai` is this version of the AI SDK."""
+    return ["node", *(["--import", "./test/use-ai-7.mjs"] if version == 7 else [])]
+
+
 async def run(command, environment=None, **options):
     done = await asyncio.to_thread(
         subprocess.run, command, env=environment, capture_output=True, text=True, **options

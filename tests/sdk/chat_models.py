@@ -1,9 +1,11 @@
 """Stand-ins for four chat APIs, written from their public references.
 
 Each refuses a call that is parted from its results, as the real one does. Offered a tool, it thinks
-and calls it twice. Otherwise, and once it has the results, it replies.
+and calls it twice. Otherwise, and once it has the results, it replies. Claude thinks before
+every reply, and checks old thinking as "Preserved thinking" in Anthropic's docs says.
 """
 
+import hashlib
 import json
 from itertools import count, pairwise
 
@@ -15,6 +17,46 @@ REPLY = "A reply from the model."
 THOUGHT = "Perhaps a wombat."
 ARGUMENTS = {"query": "bees"}
 _DELTAS = (REPLY[:8], REPLY[8:])
+
+
+_MARKERS = ("cache_control", "prompt_cache_breakpoint")
+
+
+def blocks_of(request):
+    """What the model reads, in order, as pairs of a role and a part. Cache markers are left out."""
+    system = request.get("system") or request.get("instructions") or []
+    messages = [request.get("systemInstruction", {"content": system}) | {"role": "system"}]
+    messages += request.get("messages") or request.get("input") or request.get("contents") or []
+    blocks = []
+    for message in messages:
+        parts = message.get("parts") or message.get("content") or []
+        parts = [{"text": parts}] if isinstance(parts, str) else parts
+        rest = [message] if "role" not in message else message.get("tool_calls") or []
+        for part in [*parts, *rest]:
+            unmarked = {name: value for name, value in part.items() if name not in _MARKERS}
+            blocks.append((message.get("role"), part.get("text", unmarked)))
+    return blocks
+
+
+def _signature(tools, before):
+    """Of a thinking block: a digest of all that is before it, and of the last thinking in that."""
+    thinking = [part["signature"] for _, part in before if _is_thinking(part)]
+    rest = [block for block in before if not _is_thinking(block[1])]
+    digest = hashlib.sha256(json.dumps([tools, rest], sort_keys=True).encode()).hexdigest()[:16]
+    return f"{digest}.{thinking[-1][:16] if thinking else ''}"
+
+
+def _is_thinking(part):
+    return isinstance(part, dict) and part.get("type") == "thinking"
+
+
+def _assert_bound(body):
+    """Thinking may be taken from the start, from the end or altogether, but not from the middle."""
+    blocks = blocks_of(body)
+    for place, (_, part) in enumerate(blocks):
+        if _is_thinking(part):
+            expected = _signature(body.get("tools"), blocks[:place])
+            assert part["signature"].startswith(expected), "bound to a different conversation"
 
 
 def _events(events):
@@ -119,19 +161,36 @@ class ChatModels:
             assert each.keys() == {"role", "content"}
             assert each["role"] in ("user", "assistant")
             blocks = each["content"] if isinstance(each["content"], list) else []
-            assert all(block["signature"] for block in blocks if block["type"] == "thinking")
+            assert all(block["text"].strip() for block in blocks if block["type"] == "text")
             calls = [block["id"] for block in blocks if block["type"] == "tool_use"]
             turns.append((calls, [b["tool_use_id"] for b in blocks if b["type"] == "tool_result"]))
         _assert_answered(turns)
-        content, reason = [{"type": "text", "text": REPLY}], "end_turn"
-        if body.get("tools") and not turns[-1][1]:
+        _assert_bound(body)
+        assert json.dumps(body).count('"cache_control"') <= 4
+        signature = _signature(body.get("tools"), blocks_of(body))
+        content = [{"type": "thinking", "thinking": THOUGHT, "signature": signature}]
+        reason = "end_turn"
+        if not body.get("tools") or turns[-1][1]:
+            content.append({"type": "text", "text": REPLY})
+        else:
             asked = {"type": "tool_use", "name": body["tools"][0]["name"], "input": ARGUMENTS}
-            content = [{"type": "thinking", "thinking": THOUGHT, "signature": "c2lnbmVk"}]
             content += [asked | {"id": call_id} for call_id in self._ids("toolu")]
             reason = "tool_use"
         head = {"id": self._ids("msg")[0], "type": "message", "role": "assistant", "model": "m"}
         usage = {"input_tokens": 9, "output_tokens": 9}
-        return JSONResponse(head | {"content": content, "stop_reason": reason, "usage": usage})
+        if not body.get("stream"):
+            return JSONResponse(head | {"content": content, "stop_reason": reason, "usage": usage})
+        events = [{"type": "message_start", "message": head | {"content": [], "usage": usage}}]
+        for index, block in enumerate(content):
+            fields = [name for name in ("thinking", "signature", "text") if name in block]
+            deltas = [{"type": f"{name}_delta", name: block[name]} for name in fields]
+            deltas = deltas or [{"type": "input_json_delta", "partial_json": json.dumps(ARGUMENTS)}]
+            empty = block | (dict.fromkeys(fields, "") or {"input": {}})
+            events.append({"type": "content_block_start", "index": index, "content_block": empty})
+            events += [{"type": "content_block_delta", "index": index, "delta": d} for d in deltas]
+            events.append({"type": "content_block_stop", "index": index})
+        events.append({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage})
+        return _events([*events, {"type": "message_stop"}])
 
     def _gemini(self, body):
         assert body["contents"][0]["role"] == "user"
@@ -143,6 +202,9 @@ class ChatModels:
             for each in body["contents"]
         ]
         _assert_answered(turns)
+        for each in body["contents"]:
+            calls = [part for part in each["parts"] if "functionCall" in part]
+            assert not calls or calls[0]["thoughtSignature"]
         parts = [{"text": REPLY}]
         if body.get("tools") and not turns[-1][1]:
             name = body["tools"][0]["functionDeclarations"][0]["name"]

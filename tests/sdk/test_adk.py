@@ -21,7 +21,7 @@ def talk(chat, monkeypatch):
 
     async def say(service, tool, *texts, mode=StreamingMode.NONE):
         """In a new session. Gives the last reply."""
-        model = Gemini(model="gemini-2.5-flash", base_url=chat.url)
+        model = Gemini(model="gemini-3.8-flash", base_url=chat.url)
         agent = Agent(name="helper", model=model, tools=[tool], after_agent_callback=remember)
         sessions = InMemorySessionService()
         runner = Runner(

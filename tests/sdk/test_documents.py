@@ -122,4 +122,4 @@ async def test_the_adapters_pass_on_options_and_warnings(memory, chat, options):
     assert_filtered(found.memories[0].content.parts[0].text)
     with pytest.warns(MemshelfWarning, match="metadata"):
         await turn(chat, MemshelfSession("chat", "ana", memory, recall_options=options), "refund")
-    assert_filtered(chat.requests[-1]["instructions"])
+    assert_filtered(chat.requests[-1]["input"][0]["content"][-1]["text"])

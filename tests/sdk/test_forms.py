@@ -152,7 +152,7 @@ async def test_a_conversation_goes_on_in_every_library(api, memory, chat, librar
             target
         )
         assert sent.replace("-", "+").replace("_", "/").count(BASE64) == 2, target
-        if target != source:
+        if target != source or source == "anthropic":  # whose thinking holds only in its own turn
             assert THOUGHT not in sent, target
         elif source != "openai":  # whose replies have fields that its requests need not
             assert chat.requests[-1] == direct
@@ -201,7 +201,7 @@ async def test_a_reply_object_of_anthropic_is_a_message(api, memory, chat):
     reply = await client.messages.create(model="m", max_tokens=9, messages=asked)
     await memory.record(api.dataset, "chat", [*asked, reply])
     turn = await memory.context(api.dataset, "chat", format="anthropic")
-    assert turn["messages"][1] == {"role": "assistant", "content": [as_json(reply.content[0])]}
+    assert turn["messages"][1] == {"role": "assistant", "content": [as_json(reply.content[1])]}
 
 
 async def test_a_history_and_a_prompt_past_the_limits_are_taken(api, memory):

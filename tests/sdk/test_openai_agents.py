@@ -34,11 +34,12 @@ async def test_an_agent_keeps_its_history_and_is_given_memory(api, memory, chat,
         session = MemshelfSession("chat", api.dataset, memory)
         assert await turn(chat, session, question, streamed=streamed) == REPLY
     last = chat.requests[-1]
-    assert last["instructions"].startswith("Be kind.")
-    assert "user keeps bees" in last["instructions"]
+    assert last["instructions"] == "Be kind."
     assert len(last["input"]) == 13
     items = await session.get_items()
-    assert items[:-1] == last["input"]
+    asked, block = last["input"][7]["content"]
+    assert (asked["text"], "user keeps bees" in block["text"]) == (question, True)
+    assert items[:7] + items[8:-1] == last["input"][:7] + last["input"][8:]
     assert "keeps bees" not in json.dumps(items)
 
 

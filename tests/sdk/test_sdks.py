@@ -9,7 +9,7 @@ import httpx
 import pytest
 from memshelf_client import ApiError, AsyncMemshelf, AuthError, Memshelf, NetworkError
 
-from tests.sdk.building import SDK, compiled, run
+from tests.sdk.building import SDK, compiled, node_with_ai, run
 
 
 @pytest.mark.parametrize("source", ["python/memshelf_client/client.py", "typescript/src/index.ts"])
@@ -83,11 +83,12 @@ async def test_the_typescript_client(typescript, environment):
     await run(["node", "--test", "test/client.test.mjs"], environment, cwd=typescript)
 
 
-async def test_the_vercel_adapter(typescript, environment, bare_service):
+@pytest.mark.parametrize("version", [6, 7])
+async def test_the_vercel_adapter(typescript, environment, bare_service, version):
     """With no embedder, which would spend seconds on each long result."""
     key = (await bare_service.project()).key
     environment |= {"MEMSHELF_BASE_URL": bare_service.url, "MEMSHELF_API_KEY": key}
-    await run(["node", "--test", "test/ai.test.mjs"], environment, cwd=typescript)
+    await run([*node_with_ai(version), "--test", "test/ai.test.mjs"], environment, cwd=typescript)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +112,7 @@ async def test_an_example_remembers_across_runs(request, api, chat, environment,
     await api.write_fact("has a standing request", "Be brief")
     output = await run([program, path], environment, input="Any tips for my bees?\n")
     assert output == "A reply from the model.\n"
-    system = json.dumps(chat.requests[0]["messages"][0])
-    assert "user keeps bees" in system
-    assert "- Be brief" in system
+    system, asked = map(json.dumps, chat.requests[0]["messages"])
+    assert ("- Be brief" in system, "user keeps bees" in system) == (True, False)
+    assert "user keeps bees" in asked
     assert "Any tips for my bees?" in await api.found("tips")

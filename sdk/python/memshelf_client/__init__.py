@@ -2,6 +2,7 @@
 
 from memshelf_client.client import AsyncMemshelf, Memshelf
 from memshelf_client.errors import ApiError, AuthError, MemshelfError, MemshelfWarning, NetworkError
+from memshelf_client.prompts import with_turn_context
 
 __all__ = [
     "ApiError",
@@ -11,4 +12,5 @@ __all__ = [
     "MemshelfError",
     "MemshelfWarning",
     "NetworkError",
+    "with_turn_context",
 ]

@@ -8,6 +8,7 @@ from google.adk.agents.callback_context import CallbackContext
 from google.adk.events import Event
 from google.adk.memory.base_memory_service import BaseMemoryService, SearchMemoryResponse
 from google.adk.memory.memory_entry import MemoryEntry
+from google.adk.models.llm_request import LlmRequest
 from google.adk.sessions import Session
 from google.genai.types import Content, Part
 
@@ -15,10 +16,13 @@ from memshelf_client.client import AsyncMemshelf
 from memshelf_client.conversations import as_query
 from memshelf_client.options import RecallOptions
 from memshelf_client.outages import TIMEOUT, OnError, or_reported, warn
+from memshelf_client.prompts import last_question, question
 from memshelf_client.transport import as_json
 
 # The key of the thread for events that come without a session.
 _NO_SESSION = "events"
+# In a session's state. ADK stores no key with this prefix, and forgets it after the invocation.
+_RECALLED = "temp:memshelf"
 
 
 async def remember(callback_context: CallbackContext) -> None:
@@ -41,6 +45,37 @@ class MemshelfMemoryService(BaseMemoryService):
         self._memory, self._dataset = memory or AsyncMemshelf(), dataset
         self._recall_options: RecallOptions = {"include": ["profile"], **(recall_options or {})}
         self._timeout, self._on_error = timeout, on_error
+
+    async def recall(self, callback_context: CallbackContext, llm_request: LlmRequest) -> None:
+        """As an agent's `before_model_callback`, adds the user's memory to the prompt.
+
+        The profile goes into the system instruction, and the rest after the user's last message.
+        One recall serves the whole invocation, so that the prompt cache lasts through it.
+        """
+        state, contents = callback_context.state, llm_request.contents
+        if state.get(_RECALLED, [None])[0] != callback_context.invocation_id:
+            parts = await self._recalled(callback_context, shown=len(contents))
+            state[_RECALLED] = [callback_context.invocation_id, len(contents), *parts]
+        _, length, stable_context, turn_context = state[_RECALLED]
+        if stable_context:
+            llm_request.append_instructions([stable_context])
+        asked = last_question(contents)
+        if turn_context and asked is not None:
+            parts_asked = [*(contents[asked].parts or []), Part(text=turn_context)]
+            contents[asked] = Content(role="user", parts=parts_asked)
+        if "claude" in (llm_request.model or ""):  # it refuses thinking that followed another block
+            contents[:length] = filter(None, map(_without_thoughts, contents[:length]))
+
+    async def _recalled(self, context: CallbackContext, shown: int) -> tuple[str, str]:
+        session = context.session
+        # Another agent may have recorded the question already, and may not show it to this one.
+        current = sum(event.invocation_id == context.invocation_id for event in session.events)
+        options: Any = {"thread_window": min(max(shown, current), 100)} | self._recall_options
+        dataset = self._dataset(session.app_name, session.user_id)
+        _, query = question([context.user_content])
+        work = self._memory.context(dataset, session.id, query, window=0, **options)
+        found = await or_reported(work, "recall", self._on_error, self._timeout)
+        return (found["stableContext"], found["turnContext"]) if found else ("", "")
 
     async def add_session_to_memory(self, session: Session) -> None:
         dataset = self._dataset(session.app_name, session.user_id)
@@ -106,6 +141,11 @@ class MemshelfMemoryService(BaseMemoryService):
         if messages:
             work = self._memory.record(dataset, thread, messages, history=history)
             await or_reported(work, "write", self._on_error, self._timeout)
+
+
+def _without_thoughts(content: Content) -> Content | None:
+    parts = [part for part in content.parts or [] if not part.thought]
+    return Content(role=content.role, parts=parts) if parts else None
 
 
 def _message(event: Event) -> dict[str, Any]:

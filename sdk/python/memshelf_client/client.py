@@ -38,8 +38,10 @@ class PreparedAndRecalled(TypedDict):
 
 
 class Context(TypedDict):
-    # The block for the system prompt.
+    # The whole block, and its parts: for the system prompt, and for `with_turn_context`.
     context: str
+    stableContext: str
+    turnContext: str
     # The thread's latest messages, and those that the library takes as a system prompt.
     messages: list[Any]
     system: str | None
@@ -184,6 +186,7 @@ class _Operations:
             format=format,
             message_limit=window,
             max_tokens=window_tokens,
+            thinking=False,  # it followed another block than the one that is recalled now
         )
         fields: dict[str, Any] = {"include": ["profile"], "thread_window": latest["shownCount"]}
         fields.update(options)
@@ -195,6 +198,8 @@ class _Operations:
         )
         return {
             "context": recalled["context"],
+            "stableContext": recalled["stableContext"],
+            "turnContext": recalled["turnContext"],
             "messages": latest["messages"],
             "system": latest["system"],
             "recalled": recalled,

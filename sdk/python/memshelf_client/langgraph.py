@@ -1,14 +1,16 @@
-"""A store for LangGraph. It needs the extra `langgraph`."""
+"""Memory for a graph's prompts, and a store, for LangGraph. It needs the extra `langgraph`."""
 
 import asyncio
 import hashlib
 import json
 import operator
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import Any
 
+from langchain_core.messages import BaseMessage, SystemMessage, convert_to_messages
 from langgraph.store.base import (
     BaseStore,
     GetOp,
@@ -27,7 +29,9 @@ from memshelf_client import types as t
 from memshelf_client.client import Memshelf
 from memshelf_client.conversations import as_query
 from memshelf_client.errors import ApiError, MemshelfError
+from memshelf_client.options import RecallOptions
 from memshelf_client.outages import TIMEOUT, OnError, warn
+from memshelf_client.prompts import Breakpoints, Turn, question
 
 Namespace = tuple[str, ...]
 
@@ -37,6 +41,71 @@ _NOTHING_TO_SEARCH = "(an item that is not searched)"
 # The most notes that one search gives, and the most scopes that it takes.
 _SEARCH_LIMIT = 100
 _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+# So many conversations can be in the middle of a turn without being recalled for again.
+_OPEN_TURNS = 1000
+
+
+class MemshelfMemory:
+    """For the node that calls the model. One serves every user and conversation of a graph."""
+
+    def __init__(
+        self,
+        memory: Memshelf | None = None,
+        *,
+        recall_options: RecallOptions | None = None,
+        breakpoints: Breakpoints = None,
+        timeout: float = TIMEOUT,
+        on_error: OnError = warn,
+    ) -> None:
+        self._memory = (memory or Memshelf()).with_options(timeout=timeout, max_retries=0)
+        self._recall_options: RecallOptions = recall_options or {}
+        self._breakpoints, self._on_error = breakpoints, on_error
+        self._turns: dict[tuple[str, str], Turn] = {}
+        self._lock = threading.Lock()
+
+    def prompt(self, dataset: str, thread: str, messages: Iterable[Any]) -> list[BaseMessage]:
+        """The messages, with the profile in the system prompt and the rest after the question."""
+        given = convert_to_messages(messages)
+        turn = self._turns.get((dataset, thread))
+        if not (turn and turn.goes_on_in(given)):
+            turn = self._recalled(dataset, thread, given)
+        with self._lock:
+            self._turns.pop((dataset, thread), None)
+            self._turns[dataset, thread] = turn
+            if len(self._turns) > _OPEN_TURNS:
+                del self._turns[next(iter(self._turns))]
+        prompt = convert_to_messages(turn.prompt(given, "langchain", self._breakpoints))
+        return _with_profile(prompt, turn.stable_context) if turn.stable_context else prompt
+
+    def record(self, dataset: str, thread: str, messages: Iterable[Any]) -> None:
+        """Stores what is new of the graph's messages."""
+        try:
+            self._memory.record(dataset, thread, convert_to_messages(messages))
+        except MemshelfError as error:
+            self._on_error("write", error)
+
+    def _recalled(self, dataset: str, thread: str, messages: list[BaseMessage]) -> Turn:
+        shown = sum(message.type != "system" for message in messages)
+        options: Any = {"thread_window": min(shown, 100)} | self._recall_options
+        try:
+            found = self._memory.context(
+                dataset, thread, question(messages)[1], window=0, **options
+            )
+        except MemshelfError as error:
+            self._on_error("recall", error)
+            return Turn.of(messages, None)
+        return Turn.of(messages, found)
+
+
+def _with_profile(prompt: list[BaseMessage], profile: str) -> list[BaseMessage]:
+    """Some servers take only one system message."""
+    if not prompt or prompt[0].type != "system":
+        return [SystemMessage(profile), *prompt]
+    own = prompt[0].content
+    both = (
+        f"{own}\n\n{profile}" if isinstance(own, str) else [*own, {"type": "text", "text": profile}]
+    )
+    return [prompt[0].model_copy(update={"content": both}), *prompt[1:]]
 
 
 class MemshelfStore(BaseStore):

@@ -11,6 +11,7 @@ from memshelf_client import types as t
 from memshelf_client.client import AsyncMemshelf
 from memshelf_client.options import RecallOptions
 from memshelf_client.outages import TIMEOUT, OnError, or_reported, warn
+from memshelf_client.prompts import Turn, breakpoints_for, question
 
 
 class MemshelfSession(SessionABC):
@@ -24,6 +25,7 @@ class MemshelfSession(SessionABC):
         *,
         session_settings: SessionSettings | None = None,
         recall_options: RecallOptions | None = None,
+        breakpoints: bool = True,
         timeout: float = TIMEOUT,
         on_error: OnError = warn,
     ) -> None:
@@ -31,6 +33,10 @@ class MemshelfSession(SessionABC):
         self._dataset, self._memory = dataset, memory or AsyncMemshelf()
         self._recall_options: RecallOptions = recall_options or {}
         self._timeout, self._on_error = timeout, on_error
+        self._breakpoints = breakpoints
+        self._turn: Turn | None = None
+        # A run stores its question before the first call of the model, and a streamed run after.
+        self._last_added: Any = None
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         if limit is None and self.session_settings:
@@ -39,6 +45,7 @@ class MemshelfSession(SessionABC):
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
         if items:
+            self._last_added = items[-1]
             work = self._memory.record(self._dataset, self.session_id, items, history=False)
             await or_reported(work, "write", self._on_error, self._timeout)
 
@@ -56,18 +63,25 @@ class MemshelfSession(SessionABC):
             await self._memory.delete_thread(thread_id)
 
     async def recall(self, call: CallModelData[Any]) -> ModelInputData:
-        """As `call_model_input_filter`, adds the user's memory to the agent's instructions."""
-        given = call.model_data
-        items: list[Any] = given.input
-        asked = next((item for item in reversed(items) if item.get("role") == "user"), None)
-        options = {"thread_window": min(len(items) - 1, 100) if items else 0} | self._recall_options
-        settings: Any = options
-        work = self._memory.context(
-            self._dataset, self.session_id, asked and _text(asked["content"]), window=0, **settings
-        )
-        found = await or_reported(work, "recall", self._on_error, self._timeout)
-        instructions = "\n\n".join(filter(None, (given.instructions, found and found["context"])))
-        return ModelInputData(input=given.input, instructions=instructions or None)
+        """As `call_model_input_filter`, adds the user's memory to the prompt.
+
+        The profile goes into the instructions, and the rest after the user's last message.
+        """
+        given, turn = call.model_data, self._turn
+        if not (turn and turn.goes_on_in(given.input)):
+            turn = self._turn = await self._recalled(given.input)
+        model = getattr(call.agent.model, "model", call.agent.model)
+        breakpoints = breakpoints_for(model) if self._breakpoints else None
+        instructions = "\n\n".join(filter(None, (given.instructions, turn.stable_context)))
+        prompt = turn.prompt(given.input, "responses", breakpoints)
+        return ModelInputData(input=prompt, instructions=instructions or None)
+
+    async def _recalled(self, items: list[Any]) -> Turn:
+        place, query = question(items)
+        is_unstored = place == len(items) - 1 and question([self._last_added])[1] != query
+        options: Any = {"thread_window": min(len(items) - is_unstored, 100)} | self._recall_options
+        work = self._memory.context(self._dataset, self.session_id, query, window=0, **options)
+        return Turn.of(items, await or_reported(work, "recall", self._on_error, self._timeout))
 
     async def _thread_id(self) -> str | None:
         window = await self._memory.get_window(self._dataset, self.session_id, message_limit=0)
@@ -97,7 +111,3 @@ def _item(message: t.MessageRead) -> Any:
 
 def _is_result(item: Any) -> bool:
     return bool(item.get("call_id")) and item.get("type", "").endswith("_output")
-
-
-def _text(content: Any) -> str:
-    return content if isinstance(content, str) else "\n".join(p.get("text", "") for p in content)

@@ -3,6 +3,7 @@ import { READING_MS, blobOf } from "./files.js";
 import { type Body, type Fields, type Given, type Query, type Reply, Transport, listing } from "./transport.js";
 
 export * from "./errors.js";
+export { type TurnContextOptions, withTurnContext } from "./prompts.js";
 export type { components } from "./schema.js";
 export type { Body, Fields, Listing, Options, Query, Reply } from "./transport.js";
 export type { OnWarning } from "./warnings.js";
@@ -86,10 +87,12 @@ export class Memshelf extends Transport {
     return this.send("post", "/v1/memory/working/window", [], body);
   }
 
-  /** What a turn needs before the model is called: the block for its system prompt, and the latest messages. */
+  /** What a turn needs before the model is called: the block, whole and in two parts, and the latest messages. */
   async context<Message = any>({ thread, format, window, windowTokens, query, ...options }: ContextOptions) {
     const { dataset } = options;
-    const latest = await this.getWindow({ dataset, thread, format, messageLimit: window, maxTokens: windowTokens });
+    const bounds = { messageLimit: window, maxTokens: windowTokens };
+    // Claude's thinking followed another block than the one that is recalled now.
+    const latest = await this.getWindow({ dataset, thread, format, ...bounds, thinking: false });
     const recalled = await this.recall({
       ...options,
       query: query && asQuery(query),
@@ -97,7 +100,8 @@ export class Memshelf extends Transport {
       threadId: latest.threadId,
       threadWindow: options.threadWindow ?? latest.shownCount,
     });
-    return { context: recalled.context, messages: latest.messages as Message[], system: latest.system, recalled };
+    const { context, stableContext, turnContext } = recalled;
+    return { context, stableContext, turnContext, messages: latest.messages as Message[], system: latest.system, recalled };
   }
 
   /** Stores what is new of a conversation of any length, in any library's form. */

@@ -2,33 +2,43 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { createAnthropic } from "@ai-sdk/anthropic";
+import { createOpenAI } from "@ai-sdk/openai";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import * as ai from "ai";
-import { Memshelf } from "memshelf-client";
+import { Memshelf, withTurnContext } from "memshelf-client";
 import { memoryMiddleware, memoryTool, toMemoryMessages } from "memshelf-client/ai";
 
 const REPLY = "A reply from the model.";
 const memory = new Memshelf();
 const sent = [];
-const bare = createOpenAICompatible({
-  name: "chat",
+const provider = {
   baseURL: process.env.OPENAI_BASE_URL,
+  apiKey: "none",
   fetch(url, request) {
     sent.push(JSON.parse(request.body));
     return fetch(url, request);
   },
-})("m");
+};
+const bare = createOpenAICompatible({ name: "chat", ...provider })("m");
+const claude = createAnthropic(provider)("claude-opus-5-5");
 const look = ai.tool({ inputSchema: ai.jsonSchema({ type: "object" }), execute: async () => "Rain. ".repeat(4000) });
 const withTools = { tools: { look }, stopWhen: ai.stepCountIs(3) };
 const user = (content) => ({ role: "user", content });
 
+/** All that a call added to the conversation. In AI SDK 7, `response` has only its last step. */
+const added = async (result) => (await result.responseMessages) ?? (await result.response).messages;
+
 const ways = {
-  generate: (options) => ai.generateText(options),
+  async generate(options) {
+    const result = await ai.generateText(options);
+    return { text: result.text, added: await added(result) };
+  },
   async stream(options) {
     const result = ai.streamText(options);
     let text = "";
     for await (const delta of result.textStream) text += delta;
-    return { text, response: await result.response };
+    return { text, added: await added(result) };
   },
 };
 
@@ -38,11 +48,11 @@ async function beekeeper() {
   return dataset;
 }
 
-function wrapped(options) {
+function wrapped(options, model = bare) {
   const errors = [];
   const onError = (stage) => errors.push(stage);
   const middleware = memoryMiddleware({ memory, recallTimeoutMs: 60_000, onError, ...options });
-  return { model: ai.wrapLanguageModel({ model: bare, middleware }), settled: middleware.settled, errors };
+  return { model: ai.wrapLanguageModel({ model, middleware }), settled: middleware.settled, errors };
 }
 
 async function stored(dataset) {
@@ -57,18 +67,69 @@ for (const [name, call] of Object.entries(ways)) {
     const messages = [];
     for (const turn of [1, 2]) {
       messages.push(user(question));
-      const { text, response } = await call({ model, system: `Turn ${turn}.`, messages, ...withTools });
+      const { text, added } = await call({ model, system: `Turn ${turn}.`, messages, ...withTools });
       assert.equal(text, REPLY);
-      messages.push(...response.messages);
+      messages.push(...added);
     }
     await settled();
     const [system, ...rest] = sent.at(-1).messages;
-    assert.match(system.content, /^Turn 2\.\n\n.*user keeps bees/s);
-    assert.doesNotMatch(JSON.stringify(rest), /keeps bees/);
+    assert.equal(system.content, "Turn 2.");
+    const told = rest.map((message) => JSON.stringify(message).includes("user keeps bees"));
+    assert.deepEqual(told, [false, false, false, false, false, true, false, false, false]);
     const rows = await stored(dataset);
     const turn = [`user ${question.length}`, "assistant 0", "tool 48001", `assistant ${REPLY.length}`];
     assert.deepEqual(rows.map(({ role, content }) => `${role} ${content.length}`), [...turn, ...turn]);
     assert.deepEqual(errors, []);
+  });
+
+  test(`${name}: Claude's cache and thinking last, though each recall finds something else`, async () => {
+    const dataset = await beekeeper();
+    await memory.addFact(dataset, { subject: "user", predicate: "lives in", object: "Oslo" });
+    let hives = 0;
+    const addHive = () => memory.addFact(dataset, { subject: "user", predicate: "owns", object: `bee hive ${++hives}` });
+    const look = ai.tool({ inputSchema: ai.jsonSchema({ type: "object" }), execute: () => addHive().then(() => "Done") });
+    const options = { ...withTools, tools: { look }, providerOptions: { anthropic: { cacheControl: { type: "ephemeral" } } } };
+    const { model, settled } = wrapped({ dataset, threadId: "chat" }, claude);
+    const messages = [];
+    sent.length = 0;
+    for (const question of ["How are my bees?", "Which hive is best?", "Will my bees swarm?"]) {
+      messages.push(user(question));
+      const { text, added } = await call({ model, system: "Be kind.", messages, ...options });
+      assert.equal(text, REPLY);
+      messages.push(...added);
+      await settled();
+    }
+    const blocks = sent.map(({ system, messages }) => [...system, ...messages.flatMap(({ content }) => content)]);
+    const unmarked = (parts) => parts.map(({ cache_control, ...part }) => part);
+    assert.match(blocks[0][0].text, /^Be kind\.\n\n.*lives in oslo/is);
+    for (const [step, earlier] of blocks.slice(0, -1).entries()) {
+      const marker = earlier.findIndex((part) => part.cache_control);
+      assert.match(earlier[marker + 1].text, /^Facts known/);
+      assert.ok(!earlier[marker + 1].text.includes(earlier[marker].text));
+      const cached = earlier.slice(0, step % 2 ? marker + 1 : undefined);
+      assert.deepEqual(unmarked(blocks[step + 1].slice(0, cached.length)), unmarked(cached));
+    }
+    assert.equal(blocks.at(-1).filter(({ type }) => type === "thinking").length, 1);
+    assert.doesNotMatch(JSON.stringify(await stored(dataset)), /Facts known|lives in/);
+  });
+
+  test(`${name}: a turn that waited for approval goes on in another process`, async () => {
+    const dataset = await beekeeper();
+    const chat = { dataset, thread: "own" };
+    const options = { ...withTools, tools: { look: { ...look, execute: async () => "Rain", needsApproval: true } } };
+    const fresh = () => wrapped({ dataset }, claude).model;
+    const question = user("How are my bees?");
+    const { added } = await call({ model: fresh(), messages: [question], ...options });
+    const requests = added[0].content.filter(({ type }) => type === "tool-approval-request");
+    const content = requests.map(({ approvalId }) => ({ type: "tool-approval-response", approvalId, approved: true }));
+    const messages = [question, ...added, { role: "tool", content }];
+    await memory.addFact(dataset, { subject: "user", predicate: "sells", object: "honey of bees" });
+    assert.equal((await call({ model: fresh(), messages, ...options })).text, REPLY);
+
+    await memory.record({ ...chat, messages });
+    const turn = await memory.context({ ...chat, query: "bees", format: "vercel" });
+    const prompt = withTurnContext(turn.messages, turn.turnContext, { format: "vercel" });
+    assert.equal((await call({ model: claude, messages: prompt, ...options })).text, REPLY);
   });
 
   test(`${name}: an outage is reported and fails nothing`, async () => {
@@ -87,6 +148,29 @@ for (const [name, call] of Object.entries(ways)) {
   });
 }
 
+test("only the OpenAI models that take a breakpoint get one, before the block", async () => {
+  const dataset = await beekeeper();
+  for (const [name, options, marker] of [["gpt-6.1-sol", {}, { mode: "explicit" }], ["gpt-6.1-sol", { breakpoints: false }], ["gpt-5.4", {}]]) {
+    await ai.generateText({ model: wrapped({ dataset, ...options }, createOpenAI(provider).chat(name)).model, prompt: "bees" });
+    assert.deepEqual(sent.at(-1).messages[0].content.map((part) => part.prompt_cache_breakpoint), [marker, undefined]);
+  }
+});
+
+test("withTurnContext writes each library's parts, and keeps a message's own breakpoint before the block", () => {
+  const text = (text, more) => ({ type: "text", text, ...more });
+  const own = { ...user("Q"), providerOptions: { anthropic: { cacheControl: { type: "ephemeral" } } } };
+  const result = user([{ type: "tool_result", tool_use_id: "1" }]);
+  for (const [messages, options, expected] of [
+    [[user("Q")], { format: "responses" }, [user([text("Q", { type: "input_text" }), text("B", { type: "input_text" })])]],
+    [[{ role: "user", parts: [{ text: "Q" }] }], { format: "gemini" }, [{ role: "user", parts: [{ text: "Q" }, { text: "B" }] }]],
+    [[user("Q"), result], { format: "anthropic", breakpoints: "anthropic" }, [user([text("Q", { cache_control: { type: "ephemeral" } }), text("B")]), result]],
+    [[own], { format: "vercel" }, [own, user([text("B")])]],
+  ]) {
+    assert.deepEqual(withTurnContext(messages, "B", options), expected);
+  }
+  assert.deepEqual(withTurnContext([user("Q")], ""), [user("Q")]);
+});
+
 test("recall and write can each be turned off, and our own id names a thread", async () => {
   const dataset = await beekeeper();
   const { threadId } = await memory.createThread({ dataset });
@@ -99,7 +183,7 @@ test("recall and write can each be turned off, and our own id names a thread", a
   }
   await memory.flush(dataset);
   await ai.generateText({ model: wrapped({ dataset, includeEpisodes: true, limit: 1 }).model, prompt: "bees" });
-  assert.match(sent.at(-1).messages[0].content, /Summaries of earlier conversations.*\n- .*swarmed/);
+  assert.match(sent.at(-1).messages.at(-1).content[1].text, /Summaries of earlier conversations.*\n- .*swarmed/);
   assert.throws(() => memoryMiddleware({ memory, dataset, write: true }), /threadId/);
 });
 
@@ -133,7 +217,7 @@ test("model messages and UI messages come back as either, and as OpenAI's", asyn
   const stream = result.toUIMessageStream({ generateMessageId: () => "2" });
   for await (reply of ai.readUIMessageStream({ stream }));
   const ui = [{ id: "1", role: "user", parts: [text, { ...image, url: "data:image/png;base64,AQID" }] }, reply];
-  const model = [question, ...(await result.response).messages];
+  const model = [question, ...(await added(result))];
 
   for (const [format, messages] of [["vercel", model], ["vercel-ui", ui]]) {
     const chat = { dataset: crypto.randomUUID(), thread: "chat" };
@@ -186,7 +270,7 @@ test("the middleware and the tool pass on recall's options, and its warnings", a
     const { model, settled } = wrapped({ ...options, threadId });
     await ai.generateText({ model, prompt: "refund" });
     await settled();
-    blocks.push(sent.at(-1).messages[0].content);
+    blocks.push(sent.at(-1).messages[0].content[1].text);
   }
   for (const block of blocks) assert.deepEqual([/14 days/.test(block), /30 days/.test(block)], [true, false]);
   assert.deepEqual(heard.map((warning) => /"maxToken".*"maxTokens"/.test(warning)), [true, true, true]);

@@ -12,7 +12,9 @@ export function asMessage(content: Content[]): MessageLike {
   const parts = content.flatMap((part): object[] => {
     const kept = { type: part.type, providerOptions: part.providerMetadata };
     if (part.type === "text" || part.type === "reasoning") return [{ ...kept, text: part.text }];
-    if (part.type === "file") return [{ ...kept, data: part.data, mediaType: part.mediaType }];
+    // AI SDK 7 adds the types `reasoning-file` and `custom`.
+    if ("data" in part) return [{ ...kept, data: part.data, mediaType: part.mediaType }];
+    if ("kind" in part) return [{ ...kept, kind: part.kind }];
     if (part.type !== "tool-call" && part.type !== "tool-result") return [];
     const call = { ...kept, toolCallId: part.toolCallId, toolName: part.toolName };
     return part.type === "tool-call"
@@ -53,7 +55,7 @@ export function watched(stream: ReadableStream<Chunk>, ended: (content: Content[
       const part = open.get(key)!;
       if ("delta" in chunk) part.text += chunk.delta;
       if ("providerMetadata" in chunk) part.providerMetadata = chunk.providerMetadata ?? part.providerMetadata;
-    } else if (chunk.type === "tool-call" || chunk.type === "file") content.push(chunk);
+    } else if (["tool-call", "file", "reasoning-file", "custom"].includes(chunk.type)) content.push(chunk as Content);
     else if (chunk.type === "tool-result" && !chunk.preliminary) content.push(chunk);
     else if (chunk.type === "finish") end(chunk.finishReason.unified !== "error");
   }
