@@ -33,6 +33,7 @@ from app.server.gate import Gate
 from app.server.mcp.http import mcp_endpoint
 from app.server.mem0 import endpoints as mem0
 from app.server.mem0.errors import error_response
+from app.server.query_options import CheckOptions, QueryWarnings, document_warnings
 from app.tenancy.accounts import endpoints as accounts
 from app.tenancy.audit import endpoints as audit
 from app.tenancy.projects import endpoints as projects
@@ -84,18 +85,20 @@ def documented_routes(**options: Any) -> FastAPI:
         memory.include_router(module.router)
     for module in _OPERATOR:
         operator.include_router(module.router)
-    app.include_router(memory, dependencies=[Depends(within_reach)])
+    checked = Depends(CheckOptions())
+    app.include_router(memory, dependencies=[Depends(within_reach), checked])
+    # Mem0's clients add options of their own, such as org_id, to any request.
     app.include_router(mem0.router, dependencies=[Depends(within_reach)])
     for module in _SERVICE:
-        app.include_router(module.router)
-    for prefix, project, documented in (
-        ("/dashboard/projects/{projectId}", project_in_path, True),
-        ("/dashboard", project_in_query, False),
+        app.include_router(module.router, dependencies=[checked])
+    for prefix, project, check, documented in (
+        ("/dashboard/projects/{projectId}", project_in_path, checked, True),
+        ("/dashboard", project_in_query, Depends(CheckOptions(("projectId",))), False),
     ):
-        scoped: dict[str, Any] = {"prefix": prefix, "dependencies": [Depends(project)]}
+        scoped: dict[str, Any] = {"prefix": prefix, "dependencies": [Depends(project), check]}
         app.include_router(operator, **scoped, include_in_schema=documented)
         app.include_router(memory, **scoped, include_in_schema=False)
-    _document_security(app)
+    _complete_document(app)
     return app
 
 
@@ -103,6 +106,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     mcp_app, mcp_running = mcp_endpoint(runtime)
     app = documented_routes(lifespan=lambda _: mcp_running)
     app.router.routes.append(Route("/mcp", mcp_app))
+    app.add_middleware(QueryWarnings)
     _add_gate(app, runtime)
     app.add_middleware(
         CORSMiddleware,
@@ -132,8 +136,8 @@ async def _render(request: Request, error: Exception) -> Response:
     return error_response(request.scope, error)
 
 
-def _document_security(app: FastAPI) -> None:
-    """The gate checks tokens before FastAPI sees a request, so FastAPI cannot list them itself."""
+def _complete_document(app: FastAPI) -> None:
+    """Middleware checks tokens and adds warnings, so FastAPI cannot list either itself."""
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:
@@ -144,6 +148,7 @@ def _document_security(app: FastAPI) -> None:
             if scheme := credential_for(path):
                 for operation in operations.values():
                     operation["security"] = [{scheme: []}]
+        document_warnings(document)
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]

@@ -6,12 +6,14 @@ from uuid import uuid4
 
 import pytest
 
-from tests.support.routes import BODY, MARKER, all_routes, seeded
+from tests.support.agents import over_http, refusal
+from tests.support.routes import BODY, MARKER, all_routes, query_for, seeded
 from tests.support.service import bearer
 
 # What a route answers its owner here, where that is not success: nothing has failed, and there
 # is no language model. Other tests see each of them succeed.
 REFUSED = ("Id}/retry", "/chat", "/narratives")
+READING = ("/recall", "/prepare", "/window", "/search")
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +24,7 @@ async def routes(service):
 async def request(api, method, path, ids, prefix=""):
     url = (prefix + path).format(**ids, projectId=api.project_id)
     headers = api.service.admin if url.startswith("/dashboard") else bearer(api.key)
-    params = {"q": MARKER, "projectId": api.project_id} if "browse" not in url else {}
+    params = query_for(method, url, api.project_id) if "browse" not in url else {}
     body = BODY | {"dataset": ids["dataset"]}
     sent = {"content": "A file"} if method == "PUT" else {"json": body}
     return await api.service.http.request(method, url, params=params, headers=headers, **sent)
@@ -55,7 +57,7 @@ async def test_no_route_reads_or_changes_another_project(service, routes, prefix
         if prefix and not path.startswith("/v1"):
             continue
         reply = await request(intruder, method, path, ids, prefix)
-        if re.search(r"{(thread|message|note|fact|episode|job)Id}", path):
+        if re.search(r"{(thread|message|note|fact|episode|job|row)Id}", path):
             assert (reply.status_code, reply.json()["code"]) == (404, "not_found"), (method, path)
         assert reply.status_code < 500, (method, path)
         # The inspector shows the intruder its own query.
@@ -73,6 +75,37 @@ async def test_an_id_that_is_not_a_uuid_is_a_400(service, api, routes):
         headers = bearer(api.key) if path.startswith("/v1") else service.admin
         reply = await service.http.request(method, url, json=BODY, headers=headers)
         assert (reply.status_code, reply.json()["error"]) == (400, "Invalid request params"), path
+
+
+async def test_an_unknown_query_option_stops_a_write_and_is_named_by_a_read(service, routes):
+    api, ids = await seeded(service)
+    before = await api.export()
+    ids |= dict.fromkeys(("projectId", "webhookId", "keyId", "userId"), api.project_id)
+    body = BODY | {"dataset": api.dataset}
+    legacy = [(method, f"/dashboard{path}") for method, path in routes if path.startswith("/v1")]
+    for method, path in [*routes, *legacy]:
+        headers = bearer(api.key) if path.startswith("/v1") else service.admin
+        params = query_for(method, path, api.project_id) | {"dryRunn": "true"}
+        reply = await service.http.request(
+            method, path.format(**ids), params=params, headers=headers, json=body
+        )
+        if reply.status_code == 400:
+            assert method != "GET" or path.endswith("/export"), (path, reply.text)
+            assert '"dryRunn"' in reply.json()["error"], (method, path)
+        elif path != "/metrics":
+            assert method == "GET" or path.endswith(READING), (method, path)
+            assert '"dryRunn" was ignored' in " ".join(reply.json()["warnings"]), (method, path)
+    after = await api.export()
+    # The searches among them count as recalls of the note.
+    assert len(after.pop("notes")) == len(before.pop("notes"))
+    assert after == before
+
+    assert "warnings" not in await api.get("/v1/threads", dataset=api.dataset)
+    [warning] = (await api.get("/v1/threads", userId="ana"))["warnings"]
+    assert "This route takes dataset, " in warning
+    await api.call("GET", "/mem0/v1/ping/", params={"org_id": "any"})
+    async with over_http(api, "&userId=ana") as client:
+        assert '"userId"' in await refusal(client, "ingest_memory", content="I keep bees")
 
 
 async def test_the_dashboard_needs_a_project_that_exists(service):

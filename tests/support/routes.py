@@ -22,6 +22,14 @@ BODY = {
 }
 
 
+def query_for(method, path, project_id):
+    """A write takes only the options that it needs. A read also searches for the marker."""
+    project = {"projectId": project_id}
+    if method == "GET" and not path.endswith("/export"):
+        return project | {"q": MARKER}
+    return project if path.startswith("/dashboard/v1") else {}
+
+
 async def all_routes(service):
     paths = (await service.http.get("/openapi.json")).json()["paths"]
     return [
@@ -40,6 +48,7 @@ async def seeded(service):
         "dataset": api.dataset,
         "threadId": message["threadId"],
         "messageId": message["messageId"],
+        "rowId": message["messageId"],
         "noteId": (await api.note(f"{MARKER} is an island"))["noteId"],
         "factId": (await api.facts())[0]["factId"],
         "episodeId": (await api.episodes())[0]["episodeId"],

@@ -9,7 +9,7 @@ import pytest
 
 from app.tenancy.accounts.cookies import COOKIE
 from tests.support.agents import over_http, refusal, use
-from tests.support.routes import BODY, MARKER, PUBLIC, all_routes, seeded
+from tests.support.routes import BODY, MARKER, PUBLIC, all_routes, query_for, seeded
 from tests.support.service import bearer
 
 PROJECT = "/dashboard/projects/{projectId}"
@@ -124,7 +124,6 @@ async def test_every_route_and_tool_refuses_each_wrong_credential(world):
     ] + [("POST", "/mcp")]
     assert len(routes) > 150
     body = BODY | {"dataset": owner.dataset, "projectId": owner.project_id, "name": "x"}
-    params = {"projectId": owner.project_id, "q": MARKER}
     for name, (headers, expected) in (await wrong_credentials(owner)).items():
         for method, path in routes:
             statuses = expected(f"{method} {path}")
@@ -133,6 +132,7 @@ async def test_every_route_and_tool_refuses_each_wrong_credential(world):
                 continue
             # A dead credential is refused before the body is looked at.
             sent = {"content": "{"} if statuses == {401} else {"json": body}
+            params = query_for(method, path, owner.project_id)
             reply = await service.http.request(
                 method, path.format(**ids), headers=headers, params=params, **sent
             )
