@@ -91,6 +91,8 @@ async def _import_records(
         raise BadRequest("Nothing was imported. Mend the file, or add --skip-bad.") from None
     except UnreadableFile as error:
         raise BadRequest(f"{error}{_flag_for(error.option)}") from None
+    if not options.dry_run:
+        await _audit(runtime, caller, "import_dataset", dataset, report.audit_details())
     _list_bad(report)
     print(
         report.model_dump_json(by_alias=True, indent=2) if as_json else _summary(report),
@@ -105,6 +107,20 @@ async def _import_records(
         raise BadRequest("The file has bad records. Mend it, or import with --skip-bad.")
     if wait and not options.dry_run and any(dict(report.found).values()):
         await finish_jobs(runtime, caller, list(report.datasets) or [dataset])
+
+
+async def _audit(
+    runtime: Runtime, caller: Caller, action: str, dataset: str, counts: dict[str, int]
+) -> None:
+    async with runtime.db.write() as session:
+        await record(
+            session,
+            local_actor(),
+            action,
+            project_id=caller.project_id,
+            dataset=dataset,
+            details=counts,
+        )
 
 
 def _flag_for(option: str | None) -> str:
@@ -152,6 +168,8 @@ async def recall(
         print(reply.model_dump_json(by_alias=True, indent=2))
     elif reply.context:
         print(reply.context)
+    elif request.max_tokens:
+        terminal.print(f"Nothing that bears on that fits in {request.max_tokens} tokens.")
     else:
         terminal.print("Nothing that is remembered bears on that.")
 
@@ -161,10 +179,7 @@ async def export(
 ) -> None:
     async with opened(settings, project) as (runtime, caller):
         await existing(runtime, caller, dataset)
-        async with runtime.db.write() as session:
-            await record(
-                session, local_actor(), "export", project_id=caller.project_id, dataset=dataset
-            )
+        await _audit(runtime, caller, "export", dataset, {})
         with written_whole(output) if output else nullcontext(sys.stdout.buffer) as file:
             async for chunk in export_dataset(runtime.db, caller, dataset):
                 file.write(chunk)

@@ -35,6 +35,11 @@ def audited(endpoint: _Endpoint) -> _Endpoint:
     return endpoint
 
 
+def leave_unaudited(request: Request) -> None:
+    """For a dry run: it gets an entry in the audit log only if it is refused."""
+    request.state.changed_nothing = True
+
+
 def writes(request: Request) -> bool:
     return request.method != "GET" and request.scope.get("endpoint") not in _READERS
 

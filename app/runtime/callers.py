@@ -61,7 +61,7 @@ class SignedInOperator:
 class Actor:
     """Whom the audit log names."""
 
-    type: Literal["operator", "key", "command", "anonymous"]
+    type: Literal["operator", "key", "command", "anonymous", "system"]
     id: UUID | None = None
     name: str | None = None
     address: str | None = None

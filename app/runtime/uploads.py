@@ -1,12 +1,13 @@
 """Takes a request's body to disk, for the routes whose body is a file."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from fastapi import Request
+from starlette.requests import ClientDisconnect
 
 from app.kit.errors import MemshelfError, Unavailable
 
@@ -33,3 +34,21 @@ async def uploaded(
         except OSError as error:
             raise Unavailable(f"The server could not keep the upload: {error.strerror}") from error
         yield Path(file.name)
+
+
+@contextmanager
+def watched(request: Request) -> Iterator[Callable[[], None]]:
+    """Gives a function that raises if the client has left. The body must have been read.
+
+    `Request.is_disconnected` misses it after a large body, as the socket is not being read then.
+    """
+    left = asyncio.ensure_future(request.receive())
+
+    def must_be_connected() -> None:
+        if left.done():
+            raise ClientDisconnect
+
+    try:
+        yield must_be_connected
+    finally:
+        left.cancel()

@@ -60,6 +60,8 @@ async def audit_request(runtime: Runtime, request: Request, status: int) -> None
     notable = is_audited(request) or (actor.type == "operator" and writes(request))
     if actor.id is None or not (status == 403 or (notable and status < 400)):
         return
+    if status < 400 and state.get("changed_nothing"):
+        return
     details: Json = {}
     for name, value in request.path_params.items():
         with suppress(ValueError):

@@ -32,7 +32,8 @@ async def test_calls_are_not_summed_with_the_operations_around_them(gemini, mode
     assert [row["name"] for row in report["byApiKey"]] == ["test"]
     assert report["totals"]["p95LatencyMs"] <= max(row["latencyMs"] for row in calls)
     assert sum(row["calls"] for row in report["breakdown"] if row["kind"] == "span") == len(spans)
-    assert (await usage(gemini, kind="span"))["totals"]["calls"] == len(spans)
+    only = (await usage(gemini, kind="span"))["totals"]
+    assert (only["calls"], only["operations"]) == (0, len(spans))
 
 
 async def test_a_paid_call_that_counts_no_tokens_has_an_unknown_cost(gemini, model):

@@ -1,8 +1,14 @@
 """What an entry of the audit log says of keys, projects and datasets."""
 
+from uuid import UUID
+
 from app.cli.admin import create_key
+from app.memory.erasure.retention import apply_retention
+from app.memory.notes.lifecycle import sweep_notes
 from app.tenancy.accounts.schemas import ApiKeyCreate
+from tests.support.agents import over_http, refusal
 from tests.support.service import working
+from tests.transfer.uploading import upload
 
 
 async def audit(api, **params):
@@ -61,6 +67,51 @@ async def test_a_refusal_keeps_no_name_of_a_dataset_that_is_not_there(api):
     [entry] = (await audit(api, dataset="ferdinanda"))["entries"]
     assert (entry["dataset"], entry["hasDataset"]) == (None, True)
     assert await api.service.tables_containing("ferdinanda") == []
+
+
+async def test_a_refusal_over_mcp_names_the_tool_and_its_dataset(api):
+    await api.thread()
+    reader, bound = await api.with_key(readOnly=True), await api.with_key(dataset="other")
+    for key, own, tool, arguments in (
+        (reader, api.dataset, "ingest_memory", {"content": "I keep bees"}),
+        (bound, api.dataset, "recall", {}),
+        (bound, "other", "list_documents", {"dataset": api.dataset}),
+    ):
+        key.dataset = own
+        async with over_http(key) as client:
+            await refusal(client, tool, **arguments)
+        entry = (await audit(api, dataset=api.dataset))["entries"][0]
+        assert (entry["action"], entry["status"], entry["actorId"]) == (tool, 403, key.key_id)
+
+
+async def test_what_was_imported_and_erased_is_counted_and_a_dry_run_is_left_out(api):
+    async def old_note(content):
+        note = await api.note(content)
+        long_ago = "updated_at = '2020-01-01', last_seen_at = '2020-01-01'"
+        await api.service.sql(f"UPDATE notes SET {long_ago} WHERE id = :id", id=note["noteId"])
+
+    runtime, chat = api.service.runtime, "role,content,date\nuser,I keep bees,2020-01-01"
+    await old_note("Pruned by hand")
+    for dry_run in (True, False):
+        await upload(api, chat, filename="chat.csv", dry_run=dry_run)
+        prune = {"dryRun": dry_run, "olderThanDays": 30}
+        await api.call("POST", api.path("notes", "/prune"), prune)
+    await api.flush()
+    [thread] = (await api.get("/v1/threads"))["threads"]
+    preview = f"{api.dashboard}/browse/threads/{thread['threadId']}/erasure-preview"
+    assert (await api.service.operator("POST", preview))["current"] == ["user keeps bees"]
+    await old_note("Pruned by the setting")
+    await api.configure(notes={"pruneAfterDays": 30}, retention={"maxAgeDays": 30})
+    for _ in range(2):
+        await sweep_notes(runtime)
+        await apply_retention(runtime, UUID(api.project_id))
+    entries = reversed((await audit(api, dataset=api.dataset))["entries"])
+    assert [(e["actorType"], e["action"], e["details"]) for e in entries] == [
+        ("key", "import_dataset", {"threads": 1, "messages": 1}),
+        ("key", "prune_notes", {"notes": 1, "facts": 0}),
+        ("system", "prune_notes", {"notes": 1, "facts": 0}),
+        ("system", "apply_retention", {"messages": 1, "facts": 1}),
+    ]
 
 
 async def test_the_command_records_a_key_s_limits_too(api):

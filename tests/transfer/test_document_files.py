@@ -47,8 +47,10 @@ async def test_a_folder_is_kept_in_step_and_removes_only_its_own(plain, tmp_path
     assert await imported(plain, folder / "hr" / "..", sync=True) == changes
     assert await names(plain) == ["hr/Handbook.MD", "other.txt", "taken.txt"]
     assert "14 days" in (await passages(plain, "hr/Handbook.MD"))[0]["content"]
-    audited = "SELECT 1 FROM audit_log WHERE action = 'erase_document' AND project_id = :id"
-    assert len(await plain.service.sql(audited, id=plain.project_id)) == 1
+    audited = "SELECT action FROM audit_log WHERE project_id = :id ORDER BY created_at"
+    actions = [action for (action,) in await plain.service.sql(audited, id=plain.project_id)]
+    assert actions[-2:] == ["put_document", "erase_document"]
+    assert actions.count("erase_document") == 1
 
 
 async def test_what_cannot_be_read_erases_nothing(plain, tmp_path):

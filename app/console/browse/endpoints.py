@@ -1,12 +1,27 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Path, Query, Request
 
-from app.console.browse import overview, schemas, service
+from app.console.browse import overview, previews, schemas, service
+from app.database.models import Note
 from app.jobs.service import backlog_by_kind
+from app.kit.errors import NotFound
+from app.kit.schemas import Id
 from app.memory.episodes.schemas import EpisodeList
-from app.runtime.dependencies import CallerDep, DatasetPath, ReadSessionDep, ThreadId
-from app.tenancy.datasets.service import find_dataset
+from app.memory.erasure.service import erase_message, erase_thread
+from app.memory.notes.lifecycle import erase_notes
+from app.memory.notes.service import find_note
+from app.memory.threads.service import get_thread
+from app.runtime.access import leave_unaudited
+from app.runtime.dependencies import (
+    CallerDep,
+    DatasetPath,
+    ReadSessionDep,
+    RuntimeDep,
+    ThreadId,
+    WriteSessionDep,
+)
+from app.tenancy.datasets.service import Lock, find_dataset
 
 router = APIRouter(prefix="/browse", tags=["Browse"])
 
@@ -74,6 +89,58 @@ async def browse_graph(
     if dataset := await find_dataset(session, caller, dataset_name):
         return await overview.graph(session, dataset.id, query)
     return schemas.Graph(nodes=[], links=[], total=0)
+
+
+@router.get("/datasets/{dataset}/places/{rowId}")
+async def browse_place(
+    dataset_name: DatasetPath,
+    row_id: Annotated[Id, Path(alias="rowId")],
+    caller: CallerDep,
+    session: ReadSessionDep,
+) -> schemas.Place:
+    """Where a message, an episode or a document's passage is, by the id that a recall gave."""
+    if dataset := await find_dataset(session, caller, dataset_name):
+        return await service.place_of(session, dataset.id, row_id)
+    raise NotFound("Dataset")
+
+
+@router.post("/threads/{threadId}/erasure-preview")
+async def preview_thread_erasure(
+    thread_id: ThreadId,
+    query: Annotated[schemas.ErasedMessage, Query()],
+    request: Request,
+    caller: CallerDep,
+    session: WriteSessionDep,
+    runtime: RuntimeDep,
+) -> schemas.ErasurePreview:
+    """The facts that would go with the thread, or with one message of it. It changes nothing."""
+    leave_unaudited(request)
+    _, dataset = await get_thread(session, caller, thread_id, Lock.EXCLUSIVE)
+    async with previews.rolled_back(session, dataset.id) as preview:
+        if query.message_id:
+            await erase_message(session, runtime, caller, thread_id, query.message_id)
+        else:
+            await erase_thread(session, runtime, caller, thread_id)
+    return preview
+
+
+@router.post("/datasets/{dataset}/notes/{noteId}/erasure-preview")
+async def preview_note_erasure(
+    dataset_name: DatasetPath,
+    note_id: Annotated[Id, Path(alias="noteId")],
+    request: Request,
+    caller: CallerDep,
+    session: WriteSessionDep,
+    runtime: RuntimeDep,
+) -> schemas.ErasurePreview:
+    """The facts that would go with the note. It changes nothing."""
+    leave_unaudited(request)
+    dataset = await find_dataset(session, caller, dataset_name, Lock.EXCLUSIVE)
+    if not (dataset and await find_note(session, dataset, note_id)):
+        raise NotFound("Note")
+    async with previews.rolled_back(session, dataset.id) as preview:
+        await erase_notes(session, runtime, dataset, Note.id == note_id)
+    return preview
 
 
 @router.get("/backlog")

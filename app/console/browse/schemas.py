@@ -4,7 +4,7 @@ from pydantic import Field
 
 from app.database.models.base import Json
 from app.jobs.schemas import Backlog, KindBacklog
-from app.kit.schemas import Count, DatasetName, Output, Params, Text, Timestamp
+from app.kit.schemas import Count, DatasetName, Id, Output, Params, Text, Timestamp
 from app.memory.facts.schemas import FactRead
 from app.memory.messages.schemas import MessageRead
 
@@ -107,6 +107,29 @@ class Graph(Output):
     nodes: list[Node]
     links: list[FactRead] = Field(description="Current facts whose object is an entity.")
     total: int = Field(description="How many links there are, shown or not.")
+
+
+class Place(Output):
+    """Where a message, an episode or a document's passage is."""
+
+    thread_id: UUID | None = None
+    sequence_number: int | None = Field(None, description="Of an episode, its first message's.")
+    document: str | None = None
+
+
+class ErasedMessage(Params):
+    message_id: Id | None = Field(None, description="Without it, the whole thread.")
+
+
+class ErasurePreview(Output):
+    """Each list has the first 200 facts."""
+
+    current: list[str] = Field([], description="The facts that hold now, and would go.")
+    current_count: int = 0
+    others: list[str] = Field([], description="The past and future facts that would go.")
+    other_count: int = 0
+    restored: list[str] = Field([], description="The facts that would hold now, and do not yet.")
+    restored_count: int = 0
 
 
 class ProjectBacklog(Output):

@@ -6,9 +6,10 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import QueryableAttribute
 
 from app.console.browse import schemas
-from app.database.models import Dataset, Document, Episode, Fact, Message, Thread
+from app.database.models import Dataset, Document, DocumentPassage, Episode, Fact, Message, Thread
 from app.database.sessions import ReadSession
 from app.database.statements import is_in, total_of
+from app.kit.errors import NotFound
 from app.memory.episodes.schemas import EpisodeRead
 from app.memory.episodes.service import as_read
 from app.memory.messages.conditions import of_thread
@@ -125,6 +126,18 @@ async def thread_messages(
     return schemas.ThreadMessages(
         thread=_thread_row(caller, thread, dataset.name, len(messages), opening), messages=messages
     )
+
+
+async def place_of(session: ReadSession, dataset_id: UUID, row_id: UUID) -> schemas.Place:
+    for table, number in ((Message, Message.sequence_number), (Episode, Episode.start_sequence)):
+        in_thread = select(table.thread_id, number).filter_by(dataset_id=dataset_id, id=row_id)
+        if found := (await session.execute(in_thread)).first():
+            return schemas.Place(thread_id=found[0], sequence_number=found[1])
+    passage = (DocumentPassage.dataset_id == dataset_id) & (DocumentPassage.id == row_id)
+    holding = select(Document.name).join_from(Document, DocumentPassage).where(passage)
+    if name := await session.scalar(holding):
+        return schemas.Place(document=name)
+    raise NotFound("Message, episode or passage")
 
 
 async def thread_episodes(

@@ -18,7 +18,7 @@ from app.runtime.dependencies import (
     RuntimeDep,
     WriteSessionDep,
 )
-from app.runtime.uploads import FILE_BODY, uploaded
+from app.runtime.uploads import FILE_BODY, uploaded, watched
 
 
 class _RestOfPath(PathConvertor):
@@ -72,8 +72,12 @@ async def put_document(
     )
     async with uploaded(request, MAX_DOCUMENT_BYTES, too_large) as path, _in_memory.holding():
         body = await asyncio.to_thread(path.read_bytes)
-        upload = service.Upload(name, body, content_type, options.metadata)
-        saved = await service.put_document(runtime, caller, dataset_name, upload)
+        with watched(request) as must_be_connected:
+            # The dashboard cancels an upload by closing its connection. A program that times out
+            # still wants the file stored.
+            check = must_be_connected if caller.channel == "dashboard" else None
+            upload = service.Upload(name, body, content_type, options.metadata, before_commit=check)
+            saved = await service.put_document(runtime, caller, dataset_name, upload)
     response.status_code = 201 if saved.created else 200
     audit["documentId"] = saved.document.document_id
     return saved

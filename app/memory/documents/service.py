@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, delete, func, select
@@ -40,6 +41,8 @@ class Upload:
     metadata: Json | None = None
     # As in `Document`.
     folder: str | None = None
+    # Runs just before the new version is committed. If it raises, nothing is stored.
+    before_commit: Callable[[], None] | None = None
 
 
 async def put_document(
@@ -70,6 +73,8 @@ async def put_document(
         session.add(document)
         await session.flush()
         changes = await replace_passages(session, runtime, dataset, document, rows)
+        if upload.before_commit:
+            upload.before_commit()
     return _saved(document, changes, created=earlier is None)
 
 

@@ -14,10 +14,11 @@ router = APIRouter()
 @router.delete("/memory/recall/datasets/{dataset}", tags=["Datasets"])
 @audited
 async def erase_dataset(
-    dataset_name: DatasetPath, caller: CallerDep, session: WriteSessionDep
+    dataset_name: DatasetPath, caller: CallerDep, session: WriteSessionDep, audit: AuditDetails
 ) -> schemas.DatasetErased:
     """Destroys everything in the dataset. It cannot be undone."""
     deleted = await service.erase_dataset(session, caller, dataset_name)
+    audit.update(deleted.model_dump())
     return schemas.DatasetErased(dataset=dataset_name, deleted=deleted)
 
 

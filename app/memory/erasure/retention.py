@@ -3,16 +3,17 @@
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, delete, exists, select
+from sqlalchemy import ColumnElement, delete, exists, func, select
 from sqlalchemy.orm import aliased
 
-from app.database.models import Claim, Dataset, Message, Note, Project, Thread
+from app.database.models import Claim, Dataset, Fact, Message, Note, Project, Thread
 from app.database.sessions import WriteSession
 from app.kit import clock
 from app.memory.erasure.service import erase_messages
 from app.memory.facts.erasing import erase_claims
 from app.memory.notes.lifecycle import erase_notes
 from app.runtime import Runtime
+from app.tenancy.audit.service import SYSTEM, record
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 from app.tenancy.projects.settings import effective_settings
 
@@ -68,9 +69,28 @@ async def _expire_project(runtime: Runtime, project_id: UUID, cutoff: datetime) 
 async def _expire_dataset(
     session: WriteSession, runtime: Runtime, dataset: DatasetRef, cutoff: datetime
 ) -> None:
+    before = await _sizes(session, dataset)
     await erase_messages(session, runtime, dataset, _old_messages(cutoff))
     await erase_notes(session, runtime, dataset, _expirable(cutoff))
     await erase_claims(session, runtime, dataset, _old_claims(cutoff))
     has_messages = exists().where(Message.dataset_id == dataset.id, Message.thread_id == Thread.id)
     idle = [Thread.dataset_id == dataset.id, Thread.last_activity_at < cutoff, ~has_messages]
     await session.execute(delete(Thread).where(*idle))
+    left = await _sizes(session, dataset)
+    if erased := {name: size - left[name] for name, size in before.items() if size > left[name]}:
+        await record(
+            session,
+            SYSTEM,
+            "apply_retention",
+            project_id=dataset.project_id,
+            dataset=dataset.name,
+            details=erased,
+        )
+
+
+async def _sizes(session: WriteSession, dataset: DatasetRef) -> dict[str, int]:
+    sizes = {}
+    for table in (Thread, Message, Note, Fact):
+        rows = select(func.count()).where(table.dataset_id == dataset.id)
+        sizes[table.__tablename__] = await session.scalar(rows) or 0
+    return sizes

@@ -2,7 +2,7 @@
 
 import math
 
-from sqlalchemy import func, literal, select
+from sqlalchemy import ColumnElement, func, literal, select
 from sqlalchemy.dialects.postgresql import JSONB
 
 from app.database.models import Message, Thread
@@ -11,6 +11,13 @@ from app.database.where import matching
 from app.kit.schemas import INT32_MAX
 from app.memory.episodes.windows import total_tokens
 from app.memory.messages import conditions, schemas
+from app.text.terms import term_hashes
+
+
+def _has_word(word: str) -> ColumnElement[bool]:
+    """As it is typed, even within a longer word, or whole in any of its forms."""
+    typed, terms = Message.content.icontains(word, autoescape=True), term_hashes(word)
+    return typed | Message.terms.contains(terms) if terms else typed
 
 
 async def list_messages(
@@ -19,6 +26,10 @@ async def list_messages(
     listed = conditions.of_thread(thread)
     if query.where:
         listed &= matching(query.where, Message.meta, literal(thread.meta or {}, JSONB))
+    for word in dict.fromkeys((query.q or "").split()):
+        listed &= _has_word(word)
+    if query.since:
+        listed &= Message.created_at >= query.since
     total = await session.scalar(select(func.count()).select_from(Message).where(listed))
     statement = select(Message).where(listed)
     if query.after:

@@ -22,6 +22,7 @@ from app.kit.schemas import (
     INT32_MAX,
     Count,
     DatasetName,
+    DateOrInstant,
     Input,
     JsonObject,
     Metadata,
@@ -144,6 +145,12 @@ class MessageFilter(Params):
     after: Count | None = Field(None, description="Only higher sequence numbers.")
     order: Literal["asc", "desc"] = "asc"
     where: WhereParam = None
+    q: Text | None = Field(
+        None,
+        max_length=200,
+        description="Only messages with each of these words, or parts of words.",
+    )
+    since: DateOrInstant | None = Field(None, alias="from", description="Only those said since.")
 
 
 class Prepare(Input):

@@ -1,7 +1,7 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from sqlalchemy import select
 
 from app.database.models import Note
@@ -16,7 +16,7 @@ from app.memory.notes import jobs, lifecycle, queries, schemas, search, service
 from app.memory.notes.contradictions import contradicted_by
 from app.memory.notes.schemas import NoteRead, NoteReply
 from app.runtime import Caller
-from app.runtime.access import audited, only_reads
+from app.runtime.access import AuditDetails, audited, leave_unaudited, only_reads
 from app.runtime.dependencies import (
     CallerDep,
     DatasetPath,
@@ -179,6 +179,8 @@ async def prune_notes(
     caller: CallerDep,
     session: WriteSessionDep,
     runtime: RuntimeDep,
+    request: Request,
+    audit: AuditDetails,
 ) -> schemas.Pruned:
     """Drops notes that have gone unused, unless they are pinned or `long_term`, and their facts.
 
@@ -189,9 +191,13 @@ async def prune_notes(
     )
     if dataset and body.dry_run:  # it needs the lock too, but not the right to write
         dataset = await dataset_by_id(session, dataset.id, Lock.EXCLUSIVE)
+    pruned = schemas.Pruned(dry_run=body.dry_run, count=0, notes=[])
     if dataset:
-        return await lifecycle.prune(session, runtime, caller, dataset, body)
-    return schemas.Pruned(dry_run=body.dry_run, count=0, notes=[])
+        pruned = await lifecycle.prune(session, runtime, caller, dataset, body)
+    if body.dry_run:
+        leave_unaudited(request)
+    audit.update(pruned.audit_details())
+    return pruned
 
 
 @router.post("/narratives", status_code=202)

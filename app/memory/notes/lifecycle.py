@@ -20,6 +20,7 @@ from app.memory.sources.derived import fact_text
 from app.memory.sources.notes import NOTES
 from app.runtime import Caller, Runtime
 from app.search.specs import next_revision
+from app.tenancy.audit.service import SYSTEM, record
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 from app.tenancy.projects.settings import effective_settings
 
@@ -72,7 +73,8 @@ async def prune(
     moment = min(now, int(body.preview.partition("-")[0])) if body.preview else now
     cutoff = datetime.fromtimestamp(moment, UTC) - timedelta(days=days)
     stale = select(Note).where(Note.dataset_id == dataset.id, _stale(cutoff))
-    stale = stale.order_by(Note.created_at, Note.id)
+    in_scope = body.model_dump(include={"scope", "scope_id"}, exclude_none=True)
+    stale = stale.filter_by(**in_scope).order_by(Note.created_at, Note.id)
     ids = (await session.scalars(stale.with_only_columns(Note.id))).all()
     notes = [NoteRead.of(note) for note in await session.scalars(stale.limit(_LISTED))]
     metered = runtime.meter(caller, dataset, PRUNE).span()
@@ -127,9 +129,20 @@ async def sweep_notes(runtime: Runtime) -> None:
             if dataset := await dataset_by_id(session, dataset_id, Lock.EXCLUSIVE):
                 await erase_notes(session, runtime, dataset, outlived, narratives=False)
                 if effective_settings(runtime, dataset.project_settings).notes.prune_after_days:
-                    await prune(
-                        session, runtime, Caller(dataset.project_id, "worker"), dataset, Prune()
-                    )
+                    await _prune_by_setting(session, runtime, dataset)
+
+
+async def _prune_by_setting(session: WriteSession, runtime: Runtime, dataset: DatasetRef) -> None:
+    pruned = await prune(session, runtime, Caller(dataset.project_id, "worker"), dataset, Prune())
+    if pruned.count:
+        await record(
+            session,
+            SYSTEM,
+            "prune_notes",
+            project_id=dataset.project_id,
+            dataset=dataset.name,
+            details=pruned.audit_details(),
+        )
 
 
 async def take_snapshot(session: WriteSession, dataset: DatasetRef) -> int:

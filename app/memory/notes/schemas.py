@@ -110,6 +110,8 @@ class Prune(Input):
     older_than_days: int | None = Field(
         None, ge=1, le=36_500, description="In place of the setting `notes.pruneAfterDays`."
     )
+    scope: ScopeName | None = Field(None, description="Only notes of this scope.")
+    scope_id: ScopeId | None = Field(None, description="Only notes with this scope id.")
     preview: str | None = Field(
         None,
         pattern=r"^[0-9]{1,12}-[0-9a-f]{32}$",
@@ -216,6 +218,9 @@ class Pruned(Output):
     fact_count: int = Field(0, description="How many facts go with them.")
     facts: list[str] = Field([], description="The first 200.")
     preview: str | None = Field(None, description="Send it back to prune exactly this.")
+
+    def audit_details(self) -> dict[str, int]:
+        return {"notes": self.count, "facts": self.fact_count}
 
 
 class Snapshot(Output):

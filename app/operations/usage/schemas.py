@@ -42,7 +42,8 @@ class LogQuery(UsageFilter):
 
 class Totals(Output):
     calls: int = Field(
-        description="To a language model or an embedder. Where the kind is `span`, the operations."
+        description="To a language model or an embedder. In a row of `breakdown` whose kind is "
+        "`span`, the operations."
     )
     errors: int = Field(description="Of those calls.")
     operations: int = Field(description="Recalls and attempts at jobs, which may each make calls.")

@@ -76,7 +76,7 @@ async def report(
     async def grouped(
         *columns: Expression, order: Expression | None = None
     ) -> list[dict[str, object]]:
-        one_kind = query.kind is not None or any(column is UsageLog.kind for column in columns)
+        one_kind = any(column is UsageLog.kind for column in columns)
         statement = matching.add_columns(*columns, *_totals(one_kind=one_kind)).group_by(*columns)
         if order is None:
             statement = statement.order_by(_COST.desc(), func.count().desc()).limit(_TOP)

@@ -1,8 +1,7 @@
 """What the tools are declared with."""
 
-from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol
 
 from mcp.types import ToolAnnotations
 from pydantic import BeforeValidator, Field, WithJsonSchema
@@ -10,7 +9,11 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 from app.server.mcp.agent_memory import AgentMemory
 from app.server.mcp.lenient import Call
 
-Opened = Callable[[Call], AbstractAsyncContextManager[AgentMemory]]
+
+class Opened(Protocol):
+    def __call__(
+        self, call: Call, dataset: str | None = None
+    ) -> AbstractAsyncContextManager[AgentMemory]: ...
 
 
 def _object(value: object) -> object:

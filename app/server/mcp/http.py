@@ -10,7 +10,9 @@ from app.kit.schemas import DatasetName, Params
 from app.runtime import Runtime
 from app.server.mcp.agent_memory import AgentMemory
 from app.server.mcp.lenient import Call
+from app.server.mcp.refusals import refusals_audited
 from app.server.mcp.tools import create_mcp_server
+from app.server.query_options import UnknownOptions, unknown_options
 
 # Pages of this machine, and editors and browser extensions, whose schemes no web page can have.
 _LOCAL_ORIGINS = [
@@ -41,18 +43,23 @@ def mcp_endpoint(runtime: Runtime) -> tuple[ASGIApp, AbstractAsyncContextManager
     async def opener(call: Call) -> AgentMemory:
         request = call.request_context.request
         assert isinstance(request, Request)
+        # A misspelt option would put this agent's memories in the default dataset.
+        unknown, advice = unknown_options(request, [_Place])
+        if unknown:
+            raise UnknownOptions(unknown, advice)
         query = request.query_params
         repeated = [*query.getlist("readShared"), *query.getlist("read_shared")]
         place = _Place.model_validate({**query, "readShared": repeated})
-        caller = request.state.caller
+        caller, actor = request.state.caller, request.state.actor
         dataset = place.dataset or caller.dataset or "default"
         shared = place.shared or dataset
         for name in (dataset, shared):
-            caller.must_reach(name)
+            async with refusals_audited(runtime, caller, actor, call, name):
+                caller.must_reach(name)
         read_shared = tuple(dict.fromkeys(place.read_shared or caller.shared_datasets))
         for name in read_shared:
-            caller.reading(name)
-        actor = request.state.actor
+            async with refusals_audited(runtime, caller, actor, call, name):
+                caller.reading(name)
         return AgentMemory(runtime, caller, dataset, shared, actor, read_shared=read_shared)
 
     server = create_mcp_server(opener)

@@ -25,6 +25,7 @@ from app.server.mcp.agent_memory import AgentMemory
 from app.server.mcp.argument_types import Opened, WhereArgument, hints
 from app.server.mcp.document_tools import add_document_tools
 from app.server.mcp.lenient import Call, LenientServer, unknown_arguments
+from app.server.mcp.refusals import refusals_audited
 from app.tenancy.audit.service import record
 from app.tenancy.datasets.service import Lock
 
@@ -56,10 +57,16 @@ def create_mcp_server(opener: Opener, warnings: Sequence[str] = ()) -> LenientSe
         return files("app.server.mcp").joinpath("guidelines.md").read_text()
 
     @asynccontextmanager
-    async def opened(call: Call) -> AsyncIterator[AgentMemory]:
-        """Our errors reach the agent in words that it can act on."""
+    async def opened(call: Call, dataset: str | None = None) -> AsyncIterator[AgentMemory]:
+        """Our errors reach the agent in words that it can act on.
+
+        `dataset` is the one that the tool was asked for, if it takes one.
+        """
         try:
-            yield await opener(call)
+            memory = await opener(call)
+            about = dataset or memory.dataset
+            async with refusals_audited(memory.runtime, memory.caller, memory.actor, call, about):
+                yield memory
         except MemshelfError as error:
             raise ToolError(str(error)) from None
         except ValidationError as error:

@@ -19,13 +19,13 @@ class AuditFilter(Params):
 class AuditRead(Output):
     id: UUID
     created_at: Timestamp
-    actor_type: Literal["operator", "key", "command", "anonymous"]
+    actor_type: Literal["operator", "key", "command", "anonymous", "system"]
     actor_id: UUID | None
     actor_name: str | None
     address: str | None
     request_id: str | None
     action: str = Field(description="The route's operation id, or the tool's or command's name.")
-    status: int = Field(description="The HTTP status; 200 for a tool or command.")
+    status: int = Field(description="The HTTP status. Anything else has 200, or 403 if refused.")
     project_id: UUID | None
     dataset: str | None = Field(description="Null if the dataset was erased or never existed.")
     has_dataset: bool = Field(description="Whether it is about a dataset, named or not.")

@@ -18,6 +18,8 @@ from app.text.cleaning import clean_text
 
 # The actions whose entries have the project's name.
 _NAMING = ("create_project", "update_project", "delete_project")
+# Erases by a project's settings, with no request behind it.
+SYSTEM = Actor("system", name="Memshelf")
 
 
 def _digest(dataset: str) -> str:

@@ -56,7 +56,7 @@ class DocumentImport:
         for done, (name, file) in enumerate(listing.files.items(), 1):
             try:
                 await self._put(
-                    name, await asyncio.to_thread(_contents, name, file), stored.get(name)
+                    name, await asyncio.to_thread(_contents, name, file), stored.get(name), actor
                 )
             except (UnreadableDocument, _CannotOpen) as error:
                 self._report.failed[name] = str(error)
@@ -92,7 +92,7 @@ class DocumentImport:
             rows = await session.execute(columns.filter_by(dataset_id=dataset.id))
             return {row.name: row for row in rows}
 
-    async def _put(self, name: str, body: bytes, earlier: _Stored | None) -> None:
+    async def _put(self, name: str, body: bytes, earlier: _Stored | None, actor: Actor) -> None:
         options, report = self._options, self._report
         content_type = options.encoding and f"text/plain; charset={options.encoding}"
         same = earlier is not None and earlier.sha256 == hashlib.sha256(body).hexdigest()
@@ -103,6 +103,16 @@ class DocumentImport:
             saved = await put_document(self._runtime, self._caller, self._dataset, upload)
             same &= not (saved.added or saved.removed)
             warnings = [] if same else saved.warnings
+            if not same:
+                async with self._runtime.db.write() as session:
+                    await record(
+                        session,
+                        actor,
+                        "put_document",
+                        project_id=self._caller.project_id,
+                        dataset=self._dataset,
+                        details={"documentId": saved.document.document_id},
+                    )
         (report.unchanged if same else report.replaced if earlier else report.added).append(name)
         report.warnings += [f"{name}: {warning}" for warning in warnings]
         if earlier and not same and self._folder and earlier.folder != self._folder:

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 
 from app.kit.errors import TooLarge
-from app.runtime.access import AuditDetails, audited
+from app.runtime.access import AuditDetails, audited, leave_unaudited
 from app.runtime.dependencies import CallerDep, DatasetPath, RuntimeDep
 from app.runtime.uploads import FILE_BODY, uploaded
 from app.transfer.importing.schemas import ImportOptions, ImportReport
@@ -27,6 +27,7 @@ async def import_dataset(
     too_large = TooLarge(f"The file is larger than {limit} MB (MEMSHELF_IMPORT_MAX_MB)")
     async with uploaded(request, limit * 2**20, too_large) as path:
         report = await import_file(runtime, caller, dataset_name, path, options)
-    if report.datasets:
-        audit["datasets"] = len(report.datasets)
+    if options.dry_run:
+        leave_unaudited(request)
+    audit.update(report.audit_details())
     return report

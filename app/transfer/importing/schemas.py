@@ -78,6 +78,10 @@ class ImportReport(Output):
     def pass_over(self, reason: str, count: int = 1) -> None:
         self.passed_over[reason] = self.passed_over.get(reason, 0) + count
 
+    def audit_details(self) -> dict[str, int]:
+        counts = dict(self.imported) | {"datasets": len(self.datasets)}
+        return {name: count for name, count in counts.items() if count}
+
 
 class DocumentImportOptions(Params):
     # Goes in front of each name.

@@ -52,6 +52,10 @@ class ListMessagesOptions(TypedDict, total=False):
     where: dict[str, Any] | None
     """As JSON. Only what has such metadata: `{"agent": "billing"}`, `{"agent": {"in": ["a",
     "b"]}}`, `{"priority": {"gte": 2, "lt": 5}}`, or `and`, `or` and `not` of those."""
+    q: str | None
+    """Only messages with each of these words, or parts of words."""
+    from_: str | date | None
+    """Only those said since."""
 
 
 class AddMessagesOptions(TypedDict, total=False):
@@ -299,6 +303,10 @@ class PruneNotesOptions(TypedDict, total=False):
     dry_run: bool
     older_than_days: int | None
     """In place of the setting `notes.pruneAfterDays`."""
+    scope: Literal["session", "project", "global", "long_term"] | None
+    """Only notes of this scope."""
+    scope_id: str | None
+    """Only notes with this scope id."""
     preview: str | None
     """From a dry run. Prunes exactly what that showed, or else answers 409."""
 

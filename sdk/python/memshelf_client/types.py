@@ -596,6 +596,7 @@ class Prelude(TypedDict):
     tokenCount: int
     notes: list[NoteRead]
     omitted: int
+    warnings: NotRequired[list[str]]
 
 
 class Prepare(TypedDict):
@@ -628,6 +629,8 @@ class PromptMessage(TypedDict):
 class Prune(TypedDict):
     dryRun: NotRequired[bool]
     olderThanDays: NotRequired[int | None]
+    scope: NotRequired[Literal["session", "project", "global", "long_term"] | None]
+    scopeId: NotRequired[str | None]
     preview: NotRequired[str | None]
 
 
@@ -724,6 +727,7 @@ class RecentRecall(TypedDict):
 
 class RecentRecalls(TypedDict):
     recalls: list[RecentRecall]
+    warnings: NotRequired[list[str]]
 
 
 class Record(TypedDict):
@@ -909,11 +913,13 @@ class DocumentContents(TypedDict):
     document: DocumentRead
     passages: list[PassageRead]
     nextCursor: str | None
+    warnings: NotRequired[list[str]]
 
 
 class DocumentPage(TypedDict):
     documents: list[DocumentRead]
     nextCursor: str | None
+    warnings: NotRequired[list[str]]
 
 
 class EntityList(TypedDict):
@@ -922,6 +928,7 @@ class EntityList(TypedDict):
 
 class EpisodeMatches(TypedDict):
     episodes: list[ScoredEpisode]
+    warnings: NotRequired[list[str]]
 
 
 class EpisodePage(TypedDict):
@@ -929,6 +936,7 @@ class EpisodePage(TypedDict):
     total: int
     hasMore: bool
     nextCursor: str | None
+    warnings: NotRequired[list[str]]
 
 
 class ErrorBody(TypedDict):
@@ -991,6 +999,7 @@ class FactPage(TypedDict):
     facts: list[FactRead]
     total: int
     nextCursor: str | None
+    warnings: NotRequired[list[str]]
 
 
 class Group(TypedDict):
@@ -1039,6 +1048,7 @@ class MessagePage(TypedDict):
     messages: list[MessageRead]
     total: int
     hasMore: bool
+    warnings: NotRequired[list[str]]
 
 
 class NoteMatches(TypedDict):
@@ -1049,6 +1059,7 @@ class NoteMatches(TypedDict):
 class NotePage(TypedDict):
     notes: list[NoteRead]
     nextCursor: str | None
+    warnings: NotRequired[list[str]]
 
 
 class NoteSearch(TypedDict):
@@ -1199,6 +1210,7 @@ class Export(TypedDict):
 class JobList(TypedDict):
     jobs: list[JobRead]
     nextCursor: str | None
+    warnings: NotRequired[list[str]]
 
 
 class MessageBatch(TypedDict):
@@ -1208,3 +1220,4 @@ class MessageBatch(TypedDict):
 class ThreadList(TypedDict):
     threads: list[ThreadRead]
     nextCursor: str | None
+    warnings: NotRequired[list[str]]
