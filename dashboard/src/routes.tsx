@@ -6,6 +6,7 @@ import { Episodes } from "./memory/Episodes";
 import { FactsTab } from "./memory/FactsTab";
 import { GraphTab } from "./memory/GraphTab";
 import { NotesTab } from "./memory/NotesTab";
+import { ToPlace } from "./memory/places";
 import { ProfileTab } from "./memory/profile/ProfileTab";
 import { RecallTab } from "./memory/RecallTab";
 import { ThreadsTab } from "./memory/ThreadsTab";
@@ -62,6 +63,7 @@ export const routes: RouteObject[] = [
               { path: "documents", Component: DocumentsTab },
               { path: "recall", Component: RecallTab },
               { path: "data", Component: DataTab },
+              { path: "place", Component: ToPlace },
             ],
           },
           { path: "jobs", Component: Jobs },

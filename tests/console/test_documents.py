@@ -1,10 +1,13 @@
 import re
 from base64 import b64encode
+from contextlib import asynccontextmanager
 
 import pytest
 from playwright.async_api import expect
+from sqlalchemy import text
 
 from tests.support.handbook import EDITED, HANDBOOK, names, passages, put, sections
+from tests.support.service import eventually
 
 PRICES = """\
 # Prices
@@ -32,22 +35,32 @@ def file(name, content):
     return {"name": name, "mimeType": "application/octet-stream", "buffer": content}
 
 
-async def printed(browser, *pages):
-    page = await browser.new_page()
+async def printed(page, *sheets):
+    await page.goto("about:blank")
     await page.set_content(
-        "".join(f"<div style='break-after: page'>{each}</div>" for each in pages)
+        "".join(f"<div style='break-after: page'>{each}</div>" for each in sheets)
     )
-    pdf = await page.pdf()
-    await page.close()
-    return pdf
+    return await page.pdf()
 
 
-async def test_dropped_files_each_have_an_outcome_and_can_be_read(screen, api, browser):
+@asynccontextmanager
+async def writes_held(api, document_id):
+    """Gives a check of whether a write is waiting. By the end of the block it has finished."""
+    lock = f"SELECT 1 FROM documents WHERE id = '{document_id}' FOR UPDATE"
+    async with api.service.runtime.db.write() as session:
+        await session.execute(text(lock))
+        holder = await session.scalar(text("SELECT pg_backend_pid()"))
+        waiting = "SELECT pid FROM pg_stat_activity WHERE :holder = ANY(pg_blocking_pids(pid))"
+        yield lambda: api.service.sql(waiting, holder=holder)
+    await api.service.sql(lock)
+
+
+async def test_dropped_files_each_have_an_outcome_and_can_be_read(screen, api):
     screen.expected.append("status of 400")
     api.dataset = "help/desk $&"
     photo = await screen.page.screenshot()
     scan = f"<img width=600 src='data:image/png;base64,{b64encode(photo).decode()}'>"
-    manual = await printed(browser, "Unpack the hive. " * 25, scan, "Light the smoker. " * 25)
+    manual = await printed(screen.page, "Unpack the hive. " * 25, scan, "Light the smoker. " * 25)
     await screen.visit("datasets")
     await screen.click("Add documents")
     await screen.submit("Continue", {"To the dataset": api.dataset})
@@ -80,12 +93,28 @@ async def test_dropped_files_each_have_an_outcome_and_can_be_read(screen, api, b
     await screen.field("Go to page").fill("4")
     await screen.sees("No passage begins on or after")
 
+    await screen.click("All documents")
+    await expect(uploads).to_have_count(4)
+    held = await screen.hold("**/documents/late*")
+    await chooser.set_input_files([file(f"late {n}.md", " ") for n in range(3)])
+    first = await held.get()
+    await screen.click("Notes")
+    await first.continue_()
+    await screen.sees("The upload of late 0.md failed")
+    await held.get()
+    screen.expected.append("beforeunload dialog")
+    await screen.page.reload()
+    await screen.click("See why")
+    outcomes = ("has no text", "may not be stored", "was not sent")
+    await expect(uploads).to_have_text([re.compile(outcome) for outcome in outcomes])
+    await screen.lacks("See why")
+
 
 async def test_a_document_is_paged_replaced_and_erased_but_not_by_a_viewer(
     screen, open_screen, api
 ):
     screen.expected += ["status of 400", "status of 404", "status of 409"]
-    await put(api, body=HANDBOOK + sections(60), metadata={"team": "billing"})
+    saved = await put(api, body=HANDBOOK + sections(60), metadata={"team": "billing"})
     await screen.tab("documents", document="handbook.md")
     await screen.sees("Handbook > Refunds > Pro plan")
     await screen.click("Next")
@@ -94,14 +123,23 @@ async def test_a_document_is_paged_replaced_and_erased_but_not_by_a_viewer(
     viewer = await open_screen(api, signed_in=False)
     await viewer.tab("documents")
     await viewer.sign_in((await api.operator_as("viewer"))["username"])
-    for link, text in (("Documents", "Markdown"), ("handbook.md", "30 days")):
+    for link, shown in (("Documents", "Markdown"), ("handbook.md", "30 days")):
         await viewer.click(link)
-        await viewer.sees(text)
+        await viewer.sees(shown)
         await expect(viewer.page.locator("main button:not(nav *), input[type=file]")).to_have_count(
             0
         )
     # Or it would go on asking for the document after that is erased.
-    await viewer.click("Documents")
+    await viewer.leave()
+
+    await screen.click("Replace")
+    # Enough to make the server stop reading the connection while it has the body to deal with.
+    await screen.field("New version").set_input_files(file("wrong.md", EDITED + " " * 300_000))
+    async with writes_held(api, saved["document"]["documentId"]) as is_waiting:
+        await screen.click("Replace")
+        await eventually(is_waiting)
+        async with screen.page.expect_event("requestfailed"):
+            await screen.click("Cancel")
 
     await screen.click("Replace")
     for content, outcome in ((" ", "has no text"), (EDITED, "14 days")):
@@ -142,8 +180,14 @@ async def test_the_inspector_shares_filters_warns_and_follows_a_citation(screen,
     await expect(screen.page.get_by_role("list", name="Warnings")).to_contain_text("typo")
     await screen.sees("From company, inc")
     await screen.lacks("30 days")
-    await screen.click("handbook.md > Handbook > Refunds > Pro plan")
-    await expect(screen.page.locator("li[aria-current=true]")).to_contain_text("14 days")
+    cited = screen.page.get_by_role(
+        "link", name="handbook.md > Handbook > Refunds > Pro plan", exact=True
+    )
+    candidate = screen.page.get_by_role("table").get_by_role("link", name="14 days")
+    for link in (cited, candidate):
+        await link.click()
+        await expect(screen.page.locator("li[aria-current=true]")).to_contain_text("14 days")
+        await screen.page.go_back()
 
 
 async def test_a_key_is_made_with_shared_datasets(screen, api):

@@ -13,10 +13,20 @@ from tests.support.programs import npm_install
 
 SOURCE = Path(__file__).parents[2] / "dashboard"
 MARKUP = "<img src=x class=injected onerror=alert(1)>"
-LOOKS = (("light", 1280), ("dark", 1280), ("light", 360))
-SERIOUS = """axe.run({resultTypes: ["violations"]}).then(({violations}) => violations
-    .filter(({impact}) => impact === "serious" || impact === "critical")
-    .map(({id, nodes}) => `${id}: ${nodes[0].html}`))"""
+# Only colours change in the dark, so only the rules on colour are run again.
+LOOKS = (("dark", 1280, "cat.color"), ("light", 360, None), ("light", 1280, None))
+SERIOUS = """async tag => {
+    const isSerious = ({impact}) => impact === "serious" || impact === "critical";
+    const runOnly = axe.getRules(tag ? [tag] : [])
+        .map(({ruleId}) => axe.utils.getRule(ruleId))
+        .filter(rule => rule.enabled && !rule.tags.some(t => /experimental|deprecated/.test(t)))
+        .filter(rule => !rule.impact || isSerious(rule))
+        .map(({id}) => id);
+    const {violations} = await axe.run({runOnly, resultTypes: ["violations"]});
+    return violations.filter(isSerious).map(({id, nodes}) => `${id}: ${nodes[0].html}`);
+}"""
+# As Back does it, so that the page and axe are loaded only once.
+GO = "url => { history.pushState(null, '', url); dispatchEvent(new PopStateEvent('popstate')) }"
 
 
 @pytest.fixture
@@ -81,23 +91,38 @@ async def test_text_stays_text_and_nothing_is_out_of_reach_in_any_look(screen, a
 
     async def inspect(name):
         await expect(page.locator(".loading, .injected")).to_have_count(0)
-        await page.evaluate(axe)
-        for scheme, width in LOOKS:
+        for scheme, width, tag in LOOKS:
             await page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
             await page.set_viewport_size({"width": width, "height": 800})
-            found = await page.evaluate(SERIOUS)
+            found = await page.evaluate(SERIOUS, tag)
             if await page.evaluate("document.documentElement.scrollWidth") > width:
                 found.append("wider than the screen")
             findings.extend((name, scheme, width, finding) for finding in found)
-        await page.set_viewport_size({"width": 1280, "height": 800})
 
-    for path, query, loaded in await filled(api):
-        await screen.visit(path, **query)
-        await screen.sees(loaded)
-        await inspect(path)
-    await screen.click("Sign out")
+    screen.cleanup.push_async_callback(
+        page.emulate_media, color_scheme="null", reduced_motion="null"
+    )
+    screen.cleanup.push_async_callback(page.set_viewport_size, page.viewport_size)
+    pages = await filled(api)
+    await page.context.clear_cookies()
+    await screen.visit("/status")
+    await page.evaluate(axe)
     await screen.sees("Lost it?")
     await inspect("signing in")
+    await screen.sign_in()
+    await screen.sees("Embedder")
+    for path, query, loaded in pages:
+        # Or the text might be found on the page before.
+        await page.evaluate(GO, screen.address("/nowhere"))
+        await screen.sees("Not found")
+        await page.evaluate(GO, screen.address(path, **query))
+        await screen.sees(loaded)
+        await inspect(path)
+        if path == "datasets/threads" and "thread" in query:
+            await screen.click("Erase")
+            await screen.sees("user lives in oslo")
+            await inspect("erasing")
+            await screen.click("Cancel")
     assert findings == []
 
 
@@ -117,7 +142,8 @@ async def test_no_cell_of_a_csv_download_is_a_formula(screen, api):
     api.dataset = "=1+1"
     formulas = ["=sum(a1)", "+1+2", "-2+3", "@cmd", "x;=1+3", "＝1+4"]
     for formula in formulas:
-        await api.write_fact("says", formula)
+        fact = await api.write_fact("says", formula)
+    await api.call("DELETE", api.path("semantic", f"/facts/{fact['factId']}"))
     await api.recall("says")
     await api.service.runtime.flush_logs()
     for path, shown, values in (("datasets/facts", "says", formulas), ("usage", "Log", ["=1+1"])):
@@ -125,6 +151,9 @@ async def test_no_cell_of_a_csv_download_is_a_formula(screen, api):
         await screen.sees(shown)
         text = await screen.download("Download CSV")
         assert all(value[-3:] in text for value in values)
+        if path == "datasets/facts":
+            states = [row["state"] for row in csv.DictReader(io.StringIO(text))]
+            assert sorted(states) == ["current"] * 5 + ["deleted"]
         for separator in ",;":
             cells = [c for row in csv.reader(io.StringIO(text), delimiter=separator) for c in row]
             assert [c for c in cells if c.lstrip().startswith(tuple("=+-@＝"))] == []

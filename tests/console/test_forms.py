@@ -1,6 +1,5 @@
 """What forms take, what they say when they refuse, and what they keep."""
 
-import asyncio
 import re
 
 from playwright.async_api import expect
@@ -42,14 +41,27 @@ async def test_projects_that_the_api_named_alike_are_told_apart(screen, api):
     assert (user["username"], user["memberships"][0]["projectId"]) == (api.dataset, other)
 
 
-async def test_stray_spaces_are_dropped_from_forms_and_drawn_where_the_api_kept_them(screen, api):
+async def test_a_dataset_s_name_loses_stray_spaces_and_one_in_use_is_asked_about(screen, api):
     await api.thread(dataset="me ")
     await screen.visit("")
     await screen.field("Into the dataset").fill("me ")
     await screen.page.locator("input[type=file]").set_input_files(csv("a.csv", "hello"))
     await screen.sees("Imported 1 thread")
+
+    await screen.field("Into the dataset").fill("")
+    exports = [csv("me.csv", "I am Ben"), csv("chats.csv", "I am Cy"), csv("chats.csv", "I am Di")]
+    await screen.page.locator("input[type=file]").set_input_files(exports)
+    await screen.sees("“me” already has 1 thread")
+    await screen.sees("“chats” gets another of these files too")
+    await screen.field("Dataset for chats.csv").last.fill("me")
+    await screen.click("Import")
+    await screen.sees("That name is in use too")
+    await screen.field("Dataset for chats.csv").last.fill("di")
+    await screen.click("Import")
+    await screen.sees("into “di”")
     await screen.click("Datasets")
-    await expect(screen.page.locator("tbody a")).to_have_text(["me", "me␣"])
+    await expect(screen.page.locator("tbody a")).to_have_text(["di", "chats", "me", "me␣"])
+    assert [len((await api.export(name))["threads"]) for name in ("me", "chats", "di")] == [2, 1, 1]
     await screen.click("API keys")
     await screen.click("New key")
     await screen.submit("Create", {"Name": "app", "Only this dataset": " me "})
@@ -112,41 +124,68 @@ async def test_the_limits_of_a_number_are_the_server_s_in_the_form_s_units(scree
                 await field.fill(await field.get_attribute(end))
             await screen.click("Save", section)
             await expect(section).to_contain_text("Saved.")
-            await screen.page.reload()
-            await screen.sees("Retention")
 
 
-async def test_saved_goes_at_the_next_edit(screen):
+async def test_a_save_says_what_it_did_until_the_next_edit(screen, api):
+    async def save(outcome):
+        await screen.click("Save", screen.page.get_by_role("region", name="Facts"))
+        await screen.sees(outcome)
+
+    facts, anchors = screen.field("Facts in the block"), screen.field("Anchor entities")
     await screen.visit("settings")
-    section = screen.page.get_by_role("region", name="Facts")
-    for edit in (
-        lambda: screen.field("Facts in the block").fill("4"),
-        screen.field("Extract and recall facts").uncheck,
-    ):
-        await screen.click("Save", section)
-        await screen.sees("Saved.")
-        await screen.page.wait_for_load_state("networkidle")
-        await edit()
-        await screen.lacks("Saved.")
+    await save("There was no change to save.")
+    await facts.fill("4")
+    await screen.lacks("no change")
+    await anchors.fill("9")
+    await api.configure(semantic={"factsInContext": 5})
+    await save(
+        "Nothing was saved. Changed elsewhere since this page was opened: Facts in the block: 5"
+    )
+    await expect(facts).to_have_value("5")
+    await save("Saved.")
+    stored = (await api.configure())["settings"]["semantic"]
+    assert (stored["factsInContext"], stored["anchorVectorTopK"]) == (5, 9)
+    await screen.field("Extract and recall facts").uncheck()
+    await screen.lacks("Saved.")
 
 
-async def test_what_is_typed_during_a_send_is_kept_and_a_failed_one_comes_back(screen):
-    held = asyncio.Queue()
+async def test_messages_typed_during_a_send_follow_it_and_failed_ones_come_back(screen, api):
+    async def send_at_once(*messages):
+        for message in messages:
+            await box.fill(message)
+            await box.press("Enter")
+
     screen.expected.append("ERR_FAILED")
-    await screen.page.route("**/messages", held.put_nowait)
+    creating = await screen.hold("**/v1/threads")
     await screen.visit("playground")
     box = screen.field("Message")
-    await screen.submit("Send", {"Message": "first"})
-    sending = await held.get()
-    await box.press_sequentially("second")
-    await sending.continue_()
-    await screen.sees("this is what one would be given")
-    await expect(box).to_have_value("second")
-    await screen.click("Send")
-    sending = await held.get()
-    await box.press_sequentially("third")
-    await sending.abort()
-    await expect(box).to_have_value("second\nthird")
+    await send_at_once("first", "second", "third")
+    await box.fill("fourth")
+    await (await creating.get()).continue_()
+    log = screen.page.get_by_role("log")
+    await expect(log.locator(".text")).to_have_text(["first", "second", "third"])
+    await expect(box).to_have_value("fourth")
+
+    sending = await screen.hold("**/messages")
+    await send_at_once("fourth", "fifth")
+    await box.fill("sixth")
+    await (await sending.get()).abort()
+    await expect(box).to_have_value("fourth\nfifth\nsixth")
+    await screen.sees("The server cannot be reached.")
+
+    await screen.click("New thread")
+    start = screen.front.get_by_role("button", name="Start")
+    await start.dblclick()
+    await start.press("Enter")
+    await expect(screen.front.get_by_role("button", name="Cancel")).to_be_disabled()
+    for _ in range(2):
+        await screen.page.keyboard.press("Escape")
+    await expect(start).to_be_visible()
+    await (await creating.get()).continue_()
+    await expect(
+        screen.page.get_by_role("table", name="Conversations").locator("tbody tr")
+    ).to_have_count(2)
+    assert (creating.qsize(), sending.qsize()) == (0, 0)
 
 
 async def test_the_playground_leads_back_to_an_earlier_conversation(screen, api):

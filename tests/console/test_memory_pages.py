@@ -4,11 +4,12 @@ import os
 import re
 import subprocess
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from playwright.async_api import expect
 
 from tests.support.service import working
+from tests.support.stand_in import digest, fact
 
 
 def facts(screen):
@@ -79,17 +80,38 @@ async def test_from_the_timeline_to_a_fact_s_words_and_what_replaced_it(screen, 
     assert "user lives in bergen" not in await api.triples()
 
 
-async def test_the_graph_leads_to_facts_and_they_to_a_message_that_can_be_erased(screen, api):
-    await api.tell("I live in Porto", "My sister Ana lives in Lisbon")
+async def test_the_graph_leads_to_a_message_whose_erasure_names_the_facts_that_go(screen, api):
+    await api.tell("I live in Porto", at="2020-01-01")
+    await api.tell("My sister Ana lives in Lisbon. I moved to Oslo.")
     await screen.tab("graph")
     await screen.page.locator("svg a", has_text="lisbon").locator("circle").click()
     await screen.sees("Around lisbon")
     await screen.click("ana lives in lisbon")
     await screen.click("Open the thread")
+    before, triples = await api.export(), await api.triples()
     await screen.click("Erase", screen.page.locator("li[aria-current=true]"))
+    listed = screen.front.get_by_role("listitem")
+    await expect(listed).to_have_text([*triples, "user lives in porto"])
+    await screen.sees("1 fact becomes current without it")
+    assert await api.export() == before
+
+    await api.write_fact("lives in", "Oslo")
     await screen.click("Erase")
-    await screen.sees("1 message in 1 thread")
-    assert await api.triples() == ["user lives in porto"]
+    await screen.sees("Nothing was erased, because the facts have changed")
+    await expect(listed).to_have_text([each for each in triples if "oslo" not in each])
+    await screen.click("Erase")
+    await screen.sees("1 message in 2 threads")
+    assert await api.triples() == ["user lives in oslo"]
+
+    await screen.click("All threads")
+    await screen.click("“I live in Porto”")
+    await screen.click("Erase thread")
+    await screen.sees("1 past or future fact goes with it")
+    await expect(listed).to_have_text(["user lives in porto"])
+    # The page may have been asking for the thread at the moment of its erasure.
+    screen.expected.append("status of 404")
+    await screen.click("Erase")
+    await screen.sees("0 messages in 1 thread")
 
 
 async def test_the_inspector_shows_the_block_its_scores_and_what_was_left_out(screen, api):
@@ -104,12 +126,25 @@ async def test_the_inspector_shows_the_block_its_scores_and_what_was_left_out(sc
     candidates = screen.page.get_by_role("table", name="Candidates")
     for part in ("used", "left out", re.compile(r"\d\.\d{3}")):
         await expect(candidates).to_contain_text(part)
-    await expect(screen.page.get_by_role("region", name="Recent recalls")).to_contain_text("bees")
+    recent = screen.page.get_by_role("region", name="Recent recalls")
+    await expect(recent).to_contain_text("bees")
+
+    await screen.click("user keeps bees", candidates)
+    await screen.click("Close")
+    await screen.submit("Recall", {"Token budget": "1"}, within=screen.page.locator("form"))
+    await screen.sees("Nothing fitted in 1 token.")
+    await screen.page.evaluate("history.go(-2)")
+    await screen.sees("of 120 tokens")
+    await expect(screen.field("Token budget")).to_have_value("120")
+
+    await candidates.get_by_role("link", name="hive 7").click()
+    await expect(screen.page.locator("li[aria-current=true]")).to_contain_text("hive 7")
 
 
 async def test_notes_are_pinned_promoted_and_pruned_after_a_preview(screen, api):
     for word in ("pinned", "promoted", "stale"):
         await api.note(f"The {word} one", scope="session", scopeId=api.dataset)
+    await api.note("Of another scope", scope="project", scopeId=api.dataset)
     await screen.tab("notes", scope="session")
     await screen.click("Pin", screen.page.locator("article", has_text="The pinned one"))
     await screen.click("Promote", screen.page.locator("article", has_text="The promoted one"))
@@ -124,14 +159,33 @@ async def test_notes_are_pinned_promoted_and_pruned_after_a_preview(screen, api)
     )
     await screen.click("Preview a prune")
     await expect(screen.front.get_by_role("listitem")).to_have_text(["The stale one"])
-    assert len((await api.export())["notes"]) == 3
+    await screen.sees("It looks at session notes.")
+    assert len((await api.export())["notes"]) == 4
     await screen.click("Erase 1 note")
     await expect(screen.page.locator("article p")).to_have_text(["The pinned one"])
+    assert len((await api.export())["notes"]) == 3
+
+    await api.note("I keep bees", extractFacts=True)
+    await api.flush()
+    await screen.tab("recall", ask=json.dumps({"query": "bees", "include": ["explain", "notes"]}))
+    await screen.page.get_by_role("table").get_by_role("link", name="I keep bees").click()
+    await expect(screen.page.locator("article p")).to_have_text(["I keep bees"])
+    await screen.click("Erase")
+    await expect(screen.front.get_by_role("listitem")).to_have_text(["user keeps bees"])
+    screen.expected.append("status of 404")
+    await screen.click("Erase")
+    await expect(screen.page.locator("article")).to_have_count(3)
 
 
-async def test_pages_turn_both_ways_and_each_has_a_link(screen, api):
+async def test_pages_turn_both_ways_and_a_thread_is_searched_and_jumped_in(screen, api):
     thread = await api.thread()
-    batch = {"messages": [{"role": "assistant", "content": f"turn {n}."} for n in range(1, 61)]}
+    days = {n: datetime(2024, 1, 1, tzinfo=UTC) + timedelta(days=n - 1) for n in range(1, 61)}
+    batch = {
+        "messages": [
+            {"role": "assistant", "content": f"turn {n}.", "createdAt": day.isoformat()}
+            for n, day in days.items()
+        ]
+    }
     await api.call("POST", working(thread, "/messages/batch"), batch, 201)
     for number in range(25):
         await api.note(f"item {number}.")
@@ -147,6 +201,21 @@ async def test_pages_turn_both_ways_and_each_has_a_link(screen, api):
         await screen.lacks(first)
         await screen.click("Previous")
         await screen.sees(first)
+
+    shown = screen.page.get_by_role("list", name="Messages").locator(".text")
+    sought = screen.page.locator("li[aria-current=true] .text")
+    await screen.tab("threads", thread=thread)
+    await screen.click("Latest")
+    await expect(shown).to_have_text([f"turn {n}." for n in range(11, 61)])
+    await screen.field("Search messages").fill("URN 57")
+    await expect(shown).to_have_text(["turn 57."])
+    await screen.click("Show in the thread")
+    await expect(sought).to_have_text("turn 57.")
+    await expect(shown).to_have_count(6)
+    await screen.submit("Go", {"Go to a day": "2024-02-02"})
+    await expect(sought).to_have_text("turn 33.")
+    await screen.submit("Go", {"Go to a day": "2025-01-01"})
+    await screen.sees("Nothing was said on or after that day.")
 
 
 async def test_a_dataset_is_exported_and_erased_only_after_its_name_is_typed(screen, api):
@@ -181,11 +250,41 @@ async def test_the_playground_does_all_but_reply_without_a_key(screen):
     await expect(screen.page.locator("article")).to_contain_text("completed")
     await screen.click("Requests")
     await screen.sees("POST /v1/memory/recall")
+    await screen.submit("Send", {"Message": "It rains here"})
+    await expect(screen.page.get_by_role("log")).to_contain_text("It rains here")
+    await screen.click("End thread")
+    await screen.click("Episodes")
+    await expect(screen.page.locator("article")).to_have_count(2)
+    await screen.click("1 message")
+    await expect(screen.page.locator("li[aria-current=true]")).to_contain_text("It rains here")
 
 
-async def test_the_playground_replies_with_a_model(open_screen, gemini):
-    screen = await open_screen(gemini)
+async def test_the_playground_replies_with_a_model_and_its_facts_can_be_removed(
+    gemini, model, open_screen
+):
+    screen, replying = await open_screen(gemini), asyncio.Event()
+    model.scripts["text"] = [(replying, "Noted.")]
+    model.scripts["digest"] = [
+        digest(
+            fact("keeps", "bees", "I keep bees"),
+            fact("is allergic to", "nuts", "I am allergic to nuts"),
+        )
+    ]
     await screen.visit("playground")
     await screen.sees("Reply with gemini")
-    await screen.submit("Send", {"Message": "I keep bees"})
-    await expect(screen.page.get_by_role("log")).to_contain_text("A reply from the model.")
+    first, reply = "I keep bees. I am allergic to nuts.", "A reply from the model."
+    for message in (first, "Hello?", "Anyone?"):
+        await screen.submit("Send", {"Message": message})
+    replying.set()
+    said = screen.page.get_by_role("log").locator(".text")
+    await expect(said).to_have_text([first, "Noted.", "Hello?", reply, "Anyone?", reply])
+    await screen.click("End thread")
+    await screen.click("user keeps bees")
+    await screen.click("Delete")
+    await screen.click("Delete")
+    await screen.sees("deleted")
+    await screen.click("Open the thread")
+    await screen.click("Erase", screen.page.locator("li[aria-current=true]"))
+    await expect(screen.front.get_by_role("listitem")).to_have_text(["user is allergic to nuts"])
+    await screen.click("Erase")
+    await screen.sees("0 current facts")

@@ -122,7 +122,7 @@ async def test_a_viewer_is_offered_nothing_that_writes(open_screen, screen, api)
     assert (await api.service.log_in(api.dataset, "another one")).is_success
 
 
-async def test_a_failed_job_shows_its_reason_and_is_retried(open_screen, gemini, model):
+async def test_a_failed_job_shows_its_reason_and_is_retried(gemini, model, open_screen):
     screen = await open_screen(gemini)
     await gemini.configure(episodic={"maxRetries": 0})
     model.scripts["digest"] = ["this is not JSON"]

@@ -30,12 +30,21 @@ async def test_usage_counts_calls_once_and_failed_jobs_are_all_retried(
             "$"
         )
 
+        await screen.front.get_by_text("More filters").click()
+        await screen.field("Operation").select_option(label="Extract facts")
+        await expect(figure(screen, "Operations")).to_have_text("1")
+        await screen.field("Operation").select_option(label="Summarise an episode")
+        await expect(figure(screen, "Calls")).to_have_text("3")
+        await screen.field("Kind").select_option(label="whole operation")
+        for name, value in {"Calls": "0", "Operations": "3", "Failed operations": "2"}.items():
+            await expect(figure(screen, name)).to_have_text(value)
+
         await screen.visit("jobs", status="failed")
         await screen.click("Retry all")
         await screen.click("Retry")
         await screen.sees("2 jobs queued again.")
         await screen.sees("No jobs match.")
-        await screen.page.goto("about:blank")
+        await screen.leave()
 
 
 async def test_a_delivery_is_named_and_the_webhooks_page_follows_it(open_screen, bare_service):

@@ -74,16 +74,23 @@ async def test_an_empty_profile_says_how_it_fills_and_follows_each_change(screen
         await screen.submit("Add", fields)
         await expect(links(screen, title)).to_have_text([shown])
 
+    await screen.lacks("not part of the profile")
+    await screen.click("Add a fact")
+    await screen.submit("Add", {"Predicate": "likes", "Object": "jazz"})
+    await screen.sees("user likes jazz was saved under Facts, but it is not part of the profile")
+
     await screen.click("Correct", section(screen, "Standing requests"))
     await screen.submit("Save", {"Object": "Use metric units"})
     await expect(links(screen, "Standing requests")).to_have_text(["Use metric units"])
     await expect(screen.page.get_by_role("dialog")).to_have_count(0)
+    await screen.lacks("not part of the profile")
     await screen.click("Delete", section(screen, "Who the user is"))
     await screen.click("Delete")
     await screen.sees("once the user mentions them")
     assert await api.triples() == [
         f"user {CONSTRAINT} no stairs",
         f"user {REQUEST} use metric units",
+        "user likes jazz",
     ]
 
 
@@ -102,7 +109,7 @@ async def test_the_tab_has_more_than_a_block_would_and_says_what_settings_hide(s
 async def test_the_inspector_offers_the_profile_and_sends_only_the_limits_set(screen, api):
     await api.write_fact(REQUEST, "Be brief")
     thread = await api.thread()
-    await screen.page.add_init_script(WATCH_RECALLS)
+    await screen.run_on_load(WATCH_RECALLS)
     await screen.tab("recall")
     await screen.field("Query").fill("bees")
     plain = {"dataset": api.dataset, "query": "bees", "maxTokens": 1500, "rerank": False}
@@ -123,7 +130,7 @@ async def test_the_inspector_offers_the_profile_and_sends_only_the_limits_set(sc
 async def test_the_playground_recalls_with_the_profile_and_its_thread(screen, api):
     await api.write_fact(REQUEST, "Be brief")
     thread = await api.thread()
-    await screen.page.add_init_script(WATCH_RECALLS)
+    await screen.run_on_load(WATCH_RECALLS)
     await screen.visit("playground", dataset=api.dataset, thread=thread)
     common = {"dataset": api.dataset, "query": "bees", "maxTokens": 1500, "threadId": thread}
     prompt = screen.page.locator("pre")

@@ -1,11 +1,16 @@
 import { csrfHeader, refusal, UNREACHABLE } from "./client";
 
+export interface Following {
+  onProgress?: (share: number) => void;
+  signal?: AbortSignal;
+}
+
 /** Through XMLHttpRequest, as fetch cannot tell how much of a body has been sent. */
 export async function upload<Reply>(
   method: "POST" | "PUT",
   url: string,
   file: Blob,
-  onProgress: (share: number) => void = () => {},
+  { onProgress = () => {}, signal }: Following,
 ) {
   onProgress(0);
   await file
@@ -15,7 +20,10 @@ export async function upload<Reply>(
       throw new Error("It cannot be read. If it is a folder, choose the files in it.");
     });
   return new Promise<Reply>((resolve, reject) => {
+    signal?.throwIfAborted();
     const request = new XMLHttpRequest();
+    signal?.addEventListener("abort", () => request.abort());
+    request.onabort = () => reject(new Error("It was cancelled."));
     request.open(method, url);
     request.setRequestHeader(...csrfHeader());
     request.responseType = "json";

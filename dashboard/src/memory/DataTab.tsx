@@ -4,6 +4,7 @@ import { datasetApi, useDataset } from "../shell/context";
 import { Ask, AskToDestroy } from "../ui/dialogs";
 import { Card } from "../ui/Page";
 import { ImportFile } from "./Importer";
+import { forgetUploads } from "./uploads/queue";
 
 const ROUTE = "/v1/memory/recall/datasets/{dataset}";
 
@@ -14,6 +15,7 @@ export function DataTab() {
 
   async function erase() {
     await answer(memory.DELETE(ROUTE, { params }));
+    forgetUploads((upload) => upload.dataset === dataset);
     await navigate(`/projects/${project.id}/datasets`);
   }
 

@@ -1,6 +1,6 @@
 import { Link } from "react-router";
 import { answer, type Schemas, useRead } from "../api/client";
-import { datasetLink, useDataset } from "../shell/context";
+import { useDataset } from "../shell/context";
 import { ChoiceFilter } from "../ui/filters";
 import { plural, timeOf } from "../ui/format";
 import { Action } from "../ui/forms";
@@ -8,6 +8,7 @@ import { useCursorPages } from "../ui/paging";
 import { useParams } from "../ui/params";
 import { Badge, Empty, Loaded } from "../ui/states";
 import { plainly } from "../ui/wording";
+import { PlaceLink } from "./places";
 
 type Episode = Schemas["EpisodeRead"];
 
@@ -48,7 +49,7 @@ export function Episodes({ every }: { every?: number }) {
 }
 
 function EpisodeView({ episode }: { episode: Episode }) {
-  const { dataset, memory, mayWrite, project } = useDataset();
+  const { memory, mayWrite } = useDataset();
   const params = { path: { episodeId: episode.episodeId } };
   const retry = () =>
     answer(memory.POST("/v1/memory/episodic/episodes/{episodeId}/retry", { params }));
@@ -58,9 +59,9 @@ function EpisodeView({ episode }: { episode: Episode }) {
         <span>
           <strong>{timeOf(episode.endedAt)}</strong> <Badge>{episode.status}</Badge>
         </span>
-        <Link to={datasetLink(project.id, dataset, "threads", { thread: episode.threadId })}>
+        <PlaceLink kind="episode" id={episode.episodeId}>
           {plural(episode.messageCount, "message")}
-        </Link>
+        </PlaceLink>
       </div>
       {episode.summary && <p className="text">{episode.summary}</p>}
       {!!episode.keyLearnings?.length && (

@@ -84,7 +84,7 @@ export function AddFact() {
   );
 }
 
-export function CorrectFact({ fact }: { fact: Fact }) {
+export function CorrectFact({ fact, done }: { fact: Fact; done?: (fact: Fact) => unknown }) {
   const { dataset, memory } = useDataset();
   const params = useParams();
   async function correct(entered: Entered) {
@@ -103,6 +103,7 @@ export function CorrectFact({ fact }: { fact: Fact }) {
     recallAgain();
     // If the old fact's details are open, they give way to the new one's.
     if (params.get("fact")) params.set({ fact: reply.fact.factId });
+    await done?.(reply.fact);
   }
   return (
     <Ask button="Correct" title="Correct the fact" submit="Save" action={correct}>
@@ -124,7 +125,10 @@ export function DeleteFact({ fact }: { fact: Fact }) {
       action={() => answer(memory.DELETE(`${FACTS}/{factId}`, { params })).then(recallAgain)}
     >
       <p className="statement">{wording(fact)}</p>
-      <p>Recall stops giving it. To destroy its words too, erase the message that it came from.</p>
+      <p>
+        Recall stops giving it. To destroy its words too, erase the message that it came from. That
+        takes the message's other facts with it, and names them first.
+      </p>
     </Ask>
   );
 }

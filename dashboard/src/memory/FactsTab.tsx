@@ -8,13 +8,13 @@ import { useCursorPages } from "../ui/paging";
 import { useParams } from "../ui/params";
 import { Empty, Loaded } from "../ui/states";
 import { AddFact } from "./FactEditing";
-import { FACTS, type Fact } from "./facts";
+import { FACTS, type Fact, stateOf } from "./facts";
 import { useSummary } from "./summary";
 import { type Period, Timeline, TimeSlider } from "./Timeline";
 
 const DAY_MS = 86_400_000;
-const CSV_FIELDS = `subject predicate object validAt validUntil invalidAt confidence sourceQuote
-  factId`.split(/\s+/) as (keyof Fact)[];
+const CSV_FIELDS = `subject predicate object state validAt validUntil invalidAt retractedAt
+  confidence sourceQuote factId`.split(/\s+/) as (keyof Fact | "state")[];
 
 /** With a margin, so that both ends show what came before and after. Both reach today. */
 function periods(summary: Schemas["DatasetSummary"], now: number): [Period, Period] {
@@ -49,7 +49,8 @@ export function FactsTab() {
   const download = () =>
     downloadCsv("facts.csv", CSV_FIELDS, async (cursor) => {
       const found = await answer(read({ cursor, limit: 200 }));
-      return { rows: found.facts, next: found.nextCursor };
+      const rows = found.facts.map((fact) => ({ ...fact, state: stateOf(fact) }));
+      return { rows, next: found.nextCursor };
     });
   const [truth, knowledge] = summary.data ? periods(summary.data, summary.dataUpdatedAt) : [];
   const travelling = Boolean(filter.validAt || filter.asOf);

@@ -5,29 +5,44 @@ import { upload } from "../api/upload";
 import { datasetApi, datasetLink, useProject } from "../shell/context";
 import { count, plural } from "../ui/format";
 import { Check, Choice, Entered, Field } from "../ui/forms";
+import { shownName } from "../ui/names";
 import { Problem } from "../ui/states";
 import { plainly } from "../ui/wording";
+import { type Bound, useDestinations } from "./destinations";
 import { useSummary } from "./summary";
-import { Drop, type Upload, UploadList, useUploads } from "./uploads";
+import { type Upload, useUploads } from "./uploads/queue";
+import { Drop, UploadList } from "./uploads/views";
 
 type Report = Schemas["ImportReport"];
 
-export function useImport() {
+/** `place` tells apart a project's lists of imports. */
+export function useImport(place: string) {
   const { project } = useProject();
-  const { add, uploads } = useUploads<Report>();
+  const { add, uploads } = useUploads<Report>(JSON.stringify([project.id, place]));
 
-  async function send(dataset: string, file: File, query: string, onSent: (sent: number) => void) {
+  async function send(
+    dataset: string,
+    file: File,
+    query: string,
+    onProgress: (sent: number) => void,
+  ) {
     const options = new URLSearchParams(query);
     options.set("filename", file.name.slice(-255));
     const url = `${datasetApi(project.id, dataset)}/import?${options}`;
-    const report = await upload<Report>("POST", url, file, onSent);
+    const report = await upload<Report>("POST", url, file, { onProgress });
     // Or its last count of jobs would show the work as finished before it has begun.
     await queries.resetQueries({ queryKey: [project.id, dataset, "summary"] });
     return report;
   }
 
-  const start = (files: [dataset: string, file: File][], query = "") =>
-    add(files.map(([into, file]) => [file.name, (onSent) => send(into, file, query, onSent)]));
+  const start = (files: Bound[], query = "") =>
+    add(
+      files.map(({ dataset, file }) => ({
+        name: file.name,
+        dataset,
+        send: (onProgress) => send(dataset, file, query, onProgress),
+      })),
+    );
 
   return { start, imports: uploads };
 }
@@ -65,7 +80,8 @@ function Outcome({ report }: { report: Report }) {
   ];
   return (
     <p role="status" className="text">
-      {report.dryRun ? "Found" : "Imported"} {counts.join(", ") || "nothing new"}.
+      {report.dryRun ? "Found" : "Imported"} {counts.join(", ") || "nothing new"}
+      {!report.dryRun && ` into “${shownName(report.dataset)}”`}.
       {remarks.map((remark) => `\n${plainly(remark)}`)}
     </p>
   );
@@ -104,7 +120,8 @@ function Digesting({ dataset }: { dataset: string }) {
 
 /** Without a dataset it asks for one, and falls back on each file's name. */
 export function ImportFile({ dataset }: { dataset?: string }) {
-  const importing = useImport();
+  const importing = useImport(dataset === undefined ? "overview" : `dataset ${dataset}`);
+  const destinations = useDestinations();
   const form = useRef<HTMLFormElement>(null);
 
   function start(input: HTMLInputElement) {
@@ -119,40 +136,47 @@ export function ImportFile({ dataset }: { dataset?: string }) {
         .trim()
         .replace(/(.)\.\w+$/, "$1")
         .trim();
-    importing.start(
-      [...input.files].map((file) => [into(file), file]),
-      String(new URLSearchParams(given)),
-    );
+    const files = [...input.files].map((file) => ({ dataset: into(file), file }));
+    const go = (bound: Bound[]) => importing.start(bound, String(new URLSearchParams(given)));
+    if (dataset || entered.checked("dryRun")) go(files);
+    else destinations.confirm(files, Boolean(entered.optional("dataset")), go);
   }
 
   return (
-    <form ref={form} className="stack" onSubmit={(event) => event.preventDefault()}>
-      {!dataset && (
-        <Field
-          label="Into the dataset"
-          name="dataset"
-          hint="Blank gives each file a dataset of its own name."
-        />
-      )}
-      <Drop
-        hint="A ChatGPT, Claude, Mem0 or Memshelf export, or JSON, CSV, Markdown or text."
-        take={start}
-      />
-      <details>
-        <summary>How to read it</summary>
-        <div className="fields">
-          <Field label="Zone of times that name none" name="timezone" placeholder="UTC" />
-          <Choice
-            label="01/02/2024 is"
-            name="dateOrder"
-            options={{ "": "As the file shows", dmy: "1 February", mdy: "2 January" }}
+    <>
+      {destinations.question}
+      <form ref={form} className="stack" onSubmit={(event) => event.preventDefault()}>
+        {!dataset && (
+          <Field
+            label="Into the dataset"
+            name="dataset"
+            hint="Blank names a dataset after each file. You are asked before one that exists is added to."
           />
-          <Field label="Encoding" name="encoding" placeholder="UTF-8" />
-          <Check label="Only check and count" name="dryRun" value="true" />
-          <Check label="Import the good records even if some are bad" name="skipBad" value="true" />
-        </div>
-      </details>
-      <ImportProgress imports={importing.imports} form={form.current} />
-    </form>
+        )}
+        <Drop
+          hint="A ChatGPT, Claude, Mem0 or Memshelf export, or JSON, CSV, Markdown or text."
+          take={start}
+        />
+        <details>
+          <summary>How to read it</summary>
+          <div className="fields">
+            <Field label="Zone of times that name none" name="timezone" placeholder="UTC" />
+            <Choice
+              label="01/02/2024 is"
+              name="dateOrder"
+              options={{ "": "As the file shows", dmy: "1 February", mdy: "2 January" }}
+            />
+            <Field label="Encoding" name="encoding" placeholder="UTF-8" />
+            <Check label="Only check and count" name="dryRun" value="true" />
+            <Check
+              label="Import the good records even if some are bad"
+              name="skipBad"
+              value="true"
+            />
+          </div>
+        </details>
+        <ImportProgress imports={importing.imports} form={form.current} />
+      </form>
+    </>
   );
 }

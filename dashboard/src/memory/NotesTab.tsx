@@ -1,4 +1,5 @@
-import { answer, useRead } from "../api/client";
+import { Link } from "react-router";
+import { answer, api, useRead } from "../api/client";
 import { useDataset } from "../shell/context";
 import { Ask } from "../ui/dialogs";
 import { ChoiceFilter, TextFilter } from "../ui/filters";
@@ -7,10 +8,33 @@ import { Area, type Entered, Field } from "../ui/forms";
 import { useCursorPages } from "../ui/paging";
 import { useParams } from "../ui/params";
 import { Badge, Empty, Loaded } from "../ui/states";
+import { Erase } from "./Erase";
 import { NOTES, type Note, PinNote, SCOPES, ScopeFields, scopeOf } from "./notes";
 import { Prune } from "./Prune";
 
+const PREVIEW =
+  "/dashboard/projects/{projectId}/browse/datasets/{dataset}/notes/{noteId}/erasure-preview";
+
 export function NotesTab() {
+  const noteId = useParams().get("note");
+  return noteId ? <OneNote noteId={noteId} /> : <NoteList />;
+}
+
+function OneNote({ noteId }: { noteId: string }) {
+  const { dataset, key, memory } = useDataset();
+  const read = () =>
+    memory.GET(`${NOTES}/notes/{noteId}`, { params: { path: { dataset, noteId } } });
+  return (
+    <>
+      <Link to={useParams().link({ note: null })}>All notes</Link>
+      <Loaded query={useRead([...key, "note", noteId], read)}>
+        {({ note }) => <NoteView note={note} />}
+      </Loaded>
+    </>
+  );
+}
+
+function NoteList() {
   const { dataset, key, memory, mayWrite } = useDataset();
   const { get } = useParams();
   const { page, pager } = useCursorPages("notes", 20);
@@ -25,10 +49,11 @@ export function NotesTab() {
     return [scope, health.data ? `${label} (${count(health.data.byScope[scope] ?? 0)})` : label];
   });
 
-  function add(entered: Entered) {
+  async function add(entered: Entered) {
     const text = { title: entered.optional("title"), content: entered.exact("content") };
     const body = { ...text, ...scopeOf(entered) };
-    return answer(memory.POST(`${NOTES}/notes`, { params: { path }, body }));
+    const { created } = await answer(memory.POST(`${NOTES}/notes`, { params: { path }, body }));
+    if (!created) return "That scope already has a note with this text, so none was added.";
   }
 
   return (
@@ -40,7 +65,7 @@ export function NotesTab() {
           options={{ "": "", ...Object.fromEntries(counted) }}
         />
         <TextFilter name="scopeId" label="Scope id" />
-        {mayWrite && <Prune />}
+        {mayWrite && <Prune scope={query.scope} scopeId={query.scopeId} />}
         {mayWrite && (
           <Ask button="Add a note" title="Add a note" submit="Add" action={add}>
             <Field label="Title" name="title" />
@@ -65,11 +90,20 @@ export function NotesTab() {
 }
 
 function NoteView({ note }: { note: Note }) {
-  const { dataset, memory, mayWrite } = useDataset();
+  const { dataset, memory, mayWrite, path } = useDataset();
+  const { get, set } = useParams();
   const params = { path: { dataset, noteId: note.noteId } };
   const route = `${NOTES}/notes/{noteId}` as const;
   const promote = (entered: Entered) =>
     answer(memory.POST(`${route}/promote`, { params, body: scopeOf(entered) }));
+  const preview = () =>
+    answer(api.POST(PREVIEW, { params: { path: { ...path, ...params.path } } }));
+
+  async function erase() {
+    await answer(memory.DELETE(route, { params }));
+    if (get("note")) await set({ note: null }, true);
+  }
+
   const about = [note.scopeId, note.category, timeOf(note.createdAt)].filter(Boolean).join(" · ");
   return (
     <article className="card">
@@ -90,15 +124,9 @@ function NoteView({ note }: { note: Note }) {
                 <ScopeFields widerThan={note.scope} />
               </Ask>
             )}
-            <Ask
-              danger
-              button="Erase"
-              title="Erase the note?"
-              submit="Erase"
-              action={() => answer(memory.DELETE(route, { params }))}
-            >
-              <p>It is destroyed, with the facts that came from it.</p>
-            </Ask>
+            <Erase title="Erase the note?" preview={preview} erase={erase}>
+              <p>It is destroyed.</p>
+            </Erase>
           </div>
         )}
       </div>

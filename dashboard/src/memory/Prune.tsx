@@ -2,25 +2,27 @@ import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { answer, ON_DEMAND, type Schemas } from "../api/client";
 import { useDataset } from "../shell/context";
-import { Dialog } from "../ui/dialogs";
+import { Dialog, Opener } from "../ui/dialogs";
 import { plural } from "../ui/format";
 import { Field, Form } from "../ui/forms";
+import { Listed } from "../ui/Listed";
 import { Empty, Loaded } from "../ui/states";
-import { NOTES } from "./notes";
+import { NOTES, SCOPES } from "./notes";
 
-export function Prune() {
-  const [open, setOpen] = useState(false);
+type Filter = Pick<Schemas["Prune"], "scope" | "scopeId">;
+
+export function Prune(filter: Filter) {
   return (
-    <>
-      <button type="button" onClick={() => setOpen(true)}>
-        Preview a prune
-      </button>
-      {open && <Preview close={() => setOpen(false)} />}
-    </>
+    <Opener button="Preview a prune">{(close) => <Preview {...filter} close={close} />}</Opener>
   );
 }
 
-function Preview({ close }: { close: () => void }) {
+function reachOf({ scope, scopeId }: Filter) {
+  const notes = scope ? `${SCOPES[scope].toLowerCase()} notes` : "notes of every scope";
+  return `It looks at ${notes}${scopeId ? ` with the scope id “${scopeId}”` : ""}.`;
+}
+
+function Preview({ close, ...filter }: Filter & { close: () => void }) {
   const { dataset, key, memory } = useDataset();
   const [typed, setTyped] = useState("30");
   const olderThanDays = Number(typed);
@@ -29,12 +31,12 @@ function Preview({ close }: { close: () => void }) {
     answer(
       memory.POST(`${NOTES}/prune`, {
         params: { path: { dataset } },
-        body: { ...body, olderThanDays },
+        body: { ...body, ...filter, olderThanDays },
       }),
     );
   // What is being read must not change under the reader.
   const query = useQuery({
-    queryKey: [ON_DEMAND, ...key, "prune", olderThanDays],
+    queryKey: [ON_DEMAND, ...key, "prune", filter, olderThanDays],
     queryFn: () => prune({ dryRun: true }),
     enabled,
     staleTime: Number.POSITIVE_INFINITY,
@@ -50,6 +52,7 @@ function Preview({ close }: { close: () => void }) {
 
   return (
     <Dialog side title="Prune unused notes" close={close}>
+      <p>{reachOf(filter)}</p>
       <Field
         label="Unused for this many days"
         hint="Pinned and long-term notes are always kept."
@@ -66,10 +69,7 @@ function Preview({ close }: { close: () => void }) {
                 <p role="status">{plural(count, "note")} would be erased.</p>
                 <Listed
                   total={count}
-                  items={notes.map((note) => [
-                    note.noteId,
-                    note.title || note.content.slice(0, 200),
-                  ])}
+                  items={notes.map((note) => note.title || note.content.slice(0, 200))}
                 />
                 {factCount > 0 && (
                   <>
@@ -77,10 +77,7 @@ function Preview({ close }: { close: () => void }) {
                       So would {plural(factCount, "fact")} that came from{" "}
                       {count === 1 ? "it" : "them"}.
                     </p>
-                    <Listed
-                      total={factCount}
-                      items={facts.map((fact, place) => [String(place), fact])}
-                    />
+                    <Listed total={factCount} items={facts} />
                   </>
                 )}
                 <Form
@@ -96,16 +93,5 @@ function Preview({ close }: { close: () => void }) {
         </Loaded>
       )}
     </Dialog>
-  );
-}
-
-function Listed({ items, total }: { items: [id: string, text: string][]; total: number }) {
-  return (
-    <ul className="bullets">
-      {items.map(([id, text]) => (
-        <li key={id}>{text}</li>
-      ))}
-      {total > items.length && <li>and {plural(total - items.length, "other")}</li>}
-    </ul>
   );
 }

@@ -1,21 +1,32 @@
 import { Link } from "react-router";
 import type { Schemas } from "../api/client";
-import { datasetLink, useDataset } from "../shell/context";
+import { useDataset } from "../shell/context";
 import { Code } from "../ui/Code";
-import { count, milliseconds } from "../ui/format";
+import { count, milliseconds, plural } from "../ui/format";
 import { shownName } from "../ui/names";
 import { Card } from "../ui/Page";
-import { useParams } from "../ui/params";
 import { Badge, Empty, Warnings } from "../ui/states";
 import { Table } from "../ui/Table";
 import { plainly } from "../ui/wording";
 import { documentLink } from "./documents/documents";
 import { PassageText } from "./documents/PassageText";
+import { PlaceLink } from "./places";
 
 const listed = (values: Record<string, number>, show: (value: number) => string) =>
   Object.entries(values)
     .map(([name, value]) => `${name} ${show(value)}`.replaceAll(" ", "\u00a0"))
     .join(" · ");
+
+function whyEmpty({ explain, profile }: Schemas["Recall"], budget?: number | null) {
+  const reasons = explain?.candidates.map(({ leftOut }) => leftOut) ?? [];
+  if (budget && reasons.some((reason) => reason?.includes("maxTokens")))
+    return `Nothing fitted in ${plural(budget, "token")}. The candidates are below.`;
+  if (reasons.length) return "Every candidate was left out. The reasons are below.";
+  // What of the profile does not fit is not among the candidates.
+  return budget && profile
+    ? "Nothing bears on that, and the profile is empty or did not fit."
+    : "Nothing bears on that.";
+}
 
 export function RecallResult({
   recall,
@@ -24,10 +35,6 @@ export function RecallResult({
   recall: Schemas["Recall"];
   budget?: number | null;
 }) {
-  const { link } = useParams();
-  const { project } = useDataset();
-  const factLink = (fact: string, shared?: string | null) =>
-    shared ? datasetLink(project.id, shared, "facts", { fact }) : link({ fact });
   const { explain, context, ...rest } = recall;
   const tokens = `${count(recall.tokenCount)}${budget ? ` of ${count(budget)}` : ""} tokens`;
   const stages = listed(explain?.milliseconds ?? {}, milliseconds);
@@ -44,7 +51,7 @@ export function RecallResult({
         {context ? (
           <Code label="Context block">{context}</Code>
         ) : (
-          <Empty>Nothing bears on that.</Empty>
+          <Empty>{whyEmpty(recall, budget)}</Empty>
         )}
         <details>
           <summary>The rest of the reply</summary>
@@ -62,8 +69,7 @@ export function RecallResult({
           columns={{
             Candidate: ({ kind, id, text, dataset }) => (
               <>
-                <Badge>{kind}</Badge>{" "}
-                {kind === "fact" ? <Link to={factLink(id, dataset)}>{text}</Link> : text}
+                <Badge>{kind}</Badge> <PlaceLink {...{ kind, id, dataset }}>{text}</PlaceLink>
                 {dataset && <small>From {shownName(dataset)}</small>}
               </>
             ),

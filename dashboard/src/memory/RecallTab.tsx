@@ -1,4 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
+import { useState } from "react";
 import { answer, ON_DEMAND, queries, type Schemas, useRead } from "../api/client";
 import { useDataset } from "../shell/context";
 import { exactTimeOf, plural } from "../ui/format";
@@ -6,6 +7,7 @@ import { Card } from "../ui/Page";
 import { useParams } from "../ui/params";
 import { Badge, Empty, Loaded } from "../ui/states";
 import { plainly } from "../ui/wording";
+import { PlaceLink } from "./places";
 import { RecallForm, type RecallOptions, USUAL_BUDGET } from "./RecallForm";
 import { RecallResult } from "./RecallResult";
 
@@ -44,16 +46,29 @@ export function RecallTab({ include, threadId }: Props) {
     gcTime: 0,
   });
 
+  // The form is filled in anew when the URL brings a recall that was not asked in it, as Back does.
+  const [submitted, setSubmitted] = useState<string>();
+  const [form, setForm] = useState({ asked, key: 0 });
+  if (form.asked !== asked) {
+    setForm({ asked, key: asked && asked === submitted ? form.key : form.key + 1 });
+    setSubmitted(undefined);
+  }
+
   async function run(next: RecallOptions) {
     const ask = JSON.stringify(next);
-    if (ask === asked) await result.refetch();
-    else params.set({ ask }, true);
+    if (ask === asked) {
+      await result.refetch();
+    } else {
+      setSubmitted(ask);
+      params.set({ ask }, true);
+    }
   }
 
   return (
     <>
       <div className="card">
         <RecallForm
+          key={form.key}
           initial={options ?? { include, maxTokens: USUAL_BUDGET }}
           inThread={Boolean(threadId)}
           run={run}
@@ -108,7 +123,8 @@ function Past({ createdAt, query, tokenCount, injected, leftOut }: Schemas["Rece
       <ul className="bullets">
         {[...injected, ...leftOut].map((item) => (
           <li key={item.id}>
-            <Badge>{item.reason ? "left out" : "used"}</Badge> {item.text}{" "}
+            <Badge>{item.reason ? "left out" : "used"}</Badge>{" "}
+            {item.text && <PlaceLink {...item}>{item.text}</PlaceLink>}{" "}
             {item.retracted && <Badge>since deleted or corrected</Badge>}
             <small>
               {[item.kind, item.score.toFixed(3), item.reason && plainly(item.reason)]

@@ -14,6 +14,19 @@ export function textOf(content: Message["content"]) {
     .join("\n");
 }
 
+interface Titled {
+  threadId: string;
+  metadata: Record<string, unknown> | null;
+  opening?: string | null;
+}
+
+/** The name that a thread's app or its file gave it, or else its first words. */
+export function titleOf({ threadId, metadata, opening }: Titled) {
+  const names = [metadata?.title, metadata?.name, opening?.trim() && `“${opening.trim()}”`];
+  const given = names.find((name) => typeof name === "string" && name.trim());
+  return typeof given === "string" ? given : `Thread ${threadId.slice(0, 8)}`;
+}
+
 /** A model's quote may differ from its source in case, spaces and punctuation. */
 function find(text: string, quote: string): [number, number] | undefined {
   if (text.includes(quote)) return [text.indexOf(quote), text.indexOf(quote) + quote.length];

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "react";
-import { answer, type Client, type Schemas, useRead } from "../api/client";
-import { MESSAGES, MessageView } from "../memory/messages";
+import { answer, type Client, readAgain, type Schemas, useRead } from "../api/client";
+import { Highlighted, MESSAGES, MessageView } from "../memory/messages";
 import { changesTo, SettingFields } from "../project/SettingFields";
 import { useSettings } from "../project/Settings";
 import { useDataset, useStatus } from "../shell/context";
@@ -10,6 +10,7 @@ import { Action, Area, Check, Choice, type Entered, Field, Form } from "../ui/fo
 import { Card } from "../ui/Page";
 import { useParams } from "../ui/params";
 import { Empty, Loaded } from "../ui/states";
+import { useOutbox } from "./outbox";
 import { promptFor } from "./prompt";
 
 const WORKING = "/v1/memory/working/threads/{threadId}";
@@ -26,25 +27,28 @@ export function Conversation({ operator }: { operator: Client }) {
 
   async function newThread(options: Schemas["ThreadCreate"] = {}) {
     const created = await answer(memory.POST("/v1/threads", { body: { ...options, dataset } }));
+    started.current = created.threadId;
     params.set({ thread: created.threadId }, !threadId);
     return created.threadId;
   }
 
-  /** The box is emptied at once, so that the next message can be typed meanwhile. */
-  async function send(entered: Entered) {
-    const box = entered.form.elements.namedItem("content") as HTMLTextAreaElement;
-    const content = entered.exact("content");
-    box.value = "";
-    const turn = await post(entered, content).catch((error) => {
-      box.value = [content, box.value].filter(Boolean).join("\n");
-      throw error;
-    });
-    setPrompt(turn && { threadId: turn.threadId, text: await promptFor(memory, turn) });
+  async function compact(id: string) {
+    const reply = await answer(memory.POST(`${WORKING}/compact`, of(id)));
+    if ("message" in reply) return reply.message;
   }
+
+  // The URL names a new thread only after a render, and the next message may not wait for that.
+  const started = useRef<string>(undefined);
+  const outbox = useOutbox(async (entered, content, stored) => {
+    const turn = await post(entered, content);
+    stored();
+    readAgain();
+    setPrompt(turn && { threadId: turn.threadId, text: await promptFor(memory, turn) });
+  });
 
   /** Gives the turn if its prompt is to be shown in place of a reply. */
   async function post(entered: Entered, content: string) {
-    const id = threadId ?? (await newThread());
+    const id = threadId ?? started.current ?? (await newThread());
     const systemPrompt = entered.optional("systemPrompt");
     const role = entered.text("role") as Schemas["MessageCreate"]["role"];
     const extras = { name: entered.optional("name"), createdAt: entered.time("createdAt") };
@@ -82,9 +86,7 @@ export function Conversation({ operator }: { operator: Client }) {
               >
                 End thread
               </Action>
-              <Action action={() => answer(memory.POST(`${WORKING}/compact`, of(threadId)))}>
-                Compact
-              </Action>
+              <Action action={() => compact(threadId)}>Compact</Action>
             </>
           )}
           {episodic && (
@@ -92,12 +94,12 @@ export function Conversation({ operator }: { operator: Client }) {
               button="New thread"
               title="A new thread, with settings of its own"
               submit="Start"
-              action={(entered) =>
-                newThread({
+              action={async (entered) => {
+                await newThread({
                   autoCompactThreshold: entered.number("autoCompactThreshold"),
                   settings: { episodic: changesTo("episodic", episodic, entered) },
-                })
-              }
+                });
+              }}
             >
               <SettingFields section="episodic" values={episodic} />
               <Field
@@ -116,7 +118,17 @@ export function Conversation({ operator }: { operator: Client }) {
       ) : (
         <Empty>Try “I moved to Oslo last week”.</Empty>
       )}
-      <Form submit="Send" action={send}>
+      {outbox.unsent.length > 0 && (
+        <ol className="conversation" aria-label="Being sent">
+          {outbox.unsent.map(({ id, content }) => (
+            <li key={id} className="message">
+              <small>Being sent</small>
+              <Highlighted text={content} />
+            </li>
+          ))}
+        </ol>
+      )}
+      <Form overlapping submit="Send" action={outbox.send}>
         <Area
           label="Message"
           name="content"

@@ -1,6 +1,6 @@
 import { Link } from "react-router";
 import { api, useRead } from "../api/client";
-import { titleOf } from "../memory/ThreadsTab";
+import { titleOf } from "../memory/messages";
 import { useProject } from "../shell/context";
 import { count, timeOf } from "../ui/format";
 import { Card } from "../ui/Page";

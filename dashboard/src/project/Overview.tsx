@@ -5,7 +5,7 @@ import { ImportFile, ImportProgress, useImport } from "../memory/Importer";
 import { useProject, useProjectLabels } from "../shell/context";
 import { Code, Secret } from "../ui/Code";
 import { plural } from "../ui/format";
-import { Action, Choice } from "../ui/forms";
+import { Action, Choice, endsDoubleClick } from "../ui/forms";
 import { Card, Page } from "../ui/Page";
 import { Loaded } from "../ui/states";
 import { DatasetTable, useDatasets } from "./Datasets";
@@ -47,18 +47,20 @@ export function Overview() {
 }
 
 function Sample() {
-  const importing = useImport();
+  const importing = useImport("sample");
   const file = new File([JSON.stringify(sample)], "sample.json");
   return (
     <Card
       title="Try it on a sample"
-      lead="Five short, made-up chats in which someone moves house, changes job and gets a cat."
+      lead="Five short, made-up chats in which someone moves house, changes job and gets a cat. They go into the dataset “sample”."
     >
       <div className="row">
         <button
           type="button"
           className="primary"
-          onClick={() => importing.start([["sample", file]])}
+          onClick={(event) =>
+            endsDoubleClick(event) || importing.start([{ dataset: "sample", file }])
+          }
         >
           Load the sample
         </button>

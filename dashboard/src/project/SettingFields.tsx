@@ -120,6 +120,14 @@ export function changesTo(section: Section, values: Values, entered: Entered): V
   return changes;
 }
 
+/** The values in `now` that are not as they were. */
+export const differences = (was: Values, now: Values): Values =>
+  Object.fromEntries(
+    Object.entries(now).filter(
+      ([name, value]) => JSON.stringify(value) !== JSON.stringify(was[name]),
+    ),
+  );
+
 export const isSection = (name: string): name is Section => Object.hasOwn(SETTINGS, name);
 
 /** A line for each value, in the words and units of the form. */
@@ -136,7 +144,13 @@ export function SettingFields({ section, values }: { section: Section; values: V
   return (
     <div className="fields">
       {Object.entries(SETTINGS[section]).map(([name, setting]) => (
-        <Control key={name} name={`${section}.${name}`} setting={setting} value={values[name]} />
+        // The key shows a change made elsewhere, and leaves what is typed in the other fields.
+        <Control
+          key={`${name} ${JSON.stringify(values[name])}`}
+          name={`${section}.${name}`}
+          setting={setting}
+          value={values[name]}
+        />
       ))}
     </div>
   );

@@ -3,7 +3,13 @@ import { useProject } from "../shell/context";
 import { type Entered, Form } from "../ui/forms";
 import { Card, Page } from "../ui/Page";
 import { Loaded } from "../ui/states";
-import { changesTo, type Section, SettingFields } from "./SettingFields";
+import {
+  changesTo,
+  describedSettings,
+  differences,
+  type Section,
+  SettingFields,
+} from "./SettingFields";
 
 const ROUTE = "/dashboard/projects/{projectId}/settings";
 const TITLES: Record<Section, string> = {
@@ -15,7 +21,7 @@ const TITLES: Record<Section, string> = {
 
 export function useSettings() {
   const { path } = useProject();
-  // A change that is read replaces the form, and with it whatever is being typed.
+  // A change that is read replaces its field, and with it whatever is being typed there.
   return useRead([path, "settings"], () => api.GET(ROUTE, { params: { path } }), { every: false });
 }
 
@@ -38,15 +44,23 @@ function SectionCard(props: { section: Section; settings: Schemas["ProjectSettin
   const { section, settings } = props;
   const { path, mayWrite } = useProject();
   const values = settings[section];
-  // The key shows a change made elsewhere, which a save would otherwise undo.
-  const fields = <SettingFields key={JSON.stringify(values)} section={section} values={values} />;
+  const fields = <SettingFields section={section} values={values} />;
 
   async function save(entered: Entered) {
     const changes = changesTo(section, values, entered);
-    const days = changes.maxAgeDays;
-    if (days && !confirm(`Destroy everything that was said more than ${days} days ago?`)) return;
-    await answer(api.PATCH(ROUTE, { params: { path }, body: { [section]: changes } }));
-    return "Saved.";
+    const stored = (await answer(api.GET(ROUTE, { params: { path } }))).settings[section];
+    const elsewhere = differences(values, stored);
+    const listed = describedSettings(section, elsewhere).join("; ");
+    const news = listed && ` Changed elsewhere since this page was opened: ${listed}.`;
+    const wanted = differences(stored, changes);
+    if (Object.keys(wanted).some((name) => name in elsewhere))
+      throw new Error(`Nothing was saved.${news} Check the form, and save it again.`);
+    if (!Object.keys(wanted).length) return `There was no change to save.${news}`;
+    const days = wanted.maxAgeDays;
+    if (days && !confirm(`Destroy everything that was said more than ${days} days ago?`))
+      return "Nothing was saved.";
+    await answer(api.PATCH(ROUTE, { params: { path }, body: { [section]: wanted } }));
+    return `Saved.${news}`;
   }
 
   return (

@@ -9,20 +9,29 @@ import { Card, Figures, Page } from "../ui/Page";
 import { useParams } from "../ui/params";
 import { Loaded } from "../ui/states";
 import { Table } from "../ui/Table";
-import { workName } from "../ui/wording";
+import { WORK_KINDS, workName } from "../ui/wording";
 import { useKeys } from "./Keys";
 import { UsageLogs } from "./UsageLogs";
 
 type Report = Schemas["UsageReport"];
 type Totals = Schemas["Totals"];
 
-const TYPED = { operation: "Operation", stage: "Stage", service: "Service", model: "Model" };
+const TYPED = { stage: "Stage", service: "Service", model: "Model" };
 const KINDS: Record<string, string> = {
   llm: "language model",
   embed: "embedder",
   span: "whole operation",
 };
-const FILTERS = ["from", "to", "dataset", "source", "kind", "apiKeyId", ...Object.keys(TYPED)];
+const FILTERS = [
+  "from",
+  "to",
+  "dataset",
+  "source",
+  "kind",
+  "apiKeyId",
+  "operation",
+  ...Object.keys(TYPED),
+];
 const MAX_BARS = 400;
 const EVERY_MS = 30_000;
 
@@ -34,6 +43,10 @@ export function Usage() {
   const read = () => api.GET("/dashboard/projects/{projectId}/usage", { params: { path, query } });
   const report = useRead([path, "usage", query], read, { keep: true, every: EVERY_MS });
   const keys = labelsOf(useKeys().data?.apiKeys.map((key) => [key.id, key.name]) ?? []);
+  const logged = report.data?.breakdown.map((row) => row.operation) ?? [];
+  const operations = [...WORK_KINDS, ...logged, get("operation") ?? ""]
+    .map((kind) => [kind, workName(kind)] as const)
+    .toSorted(([, one], [, other]) => one.localeCompare(other));
   return (
     <Page
       title="Usage"
@@ -53,6 +66,11 @@ export function Usage() {
           {mayWrite && (
             <ChoiceFilter name="apiKeyId" label="API key" options={{ "": "", ...keys }} />
           )}
+          <ChoiceFilter
+            name="operation"
+            label="Operation"
+            options={{ "": "", ...Object.fromEntries(operations) }}
+          />
           {Object.entries(TYPED).map(([name, label]) => (
             <TextFilter key={name} name={name} label={label} />
           ))}
@@ -159,12 +177,13 @@ function Summary({ report }: { report: Report }) {
       <Breakdown
         by="operation"
         rows={report.breakdown.filter((row) => row.kind === "span")}
-        counted="Operations"
+        counted={["Operations"]}
         name={(row) => workName(row.operation)}
         detail={(row) => row.source}
       />
       <Breakdown
         by="call"
+        counted={["Calls"]}
         rows={report.breakdown.filter((row) => row.kind !== "span")}
         name={(row) => `${workName(row.operation)} · ${row.stage}`}
         detail={(row) => [row.source, KINDS[row.kind], row.model].filter(Boolean).join(" · ")}
@@ -188,7 +207,7 @@ interface BreakdownProps<Row> {
   by: string;
   rows: Row[];
   /** Operations have no tokens or cost apart from their calls'. */
-  counted?: "Calls" | "Operations";
+  counted?: ("Calls" | "Operations")[];
   name: (row: Row) => string;
   detail?: (row: Row) => ReactNode;
 }
@@ -196,7 +215,7 @@ interface BreakdownProps<Row> {
 function Breakdown<Row extends Totals>({
   by,
   rows,
-  counted = "Calls",
+  counted = ["Operations", "Calls"],
   name,
   detail,
 }: BreakdownProps<Row>) {
@@ -207,16 +226,23 @@ function Breakdown<Row extends Totals>({
         rows={rows}
         id={(row) => String(rows.indexOf(row))}
         empty="None in this period."
-        numeric={[counted, "Errors", "Tokens", "Cost", "Median"]}
+        numeric={[...counted, "Failed", "Errors", "Tokens", "Cost", "Median"]}
         columns={{
           Name: (row) => (
             <>
               {name(row)} <small>{detail?.(row)}</small>
             </>
           ),
-          [counted]: (row: Row) => count(row.calls),
-          Errors: (row) => count(row.errors),
-          ...(counted === "Calls" && { Tokens: (row: Row) => count(tokens(row)), Cost: costOf }),
+          ...(counted.includes("Operations") && {
+            Operations: (row: Row) => count(row.operations),
+            Failed: (row: Row) => count(row.failedOperations),
+          }),
+          ...(counted.includes("Calls") && {
+            Calls: (row: Row) => count(row.calls),
+            Errors: (row: Row) => count(row.errors),
+            Tokens: (row: Row) => count(tokens(row)),
+            Cost: costOf,
+          }),
           Median: (row) => milliseconds(row.p50LatencyMs),
         }}
       />

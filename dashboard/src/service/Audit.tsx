@@ -54,7 +54,10 @@ export function Audit() {
   const entries = useRead(["audit", query], read, { keep: true });
   const names = useLabels(entries.data?.projectNames);
   return (
-    <Page title="Audit log" lead="Sign-ins, operators' changes, erasures, exports and refusals.">
+    <Page
+      title="Audit log"
+      lead="Sign-ins, operators' changes, imports, exports, erasures and refusals."
+    >
       <div className="fields">
         <ChoiceFilter name="project" label="In project" options={{ "": "", ...names }} />
         <TextFilter name="dataset" label="Dataset (its whole name)" />

@@ -1,6 +1,7 @@
 import { useEffect, useMemo, useRef } from "react";
 import { Navigate, Outlet, useLocation, useParams } from "react-router";
 import { api, connect, LOGIN, type Schemas, useRead } from "../api/client";
+import { FailedUploads } from "../memory/uploads/views";
 import { Loaded } from "../ui/states";
 import { ProjectContext, projectApi, roleIn, UserContext, useProjects, useUser } from "./context";
 import { NotFound } from "./Failures";
@@ -56,6 +57,7 @@ function Frame() {
       </a>
       <Sidebar project={useCurrentProject()} />
       <main id="main" ref={main} tabIndex={-1}>
+        <FailedUploads />
         <Outlet />
       </main>
     </div>

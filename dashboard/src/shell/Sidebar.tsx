@@ -2,9 +2,16 @@ import { useState } from "react";
 import { Link, NavLink, useNavigate } from "react-router";
 import { answer, api, forgetLogin, type Schemas } from "../api/client";
 import logo from "../logo.svg";
+import { forgetUploads } from "../memory/uploads/queue";
 import { Action, Choice } from "../ui/forms";
 import { shownName } from "../ui/names";
 import { roleIn, useProjectLabels, useUser } from "./context";
+
+async function signOut() {
+  await answer(api.POST("/auth/logout"));
+  forgetUploads();
+  forgetLogin();
+}
 
 export function Sidebar({ project }: { project?: Schemas["ProjectRead"] }) {
   const user = useUser();
@@ -56,7 +63,7 @@ export function Sidebar({ project }: { project?: Schemas["ProjectRead"] }) {
       </nav>
       <nav aria-label="You" className="last">
         {link("/account", `Account (${shownName(user.username)})`)}
-        <Action action={() => answer(api.POST("/auth/logout")).then(forgetLogin)}>Sign out</Action>
+        <Action action={signOut}>Sign out</Action>
       </nav>
     </header>
   );

@@ -1,5 +1,5 @@
-import { type ReactNode, useId, useLayoutEffect, useRef, useState } from "react";
-import { Field, Form, type FormProps } from "./forms";
+import { type ReactNode, useEffect, useId, useLayoutEffect, useRef, useState } from "react";
+import { type Entered, endsDoubleClick, Field, Form, type FormProps } from "./forms";
 
 interface DialogProps {
   title: string;
@@ -27,10 +27,12 @@ export function Dialog({ title, close, side, children }: DialogProps) {
         event.stopPropagation();
         close();
       }}
+      // A second Escape closes it without asking, even if `close` has chosen to keep it open.
+      onClose={() => dialog.current?.open === false && dialog.current.showModal()}
     >
       <h2 id={id}>{title}</h2>
       {side && (
-        <button type="button" className="close" onClick={close}>
+        <button type="button" className="close" onClick={() => close()}>
           Close
         </button>
       )}
@@ -39,36 +41,74 @@ export function Dialog({ title, close, side, children }: DialogProps) {
   );
 }
 
-interface AskProps extends FormProps {
-  /** The label of the button that opens it. */
-  button: string;
+interface FormDialogProps extends Omit<FormProps, "action"> {
   title: string;
-  primary?: boolean;
+  action: (entered: Entered, signal: AbortSignal) => Promise<unknown>;
+  /** Whether the signal stops the action. If not, the dialog stays until the action has ended. */
+  cancellable?: boolean;
+  /** Is given the action's result, if it has succeeded. */
+  close: (result?: unknown) => void;
 }
 
-/** A button that opens a form in a dialog. It closes once the form's action has succeeded. */
-export function Ask({ button, title, primary, action, ...form }: AskProps) {
-  const [open, setOpen] = useState(false);
-  const close = () => setOpen(false);
+/** It closes once the form's action has succeeded. */
+export function FormDialog({ title, action, cancellable, close, ...form }: FormDialogProps) {
+  const [running, setRunning] = useState<AbortController>();
+  useEffect(() => () => running?.abort(), [running]);
+  const locked = Boolean(running) && !cancellable;
+  const cancel = () => locked || close();
+
+  async function run(entered: Entered) {
+    const controller = new AbortController();
+    setRunning(controller);
+    close(await action(entered, controller.signal).finally(() => setRunning(undefined)));
+  }
+
+  return (
+    <Dialog title={title} close={cancel}>
+      <Form
+        {...form}
+        action={run}
+        beside={
+          <button type="button" disabled={locked} onClick={cancel}>
+            Cancel
+          </button>
+        }
+      />
+    </Dialog>
+  );
+}
+
+interface OpenerProps {
+  /** The label of the button. */
+  button: string;
+  primary?: boolean;
+  /** The dialog. If it closes with a string, that is shown beside the button. */
+  children: (close: FormDialogProps["close"]) => ReactNode;
+}
+
+export function Opener({ button, primary, children }: OpenerProps) {
+  const [{ open, result }, set] = useState<{ open?: boolean; result?: unknown }>({});
   return (
     <>
-      <button type="button" className={primary ? "primary" : ""} onClick={() => setOpen(true)}>
+      <button
+        type="button"
+        className={primary ? "primary" : ""}
+        onClick={(event) => endsDoubleClick(event) || set({ open: true })}
+      >
         {button}
       </button>
-      {open && (
-        <Dialog title={title} close={close}>
-          <Form
-            {...form}
-            action={(entered) => action(entered).then(close)}
-            beside={
-              <button type="button" onClick={close}>
-                Cancel
-              </button>
-            }
-          />
-        </Dialog>
-      )}
+      {typeof result === "string" && <span role="status">{result}</span>}
+      {open && children((result) => set({ result }))}
     </>
+  );
+}
+
+type AskProps = Omit<FormDialogProps, "close"> & Omit<OpenerProps, "children">;
+
+/** A button that opens a form in a dialog. */
+export function Ask({ button, primary, ...dialog }: AskProps) {
+  return (
+    <Opener {...{ button, primary }}>{(close) => <FormDialog {...dialog} close={close} />}</Opener>
   );
 }
 
@@ -80,10 +120,10 @@ export function AskToDestroy({ name, action, children, ...ask }: AskProps & { na
     <Ask
       {...ask}
       danger
-      action={async (entered) => {
+      action={async (entered, signal) => {
         if (plain(entered.text("name")) !== plain(name))
           throw new Error("The name does not match.");
-        await action(entered);
+        await action(entered, signal);
       }}
     >
       {children}

@@ -4,16 +4,20 @@ import { useParams } from "./params";
 
 const PAUSE_MS = 200;
 
-/** Sets a parameter and goes back to the first page. */
-export function useFilter(name: string) {
+type Paging = Record<string, null>;
+
+const FIRST_PAGE: Paging = { cursor: null, offset: null };
+
+/** Sets a parameter and goes back to the first page, by clearing those in `resets`. */
+export function useFilter(name: string, resets = FIRST_PAGE) {
   const params = useParams();
-  const set = (value?: string) => params.set({ [name]: value, cursor: null, offset: null }, true);
+  const set = (value?: string) => params.set({ [name]: value, ...resets }, true);
   return [params.get(name), set] as const;
 }
 
 /** The same, for a control that changes quickly: the parameter follows once it pauses. */
-export function useSettledFilter(name: string) {
-  const [value, set] = useFilter(name);
+export function useSettledFilter(name: string, resets?: Paging) {
+  const [value, set] = useFilter(name, resets);
   const [draft, setDraft] = useState(value);
   const timer = useRef<number | undefined>(undefined);
   useEffect(() => {
@@ -37,8 +41,9 @@ interface Props {
   label: string;
 }
 
-export function TextFilter({ name, label, type = "search" }: Props & { type?: string }) {
-  const [value = "", set] = useSettledFilter(name);
+export function TextFilter(props: Props & { type?: string; resets?: Paging }) {
+  const { name, label, type = "search", resets } = props;
+  const [value = "", set] = useSettledFilter(name, resets);
   return <Field {...{ label, type, value }} onChange={(event) => set(event.target.value)} />;
 }
 

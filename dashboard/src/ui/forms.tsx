@@ -1,15 +1,36 @@
 import { useMutation } from "@tanstack/react-query";
-import { type ComponentProps, type ReactNode, useId, useState } from "react";
+import {
+  type ComponentProps,
+  type MouseEvent,
+  type ReactNode,
+  useId,
+  useRef,
+  useState,
+} from "react";
 import { readAgain } from "../api/client";
 import { Problem } from "./states";
 
 /** A change on the server. Whatever is on the screen is read again afterwards. */
 function useChange<Input, Result>(change: (input: Input) => Promise<Result>) {
-  return useMutation({
+  // `isPending` is a render behind, which is too late for a key that repeats.
+  const running = useRef(false);
+  const mutation = useMutation({
     mutationFn: change,
-    onSettled: readAgain,
+    onSettled() {
+      running.current = false;
+      readAgain();
+    },
   });
+  function unlessRunning(input: Input) {
+    if (running.current) return;
+    running.current = true;
+    mutation.mutate(input);
+  }
+  return { ...mutation, unlessRunning };
 }
+
+/** The first click's change may be over by the time of the second. */
+export const endsDoubleClick = (event: MouseEvent) => event.detail > 1;
 
 /** What a form holds. A blank field is undefined. */
 export class Entered {
@@ -61,11 +82,13 @@ export interface FormProps {
   /** If it gives a string, that is shown beside the button until the next edit. */
   action: (entered: Entered) => Promise<unknown>;
   danger?: boolean;
+  /** Whether it can be submitted again while its action runs. The action then keeps the order. */
+  overlapping?: boolean;
   beside?: ReactNode;
   children?: ReactNode;
 }
 
-export function Form({ submit, action, danger, beside, children }: FormProps) {
+export function Form({ submit, action, danger, overlapping, beside, children }: FormProps) {
   const change = useChange(async (entered: Entered) => {
     mustBeFilledIn(entered.form);
     return action(entered);
@@ -77,9 +100,8 @@ export function Form({ submit, action, danger, beside, children }: FormProps) {
       onChange={() => setEdited(true)}
       onSubmit={(event) => {
         event.preventDefault();
-        if (change.isPending) return;
         setEdited(false);
-        change.mutate(new Entered(event.currentTarget));
+        (overlapping ? change.mutate : change.unlessRunning)(new Entered(event.currentTarget));
       }}
     >
       {children}
@@ -89,6 +111,7 @@ export function Form({ submit, action, danger, beside, children }: FormProps) {
           type="submit"
           className={danger ? "danger" : "primary"}
           aria-busy={change.isPending}
+          onClick={(event) => endsDoubleClick(event) && event.preventDefault()}
         >
           {submit}
         </button>
@@ -100,6 +123,7 @@ export function Form({ submit, action, danger, beside, children }: FormProps) {
 }
 
 interface ActionProps {
+  /** If it gives a string, that is shown beside the button. */
   action: () => Promise<unknown>;
   children: string;
 }
@@ -111,10 +135,11 @@ export function Action({ action, children }: ActionProps) {
       <button
         type="button"
         aria-busy={change.isPending}
-        onClick={() => change.isPending || change.mutate()}
+        onClick={(event) => endsDoubleClick(event) || change.unlessRunning()}
       >
         {children}
       </button>
+      {typeof change.data === "string" && <span role="status">{change.data}</span>}
       <Problem error={change.error} />
     </>
   );

@@ -35,6 +35,9 @@ const WORK = new Map(
     "claim.review": "Check an added fact",
     "thread.compact": "Compact a thread",
     "webhook.deliver": "Call a webhook",
+    "notes.prune": "Prune notes",
+    recall: "Recall",
+    chat: "Chat",
   }),
 );
 
@@ -43,6 +46,8 @@ export function spelledOut(name: string) {
   const words = name.replace(/([a-z])([A-Z])/g, "$1 $2").replace(/[_.]/g, " ");
   return words.charAt(0).toUpperCase() + words.slice(1).toLowerCase();
 }
+
+export const WORK_KINDS = [...WORK.keys()];
 
 export const workName = (kind: string) => WORK.get(kind) ?? spelledOut(kind);
 

@@ -15,15 +15,11 @@ import { DOCUMENTS, DocumentActions, documentLink, fileOf } from "./documents";
 export function DocumentsTab() {
   const { mayWrite } = useDataset();
   const name = useParams().get("document");
-  // It stays while a document is read, so that uploads that are under way can still be followed.
+  if (name) return <DocumentView key={name} name={name} />;
   return (
     <>
-      {mayWrite && (
-        <div hidden={Boolean(name)}>
-          <AddDocuments />
-        </div>
-      )}
-      {name ? <DocumentView key={name} name={name} /> : <DocumentList />}
+      {mayWrite && <AddDocuments />}
+      <DocumentList />
     </>
   );
 }

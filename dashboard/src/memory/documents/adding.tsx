@@ -1,8 +1,10 @@
 import { useRef, useState } from "react";
+import { useDataset } from "../../shell/context";
 import { plural } from "../../ui/format";
 import { Entered, Field } from "../../ui/forms";
 import { Problem, Warnings } from "../../ui/states";
-import { Drop, UploadList, useUploads } from "../uploads";
+import { useUploads } from "../uploads/queue";
+import { Drop, UploadList } from "../uploads/views";
 import { type Saved, usePutDocument } from "./documents";
 
 function outcomeOf({ created, added, kept, removed }: Saved) {
@@ -13,7 +15,8 @@ function outcomeOf({ created, added, kept, removed }: Saved) {
 
 export function AddDocuments() {
   const put = usePutDocument();
-  const { add, uploads } = useUploads<Saved>();
+  const { dataset, key } = useDataset();
+  const { add, uploads } = useUploads<Saved>(JSON.stringify([...key, "documents"]));
   const [problem, setProblem] = useState<Error | null>(null);
   const form = useRef<HTMLFormElement>(null);
 
@@ -33,10 +36,13 @@ export function AddDocuments() {
     add(
       [...input.files].map((file) => {
         const name = [...folder, file.name].join("/");
-        if (names.has(name))
-          return [name, () => Promise.reject(new Error("Another of these files has that name."))];
+        const isTwin = names.has(name);
         names.add(name);
-        return [name, (onSent) => put(name, file, metadata, onSent)];
+        async function send(onProgress: (sent: number) => void) {
+          if (isTwin) throw new Error("Another of these files has that name.");
+          return put(name, file, { onProgress }, metadata);
+        }
+        return { name, dataset, send };
       }),
     );
   }

@@ -1,5 +1,5 @@
 import { answer, type Schemas } from "../../api/client";
-import { upload } from "../../api/upload";
+import { type Following, upload } from "../../api/upload";
 import { datasetLink, projectApi, useDataset } from "../../shell/context";
 import { Ask } from "../../ui/dialogs";
 import { fileSize, plural } from "../../ui/format";
@@ -34,9 +34,14 @@ export function usePutDocument() {
   const { dataset, project } = useDataset();
   const documents =
     projectApi(project.id) + DOCUMENTS.replace("{dataset}", () => encodeURIComponent(dataset));
-  return (name: string, file: File, metadata?: object, onSent?: (sent: number) => void) => {
+  return (name: string, file: File, following: Following, metadata?: object) => {
     const query = new URLSearchParams(metadata && { metadata: JSON.stringify(metadata) });
-    return upload<Saved>("PUT", `${documents}/${encodeURIComponent(name)}?${query}`, file, onSent);
+    return upload<Saved>(
+      "PUT",
+      `${documents}/${encodeURIComponent(name)}?${query}`,
+      file,
+      following,
+    );
   };
 }
 
@@ -46,23 +51,29 @@ export function DocumentActions({ name }: { name: string }) {
   const put = usePutDocument();
 
   /** Its passages have changed, so a place among them means nothing now. */
-  function reopen(document: string | null) {
-    if (get("document")) set({ document, cursor: null, passage: null, page: null }, true);
+  async function reopen(document: string | null) {
+    if (get("document")) await set({ document, cursor: null, passage: null, page: null }, true);
   }
 
-  async function replace({ form }: Entered) {
-    await put(name, new FormData(form).get("file") as File);
-    reopen(name);
+  async function replace({ form }: Entered, signal: AbortSignal) {
+    await put(name, new FormData(form).get("file") as File, { signal });
+    await reopen(name);
   }
 
   async function erase() {
     await answer(memory.DELETE(`${DOCUMENTS}/{name}`, { params: { path: { dataset, name } } }));
-    reopen(null);
+    await reopen(null);
   }
 
   return (
     <div className="row">
-      <Ask button="Replace" title={`Replace ${shownName(name)}`} submit="Replace" action={replace}>
+      <Ask
+        cancellable
+        button="Replace"
+        title={`Replace ${shownName(name)}`}
+        submit="Replace"
+        action={replace}
+      >
         <p>It keeps its name and metadata. If the new file cannot be read, this version stays.</p>
         <Field label="New version" name="file" type="file" required />
       </Ask>

@@ -1,10 +1,11 @@
 import { useQuery } from "@tanstack/react-query";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { answer, type Schemas } from "../../api/client";
 import { useSettings } from "../../project/Settings";
 import { useDataset } from "../../shell/context";
 import { Card } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/states";
+import { type Fact, FactLink } from "../facts";
 import { AddAboutUser, AddConstraint, AddRequest } from "./adding";
 import { FactItem, NoteItem } from "./items";
 
@@ -24,8 +25,20 @@ function useProfile() {
 
 export function ProfileTab() {
   const settings = useSettings().data?.settings;
+  const query = useProfile();
+  const [outside, setOutside] = useState<Fact>();
+
+  /** Only the server knows what the profile takes, so it is read again to find out. */
+  async function written(fact: Fact) {
+    setOutside(undefined);
+    const { data, isError } = await query.refetch();
+    if (!data || isError) return;
+    const held = [...data.identity, ...data.constraints, ...data.requests];
+    if (!held.some(({ factId }) => factId === fact.factId)) setOutside(fact);
+  }
+
   const facts = (list: Schemas["RecalledFact"][] = []) =>
-    list.map((fact) => <FactItem key={fact.factId} fact={fact} />);
+    list.map((fact) => <FactItem key={fact.factId} fact={fact} written={written} />);
   return (
     <>
       <p className="muted">
@@ -37,26 +50,33 @@ export function ProfileTab() {
       {settings?.notes.retrieval === "off" && (
         <p className="notice">The project's settings keep notes out of recall, and out of here.</p>
       )}
-      <Loaded query={useProfile()}>
+      {outside && (
+        <div role="status" className="notice">
+          <span>
+            <FactLink fact={outside} /> was saved under Facts, but it is not part of the profile.
+          </span>
+        </div>
+      )}
+      <Loaded query={query}>
         {(profile) => (
           <div className="columns">
             <Section
               title="Who the user is"
-              add={<AddAboutUser />}
+              add={<AddAboutUser written={written} />}
               items={facts(profile?.identity)}
             >
               Nothing yet. A name, a home, a job and family appear once the user mentions them.
             </Section>
             <Section
               title="Constraints"
-              add={<AddConstraint />}
+              add={<AddConstraint written={written} />}
               items={facts(profile?.constraints)}
             >
               None yet. They come from words such as “I'm allergic to peanuts”.
             </Section>
             <Section
               title="Standing requests"
-              add={<AddRequest />}
+              add={<AddRequest written={written} />}
               items={facts(profile?.requests)}
             >
               None yet. They come from words such as “Always answer in French”.

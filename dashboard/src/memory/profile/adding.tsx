@@ -4,12 +4,16 @@ import { useDataset } from "../../shell/context";
 import { Ask } from "../../ui/dialogs";
 import { Field } from "../../ui/forms";
 import { ObjectFields } from "../FactEditing";
-import { FACTS, USER } from "../facts";
+import { FACTS, type Fact, USER } from "../facts";
 import { CONSTRAINT, REQUEST } from "./predicates";
 
 const OBJECT = { name: "object", maxLength: 500, required: true };
 
-interface Props {
+interface Adding {
+  written: (fact: Fact) => Promise<void>;
+}
+
+interface Props extends Adding {
   button: string;
   title: string;
   /** Without one, the form has a field for it. */
@@ -17,28 +21,29 @@ interface Props {
   children: ReactNode;
 }
 
-function AddToProfile({ predicate, ...ask }: Props) {
+function AddToProfile({ predicate, written, ...ask }: Props) {
   const { dataset, memory } = useDataset();
   return (
     <Ask
       {...ask}
       submit="Add"
-      action={({ text, checked }) => {
+      action={async ({ text, checked }) => {
         const body = {
           subject: USER,
           predicate: predicate ?? text("predicate"),
           object: text("object"),
           objectIsEntity: checked("objectIsEntity"),
         };
-        return answer(memory.POST(FACTS, { params: { path: { dataset } }, body }));
+        const { fact } = await answer(memory.POST(FACTS, { params: { path: { dataset } }, body }));
+        await written(fact);
       }}
     />
   );
 }
 
-export function AddAboutUser() {
+export function AddAboutUser(adding: Adding) {
   return (
-    <AddToProfile button="Add a fact" title="Add a fact about the user">
+    <AddToProfile {...adding} button="Add a fact" title="Add a fact about the user">
       <p>
         The profile takes what says who they are, such as “is named”, “lives in” or “works at”.
         Anything else, such as a taste, is kept under Facts.
@@ -49,9 +54,14 @@ export function AddAboutUser() {
   );
 }
 
-export function AddConstraint() {
+export function AddConstraint(adding: Adding) {
   return (
-    <AddToProfile button="Add a constraint" title="Add a constraint" predicate={CONSTRAINT}>
+    <AddToProfile
+      {...adding}
+      button="Add a constraint"
+      title="Add a constraint"
+      predicate={CONSTRAINT}
+    >
       <Field
         label="Constraint"
         {...OBJECT}
@@ -62,9 +72,14 @@ export function AddConstraint() {
   );
 }
 
-export function AddRequest() {
+export function AddRequest(adding: Adding) {
   return (
-    <AddToProfile button="Add a request" title="Add a standing request" predicate={REQUEST}>
+    <AddToProfile
+      {...adding}
+      button="Add a request"
+      title="Add a standing request"
+      predicate={REQUEST}
+    >
       <Field
         label="Request"
         {...OBJECT}

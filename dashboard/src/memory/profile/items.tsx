@@ -6,7 +6,7 @@ import { type Fact, FactLink, spanOf, USER } from "../facts";
 import { type Note, PinNote, SCOPES } from "../notes";
 import { CONSTRAINT, REQUEST } from "./predicates";
 
-export function FactItem({ fact }: { fact: Fact }) {
+export function FactItem({ fact, written }: { fact: Fact; written: (fact: Fact) => unknown }) {
   const { mayWrite } = useDataset();
   const isClause = fact.subject === USER && [REQUEST, CONSTRAINT].includes(fact.predicate);
   return (
@@ -17,7 +17,7 @@ export function FactItem({ fact }: { fact: Fact }) {
       </div>
       {mayWrite && (
         <div className="row">
-          <CorrectFact fact={fact} />
+          <CorrectFact fact={fact} done={written} />
           <DeleteFact fact={fact} />
         </div>
       )}
