@@ -600,6 +600,7 @@ class Prelude(TypedDict):
     tokenCount: int
     notes: list[NoteRead]
     omitted: int
+    warnings: NotRequired[list[str]]
 
 
 class Prepare(TypedDict):
@@ -636,6 +637,8 @@ class PromptMessage(TypedDict):
 class Prune(TypedDict):
     dryRun: NotRequired[bool]
     olderThanDays: NotRequired[int | None]
+    scope: NotRequired[Literal["session", "project", "global", "long_term"] | None]
+    scopeId: NotRequired[str | None]
     preview: NotRequired[str | None]
 
 
@@ -732,6 +735,7 @@ class RecentRecall(TypedDict):
 
 class RecentRecalls(TypedDict):
     recalls: list[RecentRecall]
+    warnings: NotRequired[list[str]]
 
 
 class Record(TypedDict):
@@ -917,11 +921,13 @@ class DocumentContents(TypedDict):
     document: DocumentRead
     passages: list[PassageRead]
     nextCursor: str | None
+    warnings: NotRequired[list[str]]
 
 
 class DocumentPage(TypedDict):
     documents: list[DocumentRead]
     nextCursor: str | None
+    warnings: NotRequired[list[str]]
 
 
 class EntityList(TypedDict):
@@ -930,6 +936,7 @@ class EntityList(TypedDict):
 
 class EpisodeMatches(TypedDict):
     episodes: list[ScoredEpisode]
+    warnings: NotRequired[list[str]]
 
 
 class EpisodePage(TypedDict):
@@ -937,6 +944,7 @@ class EpisodePage(TypedDict):
     total: int
     hasMore: bool
     nextCursor: str | None
+    warnings: NotRequired[list[str]]
 
 
 class ErrorBody(TypedDict):
@@ -999,6 +1007,7 @@ class FactPage(TypedDict):
     facts: list[FactRead]
     total: int
     nextCursor: str | None
+    warnings: NotRequired[list[str]]
 
 
 class Group(TypedDict):
@@ -1047,6 +1056,7 @@ class MessagePage(TypedDict):
     messages: list[MessageRead]
     total: int
     hasMore: bool
+    warnings: NotRequired[list[str]]
 
 
 class NoteMatches(TypedDict):
@@ -1057,6 +1067,7 @@ class NoteMatches(TypedDict):
 class NotePage(TypedDict):
     notes: list[NoteRead]
     nextCursor: str | None
+    warnings: NotRequired[list[str]]
 
 
 class NoteSearch(TypedDict):
@@ -1207,6 +1218,7 @@ class Export(TypedDict):
 class JobList(TypedDict):
     jobs: list[JobRead]
     nextCursor: str | None
+    warnings: NotRequired[list[str]]
 
 
 class MessageBatch(TypedDict):
@@ -1216,3 +1228,4 @@ class MessageBatch(TypedDict):
 class ThreadList(TypedDict):
     threads: list[ThreadRead]
     nextCursor: str | None
+    warnings: NotRequired[list[str]]
