@@ -1,14 +1,12 @@
 """Reads a Postgres URL as hosts hand them out, with the parameters of libpq, Prisma and JDBC."""
 
-import logging
+import os
 import ssl
 from dataclasses import dataclass, field
 from functools import cache
 from urllib.parse import parse_qsl, quote, urlencode
 
 import asyncpg
-
-log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 3
 # Options of other clients. The driver would send them to Postgres as settings.
@@ -37,24 +35,7 @@ class Address:
         given = {name: value for name, value in parse_qsl(query) if name not in _OF_OTHER_CLIENTS}
         if mode := given.pop("ssl", None):
             given.setdefault("sslmode", {"true": "require", "false": "disable"}.get(mode, mode))
-        tls = None
-        if given.get("sslrootcert") == "system" or given.get("sslaccept") == "strict":
-            # As in libpq, the system's authorities come with a check of the host's name.
-            tls = ssl.create_default_context()
-            own = given.pop("sslrootcert", "system")
-            if own != "system":
-                tls.load_verify_locations(own)
-            if "sslcert" in given:
-                tls.load_cert_chain(given["sslcert"], given.get("sslkey"), given.get("sslpassword"))
-        given.pop("sslaccept", None)
-        if given.pop("channel_binding", None) == "require":
-            if given.get("sslmode") in (None, "allow", "prefer"):
-                given["sslmode"] = "require"
-            if tls is None and given["sslmode"] != "verify-full":
-                log.warning(
-                    "DATABASE_URL asks for channel binding, which the driver lacks. The connection "
-                    "is encrypted; add sslrootcert=system to have the server's identity checked."
-                )
+        tls = _verified_tls(given)
         timeout = given.pop("connect_timeout", "0")
         if not timeout.isdecimal():
             raise ValueError("connect_timeout must be a whole number of seconds")
@@ -66,10 +47,39 @@ class Address:
 
     async def connect(self, settings: dict[str, str], *, prepare: bool) -> asyncpg.Connection:
         """It has no time limit of its own."""
-        return await asyncpg.connect(
-            self.url,
-            timeout=None,
-            ssl=self.tls,
-            statement_cache_size=100 if prepare else 0,
-            server_settings={"application_name": "memshelf"} | settings,
-        )
+        try:
+            return await asyncpg.connect(
+                self.url,
+                timeout=None,
+                ssl=self.tls,
+                statement_cache_size=100 if prepare else 0,
+                server_settings={"application_name": "memshelf"} | settings,
+            )
+        except ssl.SSLCertVerificationError as error:
+            raise ConnectionError(
+                f"its certificate could not be verified ({error.verify_message}), so no password "
+                "was sent. Name the server's authority with sslrootcert=FILE in the URL, and add "
+                "sslmode=verify-ca if the certificate does not have this host's name."
+            ) from error
+
+
+def _verified_tls(given: dict[str, str]) -> ssl.SSLContext | None:
+    """Takes out the parameters that the driver lacks. None leaves the rest to the driver."""
+    is_strict = given.pop("sslaccept", None) == "strict"
+    binding = given.pop("channelBinding", None) or os.getenv("PGCHANNELBINDING") or "prefer"
+    binding = given.pop("channel_binding", binding)
+    if binding not in ("require", "prefer", "disable"):
+        raise ValueError("channel_binding must be require, prefer or disable")
+    # The driver has no channel binding. A verified certificate also keeps an impostor out.
+    if binding == "require" and given.get("sslmode") == "disable":
+        raise ValueError("channel_binding=require needs TLS. Take out sslmode=disable")
+    is_strict |= binding == "require" and given.get("sslmode") not in ("verify-ca", "verify-full")
+    if not (is_strict or given.get("sslrootcert") == "system"):
+        return None
+    # As in libpq, the system's authorities come with a check of the host's name.
+    tls = ssl.create_default_context()
+    if (own := given.pop("sslrootcert", os.getenv("PGSSLROOTCERT") or "system")) != "system":
+        tls.load_verify_locations(own)
+    if "sslcert" in given:
+        tls.load_cert_chain(given["sslcert"], given.get("sslkey"), given.get("sslpassword"))
+    return tls

@@ -1,12 +1,14 @@
 """URLs as hosts hand them out, and databases that are not ours alone."""
 
+import asyncio
 import ssl
+import subprocess
+from contextlib import closing, suppress
 
 import asyncpg
 import pytest
 
 from app.config.settings import Settings
-from app.database.address import Address
 from app.kit.errors import SetupError
 from app.runtime import open_runtime
 from tests.support.service import running_service
@@ -51,13 +53,33 @@ async def test_an_unknown_parameter_is_named(new_plain_database):
         await opened(await new_plain_database() + "&colour=red").__aenter__()
 
 
-def test_what_a_url_asks_of_tls_is_not_weakened_in_silence(caplog):
-    checked = Address.of("postgres://u:p@db.example/d?sslrootcert=system&channel_binding=require")
-    assert (checked.tls.verify_mode, checked.tls.check_hostname) == (ssl.CERT_REQUIRED, True)
-    assert not caplog.records
-    bound = Address.of("postgresql+asyncpg://u:p@db.example/d?channel_binding=require")
-    assert bound.url == "postgresql://u:p@db.example/d?sslmode=require"
-    assert "channel binding" in caplog.text
+async def test_channel_binding_sends_nothing_to_a_server_that_is_not_verified(tmp_path):
+    key, certificate, greeted = tmp_path / "key", tmp_path / "certificate", []
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=db"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([*request.split(), *names], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+
+    async def serve(reader, writer):
+        with closing(writer), suppress(OSError):
+            await reader.readexactly(8)
+            writer.write(b"S")
+            await writer.start_tls(tls)
+            greeted.append(await reader.read(1000))
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        port = server.sockets[0].getsockname()[1]
+        url = f"postgres://ana:p@127.0.0.1:{port}/d?channel_binding=require"
+        for mode in ("", "&sslmode=require", "&sslmode=prefer", "&sslrootcert=system"):
+            with pytest.raises(SetupError, match="sslrootcert=FILE"):
+                await opened(url + mode).__aenter__()
+        with pytest.raises(SetupError, match="Take out sslmode=disable"):
+            await opened(f"{url}&sslmode=disable").__aenter__()
+        assert not any(greeted)
+        with pytest.raises(SetupError):  # it hangs up after the greeting
+            await opened(f"{url}&sslrootcert={certificate}").__aenter__()
+        assert b"ana" in greeted[-1]
 
 
 async def test_another_program_s_database_gets_our_tables_only_on_purpose(new_plain_database):
