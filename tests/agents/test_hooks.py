@@ -8,6 +8,7 @@ import sys
 from contextlib import chdir
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from uuid import UUID, uuid4
 
 import pytest
@@ -17,7 +18,7 @@ from app.kit.errors import BadRequest, Unavailable
 from app.runtime import Actor, Caller
 from app.server.hooks.serving import serving_hooks
 from app.server.mcp.agent_memory import AgentMemory
-from app.server.mcp.repository import place_of, repository_dataset
+from app.server.mcp.repository import git, place_of, repository_dataset
 from tests.support.agents import use
 from tests.support.coding_agent import SETTINGS, CodingAgent, memshelf, new_repository
 from tests.support.handbook import put
@@ -172,6 +173,28 @@ async def test_a_repository_that_opts_out_and_another_s_server_record_nothing(se
     assert await api.found("Hello") == []
     async with in_process(other, api):
         await recorded(api, ["Hello", "Hi"])
+
+
+@pytest.mark.parametrize("served", [True, False])
+async def test_nothing_said_while_hooks_were_off_is_ever_recorded(set_up, api, served):
+    agent = set_up("claude-code")
+    switch = partial(git, agent.repository, "config", "memshelf.hooks")
+    agent.write_turn("Hello", "Hi")
+    await agent.hook("Stop")
+    async with in_process(agent, api):
+        pass
+    switch("false")
+    agent.write_turn("A private question", "A private answer")
+    if served:  # the server sees the turn before any hook runs
+        async with in_process(agent, api):
+            pass
+    else:
+        assert await agent.hook("Stop") == {}
+    switch("true")
+    assert "not recorded" in (await agent.hook("Stop"))["systemMessage"]
+    async with in_process(agent, api):
+        pass
+    assert await conversations(api) == [["Hello", "Hi"]]
 
 
 async def test_a_transcript_that_cannot_be_read_is_reported(set_up, api):

@@ -16,8 +16,16 @@ from pathlib import Path
 from typing import Any
 
 from app.cli.agents.catalog import AGENTS, Agent
-from app.server.hooks.folder import ANYWHERE, Answer, HookFolder, Question, Transcript, write_json
-from app.server.mcp.repository import git, place_of, repository_of
+from app.server.hooks.folder import (
+    ANYWHERE,
+    Answer,
+    HookFolder,
+    Question,
+    Transcript,
+    hooks_are_off,
+    write_json,
+)
+from app.server.mcp.repository import place_of, repository_of
 
 _DEADLINE_SECONDS = 3.0
 # For so long after a session starts, its server may still be on its way.
@@ -67,15 +75,20 @@ class _Hook:
         if "cursor_version" in payload and not is_cursor:
             return ""
         folder = self._working_folder(payload)
-        if git(folder, "config", "--type=bool", "memshelf.hooks") == "false":
-            return ""
         self._session_id = str(payload["conversation_id" if is_cursor else "session_id"])
         files = self._folder.session(self._session_id)
+        if hooks_are_off(folder):
+            if self._event != "start":
+                self._folder.exclude(files)
+            return ""
         repository = str(repository_of(folder) or folder)
         # Cursor starts its servers in the home folder, and the others in the repository.
         places = [place_of(folder), *([ANYWHERE] if is_cursor else [])]
         if self._event == "start":
             files.unopened.touch()
+        elif self._folder.is_excluded(files):
+            if self._event == "stop":
+                raise _Failure("This session is not recorded, as hooks were off for a part of it.")
         elif path := self._transcript(payload):
             size = path.stat().st_size if path.exists() else 0
             transcript = Transcript(path=str(path), size=size, repository=repository, places=places)
@@ -169,6 +182,11 @@ def _interrupt(*_: object) -> None:
 
 def _query(prompt: str) -> str:
     """In a long prompt, the question comes before or after what was pasted."""
+    if len(prompt) > _QUERY_CHARS:
+        # The server could not recognise a secret that the cut runs through.
+        from app.text.secrets import masked
+
+        prompt = masked(prompt)
     half = _QUERY_CHARS // 2
     return prompt if len(prompt) <= _QUERY_CHARS else f"{prompt[: half - 1]} {prompt[-half:]}"
 

@@ -11,6 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
+from app.server.mcp.repository import git
+
 # The place of a server that was started outside any repository, and follows its client's roots.
 ANYWHERE = "anywhere"
 
@@ -64,9 +66,12 @@ class HookFolder:
         self.sessions = path / "sessions"
         # Each server's socket, and links to it named PLACE.SERVER.
         self.servers = path / "servers"
+        # An empty file for each session that went on while hooks were off. They are kept for good,
+        # since a session may be resumed at any time, and its transcript still has those turns.
+        self._excluded = path / "excluded"
 
     def create(self) -> None:
-        for folder in (self.path, self.sessions, self.servers):
+        for folder in (self.path, self.sessions, self.servers, self._excluded):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def session(self, session_id: str) -> SessionFiles:
@@ -77,12 +82,23 @@ class HookFolder:
         names = {path.stem for path in self.sessions.glob("*")}
         return [SessionFiles.at(self.sessions / name) for name in sorted(names)]
 
+    def exclude(self, session: SessionFiles) -> None:
+        (self._excluded / session.transcript.stem).touch()
+        session.transcript.unlink(missing_ok=True)
+
+    def is_excluded(self, session: SessionFiles) -> bool:
+        return (self._excluded / session.transcript.stem).exists()
+
     def report(self, failure: str) -> None:
         with suppress(OSError):
             if self.log.exists() and self.log.stat().st_size > _MAX_LOG_BYTES:
                 self.log.replace(self.log.with_suffix(".old"))
             with self.log.open("a", encoding="utf-8", errors="replace") as log:
                 print(time.strftime("%Y-%m-%d %H:%M:%S"), *failure.split(), file=log)
+
+
+def hooks_are_off(folder: Path) -> bool:
+    return git(folder, "config", "--type=bool", "memshelf.hooks") == "false"
 
 
 def write_json(path: Path, value: object) -> None:

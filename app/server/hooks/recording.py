@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from app.kit.errors import MemshelfError
 from app.kit.threads import in_thread
-from app.server.hooks.folder import HookFolder, SessionFiles, Transcript, write_json
+from app.server.hooks.folder import HookFolder, SessionFiles, Transcript, hooks_are_off, write_json
 from app.server.mcp.agent_memory import AgentMemory
 from app.transfer.importing.transcripts.following import store_gain
 
@@ -79,7 +79,12 @@ class Recorder:
 
     async def _record(self, due: _Due) -> None:
         path = Path(due.transcript["path"])
-        memory = await self._opener(Path(due.transcript["repository"]))
+        repository = Path(due.transcript["repository"])
+        memory = await self._opener(repository)
+        # They may have been turned off since the last hook ran, or while the store was opening.
+        if await in_thread(hooks_are_off, repository) or self._folder.is_excluded(due.files):
+            self._folder.exclude(due.files)
+            return
         gain = await store_gain(
             memory.runtime, memory.caller, memory.dataset, path, due.progress.offset
         )
