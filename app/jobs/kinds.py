@@ -16,6 +16,8 @@ class JobKind(StrEnum):
     EXTRACT_NOTE = "note.extract"
     # An episode or a note that an earlier local extractor read.
     REREAD = "facts.reread"
+    # Facts and summaries from before masking was on, or before it knew a kind of secret.
+    MASK = "secrets.mask"
     REVIEW = "claim.review"
     COMPACT = "thread.compact"
     NARRATE = "note.narrate"

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Protocol
 from uuid import UUID
@@ -16,6 +16,7 @@ from app.extractor.protocols import Analyst
 from app.kit import metrics
 from app.kit.admission import end_turn
 from app.kit.errors import MemshelfError
+from app.kit.threads import by_size
 from app.providers.prices import price
 from app.providers.protocols import Completion, Embeddings, Prompt, ProviderError, Vector
 from app.runtime.callers import Caller
@@ -47,6 +48,10 @@ class Meter:
         """The text as a provider may see it."""
         return masked(text) if self.dataset and self.dataset.masks_secrets else text
 
+    async def _outgoing(self, texts: Sequence[str]) -> list[str]:
+        """Callers mask a text before they cut it. This covers the rest, such as names."""
+        return await by_size(sum(map(len, texts)), lambda: list(map(self.masked, texts)))
+
     @property
     def analyst(self) -> Analyst:
         if self.providers.language_model:
@@ -57,6 +62,9 @@ class Meter:
         model = self.providers.language_model
         assert model
         end_turn()
+        texts = await self._outgoing([text for _, text in prompt.turns])
+        roles = [role for role, _ in prompt.turns]
+        prompt = replace(prompt, turns=list(zip(roles, texts, strict=True)))
         try:
             with self._record("llm", stage, model.service, model.model) as row:
                 row["input_chars"] = len(prompt.system) + sum(len(t) for _, t in prompt.turns)
@@ -79,6 +87,7 @@ class Meter:
         assert embedder
         if embedder.service != "local":
             end_turn()
+            texts = await self._outgoing(texts)
         batches = []
         for start in range(0, len(texts), embedder.batch_size):
             batch = texts[start : start + embedder.batch_size]

@@ -19,6 +19,7 @@ from app.jobs.worker import Worker
 from app.kit.slots import current_tenant
 from app.memory.episodes import jobs as episodes
 from app.memory.episodes import windows
+from app.memory.episodes.masking import mask_derived, queue_masking
 from app.memory.episodes.rereading import reread
 from app.memory.extraction import jobs as extraction
 from app.memory.indexing import jobs as indexing
@@ -40,6 +41,7 @@ HANDLERS = {
     JobKind.SUMMARISE: Handler(episodes.summarise, episodes.summary_stopped),
     JobKind.EXTRACT: Handler(extraction.extract_from_episode),
     JobKind.REREAD: Handler(reread),
+    JobKind.MASK: Handler(mask_derived),
     JobKind.REVIEW: Handler(extraction.review),
     JobKind.COMPACT: Handler(compaction.compact_job),
     JobKind.EXTRACT_NOTE: Handler(extraction.extract_from_note),
@@ -75,6 +77,7 @@ async def background_work(
         if worker:
             ticks["timer"] = (1, partial(windows.open_due, runtime))
             ticks["retry"] = (1, worker.tick)
+            ticks["masking"] = (5, partial(queue_masking, runtime))
             if runtime.db.behind_pooler:
                 ticks["poll"] = (_POLL_SECONDS, worker.look)
             if sweeping:

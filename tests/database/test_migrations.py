@@ -21,12 +21,16 @@ async def test_migrations_match_the_models_even_when_run_together(database):
     assert differences == []
 
 
-async def test_a_half_embedded_row_keeps_its_progress(database):
+async def test_old_rows_keep_their_progress_and_are_to_be_masked(database):
     await load_dump(database.url, RELEASES[0])
     mark = "unfinished:openai:a-model:native:12:5"
     await execute(database.url, "UPDATE messages SET embedding_model = $1", mark)
+    await execute(database.url, "UPDATE document_passages SET content = 'password: Hunter2024x'")
     await prepare_database(database, migrate=True)
-    [row, *_] = (await rows_of(database.url))["messages"]
+    rows = await rows_of(database.url)
+    assert {row["columns"]["needs_masking"] for row in rows["datasets"]} == {True}
+    assert rows["document_passages"][0]["columns"]["secret_spans"] == [[10, 21]]
+    [row, *_] = rows["messages"]
     assert row["columns"]["embedding_model"] is None
     progress = {"model": "openai:a-model:native", "total": 12, "done": 5}
     assert row["columns"]["embedding_progress"] == progress

@@ -2,6 +2,7 @@ from datetime import datetime
 from uuid import UUID
 
 from sqlalchemy import BigInteger, Index
+from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.database.models.base import DatasetRow, Json, Passage, SourceRow, belongs_to
@@ -55,6 +56,8 @@ class DocumentPassage(SourceRow):
     page: Mapped[int | None]
     # Of all that it is searched by, so a passage with the same hash needs no new vector.
     content_hash: Mapped[str]
+    # The start and end of each secret in `content`, as the whole document shows them.
+    secret_spans: Mapped[list[list[int]] | None] = mapped_column(JSONB(none_as_null=True))
 
 
 class DocumentVector(Passage):

@@ -1,6 +1,6 @@
 from uuid import UUID
 
-from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.database.models.base import Base, Json, SharedRow
@@ -19,10 +19,15 @@ class Dataset(SharedRow):
     """A name that is erased and used again gets a new id, so old work cannot write into it."""
 
     __tablename__ = "datasets"
-    __table_args__ = (UniqueConstraint("project_id", "name"),)
+    __table_args__ = (
+        UniqueConstraint("project_id", "name"),
+        Index(None, "needs_masking", postgresql_where=text("needs_masking")),
+    )
 
     project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id", ondelete="CASCADE"))
     name: Mapped[str]
+    # Its facts and summaries may hold secrets, and no job has yet been queued to mask them.
+    needs_masking: Mapped[bool] = mapped_column(server_default=text("false"))
 
 
 class Revision(Base):

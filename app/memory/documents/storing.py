@@ -1,5 +1,6 @@
 """Brings a document's stored passages in line with a version of it."""
 
+import json
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -30,13 +31,14 @@ from app.memory.sources.documents import PASSAGES, passage_columns
 from app.runtime import Runtime
 from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
+from app.text.secrets import spans_in_passages
 
 # The event loop turns to other work between statements.
 _ROWS_PER_INSERT = 100
 _ROWS_PER_STATEMENT = 1000
 _UNSYNCED = {"synchronize_session": False}
 
-_Stored = Row[UUID, str, int, int | None]
+_Stored = Row[UUID, str, int, int | None, list[list[int]] | None]
 
 
 @dataclass
@@ -97,7 +99,7 @@ async def replace_passages(
 
 async def _stored(session: WriteSession, document: Document) -> list[_Stored]:
     table = DocumentPassage
-    columns = select(table.id, table.content_hash, table.position, table.page)
+    columns = select(table.id, table.content_hash, table.position, table.page, table.secret_spans)
     own = columns.where(of_document(document)).order_by(table.position).limit(_ROWS_PER_STATEMENT)
     stored: list[_Stored] = []
     while page := (await session.execute(own.where(table.position >= len(stored)))).all():
@@ -106,18 +108,22 @@ async def _stored(session: WriteSession, document: Document) -> list[_Stored]:
 
 
 def _compare(stored: Sequence[_Stored], rows: Sequence[Json]) -> Changes:
-    """A document may have the same passage more than once. Those pair up in order."""
-    unmatched: dict[str, deque[_Stored]] = defaultdict(deque)
+    """A document may have the same passage more than once. Those pair up in order.
+
+    One whose secrets have changed with the text around it counts as new, as its vectors must be.
+    """
+    unmatched: dict[tuple[str, str], deque[_Stored]] = defaultdict(deque)
     for passage in stored:
-        unmatched[passage.content_hash].append(passage)
+        unmatched[passage.content_hash, json.dumps(passage.secret_spans)].append(passage)
     changes = Changes()
-    for row in rows:
-        if same := unmatched.get(row["content_hash"]):
+    secrets = spans_in_passages([(row["headings"], row["content"]) for row in rows])
+    for row, spans in zip(rows, secrets, strict=True):
+        if same := unmatched.get((row["content_hash"], json.dumps(spans or None))):
             kept = same.popleft()
             if (kept.position, kept.page) != (row["position"], row["page"]):
                 changes.moved.append((kept.id, row["position"], row["page"]))
         else:
-            changes.added.append(row)
+            changes.added.append(row | {"secret_spans": spans or None})
     changes.removed = [passage.id for same in unmatched.values() for passage in same]
     return changes
 

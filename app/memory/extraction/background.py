@@ -20,7 +20,7 @@ from app.search.corpus import Corpus
 from app.tenancy.datasets.service import DatasetRef
 from app.text.people import INTRODUCES
 from app.text.recalled import without_recalled
-from app.text.secrets import masked
+from app.text.secrets import secret_spans, with_masks
 from app.text.terms import term_hashes, terms
 
 _EARLIER_TURNS = 60
@@ -56,7 +56,8 @@ async def _earlier(
             Message.sequence_number,
             Message.role,
             Message.name,
-            func.left(Message.content, _EARLIER_CHARS),
+            # With enough beyond the cut to recognise a secret that it runs through.
+            func.left(Message.content, 2 * _EARLIER_CHARS),
             Message.created_at,
             Message.is_private,
         )
@@ -69,7 +70,8 @@ async def _earlier(
     for number, role, name, text, at, is_private in reversed(rows.all()):
         is_hidden = is_private or (is_hidden and role != "user")
         text = "" if is_hidden else without_recalled(text)
-        turns.append(Turn(number, role, name, masked(text) if dataset.masks_secrets else text, at))
+        spans = secret_spans(text) if dataset.masks_secrets else []
+        turns.append(Turn(number, role, name, with_masks(text[:_EARLIER_CHARS], spans), at))
     return turns
 
 

@@ -15,7 +15,7 @@ from app.jobs.kinds import JobKind
 from app.search.specs import CorpusSpec, Expression
 from app.text.private import without_private
 from app.text.recalled import without_recalled
-from app.text.secrets import masked
+from app.text.secrets import masked, with_masks
 from app.text.splitting import passages
 
 _Row = TypeVar("_Row", bound=DatasetRow)
@@ -30,9 +30,12 @@ class _HasContent(Protocol):
 
 def readable_text(source: _HasContent, *, mask: bool) -> str:
     """What models and the block are given of a source. The stored text stays whole."""
-    text = without_recalled(source.content)
-    # A document is not its sender's words, and may well tell of what is off the record.
-    text = (text if isinstance(source, DocumentPassage) else without_private(text)).strip()
+    if isinstance(source, DocumentPassage):
+        # A document is not its sender's words, and may well tell of what is off the record.
+        spans = source.secret_spans if mask else None
+        text = without_recalled(with_masks(source.content, spans or [])).strip()
+    else:
+        text = without_private(without_recalled(source.content)).strip()
     return masked(text) if mask else text
 
 

@@ -17,7 +17,7 @@ from app.database.statements import is_in
 from app.kit import clock
 from app.kit.admission import end_turn
 from app.kit.errors import InvalidField
-from app.kit.threads import in_thread
+from app.kit.threads import by_size, in_thread
 from app.memory.notes.search import search_among
 from app.memory.recall.retrieval.reranking import SHORT_LIST
 from app.providers.protocols import ProviderError
@@ -59,9 +59,12 @@ async def search_memories(runtime: Runtime, caller: Caller, body: Search) -> Fou
         return Found()
     # If any of them keeps secrets from the provider, the query is masked.
     metered = max(datasets, key=lambda dataset: dataset.masks_secrets)
+    meter = runtime.meter(caller, metered, "notes.search")
     # Mem0's integrations send a whole chat, whose end is what matters.
-    text = body.query.strip()[-_MAX_QUERY_CHARS:]
-    query = await runtime.meter(caller, metered, "notes.search").query(text)
+    text = body.query.strip()
+    if len(text) > _MAX_QUERY_CHARS:
+        text = (await by_size(len(text), meter.masked, text))[-_MAX_QUERY_CHARS:]
+    query = await meter.query(text)
     degraded = ["embedding"] if query.degraded else []
     if query.vector is not None and not await _indexed(runtime, datasets, fresh):
         degraded.append("indexing")

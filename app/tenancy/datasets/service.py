@@ -56,7 +56,7 @@ class DatasetRef:
 
     @property
     def masks_secrets(self) -> bool:
-        return bool(self.project_settings.get("semantic", {}).get("mask_secrets"))
+        return bool(self.project_settings.get("semantic", {}).get("mask_secrets", True))
 
 
 def _ref(row: Row[*tuple[Any, ...]], caller: Caller | None) -> DatasetRef:

@@ -2,9 +2,9 @@ from collections.abc import Sequence
 from typing import Literal
 from uuid import UUID
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 
-from app.database.models import Project
+from app.database.models import Dataset, Project
 from app.database.sessions import ReadSession, WriteSession
 from app.database.statements import advisory_lock
 from app.kit.errors import BadRequest, Forbidden, NotFound
@@ -32,9 +32,7 @@ async def get_project(
 
 
 async def create_project(session: WriteSession, body: ProjectWrite) -> Project:
-    project = Project(
-        name=body.name, description=body.description, settings={"semantic": {"mask_secrets": True}}
-    )
+    project = Project(name=body.name, description=body.description)
     session.add(project)
     await session.flush()
     return project
@@ -77,6 +75,10 @@ async def update_project(
 
 async def update_settings(session: WriteSession, project_id: UUID, patch: SettingsPatch) -> Project:
     project = await get_project(session, project_id, lock="change")
+    was_off = project.settings.get("semantic", {}).get("mask_secrets") is False
+    if was_off and as_patch(patch.semantic).get("mask_secrets"):
+        own = update(Dataset).where(Dataset.project_id == project_id)
+        await session.execute(own.values(needs_masking=True))
     project.settings = {
         section: project.settings.get(section, {}) | as_patch(values) for section, values in patch
     }

@@ -56,9 +56,9 @@ class SemanticSettings(Section):
         None, description="Tells a language model what to keep out of facts and summaries."
     )
     mask_secrets: bool = Field(
-        False,
+        True,
         description="Mask credentials and card numbers in the block, in summaries and facts, and "
-        "in what goes to a provider. On for new projects.",
+        "in what goes to a provider.",
     )
 
 

@@ -27,6 +27,7 @@ from app.database.models import (
 from app.database.models.base import DatasetRow, Json, SourceRow
 from app.database.sessions import ReadSession, WriteSession
 from app.jobs.kinds import JobKind
+from app.memory.episodes.masking import enqueue_masking
 from app.memory.episodes.stale import queue_rereading
 from app.memory.facts.writer import FactWriter, write_facts
 from app.memory.indexing.service import queue_indexing
@@ -220,4 +221,5 @@ class Restorer:
             await self._insert(session, ImportedThread, links)
             await resume_threads(session, self._runtime, self._dataset, self._threads)
             await resume_notes(session, self._dataset, self._notes_with_facts)
+            await enqueue_masking(session, self._dataset)
         await queue_rereading(self._runtime, self._dataset.id)

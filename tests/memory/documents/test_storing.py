@@ -73,7 +73,6 @@ async def test_only_what_changed_is_embedded_again(gemini, model):
 
 
 async def test_a_document_makes_no_facts_and_its_secrets_reach_no_provider(gemini, model):
-    await gemini.configure(semantic={"maskSecrets": True})
     key = "ghp_" + "a1B2" * 9
     await put(gemini, "me.md", f"## Token {key}\n\nI live in Oslo. My token is {key}.")
     [text] = await embedded(gemini, model)
@@ -81,6 +80,23 @@ async def test_a_document_makes_no_facts_and_its_secrets_reach_no_provider(gemin
     assert key in (await passages(gemini, "me.md"))[0]["content"]
     assert [job["kind"] for job in await gemini.jobs()] == ["documents.index"]
     assert await gemini.facts() == []
+
+
+async def test_a_secret_is_masked_across_passages(gemini, model):
+    # Of one case and few changes, so that no line looks like a secret by itself.
+    body = "\n".join(["secretpart" * 6] * 40)
+    pem = f"-----BEGIN RSA {'PRIVATE'} KEY-----\n{body}\n-----END RSA PRIVATE KEY-----"
+    forms = [pem, f"```\n{pem}\n```", f"DEPLOY_TOKEN={'7' + 'secretpart' * 150}"]
+    text = "".join(f"## Deploy\n\n{form}\n\nAsk Ana.\n\n" for form in forms)
+    await put(
+        gemini, "keys.md", text + "## Deploy wifi\n\nThe password is:\n\n```\nsecretpart1\n```"
+    )
+    await gemini.call("POST", gemini.path("recall", "/import", "copy"), await gemini.export())
+    await gemini.flush("copy")
+    blocks = [await gemini.block("Deploy", dataset=name) for name in (gemini.dataset, "copy")]
+    assert [text for text in blocks + await embedded(gemini, model) if "secretpart" in text] == []
+    assert all("Ask Ana." in block and "[masked]" in block for block in blocks)
+    assert "secretpart" in str(await passages(gemini, "keys.md"))
 
 
 async def recalled(api, query):
