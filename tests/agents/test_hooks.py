@@ -126,8 +126,11 @@ async def test_an_opening_that_was_missed_comes_with_the_first_prompt(set_up, ap
         await api.note(f"Rule {number}: {'be very careful ' * 30}", scope="long_term")
     await api.note("The latest finding")
     assert await agent.hook("SessionStart", seconds=1) == {}
+    # With the default deadlines, of which the usual one passes before the server is there.
+    asking = asyncio.create_task(agent.context(PROMPT, prompt="careful", seconds=""))
+    await asyncio.sleep(3.5)
     async with in_process(agent, api):
-        block = await agent.context(PROMPT, prompt="careful")
+        block = await asking
         assert ("Never push" in block, "latest finding" in block) == (True, True)
         assert (len(block) < 10_000, block.count("</memshelf>")) == (True, 1)
         assert await agent.context(PROMPT, prompt="Hello") == ""
@@ -230,6 +233,8 @@ async def test_linked_clones_share_a_memory_and_keep_what_they_had(set_up, api, 
         return {each["content"] for each in await use(client, "query_memory", query="deploy")}
 
     async with server_of(agent, api) as client:
+        # Codex puts off starting a server of an older protocol, which would leave hooks with none.
+        assert client.protocol_version >= "2026-07-28"
         note = {"category": "ops", "topic": ""}
         old = await use(client, "save_memory", **note, content="Deploy with make")
         assert await found(client) == {"Deploy with make"}

@@ -23,6 +23,8 @@ class Agent(NamedTuple):
     # Codex took over Claude Code's form of settings, payloads and replies. Cursor has its own.
     dialect: Literal["claude", "cursor"]
     next_step: str
+    # Said when its server is not there.
+    server_advice: str = ""
 
 
 def _claude_code_files() -> SettingsFiles:
@@ -68,5 +70,6 @@ AGENTS: dict[str, Agent] = {
         _CLAUDE_EVENTS,
         "claude",
         "Restart Codex, and trust the three hooks under /hooks: until then it does not run them.",
+        "If Codex puts off starting it, set `required = true` under [mcp_servers.memshelf].",
     ),
 }

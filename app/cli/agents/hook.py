@@ -28,8 +28,12 @@ from app.server.hooks.folder import (
 from app.server.mcp.repository import place_of, repository_of
 
 _DEADLINE_SECONDS = 3.0
+# The first prompt may be the only one, as with `claude -p`, and come while the server is starting.
+# This is within the limit that setup gives the agent.
+_FIRST_PROMPT_SECONDS = 13.0
 # For so long after a session starts, its server may still be on its way.
 _STARTING_SECONDS = 30
+_DEADLINE = "MEMSHELF_HOOK_SECONDS"
 _QUERY_CHARS = 2000
 
 
@@ -50,7 +54,7 @@ class _Hook:
         context = failure = ""
         try:
             signal.signal(signal.SIGALRM, _interrupt)
-            seconds = float(os.environ.get("MEMSHELF_HOOK_SECONDS") or _DEADLINE_SECONDS)
+            seconds = float(os.environ.get(_DEADLINE) or _DEADLINE_SECONDS)
             try:
                 signal.setitimer(signal.ITIMER_REAL, max(seconds, 0.01))
                 self._folder.create()
@@ -60,7 +64,9 @@ class _Hook:
         except _Late:
             # A server that is slow to start gives the opening block with the first prompt.
             if not (self._event == "start" and self._session_id):
-                failure = "The MCP server did not answer in time."
+                failure = (
+                    f"The MCP server did not answer in time. {self._agent.server_advice}".strip()
+                )
         except _Failure as error:
             failure = str(error)
         except Exception as error:
@@ -105,9 +111,12 @@ class _Hook:
             prompt=_query(str(payload.get("prompt") or "")),
         )
         starting = opening and time.time() - files.unopened.stat().st_mtime < _STARTING_SECONDS
+        if starting and self._event == "prompt" and not os.environ.get(_DEADLINE):
+            signal.setitimer(signal.ITIMER_REAL, _FIRST_PROMPT_SECONDS)
         while (answer := self._ask(places, question)) is None:
             if not starting:
-                raise _Failure("The MCP server `memshelf` is not running, so nothing is recalled.")
+                missing = "The MCP server `memshelf` is not running, so nothing is recalled."
+                raise _Failure(f"{missing} {self._agent.server_advice}".strip())
             time.sleep(0.05)
         if "error" in answer:
             raise _Failure(answer["error"])
