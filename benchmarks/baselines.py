@@ -10,7 +10,8 @@ from uuid import uuid4
 import numpy as np
 
 from app.config.settings import load_settings
-from app.providers.local.embedder import DEFAULT_MODEL, LocalEmbedder
+from app.providers.local.embedder import LocalEmbedder
+from app.providers.local.model_files import DEFAULT_MODEL
 from app.search.corpus import Corpus
 from app.text.terms import mentions, term_hashes
 from app.text.tokens import count_tokens

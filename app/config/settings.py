@@ -29,6 +29,8 @@ from app.kit.errors import SetupError
 PREFIX = "MEMSHELF_"
 ENV_FILE = ".env"
 
+_VERTEX_AI = "aiplatform.googleapis.com"
+
 
 def _http_url(value: str) -> str:
     parts = urlsplit(value)
@@ -277,6 +279,11 @@ def _mismatches(settings: Settings) -> list[str]:
             problems.append(f"{variable}: {choice} needs {missing}")
     if settings.llm_model and settings.llm in ("auto", "local", "gemini"):
         problems.append("MEMSHELF_LLM_MODEL: needs MEMSHELF_LLM=openai (Gemini uses GEMINI_MODEL)")
+    if (urlsplit(settings.gemini_api_base_url).hostname or "").endswith(_VERTEX_AI):
+        problems.append(
+            "GEMINI_API_BASE_URL: Vertex AI is not supported. Use a key for the Gemini API, or "
+            "MEMSHELF_LLM=openai with a gateway that signs in to Vertex AI"
+        )
     if settings.postgres_bin and not (settings.postgres_bin / "initdb").exists():
         problems.append(f"MEMSHELF_POSTGRES_BIN: there is no initdb in {settings.postgres_bin}")
     return problems

@@ -8,7 +8,7 @@ from app.config.settings import Settings
 from app.database.binaries import postgres_bin
 from app.kit.errors import SetupError
 from app.providers.local import model_files
-from app.providers.local.embedder import DEFAULT_MODEL, hub_name
+from app.providers.local.embedder import hub_name
 
 
 async def make_bundle(settings: Settings, folder: Path) -> None:
@@ -19,7 +19,7 @@ async def make_bundle(settings: Settings, folder: Path) -> None:
     await postgres_bin(into_folder)
     if not had_packages:  # what Postgres was installed from
         shutil.rmtree(folder / "downloads", ignore_errors=True)
-    is_quantised = {DEFAULT_MODEL: False, settings.rerank_model: True}
+    is_quantised = {model_files.DEFAULT_MODEL: False, settings.rerank_model: True}
     if settings.embed_model and settings.provider(settings.embedder) == "local":
         is_quantised[hub_name(settings.embed_model)] = False
     for model, quantised in is_quantised.items():

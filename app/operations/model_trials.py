@@ -164,13 +164,12 @@ class _Trial:
             return f"Jobs would read long windows in parts, wasting calls. {self._more_context()}"
         if error.code == "provider_error" and not error.outage and await self._answers_plainly():
             return f"It answers a plain question, but refuses a job's request. {no_schemas}"
-        cap = "" if self._is_gemini else "Raise MEMSHELF_LLM_MAX_OUTPUT_TOKENS. "
         return {
             "provider_auth": f"Check {key}.",
             "rate_limited": "Try again shortly. Jobs wait for this by themselves.",
-            "provider_quota": "Jobs wait until there is quota again.",
+            "provider_quota": "Check the account's credit. Jobs go on once there is quota.",
             "timeout": f"Raise {self._timeout[0]}, or lower MEMSHELF_WINDOW_CHARS.",
-            "token_limit": f"{cap}{self._more_context()}",
+            "token_limit": f"Raise MEMSHELF_LLM_MAX_OUTPUT_TOKENS. {self._more_context()}",
             "malformed_reply": no_schemas,
             "empty_reply": no_schemas,
         }.get(error.code, f"Check {address}.")

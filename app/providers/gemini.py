@@ -1,5 +1,6 @@
 """Gemini, through google-genai."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,10 @@ from app.providers.protocols import Completion, Embeddings, Prompt, ProviderErro
 from app.providers.refusals import http_error
 from app.text.tokens import count_tokens
 
+_MIN_DEADLINE_SECONDS = 10
+# Thinking counts towards the cap on a reply, so it gets room of its own.
+_THINKING_TOKENS = 16_384
+_MAX_OUTPUT_TOKENS = 65_536
 _STOP_CODES = {"MAX_TOKENS": "token_limit"} | dict.fromkeys(
     ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"), "safety_block"
 )
@@ -34,10 +39,7 @@ class _Gemini:
             vertexai=False,
             api_key=settings.gemini_api_key.get_secret_value(),
             http_options=types.HttpOptions(
-                base_url=url[1],
-                api_version=url[2] or "v1beta",
-                timeout=settings.gemini_timeout_ms,
-                httpx_async_client=self._http,
+                base_url=url[1], api_version=url[2] or "v1beta", httpx_async_client=self._http
             ),
         )
 
@@ -50,16 +52,17 @@ class GeminiModel(_Gemini):
         super().__init__(settings, settings.gemini_model)
 
     async def complete(self, prompt: Prompt) -> Completion:
+        cap = self._settings.llm_max_output_tokens + _THINKING_TOKENS
         config = types.GenerateContentConfig(
             system_instruction=prompt.system,
+            max_output_tokens=min(cap, _MAX_OUTPUT_TOKENS),
+            http_options=_within(self._settings.gemini_timeout_ms),
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
         )
         if prompt.json_schema:
             config.response_mime_type = "application/json"
             config.response_json_schema = prompt.json_schema
-            config.http_options = types.HttpOptions(
-                timeout=self._settings.gemini_structured_timeout_ms
-            )
+            config.http_options = _within(self._settings.gemini_structured_timeout_ms)
         contents: list[types.ContentUnion] = [
             _content(text, "model" if role == "assistant" else "user")
             for role, text in prompt.turns
@@ -91,7 +94,10 @@ class GeminiEmbedder(_Gemini):
         self.embedding_model = f"gemini:{self.model}:{settings.gemini_embed_dim}"
 
     async def embed(self, texts: Sequence[str], *, query: bool) -> Embeddings:
-        config = types.EmbedContentConfig(output_dimensionality=self._settings.gemini_embed_dim)
+        config = types.EmbedContentConfig(
+            output_dimensionality=self._settings.gemini_embed_dim,
+            http_options=_within(self._settings.gemini_timeout_ms),
+        )
         if self.model.startswith("gemini-embedding-2"):
             # These models take the task as part of the text, and no task type.
             task = "task: search result | query: " if query else "title: none | text: "
@@ -111,6 +117,12 @@ class GeminiEmbedder(_Gemini):
             dimensions=self._settings.gemini_embed_dim,
         )
         return Embeddings(vectors, sum(map(count_tokens, texts)))
+
+
+def _within(timeout_ms: int) -> types.HttpOptions:
+    """The SDK would pass a short timeout on to Gemini, which refuses it. We still keep to it."""
+    seconds = max(_MIN_DEADLINE_SECONDS, math.ceil(timeout_ms / 1000))
+    return types.HttpOptions(timeout=timeout_ms, headers={"X-Server-Timeout": str(seconds)})
 
 
 def _content(text: str, role: str) -> types.Content:

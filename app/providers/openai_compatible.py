@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import openai
 from openai.types.chat import ChatCompletion
 from pydantic import SecretStr
@@ -21,7 +22,9 @@ from app.text.tokens import count_tokens
 _OPENAI_HOSTS = (".openai.com", ".azure.com")
 _WANTS_NEW_NAME = re.compile(r"(unsupported|not supported).*max_completion_tokens", re.I | re.S)
 _NAMES_THE_CAP = re.compile(r"max_(completion_|new_)?tokens|in the completion|output tokens")
-_STOP_CODES = {"length": "token_limit", "content_filter": "safety_block", "error": "provider_error"}
+# If a text this short is refused, its length is not the cause.
+_MIN_HALVED_CHARS = 32
+_STOP_CODES = {"length": "token_limit", "content_filter": "safety_block"}
 
 
 class _Compatible:
@@ -66,7 +69,10 @@ class CompatibleModel(_Compatible):
             request["response_format"] = {"type": "json_schema", "json_schema": schema}
         with _translated_errors():
             reply = await self._create(request, self._cap_name)
-            choice = reply.choices[0]
+            _raise_error_in(reply)
+            _raise_error_in(choice := reply.choices[0])
+            if str(choice.finish_reason) == "error":
+                raise ProviderError("provider_error", "the model stopped with error", outage=True)
             reason = "content_filter" if choice.message.refusal else choice.finish_reason
             completion = replies.completion(
                 choice.message.content or "",
@@ -97,8 +103,8 @@ class CompatibleModel(_Compatible):
 
 
 class CompatibleEmbedder(_Compatible):
-    # Modest, because small self-hosted models often take no more than 512 tokens a text.
     batch_size = 64
+    # About 250 tokens of English. Small self-hosted models often take no more than 512.
     passage_chars = 1000
     has_token_states = False
     min_similarity = 0.2
@@ -114,6 +120,20 @@ class CompatibleEmbedder(_Compatible):
         self.embedding_model = f"openai:{self.model}:{self._requested or 'native'}"
 
     async def embed(self, texts: Sequence[str], *, query: bool) -> Embeddings:
+        """Only the server can count its tokens. So a batch that it finds too long is halved, and
+        a single text gets the mean of its halves' vectors."""
+        try:
+            return await self._embed(texts)
+        except PromptTooLong:
+            if len(texts) == 1 and len(texts[0].strip()) < _MIN_HALVED_CHARS:
+                raise
+        found = [await self.embed(half, query=query) for half in _halves(texts)]
+        vectors = np.concatenate([each.vectors for each in found])
+        if len(texts) == 1:
+            vectors = replies.unit_vectors([vectors.sum(axis=0)], count=1, dimensions=None)
+        return Embeddings(vectors, sum(each.input_tokens for each in found))
+
+    async def _embed(self, texts: Sequence[str]) -> Embeddings:
         with _translated_errors():
             reply = await self._client.embeddings.create(
                 model=self.model,
@@ -121,6 +141,7 @@ class CompatibleEmbedder(_Compatible):
                 encoding_format="float",
                 dimensions=self._requested or openai.omit,
             )
+            _raise_error_in(reply)
             # Gemini leaves out a field whose value is 0.
             in_order = sorted(reply.data, key=lambda item: item.index or 0)
             rows = [item.embedding for item in in_order]
@@ -130,15 +151,26 @@ class CompatibleEmbedder(_Compatible):
         return Embeddings(vectors, counted or sum(map(count_tokens, texts)))
 
 
+def _halves(texts: Sequence[str]) -> list[Sequence[str]]:
+    if len(texts) > 1:
+        return [texts[: len(texts) // 2], texts[len(texts) // 2 :]]
+    text = texts[0].strip()
+    return [[text[: len(text) // 2]], [text[len(text) // 2 :]]]
+
+
+def _raise_error_in(part: openai.BaseModel) -> None:
+    """OpenRouter has already sent the status 200 by the time that a model fails."""
+    if error := (part.model_extra or {}).get("error"):
+        fields = error if isinstance(error, dict) else {"message": error}
+        status = int(code) if (code := str(fields.get("code"))).isdecimal() else 502
+        raise http_error("The provider", status, str(fields.get("message")), error, {})
+
+
 @contextmanager
 def _translated_errors() -> Iterator[None]:
     try:
         yield
     except openai.APIStatusError as error:
-        if error.code == "insufficient_quota":  # a 429 that names no wait
-            raise ProviderError(
-                "provider_quota", "the account has no credit left", outage=True
-            ) from error
         raise http_error(
             "The provider", error.status_code, error.message, error.body, error.response.headers
         ) from error

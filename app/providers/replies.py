@@ -11,6 +11,12 @@ from app.text.tokens import count_tokens
 
 # Tokenizers split at least this finely: into words, short numbers, marks and pairs of ideographs.
 _PIECE = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,2}|[^\W\d]+|\d{1,3}|[^\w\s]+")
+# Open models reason before they answer. A chat template may have written the opening tag for them,
+# and a reply that was cut off has no closing one.
+_REASONING = re.compile(
+    r"\A\s*<(think|thinking|thought)>.*?(?:</\1>|\Z)|\A(?![{\[])(?:(?!<think>).)*?</think>\s*\n",
+    re.DOTALL,
+)
 # No server's context is smaller. A count below it has left out what was cached, or is made up.
 _SMALLEST_CONTEXT = 2000
 
@@ -33,7 +39,7 @@ def completion(
     text: str, input_tokens: int, output_tokens: int, *, stopped: tuple[str, str] | None
 ) -> Completion:
     """`stopped` is our code and the provider's reason, if it did not finish normally."""
-    text = clean_text(text).strip()
+    text = _REASONING.sub("", clean_text(text)).strip()
     failure = None
     if stopped:
         failure = ProviderError(stopped[0], f"the model stopped with {stopped[1]}")

@@ -3,6 +3,7 @@
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 from starlette.responses import JSONResponse
 
@@ -10,11 +11,11 @@ from app.config.settings import build_settings
 from app.extractor.prompted.analyst import PromptedAnalyst
 from app.extractor.protocols import Turn
 from app.providers.openai_compatible import CompatibleEmbedder, CompatibleModel
-from app.providers.protocols import Prompt, PromptTooLong
+from app.providers.protocols import Prompt, PromptTooLong, ProviderError
 from tests.providers import servers
 from tests.providers.servers import compatible
 from tests.support.service import running_service, working
-from tests.support.stand_in import openai_reply
+from tests.support.stand_in import openai_error, openai_reply, vector
 
 HELLO = Prompt("Be brief.", [("user", "Hello")])
 FILLER = "Which of the two trains gets in first, and is the later one any cheaper? "
@@ -103,3 +104,64 @@ async def test_embeddings_keep_their_order_when_zeros_are_left_out(model):
     async with closing(CompatibleEmbedder(settings)) as embedder:
         result = await embedder.embed(["a", "b", "c"], query=False)
     assert (result.vectors.argmax(axis=1).tolist(), result.input_tokens) == ([0, 1, 2], 3)
+
+
+async def test_a_text_with_too_many_tokens_gets_a_vector_and_so_do_the_others(model):
+    def llama_cpp(stage, body):
+        if (tokens := max(len(text.encode()) // 3 for text in body["input"])) > 512:
+            return openai_error(f"input ({tokens} tokens) is too large to process.", 500)
+        return None
+
+    model.rule = llama_cpp
+    texts = ["before", "我搬到了北京" * 80 + "她喜欢喝绿茶" * 80, "after"]
+    settings = build_settings(**compatible(model, embedder="openai", embed_model="e"))
+    async with closing(CompatibleEmbedder(settings)) as embedder:
+        vectors = (await embedder.embed(texts, query=False)).vectors
+        model.rule = lambda stage, body: openai_error("Over the context length")
+        with pytest.raises(PromptTooLong):
+            await embedder.embed(texts, query=False)
+    whole = np.array([vector(text, 384) for text in texts])
+    np.testing.assert_allclose(vectors, whole / np.linalg.norm(whole, axis=1)[:, None], atol=0.01)
+
+
+_FAILED = {"finish_reason": "error", "message": {"role": "assistant", "content": "Half a"}}
+
+
+@pytest.mark.parametrize(
+    ("body", "code", "outage"),
+    [
+        ({"error": {"code": 502, "message": "Down"}}, "provider_error", True),
+        (
+            {"choices": [_FAILED | {"error": {"code": 429, "message": "Slow"}}]},
+            "rate_limited",
+            True,
+        ),
+        ({"choices": [_FAILED]}, "provider_error", True),
+        ({"error": {"code": 400, "message": "Over the context length"}}, "prompt_too_long", False),
+    ],
+)
+async def test_an_error_under_the_status_200_is_read_as_any_other(model, body, code, outage):
+    model.scripts["text"] = [JSONResponse(body)]
+    async with language_model(model) as provider:
+        with pytest.raises(ProviderError) as raised:
+            await provider.complete(HELLO)
+    assert (raised.value.code, raised.value.outage) == (code, outage)
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("<think>\nHm.\n</think>\n\nA summary.", "A summary."),
+        ("Hm.\n</think>\n\nA summary.", "A summary."),
+        ("<think>Hm, and", ""),
+        (
+            "They asked what <think> and </think>\nmean.",
+            "They asked what <think> and </think>\nmean.",
+        ),
+    ],
+)
+async def test_reasoning_is_no_part_of_a_reply(model, text, kept):
+    model.scripts["text"] = [text]
+    async with language_model(model) as provider:
+        reply = await provider.complete(HELLO)
+    assert (reply.text, reply.failure is None) == (kept, bool(kept))

@@ -5,6 +5,10 @@ import json
 import pytest
 from starlette.responses import JSONResponse
 
+from app.config.settings import build_settings
+from app.kit.errors import SetupError
+from app.providers.gemini import GeminiModel
+from app.providers.protocols import Prompt
 from tests.support.service import running_service, working
 from tests.support.stand_in import digest, fact, gemini_reply, google_error, rate_limited
 
@@ -35,6 +39,18 @@ async def test_each_text_is_its_own_content_in_batches_of_a_hundred(gemini, mode
         "SELECT DISTINCT round(l2_norm(embedding)::numeric, 2) FROM message_passages"
     )
     assert norms == [(1,)]
+
+
+async def test_a_reply_is_capped_and_a_short_timeout_is_not_passed_on(model, gemini_settings):
+    provider = GeminiModel(build_settings(gemini_settings, gemini_timeout_ms=9000))
+    assert (await provider.complete(Prompt("Be brief.", [("user", "Hello")]))).text
+    await provider.close()
+    assert model.requests["text"][0]["generationConfig"]["maxOutputTokens"] == 8192 + 16_384
+
+
+def test_vertex_ai_is_refused_by_name():
+    with pytest.raises(SetupError, match="Vertex AI is not supported"):
+        build_settings({"GEMINI_API_BASE_URL": "https://europe-west4-aiplatform.googleapis.com/v1"})
 
 
 async def test_one_vector_for_three_texts_is_an_error(gemini, model):

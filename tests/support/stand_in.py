@@ -40,8 +40,8 @@ def out_of_quota(quota_id, delay):
     return google_error(429, "RESOURCE_EXHAUSTED", "Quota exceeded.", failure, info)
 
 
-def openai_error(message, status=400, headers=None):
-    return JSONResponse({"error": {"message": message}}, status, headers)
+def openai_error(message, status=400, headers=None, **fields):
+    return JSONResponse({"error": {"message": message} | fields}, status, headers)
 
 
 def gemini_reply(text, reason="STOP"):
@@ -124,6 +124,8 @@ class StandIn:
     async def _generate(self, request):
         if request.headers.get("x-goog-api-key") != KEY:
             return google_error(400, "INVALID_ARGUMENT", "API key not valid.")
+        if int(request.headers.get("x-server-timeout", 10)) < 10:
+            return google_error(400, "INVALID_ARGUMENT", "Minimum allowed deadline is 10s.")
         body = await request.json()
         schema = body.get("generationConfig", {}).get("responseJsonSchema")
         return await self._answer(

@@ -120,8 +120,7 @@ def _halves(turns: Sequence[Turn], error: PromptTooLong) -> tuple[Sequence[Turn]
 
 
 def _parse(text: str) -> Any:
-    """The JSON in a reply, even with a code fence, reasoning or a remark around it."""
-    text = text.partition("</think>")[2] if text.startswith("<think>") else text
+    """The JSON in a reply, even with a code fence or a remark around it."""
     start = re.search(r"[{\[]", text)
     try:
         decoder = json.JSONDecoder(strict=False)

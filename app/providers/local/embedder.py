@@ -1,8 +1,7 @@
 """Sentence embeddings from a local model."""
 
 import hashlib
-import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,13 +10,28 @@ from numpy.typing import NDArray
 
 from app.config.settings import Settings
 from app.kit.errors import SetupError
-from app.providers.local.model_files import POOLING, model_folder, weights_of
+from app.providers.local.model_files import (
+    DEFAULT_MODEL,
+    MULTILINGUAL_MODEL,
+    model_folder,
+    pooling_modes,
+    weights_of,
+)
 from app.providers.local.token_states import Vocabulary
 from app.providers.local.transformer import WINDOW_TOKENS, Reducer, Transformer, thread_pool
 from app.providers.protocols import Embeddings, Vector
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# From the states of a text's tokens, as sentence-transformers defines each.
+_POOLS: dict[str, Callable[[Vector], Vector]] = {
+    "cls": lambda states: states[0],
+    "lasttoken": lambda states: states[-1],
+    "max": lambda states: states.max(axis=0),
+    "mean": lambda states: states.mean(axis=0),
+    "mean_sqrt_len_tokens": lambda states: states.sum(axis=0) / len(states) ** 0.5,
+    "weightedmean": lambda states: np.average(
+        states, axis=0, weights=np.arange(1, len(states) + 1, dtype=np.float32)
+    ),
+}
 
 _T = TypeVar("_T")
 
@@ -53,10 +67,13 @@ class LocalEmbedder:
             # Shorter passages, so that it still reads the whole of each.
             self.passage_chars = self.passage_chars * window // WINDOW_TOKENS
             self.embedding_model += f":{window}"
-        pooling = folder / POOLING
-        self._first_token_pools = pooling.exists() and bool(
-            json.loads(pooling.read_text()).get("pooling_mode_cls_token")
-        )
+        self._pooling = pooling_modes(folder)
+        if unknown := set(self._pooling) - _POOLS.keys():
+            raise SetupError(
+                f"The embedding model {model} pools by {min(unknown)}, which Memshelf cannot do"
+            )
+        if self._pooling != ["mean"]:
+            self.embedding_model += f":{'+'.join(self._pooling)}"
         # The E5 family was trained with these in front, and its cosines all lie above 0.7.
         self._prefixes = ("passage: ", "query: ") if "e5-" in model else ("", "")
         if "e5-" in model:
@@ -96,7 +113,7 @@ class LocalEmbedder:
             threads.shutdown(wait=False, cancel_futures=True)
 
     def _pool(self, hidden: Vector, _ids: NDArray[np.int64]) -> Vector:
-        pooled = hidden[0] if self._first_token_pools else hidden.sum(axis=0)
+        pooled = np.concatenate([_POOLS[mode](hidden) for mode in self._pooling])
         unit: Vector = pooled / np.linalg.norm(pooled)
         return unit
 
