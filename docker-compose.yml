@@ -13,6 +13,9 @@ x-memshelf: &memshelf
     DATABASE_URL: postgresql://memshelf@postgres/memshelf
     # Apart from the URL, so that it needs no escaping.
     PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
+  # For a model server on the host, such as Ollama. Only Docker Desktop has this name by itself.
+  extra_hosts:
+    - host.docker.internal:host-gateway
   volumes:
     - memshelf:/data
 

@@ -93,7 +93,9 @@ async def test_a_secret_is_masked_across_passages(gemini, model):
     )
     await gemini.call("POST", gemini.path("recall", "/import", "copy"), await gemini.export())
     await gemini.flush("copy")
-    blocks = [await gemini.block("Deploy", dataset=name) for name in (gemini.dataset, "copy")]
+    options = {"maxTokens": 8000, "passageLimit": 30}
+    names = gemini.dataset, "copy"
+    blocks = [await gemini.block("Deploy: ask Ana", dataset=name, **options) for name in names]
     assert [text for text in blocks + await embedded(gemini, model) if "secretpart" in text] == []
     assert all("Ask Ana." in block and "[masked]" in block for block in blocks)
     assert "secretpart" in str(await passages(gemini, "keys.md"))
