@@ -8,6 +8,7 @@ import sys
 from contextlib import chdir
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from uuid import UUID, uuid4
 
 import pytest
@@ -17,7 +18,7 @@ from app.kit.errors import BadRequest, Unavailable
 from app.runtime import Actor, Caller
 from app.server.hooks.serving import serving_hooks
 from app.server.mcp.agent_memory import AgentMemory
-from app.server.mcp.repository import place_of, repository_dataset
+from app.server.mcp.repository import git, place_of, repository_dataset
 from tests.support.agents import use
 from tests.support.coding_agent import SETTINGS, CodingAgent, memshelf, new_repository
 from tests.support.handbook import put
@@ -125,8 +126,11 @@ async def test_an_opening_that_was_missed_comes_with_the_first_prompt(set_up, ap
         await api.note(f"Rule {number}: {'be very careful ' * 30}", scope="long_term")
     await api.note("The latest finding")
     assert await agent.hook("SessionStart", seconds=1) == {}
+    # With the default deadlines, of which the usual one passes before the server is there.
+    asking = asyncio.create_task(agent.context(PROMPT, prompt="careful", seconds=""))
+    await asyncio.sleep(3.5)
     async with in_process(agent, api):
-        block = await agent.context(PROMPT, prompt="careful")
+        block = await asking
         assert ("Never push" in block, "latest finding" in block) == (True, True)
         assert (len(block) < 10_000, block.count("</memshelf>")) == (True, 1)
         assert await agent.context(PROMPT, prompt="Hello") == ""
@@ -174,6 +178,28 @@ async def test_a_repository_that_opts_out_and_another_s_server_record_nothing(se
         await recorded(api, ["Hello", "Hi"])
 
 
+@pytest.mark.parametrize("served", [True, False])
+async def test_nothing_said_while_hooks_were_off_is_ever_recorded(set_up, api, served):
+    agent = set_up("claude-code")
+    switch = partial(git, agent.repository, "config", "memshelf.hooks")
+    agent.write_turn("Hello", "Hi")
+    await agent.hook("Stop")
+    async with in_process(agent, api):
+        pass
+    switch("false")
+    agent.write_turn("A private question", "A private answer")
+    if served:  # the server sees the turn before any hook runs
+        async with in_process(agent, api):
+            pass
+    else:
+        assert await agent.hook("Stop") == {}
+    switch("true")
+    assert "not recorded" in (await agent.hook("Stop"))["systemMessage"]
+    async with in_process(agent, api):
+        pass
+    assert await conversations(api) == [["Hello", "Hi"]]
+
+
 async def test_a_transcript_that_cannot_be_read_is_reported(set_up, api):
     agent = set_up("codex")
     assert "no transcript" in (await agent.hook("Stop", transcript_path=None))["systemMessage"]
@@ -207,6 +233,8 @@ async def test_linked_clones_share_a_memory_and_keep_what_they_had(set_up, api, 
         return {each["content"] for each in await use(client, "query_memory", query="deploy")}
 
     async with server_of(agent, api) as client:
+        # Codex puts off starting a server of an older protocol, which would leave hooks with none.
+        assert client.protocol_version >= "2026-07-28"
         note = {"category": "ops", "topic": ""}
         old = await use(client, "save_memory", **note, content="Deploy with make")
         assert await found(client) == {"Deploy with make"}

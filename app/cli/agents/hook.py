@@ -16,12 +16,24 @@ from pathlib import Path
 from typing import Any
 
 from app.cli.agents.catalog import AGENTS, Agent
-from app.server.hooks.folder import ANYWHERE, Answer, HookFolder, Question, Transcript, write_json
-from app.server.mcp.repository import git, place_of, repository_of
+from app.server.hooks.folder import (
+    ANYWHERE,
+    Answer,
+    HookFolder,
+    Question,
+    Transcript,
+    hooks_are_off,
+    write_json,
+)
+from app.server.mcp.repository import place_of, repository_of
 
 _DEADLINE_SECONDS = 3.0
+# The first prompt may be the only one, as with `claude -p`, and come while the server is starting.
+# This is within the limit that setup gives the agent.
+_FIRST_PROMPT_SECONDS = 13.0
 # For so long after a session starts, its server may still be on its way.
 _STARTING_SECONDS = 30
+_DEADLINE = "MEMSHELF_HOOK_SECONDS"
 _QUERY_CHARS = 2000
 
 
@@ -42,7 +54,7 @@ class _Hook:
         context = failure = ""
         try:
             signal.signal(signal.SIGALRM, _interrupt)
-            seconds = float(os.environ.get("MEMSHELF_HOOK_SECONDS") or _DEADLINE_SECONDS)
+            seconds = float(os.environ.get(_DEADLINE) or _DEADLINE_SECONDS)
             try:
                 signal.setitimer(signal.ITIMER_REAL, max(seconds, 0.01))
                 self._folder.create()
@@ -52,7 +64,9 @@ class _Hook:
         except _Late:
             # A server that is slow to start gives the opening block with the first prompt.
             if not (self._event == "start" and self._session_id):
-                failure = "The MCP server did not answer in time."
+                failure = (
+                    f"The MCP server did not answer in time. {self._agent.server_advice}".strip()
+                )
         except _Failure as error:
             failure = str(error)
         except Exception as error:
@@ -67,15 +81,20 @@ class _Hook:
         if "cursor_version" in payload and not is_cursor:
             return ""
         folder = self._working_folder(payload)
-        if git(folder, "config", "--type=bool", "memshelf.hooks") == "false":
-            return ""
         self._session_id = str(payload["conversation_id" if is_cursor else "session_id"])
         files = self._folder.session(self._session_id)
+        if hooks_are_off(folder):
+            if self._event != "start":
+                self._folder.exclude(files)
+            return ""
         repository = str(repository_of(folder) or folder)
         # Cursor starts its servers in the home folder, and the others in the repository.
         places = [place_of(folder), *([ANYWHERE] if is_cursor else [])]
         if self._event == "start":
             files.unopened.touch()
+        elif self._folder.is_excluded(files):
+            if self._event == "stop":
+                raise _Failure("This session is not recorded, as hooks were off for a part of it.")
         elif path := self._transcript(payload):
             size = path.stat().st_size if path.exists() else 0
             transcript = Transcript(path=str(path), size=size, repository=repository, places=places)
@@ -92,9 +111,12 @@ class _Hook:
             prompt=_query(str(payload.get("prompt") or "")),
         )
         starting = opening and time.time() - files.unopened.stat().st_mtime < _STARTING_SECONDS
+        if starting and self._event == "prompt" and not os.environ.get(_DEADLINE):
+            signal.setitimer(signal.ITIMER_REAL, _FIRST_PROMPT_SECONDS)
         while (answer := self._ask(places, question)) is None:
             if not starting:
-                raise _Failure("The MCP server `memshelf` is not running, so nothing is recalled.")
+                missing = "The MCP server `memshelf` is not running, so nothing is recalled."
+                raise _Failure(f"{missing} {self._agent.server_advice}".strip())
             time.sleep(0.05)
         if "error" in answer:
             raise _Failure(answer["error"])
@@ -169,6 +191,11 @@ def _interrupt(*_: object) -> None:
 
 def _query(prompt: str) -> str:
     """In a long prompt, the question comes before or after what was pasted."""
+    if len(prompt) > _QUERY_CHARS:
+        # The server could not recognise a secret that the cut runs through.
+        from app.text.secrets import masked
+
+        prompt = masked(prompt)
     half = _QUERY_CHARS // 2
     return prompt if len(prompt) <= _QUERY_CHARS else f"{prompt[: half - 1]} {prompt[-half:]}"
 
