@@ -1,6 +1,7 @@
 """Recognises words that only keep a conversation going: greetings, thanks, praise, sign-offs."""
 
 import re
+from functools import lru_cache
 
 from app.text.splitting import sentences
 from app.text.terms import fold, terms
@@ -57,6 +58,7 @@ _OF_US = re.compile(r"\b(?:do|did|does|am|are|was|were|have|had) (?:i|we|it)\b",
 _ASKS = re.compile(r"\b(?:what|which|when|where|who|why)\b(?! an? |['’]?s up)", re.IGNORECASE)
 _DENIES = re.compile(r"\b(?:not|never)\b|n['’]t\b", re.IGNORECASE)
 _TELLS = re.compile(r"\b(?:my|our|he|she|him|her|his)\b", re.IGNORECASE)
+_WORD = re.compile(r"[\w'’]+")
 _LONGEST = 200
 
 
@@ -66,8 +68,10 @@ def is_pleasantry(sentence: str) -> bool:
         return False
     if _FORMULA.match(sentence) and not _BUT.search(sentence):
         return True
-    words = _words(sentence if _ANSWERS.match(sentence) else _ADDRESSEE.sub("", sentence))
-    is_courteous = not words.isdisjoint(_COURTESIES) and words <= _EMPTY
+    words = _WORD.findall(sentence if _ANSWERS.match(sentence) else _ADDRESSEE.sub("", sentence))
+    is_courteous = all(_terms_of(word) <= _EMPTY for word in words) and any(
+        _terms_of(word) & _COURTESIES for word in words
+    )
     return is_courteous and not any(each.search(sentence) for each in (_ASKS, _DENIES, _TELLS))
 
 
@@ -77,19 +81,17 @@ def is_small_talk(turn: str) -> bool:
         return False
     if _UNSPACED.fullmatch(turn) or _URGES.fullmatch(turn):
         return True
-    words = _words(turn)
+    words = {term for word in _WORD.findall(turn) for term in _terms_of(word)}
     # Alone, "plan" or "work" may be what a search is for.
     is_search = words and words.isdisjoint(_COURTESIES) and len(turn.split()) == len(words)
     is_empty = words <= _EMPTY and not (is_search or (words and _ASKS.search(turn)))
     return is_empty or all(map(is_pleasantry, sentences(turn)))
 
 
-def _words(text: str) -> set[str]:
+@lru_cache(maxsize=20_000)
+def _terms_of(word: str) -> frozenset[str]:
     """ "Sooo goood", "hmmm" and "hahaha" count as their plain spellings."""
-    plain = re.sub(r"\b(h[ae])\1+h?\b", r"\1", fold(text))
-    found = set()
-    for word in re.findall(r"[\w'’]+", plain):
-        spellings = (word, re.sub(r"(.)\1{2,}", r"\1\1", word), re.sub(r"(.)\1+", r"\1", word))
-        forms = [set(terms(each)) for each in spellings]
-        found |= next((form for form in forms if form <= _EMPTY), forms[0])
-    return found
+    plain = re.sub(r"^(h[ae])\1+h?$", r"\1", fold(word))
+    spellings = (plain, re.sub(r"(.)\1{2,}", r"\1\1", plain), re.sub(r"(.)\1+", r"\1", plain))
+    forms = [frozenset(terms(each)) for each in spellings]
+    return next((form for form in forms if form <= _EMPTY), forms[0])

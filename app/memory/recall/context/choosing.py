@@ -37,8 +37,8 @@ _ANSWERED_IN_A_SUMMARY = 5
 _WHOLE_ITEMS = 4
 # From this closeness up, an earlier question is taken to be on the same matter as the query.
 _ASKED_AGAIN = 0.45
-# Cutting a text takes a while, so none is cut once there is enough to fill the block twice.
-_CHARS_PER_TOKEN = 8
+# Cutting a text takes a while, so none is cut once there is more than enough to fill the block.
+_CHARS_PER_TOKEN = 5
 _OVER_BUDGET = "it did not fit in maxTokens"
 _BELOW_LIMIT = "it ranked below the limit"
 _NOT_NEEDED = "the query does not need it"
@@ -63,11 +63,15 @@ class Choice:
 
 
 async def choose(search: Search, found: Candidates) -> Choice:
-    rows = (*found.messages, *found.notes.notes, *(each.row for each in found.passages))
     explains = "explain" in search.request.include
-    size = sum(len(row.content) for row in rows if explains or row.id in found.needed)
+    size = sum(len(each.row.content) for each in found.passages)
+    size += sum(len(row.content) for row in _texts(found) if explains or row.id in found.needed)
     chooser = _Chooser(search, found)
     return await in_thread(chooser.choose) if size > _INLINE_CHARS else chooser.choose()
+
+
+def _texts(found: Candidates) -> list[FoundMessage | Note]:
+    return [*found.notes.notes, *found.messages]
 
 
 class _Chooser:
@@ -91,8 +95,7 @@ class _Chooser:
             later = self._later_words()
             summaries = [Exchange(each) for each in self._excerpter.of_summaries()]
         else:
-            sources = (*found.messages, *found.notes.notes)
-            self._reasons |= {each.id: "excerptsInContext is off" for each in sources}
+            self._reasons |= {each.id: "excerptsInContext is off" for each in _texts(found)}
         period = search.focus.period
         days = {each.id: each.said_at.date() for each in self._excerpts.values()}
         block = Block(
@@ -134,11 +137,12 @@ class _Chooser:
 
     def _exchanges(self, sources: Sequence[FoundMessage | Note]) -> Iterator[Exchange]:
         search, found = self._search, self._found
-        loaded = {each.id: each for each in (*found.messages, *found.neighbours)}
+        loaded: dict[UUID | None, FoundMessage] = {
+            each.id: each for each in (*found.messages, *found.neighbours)
+        }
         asks = Asks.of(search.query.text)
         whole = {Need.TOPICS: 0, Need.ITEMS: _WHOLE_ITEMS}.get(search.need, math.inf)
         is_summary = search.need is Need.TOPICS and not asks_for_order(search.request.query or "")
-        later = {each for ids in found.later.of.values() for each in ids}
         room, place = _CHARS_PER_TOKEN * (search.request.max_tokens or math.inf), 0
         for source in sources:
             if room < 0:
@@ -146,9 +150,9 @@ class _Chooser:
             question = reply = None
             if isinstance(source, FoundMessage):
                 before, after = found.around.get(source.id, (None, None))
-                question = _if_exchange(before and loaded.get(before), source)[0]
-                reply = _if_exchange(source, after and loaded.get(after))[1]
-            is_gist = place >= whole and (source.id not in later or not whole)
+                question = _if_exchange(loaded.get(before), source)[0]
+                reply = _if_exchange(source, loaded.get(after))[1]
+            is_gist = place >= whole and (source.id not in found.later.rows or not whole)
             matched = self._excerpt(source, GIST_CHARS if is_gist else EXCERPT_CHARS, question)
             if matched.withheld:
                 continue
@@ -166,7 +170,7 @@ class _Chooser:
             elif reply and is_summary and place < _ANSWERED_IN_A_SUMMARY:
                 companions.append(self._excerpt(reply, COMPANION_CHARS))
             place += 1
-            room -= len(matched.text)
+            room -= sum(len(each.text) for each in (matched, *companions))
             yield Exchange(matched, [each for each in companions if not each.withheld])
 
     def _is_worth(self, reply: FoundMessage, asked: FoundMessage | Note, place: int) -> bool:
@@ -186,12 +190,13 @@ class _Chooser:
         return self._excerpts[source.id]
 
     def _later_words(self) -> dict[UUID, list[Excerpt]]:
-        later = self._found.later
-        rows = {row.id: row for row in (*later.messages, *later.notes)}
+        later, rows = self._found.later, self._found.later.rows
+        offered = {*rows, *(fact.fact_id for fact in self._found.facts)}
         length = GIST_CHARS if self._search.need is Need.TOPICS else EXCERPT_CHARS
         found = {
-            earlier: [self._excerpt(rows[each], length) for each in ids if each in rows]
+            earlier: [self._excerpt(rows[each], length) for each in ids]
             for earlier, ids in later.of.items()
+            if earlier in self._excerpts or earlier in offered
         }
         return {earlier: [e for e in own if not e.withheld] for earlier, own in found.items()}
 

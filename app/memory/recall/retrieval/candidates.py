@@ -108,9 +108,8 @@ async def retrieve(search: Search) -> Candidates:
             [fact for fact in ranked_facts if fact.fact_id in wanted],
             closest(wanted - {each.id for each in passages}, hits),
         )
-        later_ids = [each.id for each in (*later.messages, *later.notes)]
-        claims = await _claims(search, [*source_ids, *later_ids])
-        successors = await find_successors(search, claims, {*wanted, *later_ids})
+        claims = await _claims(search, [*source_ids, *later.rows])
+        successors = await find_successors(search, claims, {*wanted, *later.rows})
     return Candidates(
         list(chosen.values()),
         around,

@@ -14,7 +14,6 @@ from app.database.statements import is_in
 from app.memory.recall.query.needs import Need
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.ranking.later_words import (
-    NEXT_TURNS,
     SAME_THREAD,
     Anchor,
     Link,
@@ -40,21 +39,21 @@ class _Effort(NamedTuple):
 
     # For a link's score and its wording together.
     bar: float
-    count: int
+    most: int
     # How plainly it must tell of a change.
     wording: float
 
 
 # The block stands or falls by its best line, so for that even a possible change is shown, unless
 # a plain one is found.
-_FOR_THE_BEST = _Effort(0.28, 4, 0.3)
+_FOR_THE_BEST = _Effort(0.3, 4, 0.3)
 _FOR_THE_NEXT = _Effort(0.45, 1, 0.3)
 _PLAIN = _Effort(0.6, 1, 1)
 _FIRST_LINES = 3
 _WORDING = 0.18
+_CERTAIN = 2.0
 # What is this far behind the likeliest is not shown beside it.
 _LEAD = 0.15
-_SHORT_LIST = 12
 _MOST_ANCHORS = 40
 _READ_CHARS = 1000
 _SLIP_CHARS = 100
@@ -69,8 +68,7 @@ _REPORTS = re.compile(
 class LaterWords:
     # By the id of a message, a note or a fact: the later messages and notes, likeliest first.
     of: dict[UUID, list[UUID]] = field(default_factory=dict)
-    messages: list[FoundMessage] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
+    rows: dict[UUID, FoundMessage | Note] = field(default_factory=dict)
 
 
 async def find_later_words(
@@ -89,27 +87,18 @@ async def find_later_words(
         efforts |= dict.fromkeys(ids[: _FIRST_LINES * (not search.wants_overview)], _FOR_THE_NEXT)
     if best and search.need is not Need.TOPICS:
         efforts[best] = _FOR_THE_BEST
-    links = await _links(search, anchors, facts)
-    within_reach = {
-        anchor_id: [
-            link
-            for link in found
-            if link.score + _WORDING >= efforts[anchor_id].bar or _is_next(link)
-        ]
-        for anchor_id, found in links.items()
-    }
-    rows = await _load(search, {link.later_id for found in within_reach.values() for link in found})
+    least = {anchor_id: effort.bar - _WORDING for anchor_id, effort in efforts.items()}
+    links = await _links(search, anchors, facts, least)
+    rows = await _load(search, {link.later_id for found in links.values() for link in found})
     wording = {each.id: tells_of_change(_news_in(each)) for each in rows.values()}
     chosen = {
         anchor_id: _choose(found, rows, wording, efforts[anchor_id])
-        + _course_of_thread(found if efforts[anchor_id] is _PLAIN else links[anchor_id], rows)
-        for anchor_id, found in within_reach.items()
+        + _course_of_thread(found, rows)
+        for anchor_id, found in links.items()
     }
-    kept = [rows[each] for each in dict.fromkeys(i for ids in chosen.values() for i in ids)]
     return LaterWords(
         {anchor_id: ids for anchor_id, ids in chosen.items() if ids},
-        [row for row in kept if isinstance(row, FoundMessage)],
-        [row for row in kept if isinstance(row, Note)],
+        {row_id: rows[row_id] for ids in chosen.values() for row_id in ids},
     )
 
 
@@ -119,10 +108,6 @@ def _news_in(row: FoundMessage | Note) -> str:
     if isinstance(row, Note) or row.role == "user":
         return text
     return " ".join(filter(_REPORTS.match, sentences(text)))
-
-
-def _is_next(link: Link) -> bool:
-    return link.turns_on is not None and link.turns_on <= NEXT_TURNS
 
 
 def _choose(
@@ -136,17 +121,21 @@ def _choose(
         row = rows.get(link.later_id)
         if row is None:
             continue
-        if _is_next(link) and CORRECTS.search(row.content[:_SLIP_CHARS]):
-            scored.append((2.0, row.id))
+        if link.may_correct and CORRECTS.search(row.content[:_SLIP_CHARS]):
+            scored.append((_CERTAIN + _WORDING, row.id))
             continue
         is_telling = wording[row.id] >= effort.wording
         # Without a sign of news, it must be much alike. Nearness in a thread is no reason.
-        is_alike = link.score >= _PLAIN.bar + SAME_THREAD * bool(link.turns_on)
-        if is_telling or (is_alike and effort is not _PLAIN and _news_in(row)):
+        is_alike = link.score >= _PLAIN.bar + SAME_THREAD * link.is_in_thread
+        if (
+            is_telling
+            or link.score == _CERTAIN
+            or (is_alike and effort is not _PLAIN and _news_in(row))
+        ):
             scored.append((link.score + _WORDING * wording[row.id], row.id))
     scored.sort(reverse=True)
     least = max(effort.bar, min(scored[0][0] - _LEAD, _PLAIN.bar)) if scored else 0
-    return [row_id for score, row_id in scored[: effort.count] if score >= least]
+    return [row_id for score, row_id in scored[: effort.most] if score >= least]
 
 
 def _course_of_thread(
@@ -155,7 +144,7 @@ def _course_of_thread(
     """If a thread goes on to take a line back, its last such turn and the reply that settles it:
     "I have reverted that", and then the real fix."""
     likeliest = sorted(links, key=lambda link: -link.score)
-    turns = [rows.get(link.later_id) for link in likeliest if link.turns_on]
+    turns = [rows.get(link.later_id) for link in likeliest if link.is_in_thread]
     said = [turn for turn in turns if isinstance(turn, FoundMessage)]
     undoing = [turn for turn in said if tells_of_failure(_news_in(turn))]
     if not undoing:
@@ -188,7 +177,10 @@ async def _anchors(
 
 
 async def _links(
-    search: Search, anchors: Sequence[Anchor], facts: Sequence[RecalledFact]
+    search: Search,
+    anchors: Sequence[Anchor],
+    facts: Sequence[RecalledFact],
+    least: Mapping[UUID, float],
 ) -> dict[UUID, list[Link]]:
     sources = {fact.fact_id: fact.source_message_ids for fact in facts}
     links: dict[UUID, list[Link]] = {anchor.id: [] for anchor in anchors}
@@ -198,18 +190,20 @@ async def _links(
 
         def among_messages(corpus: Corpus) -> dict[UUID, list[Link]]:
             dated[:] = [dated_by_messages(corpus, a, sources.get(a.id, [a.id])) for a in anchors]
-            found = later_links(corpus, dated, search.query, allowed(corpus), _SHORT_LIST)
+            mask = allowed(corpus)
+            found = later_links(corpus, dated, search.query, mask, least)
             # The extractor has seen to these, however unlike they are.
-            for fact in (each for each in facts if each.doubted_in and each.fact_id in found):
-                for row in corpus.places([fact.doubted_in]):
-                    found[fact.fact_id] += [Link(corpus.ids[row], 1)] * int(allowed(corpus)[row])
+            for fact in facts:
+                doubted_in = [fact.doubted_in] if fact.doubted_in and fact.fact_id in found else []
+                rows = [row for row in corpus.places(doubted_in) if mask[row]]
+                found.get(fact.fact_id, []).extend(Link(corpus.ids[row], _CERTAIN) for row in rows)
             return found
 
         links = await search.searcher.scan(MESSAGES.corpus, among_messages)
     if passes := await allowed_notes(search):
         more = await search.searcher.scan(
             NOTES.corpus,
-            lambda corpus: later_links(corpus, dated, search.query, passes(corpus), _SHORT_LIST),
+            lambda corpus: later_links(corpus, dated, search.query, passes(corpus), least),
         )
         links = {anchor_id: [*found, *more[anchor_id]] for anchor_id, found in links.items()}
     return links

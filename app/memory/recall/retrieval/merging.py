@@ -52,8 +52,11 @@ def merge(own: Candidates, shared: Mapping[str, Candidates]) -> Candidates:
     holder: dict[UUID, Candidates] = {}
     origins: dict[UUID, str] = {}
     for name, part in zip([None, *shared], parts, strict=True):
-        beside = (*part.neighbours, *part.later.messages, *part.later.notes)
-        for row_id in {*part.hits, *(each.id for each in beside)} - holder.keys():
+        for row_id in {
+            *part.hits,
+            *part.later.rows,
+            *(each.id for each in part.neighbours),
+        } - holder.keys():
             holder[row_id] = part
             if row_id in part.hits:
                 hits[row_id] = part.hits[row_id]
@@ -98,8 +101,7 @@ def merge(own: Candidates, shared: Mapping[str, Candidates]) -> Candidates:
         needed={row_id for part in parts for row_id in part.needed if holder[row_id] is part},
         later=LaterWords(
             {key: ids for part in reversed(parts) for key, ids in part.later.of.items()},
-            [each for part in parts for each in part.later.messages if holder[each.id] is part],
-            [each for part in parts for each in part.later.notes if holder[each.id] is part],
+            {key: row for part in reversed(parts) for key, row in part.later.rows.items()},
         ),
         successors={key: each for part in parts for key, each in part.successors.items()},
         origins=origins,
