@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import select, update
+from sqlalchemy import ColumnElement, select, update
 
-from app.database.models import Claim, Dataset, Episode, Message, Note
+from app.database.models import Claim, Dataset, Episode, Message
+from app.database.models.base import SourceRow
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.jobs import queue
@@ -22,6 +23,7 @@ from app.memory.facts.erasing import erase_claims
 from app.memory.facts.redacting import redact
 from app.memory.facts.writer import write_facts
 from app.memory.indexing.service import queue_indexing
+from app.memory.sources import CLAIM_SOURCES
 from app.memory.sources.derived import EPISODES
 from app.runtime import Runtime
 from app.tenancy.datasets.service import DatasetRef, dataset_by_id
@@ -37,7 +39,7 @@ _ROWS_PER_PAGE = 200
 class _Secrets:
     """Those of one message or note."""
 
-    source: Message | Note
+    source: SourceRow
     values: re.Pattern[str]
     # The words that it has only inside them.
     words: set[str]
@@ -71,7 +73,8 @@ async def enqueue_masking(session: WriteSession, dataset: DatasetRef) -> None:
 
 
 async def mask_derived(run: Run) -> None:
-    for table in (Message, Note) if run.dataset.masks_secrets else ():
+    for source in CLAIM_SOURCES if run.dataset.masks_secrets else ():
+        table = source.model
         own = select(table).where(table.dataset_id == run.dataset.id).order_by(table.id)
         page = own.limit(_ROWS_PER_PAGE)
         while True:
@@ -81,7 +84,9 @@ async def mask_derived(run: Run) -> None:
                 break
             for secrets in await in_thread(_secrets_in, sources):
                 async with run.write() as session:
-                    await _mask_claims(session, run, secrets)
+                    await _mask_claims(
+                        session, run, secrets, source.claim_column == secrets.source.id
+                    )
                     if isinstance(secrets.source, Message):
                         await _mask_summaries(session, run, secrets, secrets.source)
             page = own.where(table.id > sources[-1].id).limit(_ROWS_PER_PAGE)
@@ -89,7 +94,7 @@ async def mask_derived(run: Run) -> None:
         return
 
 
-def _secrets_in(sources: Sequence[Message | Note]) -> list[_Secrets]:
+def _secrets_in(sources: Sequence[SourceRow]) -> list[_Secrets]:
     found = []
     for source in sources:
         if spans := secret_spans(text := source.content):
@@ -100,10 +105,11 @@ def _secrets_in(sources: Sequence[Message | Note]) -> list[_Secrets]:
     return found
 
 
-async def _mask_claims(session: WriteSession, run: Run, secrets: _Secrets) -> None:
+async def _mask_claims(
+    session: WriteSession, run: Run, secrets: _Secrets, which: ColumnElement[bool]
+) -> None:
     """A quote keeps its other words, which may be an allergy. Any other fact of a secret goes."""
-    column = Claim.message_id if isinstance(secrets.source, Message) else Claim.note_id
-    own = select(Claim).where(Claim.dataset_id == run.dataset.id, column == secrets.source.id)
+    own = select(Claim).where(Claim.dataset_id == run.dataset.id, which)
     gone: list[UUID] = []
     async with write_facts(session, run.runtime, run.dataset) as writer:
         for claim in (await session.scalars(own.where(Claim.withdrawn.is_(None)))).all():
