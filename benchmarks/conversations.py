@@ -48,10 +48,11 @@ def spoken(turn: dict[str, Any]) -> str:
     return f"{turn.get('name') or turn['role']}: {turn['content']}"
 
 
-def read_samples(path: Path, every: int = 1) -> list[Sample]:
+def read_samples(path: Path, every: int = 1, *, without_evidence: bool = False) -> list[Sample]:
+    """`without_evidence` keeps BEAM's questions that no turn answers."""
     if path.is_dir():
         chats = sorted(path.glob("*/chat.json"), key=lambda chat: chat.parent.name.zfill(9))
-        return [_read_beam(chat.parent, every) for chat in chats]
+        return [_read_beam(chat.parent, every, without_evidence) for chat in chats]
     samples = []
     for item in loads(path.read_text()):
         sessions: dict[str, list[dict[str, Any]]] = {}
@@ -72,7 +73,7 @@ def read_samples(path: Path, every: int = 1) -> list[Sample]:
     return samples
 
 
-def _read_beam(folder: Path, every: int) -> Sample:
+def _read_beam(folder: Path, every: int, without_evidence: bool) -> Sample:
     sessions, day = [], datetime(2024, 1, 1, tzinfo=UTC)
     for batch in loads((folder / "chat.json").read_text()):
         turns = [turn for exchange in batch["turns"] for turn in exchange]
@@ -90,9 +91,9 @@ def _read_beam(folder: Path, every: int) -> Sample:
             ]
         )
     questions = [
-        Question(qa["question"], str(qa.get("answer")), frozenset(ids), category)
+        Question(qa["question"], "\n".join(qa["rubric"]), frozenset(ids), category)
         for category, asked in loads((folder / "probing_questions.json").read_text()).items()
         for qa in asked
-        if (ids := re.findall(r"(?<!\w)\d+", str(qa.get("source_chat_ids"))))
+        if (ids := re.findall(r"(?<!\w)\d+", str(qa.get("source_chat_ids")))) or without_evidence
     ]
     return Sample(f"beam-{folder.name}", sessions, questions[::every])

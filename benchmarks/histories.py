@@ -10,6 +10,9 @@ those of a history. Matching is by substring, ignoring case.
 - False facts absent: the share of `notTrueNow` words that are in no current fact.
 - Facts not from filler: the share of current facts that have a source outside the filler.
 
+With `--tasks EXCHANGES.json`, each history is also asked real tasks and small talk, which need no
+memory. The figure is the median and the mean of their blocks' tokens, without the profile.
+
 `--profiles` writes each profile to a folder, for a reader who judges its lines by the history.
 """
 
@@ -18,8 +21,9 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import cycle
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -27,6 +31,8 @@ from benchmarks.results import table
 from benchmarks.server import Memshelf, memshelf
 
 BUDGET = 1000
+_QUERY_CHARS = 2000
+_SMALL_TALK = Path(__file__).with_name("data") / "small-talk.json"
 
 Chat = list[dict[str, Any]]
 
@@ -104,6 +110,15 @@ def score(
     return scores
 
 
+def needless_tokens(server: Memshelf, datasets: Sequence[str], queries: Sequence[str]) -> str:
+    """The queries are dealt out among the datasets."""
+    tokens = [
+        server.recall(dataset, query[:_QUERY_CHARS], maxTokens=BUDGET)["tokenCount"]
+        for dataset, query in zip(cycle(datasets), queries, strict=False)
+    ]
+    return f"{median(tokens):.0f}, {mean(tokens):.0f}"
+
+
 def _profile(server: Memshelf, dataset: str) -> str:
     block: str = server.recall(dataset, "thanks", maxTokens=BUDGET, include=["profile"])["context"]
     return block.partition("\n# FACTS")[0].partition("\n# EXCERPTS")[0]
@@ -113,6 +128,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Score extraction and recall on histories.")
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--filler", type=Path, required=True, help="chats of real tasks")
+    parser.add_argument("--tasks", type=Path, help="exchanges whose prompts need no memory")
     parser.add_argument("--show", action="store_true", help="list the facts and each miss")
     parser.add_argument("--profiles", type=Path, help="a folder to write each profile to")
     arguments = parser.parse_args()
@@ -128,7 +144,13 @@ def main() -> None:
             ]
             pooled = [[p for each in scores for p in each[measure]] for measure in scores[0]]
             rows.append([folder.name, *(f"{mean(each):.3f} of {len(each)}" for each in pooled)])
-    print(table(["Histories", *scores[0]], rows))
+            if arguments.tasks:
+                names = [f"{folder.name}-{path.stem}" for path in sorted(folder.glob("*.json"))]
+                tasks = [chat[0]["content"] for chat in json.loads(arguments.tasks.read_text())]
+                turns = (tasks, json.loads(_SMALL_TALK.read_text()))
+                rows[-1] += [needless_tokens(server, names, each) for each in turns]
+    needless = ["Tokens for a task", "For small talk"] if arguments.tasks else []
+    print(table(["Histories", *scores[0], *needless], rows))
 
 
 if __name__ == "__main__":

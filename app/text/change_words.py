@@ -35,6 +35,32 @@ _NARRATES = any_phrase(r"""
     lost, found,
 """)
 _FAINT_WEIGHT = 0.3
+# Something that is still open, and the words in which it may end: a plan, a trouble, a request.
+_OPEN_AND_ENDED = [
+    (
+        any_phrase(r"""
+            book(?:ed|ing), trip, flights?, flying, holiday, vacation, cruise, tickets?, reserv\w+,
+            appointment, scheduled, plann\w+, wedding, party, exam, visit\w*, order(?:ed)?,
+            deadline,
+        """),
+        any_phrase(r"""
+            cancel\w+, called? (?:\w+ )?off, (?:is|s|are) off, postponed, rescheduled, delayed,
+            (?:put|pushed) (?:\w+ ){0,3}(?:off|back|to), fell through, refund\w*, scrapped,
+            (?:deposit|money) back, not going, (?:moved|shifted) (?:\w+ ){0,3}to,
+        """),
+    ),
+    (
+        any_phrase(r"""
+            broken?, leak\w*, fault\w*, bug, error, crash\w*, fail\w+, ticket, lost, missing,
+            problem, flaky,
+        """),
+        any_phrase(r"fixed, (?:re)?solved, closed, repaired, replaced, found, works, sorted"),
+    ),
+    (
+        any_phrase(r"appl(?:ied|ication), appeal\w*, interview, claim, results?, audition"),
+        any_phrase(r"accepted, rejected, approved, declined, refused, passed, failed, won"),
+    ),
+]
 
 
 def tells_of_change(text: str) -> float:
@@ -47,3 +73,8 @@ def tells_of_change(text: str) -> float:
 def tells_of_failure(text: str) -> bool:
     """That something which was tried did not work, or was undone."""
     return bool(_FAILURE.search(text))
+
+
+def may_end(earlier: str, later: str) -> bool:
+    """ "The airline cancelled" may end "we booked Lisbon", though they have no word in common."""
+    return any(opens.search(earlier) and ends.search(later) for opens, ends in _OPEN_AND_ENDED)

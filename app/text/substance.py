@@ -65,6 +65,8 @@ def gist(text: str, wanted: set[str], length: int) -> str:
     """For an overview: the sentences that tell most, without what they go on to ask for."""
     told = _told(text[:_LONGEST_OUTLINED], is_reply=False)
     parts = [_before_request(one_line(each.text)) for each in told]
+    while len(parts) > 1 and parts[-1].endswith("?") and wanted.isdisjoint(terms(parts[-1])):
+        parts.pop()
 
     def worth(at: int) -> float:
         part = parts[at]

@@ -23,7 +23,7 @@ def closeness(cosine: Scores, words: Scores, query: Query) -> Scores:
     share = np.minimum(words, 1)
     by_words = np.where(share > 0, _COMMON_FLOOR + CLOSE_MARGIN * share, 0)
     meaning = np.where(np.isnan(cosine), by_words, on_common_scale(cosine, query))
-    return (meaning + _WORDS * share).astype(np.float32)
+    return (np.maximum(meaning, _COMMON_FLOOR * share) + _WORDS * share).astype(np.float32)
 
 
 def estimate_missing(cosine: Scores, words: Scores, query: Query) -> Scores:

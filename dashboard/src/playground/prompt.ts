@@ -26,7 +26,8 @@ export async function promptFor(memory: Client, turn: Turn) {
     // A compacted thread's first message is its summary.
     threadWindow: messages.length - Number(compacted),
   };
-  const { context } = await answer(memory.POST("/v1/memory/recall", { body }));
+  const recalled = await answer(memory.POST("/v1/memory/recall", { body }));
   const turns = messages.map((message) => `${message.role}: ${textOf(message.content)}`);
-  return [systemPrompt, context, turns.join("\n")].filter(Boolean).join("\n\n");
+  const parts = [systemPrompt, recalled.stableContext, turns.join("\n"), recalled.turnContext];
+  return parts.filter(Boolean).join("\n\n");
 }

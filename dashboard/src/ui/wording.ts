@@ -30,6 +30,7 @@ const WORK = new Map(
     "episode.search": "Search episodes",
     "note.extract": "Extract facts from a note",
     "facts.reread": "Read again for facts",
+    "secrets.mask": "Mask secrets",
     "note.narrate": "Narrate notes",
     "notes.search": "Search notes",
     "claim.review": "Check an added fact",

@@ -107,7 +107,7 @@ class _Chooser:
             },
             is_overview=search.need is Need.TOPICS,
         )
-        Packer(block, later, search.request.max_tokens).pack(
+        Packer(block, later, search.request).pack(
             facts,
             [*summaries, *_in_one_order(exchanges, cited, found)],
             sure=0 if block.is_overview else search.request.limit or semantic.facts_in_context,

@@ -76,7 +76,7 @@ class Excerpter:
             self._seen |= gists
         said_at = clock.at_offset(source.created_at, source.utc_offset)
         remarks = (
-            outdated_remark(own, self._search.view.moment, self._successor_of),
+            outdated_remark(own, self._search.view.moment, self._shown_as, self._successor_of),
             self._asks_about_time and dates_remark(text, said_at.date()),
         )
         remark = "; ".join(each for each in remarks if each) or None
@@ -125,8 +125,8 @@ class Excerpter:
             row = passage.row
             whole = readable_text(row, mask=self._search.dataset.masks_secrets)
             text = best_passage(whole, self._wanted, _PASSAGE_CHARS)
-            steps = (clip(one_line(step), _CITED_CHARS) for step in (passage.name, *row.headings))
-            citation = self._search.meter.masked(" > ".join(steps))
+            steps = map(self._shown_as, (passage.name, *row.headings))
+            citation = " > ".join(clip(step, _CITED_CHARS) for step in steps)
             # The same words under another heading, as for another plan, say something else.
             said = (*row.headings, text.casefold())
             yield Excerpt(

@@ -1,6 +1,7 @@
 """Fits facts and excerpts into the budget, best first, each with its later words."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
@@ -10,7 +11,9 @@ from app.memory.recall.context.block import ENTITIES, FACTS, Block
 from app.memory.recall.context.budget import Budget
 from app.memory.recall.context.lines import Excerpt, excerpt_line, fact_line
 from app.memory.recall.ranking.facts import anchor
-from app.memory.recall.schemas import RecalledFact
+from app.memory.recall.schemas import RecalledFact, RecallRequest
+from app.memory.sources.messages import MESSAGES
+from app.memory.sources.notes import NOTES
 from app.text.cleaning import one_line
 from app.text.predicates import is_quote, parts_of
 from app.text.recalled import CONTEXT_INTRO, DOCUMENTS, GAP, SHARED
@@ -35,11 +38,16 @@ class Exchange(NamedTuple):
 
 class Packer:
     def __init__(
-        self, block: Block, later: Mapping[UUID, Sequence[Excerpt]], max_tokens: int | None
+        self, block: Block, later: Mapping[UUID, Sequence[Excerpt]], request: RecallRequest
     ) -> None:
         """`later` has the later words on a fact or an excerpt, by its id."""
         self._block, self._later = block, later
-        total = max_tokens or math.inf
+        total, given = request.max_tokens or math.inf, request.model_fields_set
+        # A limit that the caller gave holds for later words too.
+        self._most = {
+            MESSAGES.kind: request.message_limit if "message_limit" in given else math.inf,
+            NOTES.kind: request.note_limit if "note_limit" in given else math.inf,
+        }
         self._budget = Budget(total - count_tokens(block.profile.text()))
         self._short = max(total * _SHORT_SHARE, _SHORT_TOKENS)
         self._shown = set(block.profile.ids)
@@ -140,6 +148,9 @@ class Packer:
         new = list({each.id: each for each in excerpts if each.id not in self._shown}.values())
         if not (new or lines):
             return True
+        kinds = Counter(each.kind for each in (*block.excerpts, *new))
+        if any(kinds[kind] > limit for kind, limit in self._most.items()):
+            return False
         gaps = sum(self._gaps(each, [*block.excerpts, *new[:at]]) for at, each in enumerate(new))
         if bought := self._budget.buy(
             [*lines, *map(excerpt_line, new), *[GAP] * gaps],

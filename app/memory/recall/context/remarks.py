@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import date, datetime
 
 from app.database.models.enums import Withdrawal
+from app.memory.recall.context.lines import Mask
 from app.memory.recall.retrieval.loading import ClaimState
 from app.memory.recall.retrieval.outdated import is_outdated
 from app.text.cleaning import clip, one_line
@@ -16,14 +17,18 @@ _RELATIVE = re.compile(r"yesterday|tomorrow|last|past|next|ago|other day|from no
 
 
 def outdated_remark(
-    claims: Sequence[ClaimState], moment: datetime, successor_of: Callable[[ClaimState], str]
+    claims: Sequence[ClaimState],
+    moment: datetime,
+    mask: Mask,
+    successor_of: Callable[[ClaimState], str],
 ) -> str | None:
     """`claims` are those of one message or note."""
     over = [claim for claim in claims if is_outdated(claim, moment)]
     if not over:
         return None
     # If it states other things that still hold, the mark says which do not.
-    values = sorted({f'"{clip(one_line(c.object).strip(chr(34)), _VALUE_CHARS)}"' for c in over})
+    stated = (one_line(mask(claim.object)).strip('"') for claim in over)
+    values = sorted({f'"{clip(value, _VALUE_CHARS)}"' for value in stated})
     which = f"{', '.join(values)} " if len(over) < len(claims) else ""
     how = f"superseded on {max(claim.valid_until or moment for claim in over):%Y-%m-%d}"
     if any(claim.withdrawn == Withdrawal.CORRECTED for claim in over):

@@ -1,6 +1,7 @@
 """Reads a query as the next turn of a thread, and finds the people that it means."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from uuid import UUID
@@ -12,6 +13,7 @@ from app.database.sessions import ReadSession
 from app.memory.facts.names import USER
 from app.memory.facts.queries import Viewpoint, facts_from
 from app.text.people import INTRODUCES, People
+from app.text.private import without_private
 from app.text.recalled import without_recalled
 
 _TURNS_BACK = 6
@@ -31,7 +33,12 @@ class Continued:
 
 
 async def load_continued(
-    session: ReadSession, dataset_id: UUID, thread_id: UUID, window: int, query: str
+    session: ReadSession,
+    dataset_id: UUID,
+    thread_id: UUID,
+    window: int,
+    query: str,
+    mask: Callable[[str], str],
 ) -> Continued | None:
     """None if the dataset has no such thread."""
     opening = func.left(Message.content, 4 * _TURN_CHARS).label("text")
@@ -45,8 +52,8 @@ async def load_continued(
     if not (newest := rows.all()) and await session.get(Thread, (dataset_id, thread_id)) is None:
         return None
     turns = (row for row in newest if row.role in ("user", "assistant"))
-    texts = (without_recalled(row.text).strip() for row in turns)
-    recent = (text[:_TURN_CHARS] for text in texts if text and text != query)
+    texts = (without_private(without_recalled(row.text)).strip() for row in turns)
+    recent = (mask(text)[:_TURN_CHARS] for text in texts if text and text != query)
     shown = [row.id for row in newest[:window] if row.compacted_at is None]
     # A turn that is tried again is stored already, perhaps with the reply that is being replaced.
     asked = next((at for at, row in enumerate(newest) if row.role == "user"), None)

@@ -140,12 +140,14 @@ async def understand(
     )
     intent = intent_of(text, clock.at_offset(view.moment, utc_offset).date())
     need = need_of(text, is_pointed=bool(named) or intent.about_me or intent.is_about_time)
-    if need is Need.TOPICS:
+    if need is Need.TOPICS and intent.last_time:
+        need = Need.ANSWER
+    elif need is Need.TOPICS:
         intent = replace(intent, topic=without_framing(intent.topic))
     async with runtime.db.read() as session:
         threads = await filters.chosen_threads(session, dataset.id, request)
         thread = request.thread_id and await load_continued(
-            session, dataset.id, request.thread_id, request.thread_window, text
+            session, dataset.id, request.thread_id, request.thread_window, text, meter.masked
         )
         recent = thread.recent if thread and intent.points_back else []
         people = [] if named else await people_meant(session, dataset.id, view, text, recent)

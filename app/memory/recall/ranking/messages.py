@@ -29,7 +29,7 @@ _MOST_NAMES = 20
 # In standard deviations. Only a very close match from another time outranks it.
 _FOCUS = 6
 # What a turn gains in closeness by being on the theme that is asked about.
-ON_THEME = 0.15
+_ON_THEME = 0.15
 _ANSWER_TERMS = 8
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+")
 
@@ -170,7 +170,8 @@ def rank_messages(
     near = closeness(cosine, bm25, query)
     # An answer is as close as its question.
     asked = np.append(near, 0)[[layout.before, layout.two_before]].max(axis=0)
-    near = np.maximum(near, asked * layout.is_short_answer) + np.float32(ON_THEME) * on_theme
+    near = np.maximum(near, asked * layout.is_short_answer)
+    near = np.where(on_theme, np.maximum(near, _ON_THEME / 2) + _ON_THEME, near)
     measures = {"bm25": bm25, "cosine": cosine, "closeness": near}
     found = hits(corpus, rows, as_share(total), signals | measures)
     return Ranking(

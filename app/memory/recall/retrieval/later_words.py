@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple
 from uuid import UUID
@@ -25,11 +25,11 @@ from app.memory.recall.retrieval.best_messages import allowed_messages
 from app.memory.recall.retrieval.best_notes import allowed_notes
 from app.memory.recall.retrieval.loading import FoundMessage, load_messages
 from app.memory.recall.schemas import RecalledFact
-from app.memory.sources.derived import FACT_CORPUS
+from app.memory.sources.derived import FACT_CORPUS, fact_text
 from app.memory.sources.messages import MESSAGES
 from app.memory.sources.notes import NOTES
 from app.search.corpus import Corpus
-from app.text.change_words import tells_of_change, tells_of_failure
+from app.text.change_words import may_end, tells_of_change, tells_of_failure
 from app.text.retractions import CORRECTS
 from app.text.splitting import sentences
 
@@ -51,9 +51,10 @@ _FOR_THE_NEXT = _Effort(0.45, 1, 0.3)
 _PLAIN = _Effort(0.6, 1, 1)
 _FIRST_LINES = 3
 _WORDING = 0.18
+_ENDING = 0.12
 _CERTAIN = 2.0
 # What is this far behind the likeliest is not shown beside it.
-_LEAD = 0.15
+_LEAD = 0.2
 _MOST_ANCHORS = 40
 _READ_CHARS = 1000
 _SLIP_CHARS = 100
@@ -87,9 +88,16 @@ async def find_later_words(
         efforts |= dict.fromkeys(ids[: _FIRST_LINES * (not search.wants_overview)], _FOR_THE_NEXT)
     if best and search.need is not Need.TOPICS:
         efforts[best] = _FOR_THE_BEST
-    least = {anchor_id: effort.bar - _WORDING for anchor_id, effort in efforts.items()}
+    least = {
+        anchor_id: effort.bar - _WORDING - _ENDING * (anchor_id == best)
+        for anchor_id, effort in efforts.items()
+    }
     links = await _links(search, anchors, facts, least)
     rows = await _load(search, {link.later_id for found in links.values() for link in found})
+    # Only for the best line, as it is a guess.
+    texts = {m.id: m.content for m in messages} | {f.fact_id: fact_text(f) for f in facts}
+    if best in links and best in texts:
+        links[best] = [_with_ending(link, texts[best], rows) for link in links[best]]
     wording = {each.id: tells_of_change(_news_in(each)) for each in rows.values()}
     chosen = {
         anchor_id: _choose(found, rows, wording, efforts[anchor_id])
@@ -108,6 +116,11 @@ def _news_in(row: FoundMessage | Note) -> str:
     if isinstance(row, Note) or row.role == "user":
         return text
     return " ".join(filter(_REPORTS.match, sentences(text)))
+
+
+def _with_ending(link: Link, earlier: str, rows: Mapping[UUID, FoundMessage | Note]) -> Link:
+    ends = link.later_id in rows and may_end(earlier[:_READ_CHARS], _news_in(rows[link.later_id]))
+    return replace(link, score=link.score + _ENDING * ends)
 
 
 def _choose(
@@ -129,7 +142,7 @@ def _choose(
         is_alike = link.score >= _PLAIN.bar + SAME_THREAD * link.is_in_thread
         if (
             is_telling
-            or link.score == _CERTAIN
+            or link.score >= _CERTAIN
             or (is_alike and effort is not _PLAIN and _news_in(row))
         ):
             scored.append((link.score + _WORDING * wording[row.id], row.id))

@@ -49,9 +49,10 @@ _SCORE_GAP = 5.0
 # What is this close is wanted, whatever is closer still.
 _CLOSE = 0.45
 _WIDER_FOR_OVERVIEWS = 1.5
-# Of facts that match only loosely, so many are offered in case one is the answer.
+# Of lines that match only loosely, so many are offered in case one is the answer.
 _LOOSE = 0.3
-_LOOSE_FACTS = 6
+_LOOSE_FACTS = 4
+_LOOSE_MESSAGES = 12
 # And so many turns of any kind, if none has passed its bar.
 _LAST_RESORT = 2
 
@@ -114,12 +115,14 @@ def _messages(
     scores = [from_share(hits[message.id].score) for message in close]
     nearness = [hits[message.id].signals.get("closeness", 0) for message in close]
     least_score = max(scores, default=0) - _SCORE_GAP * _width(search)
-    least = min(max(nearness, default=0) - _GAP * _width(search), _CLOSE)
-    return {
-        message.id
+    least = max(nearness, default=0) - _GAP * _width(search)
+    timely = {message.id for message in close if hits[message.id].signals.get("time")}
+    kept = {
+        message.id: near
         for message, score, near in zip(close, scores, nearness, strict=True)
-        if score >= least_score and (near >= least or hits[message.id].signals.get("time"))
+        if near >= _CLOSE or (score >= least_score and near >= least)
     }
+    return timely | _with_few_loose(kept, round(_LOOSE_MESSAGES * _width(search)))
 
 
 def _facts(
@@ -127,10 +130,13 @@ def _facts(
 ) -> set[UUID]:
     closeness = {fact.fact_id: hits[fact.fact_id].signals["closeness"] for fact in facts}
     least = max(bars.fact, max(closeness.values(), default=0) - _GAP * _width(search))
-    close = [fact_id for fact_id, each in closeness.items() if each >= least]
+    close = {fact_id: each for fact_id, each in closeness.items() if each >= least}
     meant = {fact_id for fact_id in closeness if hits[fact_id].signals["meant"]}
-    room = round(_LOOSE_FACTS * _width(search))
-    return meant | {each for at, each in enumerate(close) if at < room or closeness[each] >= _LOOSE}
+    return meant | _with_few_loose(close, round(_LOOSE_FACTS * _width(search)))
+
+
+def _with_few_loose(ranked: Mapping[UUID, float], room: int) -> set[UUID]:
+    return {key for at, (key, near) in enumerate(ranked.items()) if at < room or near >= _LOOSE}
 
 
 def _width(search: Search) -> float:
