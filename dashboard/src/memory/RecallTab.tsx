@@ -3,6 +3,7 @@ import { useState } from "react";
 import { answer, ON_DEMAND, queries, type Schemas, useRead } from "../api/client";
 import { useDataset } from "../shell/context";
 import { exactTimeOf, plural } from "../ui/format";
+import { shownName } from "../ui/names";
 import { Card } from "../ui/Page";
 import { useParams } from "../ui/params";
 import { Badge, Empty, Loaded } from "../ui/states";
@@ -127,7 +128,12 @@ function Past({ createdAt, query, tokenCount, injected, leftOut }: Schemas["Rece
             {item.text && <PlaceLink {...item}>{item.text}</PlaceLink>}{" "}
             {item.retracted && <Badge>since deleted or corrected</Badge>}
             <small>
-              {[item.kind, item.score.toFixed(3), item.reason && plainly(item.reason)]
+              {[
+                item.kind,
+                item.dataset && `from ${shownName(item.dataset)}`,
+                item.score && item.score.toFixed(3),
+                item.reason && plainly(item.reason),
+              ]
                 .filter(Boolean)
                 .join(" · ")}
             </small>

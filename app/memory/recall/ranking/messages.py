@@ -59,6 +59,7 @@ class Weights:
     # "When" is answered by a turn that names a date.
     dated: float = 1.0
     # For a question about the user: the turn tells of them, and of the theme that is asked about.
+    # They pick such turns out from among tasks, so they fade where most turns say "I".
     personal: float = 1.0
     theme: float = 1.5
     # The turn has a name that the query has.
@@ -144,8 +145,10 @@ def rank_messages(
         signals["length"] = np.float32(weights.length) * layout.log_brevity
     on_theme = layout.themes & int(themes or 0) > 0
     if themes is not None and not asks.of_the_assistant:
-        signals["personal"] = np.float32(weights.personal) * layout.is_personal
-        signals["theme"] = np.float32(weights.theme) * on_theme
+        signals["personal"] = (
+            np.float32(weights.personal * layout.impersonality) * layout.is_personal
+        )
+        signals["theme"] = np.float32(weights.theme * layout.impersonality) * on_theme
     if names and weights.name:
         holders = [corpus.bm25(term_hashes(name, query=True)) > 0 for name in names[:_MOST_NAMES]]
         signals["name"] = np.float32(weights.name) * np.any(holders, axis=0)
@@ -173,6 +176,7 @@ def rank_messages(
     near = np.maximum(near, asked * layout.is_short_answer)
     near = np.where(on_theme, np.maximum(near, _ON_THEME / 2) + _ON_THEME, near)
     measures = {"bm25": bm25, "cosine": cosine, "closeness": near}
+    measures["answer"] = layout.is_short_answer.astype(np.float32)
     found = hits(corpus, rows, as_share(total), signals | measures)
     return Ranking(
         with_passages(found, corpus, query), layout.thread_of[rows].tolist(), rarities, asks
@@ -242,6 +246,9 @@ class _Layout:
         self.is_short_answer = follows_a_question & ~self.asks & (corpus.lengths <= _ANSWER_TERMS)
         self.themes = corpus.column("themes").astype(np.int64)
         self.is_personal = (self.themes > 0) | self.is_short_answer
+        says_i = self.alive & (self.is_personal | (corpus.column("self_disclosure") % 2 > 0))
+        share = says_i.sum() / max(self.is_user.sum(where=self.alive), 1)
+        self.impersonality = float(np.clip(2 - 3 * share, 0, 1))
         # All that comes before the user's next turn answers their last one.
         in_order = np.arange(len(self.by_thread))
         last_asked = np.maximum.accumulate(in_order * (self.is_user[self.by_thread] | starts))

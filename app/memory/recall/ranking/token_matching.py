@@ -21,7 +21,7 @@ SHORT_LIST = 50
 _QUERY_TOKENS = 32
 # What is left of the first signals, since tokens now say most of what they said.
 _KEPT = {"words": 0.4, "meaning": 0.7, "neighbours": 0.5, "telling": 0.4, "thread": 0.0}
-_MEASURES = ("bm25", "cosine", "closeness")
+_MEASURES = ("bm25", "cosine", "closeness", "answer")
 # The match of an unrelated text, which is to add nothing.
 _UNRELATED = 0.25
 # For a list, a conversation's best match lifts its other turns less, and then each one that is

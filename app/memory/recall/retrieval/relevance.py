@@ -96,7 +96,7 @@ def _messages(
 
     def is_close(message: FoundMessage) -> bool:
         signals = hits[message.id].signals
-        is_personal = message.themes or message.name or signals.get("personal")
+        is_personal = message.themes or message.name or signals.get("answer")
         if message.role == "user" and is_personal:
             bar = bars.personal
         elif search.need is Need.TOPICS:
