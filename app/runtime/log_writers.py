@@ -4,7 +4,7 @@ import asyncio
 import logging
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NamedTuple, TypedDict
 from uuid import UUID
@@ -113,6 +113,12 @@ class RecallWriter(_Buffer):
             "token_count": token_count,
         }
         self._waiting.extend(row | {"scope_id": name} for name in dict.fromkeys(scope_ids or [""]))
+
+    def drop_queries(self, which: Callable[[str], bool]) -> None:
+        """Of those that are not written yet."""
+        for row in self._waiting:
+            if isinstance(row["query"], str) and which(row["query"]):
+                row["query"] = None
 
     async def _write(self, session: WriteSession, rows: list[Row]) -> None:
         """A search from before an erasure is dropped, as its query may quote what was erased."""

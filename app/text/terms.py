@@ -93,7 +93,11 @@ def _terms(folded: str, query: bool) -> list[str]:
 
 def term_hashes(text: str, *, query: bool = False) -> list[int]:
     """The terms as they are stored: signed 32-bit numbers."""
-    return [zlib.crc32(term.encode()) - 2**31 for term in terms(text, query=query)]
+    return list(map(hash_of, terms(text, query=query)))
+
+
+def hash_of(term: str) -> int:
+    return zlib.crc32(term.encode()) - 2**31
 
 
 def mentions(text: str, name: str) -> bool:

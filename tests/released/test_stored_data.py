@@ -66,12 +66,16 @@ def allow_for_resumed_work(recorded, current):
 
 
 def allow_for_conversions(recorded):
-    """What migration 0015 rewrites. The calls and jobs that follow show that each still works."""
+    """What migrations rewrite. The calls and jobs that follow show that each still works."""
+    erased = [*recorded.pop("erasures", []), *recorded.pop("erased_messages", [])]
+    recorded["tombstones"] = list({row["key"]["id"]: row for row in erased}.values())
     for row in recorded["messages"]:
         model = row["columns"]["embedding_model"] or ""
         row["columns"]["embedding_model"] = model[:-7] if model.endswith("+tokens") else None
     for row in recorded["idempotency_keys"]:
         del row["columns"]["request_hash"]
+        for reply in row["columns"]["replies"]:
+            reply.pop("id", None)
     for row in recorded["users"]:
         if row["columns"]["password_hash"].startswith("scrypt$"):
             del row["columns"]["password_hash"]

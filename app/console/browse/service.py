@@ -146,4 +146,4 @@ async def thread_episodes(
     _, dataset = await get_thread(session, caller, thread_id)
     own = select(Episode).filter_by(dataset_id=dataset.id, thread_id=thread_id)
     episodes = await session.scalars(own.order_by(Episode.start_sequence.desc()))
-    return [as_read(episode, dataset) for episode in episodes]
+    return await as_read(session, list(episodes), dataset)

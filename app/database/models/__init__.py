@@ -5,19 +5,19 @@ from app.database.models.base import Base
 from app.database.models.documents import Document, DocumentPassage, DocumentVector
 from app.database.models.episodes import Episode
 from app.database.models.facts import Claim, Entity, Fact, FactVersion
-from app.database.models.imports import Erasure, ImportedThread
+from app.database.models.imports import ImportedThread
 from app.database.models.jobs import Job
 from app.database.models.mem0 import Mem0Event
 from app.database.models.notes import Note, NotePassage
 from app.database.models.operations import AuditEntry, Process, Webhook
 from app.database.models.projects import Dataset, Project, Revision
 from app.database.models.threads import (
-    ErasedMessage,
     IdempotencyKey,
     Message,
     MessagePassage,
     Thread,
 )
+from app.database.models.tombstones import Tombstone
 from app.database.models.usage import RecallLog, UsageLog
 
 __all__ = [
@@ -31,8 +31,6 @@ __all__ = [
     "DocumentVector",
     "Entity",
     "Episode",
-    "ErasedMessage",
-    "Erasure",
     "Fact",
     "FactVersion",
     "IdempotencyKey",
@@ -52,6 +50,7 @@ __all__ = [
     "RecallLog",
     "Revision",
     "Thread",
+    "Tombstone",
     "UsageLog",
     "Webhook",
 ]

@@ -1,4 +1,4 @@
-"""What lets a file be imported again without adding anything twice. Neither table holds text."""
+"""What lets a file be imported again without adding anything twice. It holds no text."""
 
 from uuid import UUID
 
@@ -19,9 +19,3 @@ class ImportedThread(DatasetRow):
     # Not a foreign key: this row outlives an erased thread.
     thread_id: Mapped[UUID]
     message_count: Mapped[int]
-
-
-class Erasure(DatasetRow):
-    """The id of an imported message or note that was erased."""
-
-    __tablename__ = "erasures"

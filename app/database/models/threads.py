@@ -86,7 +86,7 @@ class Message(SourceRow):
     self_disclosure: Mapped[int] = mapped_column("telling", SmallInteger, default=0)
     # Some or all of it is off the record, and so is the reply, which may repeat it.
     is_private: Mapped[bool] = mapped_column(default=False, server_default=text("false"))
-    # It was edited or regenerated, so memory holds the turn that took its place and not this one.
+    # It is not part of memory: it was edited or regenerated, or it repeats what was erased.
     is_discarded: Mapped[bool] = mapped_column(default=False, server_default=text("false"))
     # A `Theme` for each part of their life that the writer tells of.
     themes: Mapped[int] = mapped_column(default=0, server_default="0")
@@ -98,21 +98,6 @@ class MessagePassage(Passage):
 
     # A bit for each dimension of each token with content. Null if the embedder gives none.
     tokens: Mapped[bytes | None]
-
-
-class ErasedMessage(DatasetRow):
-    """Keeps an erased message out if an app sends it again. It holds digests, and no text."""
-
-    __tablename__ = "erased_messages"
-    __table_args__ = (Index(None, "dataset_id", "thread_id"), _index_where_set("thread_key_digest"))
-
-    # Not a foreign key: this row outlives an erased thread, whose key may be used again.
-    thread_id: Mapped[UUID]
-    thread_key_digest: Mapped[str | None]
-    thread_created_at: Mapped[datetime]
-    sequence_number: Mapped[int]
-    key_digest: Mapped[str | None]
-    fingerprint: Mapped[str]
 
 
 class IdempotencyKey(Base):

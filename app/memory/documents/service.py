@@ -22,6 +22,7 @@ from app.memory.documents import schemas
 from app.memory.documents.parser_process import ReadDocument, read_document
 from app.memory.documents.storing import Changes, of_document, passage_row, replace_passages
 from app.memory.sources.documents import PASSAGES
+from app.memory.sources.tombstones import add_tombstones
 from app.memory.sources.traces import erase_traces
 from app.runtime import Caller, Runtime
 from app.search.specs import next_revision
@@ -222,5 +223,6 @@ async def erase_documents(
     )
     if erased := [schemas.DocumentErased(document_id=row.id, name=row.name) for row in gone]:
         await next_revision(session, dataset.id, PASSAGES.corpus, erasing=True)
+        await add_tombstones(session, dataset.id, [each.document_id for each in erased])
         await erase_traces(session, dataset.id)
     return erased

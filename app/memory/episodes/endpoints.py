@@ -66,7 +66,8 @@ async def get_episode(
     episode_id: EpisodeId, caller: CallerDep, session: ReadSessionDep
 ) -> schemas.EpisodeReply:
     episode, dataset = await service.get_episode(session, caller, episode_id)
-    return schemas.EpisodeReply(episode=service.as_read(episode, dataset))
+    [read] = await service.as_read(session, [episode], dataset)
+    return schemas.EpisodeReply(episode=read)
 
 
 @router.delete("/episodic/episodes/{episodeId}")

@@ -34,9 +34,8 @@ async def rank_episodes(
     completed = select(Episode).where(of_status(dataset, "completed"), *where)
     newest = completed.order_by(Episode.ended_at.desc())
     if not query.text:
-        return [
-            _scored(episode, dataset, 1) for episode in await session.scalars(newest.limit(limit))
-        ]
+        latest = await session.scalars(newest.limit(limit))
+        return await _scored(session, [(episode, 1) for episode in latest], dataset)
     found: list[tuple[Episode, float]] = []
     if query.vector is not None:
         cosine = case(
@@ -61,8 +60,8 @@ async def rank_episodes(
     for episode, similarity in found:
         days = max(0.0, (now - episode.ended_at).total_seconds() / 86400)
         score = similarity * weights.similarity_weight + weights.recency_weight / (1 + days)
-        scored.append(_scored(episode, dataset, score))
-    return sorted(scored, key=lambda episode: -episode.relevance_score)[:limit]
+        scored.append((episode, score))
+    return await _scored(session, sorted(scored, key=lambda pair: -pair[1])[:limit], dataset)
 
 
 def _word_share(query: Query, episode: Episode) -> float:
@@ -71,5 +70,11 @@ def _word_share(query: Query, episode: Episode) -> float:
     return len(wanted.intersection(held)) / max(1, len(wanted))
 
 
-def _scored(episode: Episode, dataset: DatasetRef, score: float) -> ScoredEpisode:
-    return ScoredEpisode(**dict(as_read(episode, dataset)), relevance_score=score)
+async def _scored(
+    session: ReadSession, pairs: Sequence[tuple[Episode, float]], dataset: DatasetRef
+) -> list[ScoredEpisode]:
+    read = await as_read(session, [episode for episode, _ in pairs], dataset)
+    return [
+        ScoredEpisode(**dict(each), relevance_score=score)
+        for each, (_, score) in zip(read, pairs, strict=True)
+    ]

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+from functools import partial
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, case, delete, func, select, update
@@ -15,6 +17,7 @@ from app.kit.schemas import INT32_MAX
 from app.memory.episodes import windows
 from app.memory.episodes.schemas import EpisodeFilter, EpisodePage, EpisodeRead
 from app.memory.episodes.stale import queue_rereading
+from app.memory.facts.deletions import Deletion, deletions_told_in, without_deleted
 from app.memory.sources.metadata import episode_matches
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_of, find_dataset
@@ -23,11 +26,24 @@ from app.tenancy.projects.settings import EpisodicSettings, effective_settings
 STATUS = case((Episode.archived_by.is_not(None), "archived"), else_=Episode.progress)
 
 
-def as_read(episode: Episode, dataset: DatasetRef) -> EpisodeRead:
+async def as_read(
+    session: ReadSession, episodes: Sequence[Episode], dataset: DatasetRef
+) -> list[EpisodeRead]:
+    """Without the sentences that tell of a deleted fact."""
+    texts = (
+        text for each in episodes for text in (each.summary or "", *(each.key_learnings or ()))
+    )
+    deletions = await deletions_told_in(session, dataset.id, " ".join(texts)) if episodes else []
+    return [_as_read(episode, dataset, deletions) for episode in episodes]
+
+
+def _as_read(episode: Episode, dataset: DatasetRef, deletions: Sequence[Deletion]) -> EpisodeRead:
+    clean = partial(without_deleted, written_of=episode.created_at, deletions=deletions)
     return EpisodeRead(
         thread_id=episode.thread_id,
-        summary=episode.summary,
-        key_learnings=episode.key_learnings,
+        summary=episode.summary and clean(episode.summary),
+        key_learnings=episode.key_learnings
+        and list(filter(None, map(clean, episode.key_learnings))),
         message_count=episode.message_count,
         token_count=episode.token_count,
         started_at=episode.started_at,
@@ -72,7 +88,7 @@ async def list_episodes(
         limit=query.limit,
         tie_break=(Episode.end_sequence, last.end_sequence if last else INT32_MAX),
     )
-    episodes = [as_read(episode, dataset) for (episode,) in page]
+    episodes = await as_read(session, [episode for (episode,) in page], dataset)
     return EpisodePage(episodes=episodes, total=total, has_more=bool(cursor), next_cursor=cursor)
 
 

@@ -8,23 +8,24 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, delete, func, or_, select, update
+from sqlalchemy import ColumnElement, delete, func, select
 
 from app.database.models import Dataset, Episode, Message, Thread
-from app.database.models.base import Json
 from app.database.models.enums import ArchivedBy
 from app.database.sessions import WriteSession
-from app.jobs import queue
-from app.jobs.kinds import JobKind
 from app.kit.errors import NotFound
 from app.memory.episodes.service import read_again
 from app.memory.episodes.windows import measures
+from app.memory.erasure.echoes import discard_echoes
 from app.memory.erasure.schemas import ErasedCounts
 from app.memory.extraction.jobs import window_messages
 from app.memory.facts.erasing import erase_sources
 from app.memory.messages import conditions
+from app.memory.messages.compaction import last_covered, undo_compaction
+from app.memory.messages.fingerprints import add_fingerprints
 from app.memory.sources import tables_counted_by
 from app.memory.sources.messages import MESSAGES
+from app.memory.sources.tombstones import add_tombstones
 from app.memory.threads.service import get_thread
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import DatasetRef, Lock, find_dataset
@@ -48,7 +49,10 @@ async def erase_thread(
     session: WriteSession, runtime: Runtime, caller: Caller, thread_id: UUID
 ) -> DatasetRef:
     thread, dataset = await get_thread(session, caller, thread_id, Lock.EXCLUSIVE)
+    await discard_echoes(session, runtime, dataset, conditions.of_thread(thread))
+    await add_fingerprints(session, conditions.of_thread(thread))
     await erase_sources(session, runtime, dataset, MESSAGES, conditions.of_thread(thread))
+    await add_tombstones(session, dataset.id, [thread.id])
     await session.delete(thread)
     return dataset
 
@@ -57,57 +61,37 @@ async def erase_message(
     session: WriteSession, runtime: Runtime, caller: Caller, thread_id: UUID, message_id: UUID
 ) -> DatasetRef:
     thread, dataset = await get_thread(session, caller, thread_id, Lock.EXCLUSIVE)
-    chosen = conditions.of_thread(thread) & (Message.id == message_id)
-    if not await erase_messages(session, runtime, dataset, chosen):
+    own = conditions.of_thread(thread)
+    found = (
+        await session.execute(select(Message.key).where(own, Message.id == message_id))
+    ).first()
+    if found is None:
         raise NotFound("Message")
+    # Every version of an edited message has its id.
+    chosen = own & (Message.key == found.key if found.key else Message.id == message_id)
+    await discard_echoes(session, runtime, dataset, chosen)
+    await erase_messages(session, runtime, dataset, chosen)
     return dataset
 
 
 async def erase_messages(
     session: WriteSession, runtime: Runtime, dataset: DatasetRef, which: ColumnElement[bool]
-) -> bool:
-    """Erase some of a dataset's messages, and mend their threads. False if none matched."""
+) -> None:
+    """Erase some of a dataset's messages, and mend their threads."""
     chosen = (Message.dataset_id == dataset.id) & which
     places = select(Message.thread_id, Message.sequence_number, Message.is_summary, Message.meta)
     by_thread = defaultdict(list)
     for place in await session.execute(places.where(chosen)):
         by_thread[place.thread_id].append(place)
     if by_thread:
+        await add_fingerprints(session, chosen)
         await erase_sources(session, runtime, dataset, MESSAGES, chosen)
     for thread_id, found in by_thread.items():
         thread = await session.get_one(Thread, (dataset.id, thread_id))
-        first = min(_covers(m.meta) if m.is_summary else m.sequence_number for m in found)
-        await _undo_compaction(session, dataset, thread, first)
+        first = min(last_covered(m.meta) if m.is_summary else m.sequence_number for m in found)
+        await undo_compaction(session, dataset, thread, first)
         if said := [message.sequence_number for message in found if not message.is_summary]:
             await _redo_episodes(session, runtime, dataset, thread, sorted(said))
-    return bool(by_thread)
-
-
-def _covers(summary_metadata: Json | None) -> int:
-    assert summary_metadata
-    return int(summary_metadata["compactedRange"]["toSeq"])
-
-
-async def _undo_compaction(
-    session: WriteSession, dataset: DatasetRef, thread: Thread, first: int
-) -> None:
-    """Go back to the last summary that was written without the message numbered `first`."""
-    if first > thread.last_compacted_sequence:
-        return
-    summaries = select(Message).where(conditions.of_thread(thread), Message.is_summary)
-    kept = None
-    for summary in await session.scalars(summaries.order_by(Message.sequence_number)):
-        if _covers(summary.meta) < first:
-            kept = summary
-        else:
-            await session.delete(summary)
-    thread.last_compacted_sequence = _covers(kept.meta) if kept else 0
-    thread.last_compacted_at = kept.created_at if kept else None
-    later = ~Message.is_summary & (Message.sequence_number > thread.last_compacted_sequence)
-    restored = conditions.of_thread(thread) & or_(later, Message.id == (kept and kept.id))
-    await session.execute(update(Message).where(restored).values(compacted_at=None))
-    if thread.auto_compact_threshold:
-        await queue.enqueue(session, dataset, JobKind.COMPACT, thread_id=thread.id)
 
 
 async def _redo_episodes(

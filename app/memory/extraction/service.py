@@ -8,9 +8,10 @@ from datetime import datetime
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, select
 
-from app.database.models import Claim
+from app.database.models import Claim, Fact
 from app.database.models.enums import ClaimKind
 from app.database.sessions import WriteSession
+from app.database.statements import is_in
 from app.extractor.protocols import Background, Digest, KnownFact, Proposal, Turn
 from app.jobs.run import Run
 from app.kit.threads import in_thread
@@ -23,6 +24,7 @@ from app.memory.facts.entities import Embedding
 from app.memory.facts.redacting import redact, redacted
 from app.memory.facts.writer import write_facts
 from app.text.predicates import is_quote
+from app.text.terms import term_hashes
 from app.text.voice import Stretch
 
 # What `extractor` says of an episode or a note. Raise the local extractor's version when it has
@@ -100,7 +102,7 @@ async def store_extraction(
     async with write_facts(session, run.runtime, run.dataset, extraction.embedded) as writer:
         own = select(Claim).where(Claim.dataset_id == run.dataset.id)
         earlier = (await session.scalars(own.where(replaces, Claim.withdrawn.is_(None)))).all()
-        withdrawn = (await session.scalars(own.where(Claim.withdrawn.is_not(None)))).all()
+        withdrawn = await _withdrawn_beside(session, run, extraction)
         facts = {_identity(claim): claim.fact_id for claim in earlier}
         received = {u.message_id or u.note_id: u.received_at for u in extraction.utterances}
         claims = []
@@ -122,6 +124,25 @@ async def store_extraction(
         if earlier:
             await writer.forget_unmentioned()
     return claims
+
+
+async def _withdrawn_beside(
+    session: WriteSession, run: Run, extraction: Extraction
+) -> Sequence[Claim]:
+    """Those that a new claim could bring back: from its source, or with a word in common."""
+    if not extraction.claims:
+        return []
+    sources = {claim.source_id for claim in extraction.claims}
+    words = term_hashes(" ".join(claim.object for claim in extraction.claims))
+    alike = select(Fact.id).where(Fact.dataset_id == run.dataset.id, Fact.terms.overlap(words))
+    withdrawn = select(Claim).where(
+        Claim.dataset_id == run.dataset.id,
+        Claim.withdrawn.is_not(None),
+        is_in(Claim.message_id, sources)
+        | is_in(Claim.note_id, sources)
+        | alike.where(Fact.id == Claim.fact_id).exists(),
+    )
+    return (await session.scalars(withdrawn)).all()
 
 
 def _identity(claim: Claim) -> tuple[object, ...]:

@@ -17,8 +17,9 @@ from app.memory.facts.redacting import redact, without_context
 from app.memory.facts.writer import write_facts
 from app.memory.sources import CLAIM_SOURCES
 from app.memory.sources.descriptions import ClaimSourceTable
-from app.memory.sources.imported import record_erasure
-from app.memory.sources.traces import erase_traces
+from app.memory.sources.imported import drop_titles
+from app.memory.sources.tombstones import add_message_tombstones, add_tombstones
+from app.memory.sources.traces import erase_queries, erase_traces
 from app.runtime import Runtime
 from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
@@ -44,7 +45,12 @@ async def erase_sources(
 ) -> None:
     """Erase messages, notes or the like, with their passages and what was extracted from them."""
     chosen = (source.model.dataset_id == dataset.id) & which
-    await record_erasure(session, dataset.id, source, which)
+    if source.model is Message:
+        await add_message_tombstones(session, dataset.id, which)
+        await drop_titles(session, dataset.id, chosen)
+    else:
+        kept = await session.scalars(select(source.model.id).where(chosen, source.exported))
+        await add_tombstones(session, dataset.id, kept.all())
     ids = (await session.scalars(select(source.model.id).where(chosen))).all()
     words = set(
         await session.scalars(select(func.unnest(source.model.terms)).where(chosen).distinct())
@@ -54,6 +60,7 @@ async def erase_sources(
         await _erase_from_quotes(session, runtime, dataset, ids)
     await session.execute(delete(source.model).where(chosen), execution_options=_UNSYNCED)
     await next_revision(session, dataset.id, source.corpus, erasing=True)
+    await erase_queries(session, runtime, dataset, words)
     if borrowers := await _borrowers(session, dataset, words):
         await erase_claims(session, runtime, dataset, is_in(Claim.id, borrowers))
 
@@ -128,6 +135,7 @@ async def erase_claims(
         claims = list(await session.scalars(gone, execution_options=_UNSYNCED))
         claims += await erase_corrections(session, dataset.id, claims, _OUR_WORDS)
         writer.touch(claims)
+        await add_tombstones(session, dataset.id, [c.id for c in claims if c.source_id is None])
         unsupported = await session.scalars(
             delete(Fact)
             .where(

@@ -7,9 +7,10 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import BindParameter, ColumnElement, Row, and_, func, literal, or_, select
+from sqlalchemy import BindParameter, ColumnElement, Row, and_, func, literal, or_, select, union
 
 from app.database.models import Claim, Entity, Fact, FactVersion
+from app.database.models.enums import ClaimKind
 from app.database.paging import page_of
 from app.database.sessions import ReadSession
 from app.database.statements import AnySelect, DatasetKey, is_in, total_of
@@ -101,9 +102,23 @@ async def list_facts(
 
 
 async def list_entities(session: ReadSession, dataset_id: UUID) -> list[schemas.EntityRead]:
+    """Not those that only deleted or corrected facts name."""
+    believed = (
+        Claim.dataset_id == dataset_id,
+        Claim.withdrawn.is_(None),
+        Claim.kind != ClaimKind.END,
+    )
+    named = union(
+        select(Claim.subject).where(*believed),
+        select(Claim.object).where(*believed, Claim.object_is_entity),
+    )
+    main = select(Entity.alias_of).where(Entity.dataset_id == dataset_id, Entity.name.in_(named))
     rows = await session.scalars(
         select(Entity)
-        .where(Entity.dataset_id == dataset_id)
+        .where(
+            Entity.dataset_id == dataset_id,
+            Entity.name.in_(named) | Entity.name.in_(main.correlate(None)),
+        )
         .order_by(Entity.last_mentioned_at.desc(), Entity.name)
     )
     spellings = defaultdict(list)

@@ -79,10 +79,13 @@ async def _correction(writer: FactWriter, old: Fact, changes: Mapping[str, objec
         # It comes after a "no longer", which would otherwise put the old end back.
         if ending := await ending_of(writer.session, claims):
             claim.holds_at = max(claim.holds_at, ending.holds_at)
+        # With no end it holds now, also against the value that had taken its place.
+        if corrected.valid_until is None and old.superseded_by:
+            claim.holds_at = max(claim.holds_at, clock.now())
     elif end and start <= end and await would_outlast(writer.session, claim, end):
         claim.valid_until = end
     metadata = fact_metadata(old.dataset_id, None).where(Claim.fact_id == old.id)
-    claim.meta = dict((await writer.session.execute(metadata)).all()).get(old.id)
+    claim.meta = (await writer.session.execute(metadata)).one()[1]
     claim.is_constraint = any(each.is_constraint for each in claims)
     if "valid_at" not in changes:
         claim.utc_offset, claim.valid_at_precision = old.utc_offset, old.valid_at_precision
@@ -94,9 +97,20 @@ async def delete_fact(runtime: Runtime, caller: Caller, dataset_name: str, fact_
         runtime.db.write() as session,
         _editing(session, runtime, caller, dataset_name, fact_id) as (writer, fact),
     ):
+        await _withdraw_endings(writer, fact)
         await _withdraw(writer, fact, Withdrawal.DELETED)
         # A retracted fact points only at its correction.
         fact.superseded_by = None
+
+
+async def _withdraw_endings(writer: FactWriter, fact: Fact) -> None:
+    """ "Hazelnuts, not walnuts": if the hazelnuts go, so does the end of the walnuts."""
+    replaced = select(Fact.id).filter_by(dataset_id=fact.dataset_id, superseded_by=fact.id)
+    for earlier in (await writer.session.scalars(replaced.filter_by(retracted_at=None))).all():
+        own = select(Claim).filter_by(dataset_id=fact.dataset_id, fact_id=earlier)
+        if ending := await ending_of(writer.session, (await writer.session.scalars(own)).all()):
+            ending.withdrawn, ending.withdrawn_at = Withdrawal.DELETED, clock.now()
+            writer.touch([ending])
 
 
 @asynccontextmanager

@@ -35,7 +35,7 @@ def timeline(claims: Iterable[Claim], aliases: Mapping[str, str]) -> list[Span]:
     for claim in sorted(claims, key=_order):
         sense = meaning(claim.predicate, object_of(claim, aliases))
         if claim.kind == ClaimKind.END or sense.ends:
-            for span in _ended_by(index, claim, sense):
+            for span in () if claim.withdrawn else _ended_by(index, claim, sense):
                 if claim.predicate == DOUBTS:
                     span.doubted_in = claim.source_id
                 else:
@@ -145,11 +145,10 @@ def _rival_headings(span: Span) -> list[Hashable]:
 
 
 def _excludes(new: Span, old: Span) -> bool:
-    # A corrected claim was never true. A deleted one was, and what it replaced stays replaced.
-    if (
-        Withdrawal.CORRECTED in (new.claims[0].withdrawn, old.claims[0].withdrawn)
-        or new.key == old.key
-    ):
+    # What was deleted may well have been false, so it takes nothing with it.
+    if new.claims[0].withdrawn or old.claims[0].withdrawn == Withdrawal.CORRECTED:
+        return False
+    if new.key == old.key:
         return False
     # Two values in one breath, as in "I work at Acme and Globex", both hold.
     if not new.breaths.isdisjoint(old.breaths):

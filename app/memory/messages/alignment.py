@@ -12,8 +12,9 @@ from typing import Literal
 
 # So many messages in the same order are no coincidence.
 _CONVINCING = 3
-# "replaced": the app went on without it. "late": it came after those that follow it.
-State = Literal["current", "replaced", "late", "erased"]
+# "replaced": the app took it back. "removed": the app only left it out of its history.
+# "late": it is out of line, as one is that came after those that follow it.
+State = Literal["current", "replaced", "removed", "late", "erased"]
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,11 @@ class Alignment:
     known: dict[int, int] = field(default_factory=dict)
     # New ones that belong before messages which are stored already.
     late: set[int] = field(default_factory=set)
-    # Stored ones that the app has left behind, and those that it has returned to.
+    # Edits further back: the stored message whose place each sent one takes.
+    revised: dict[int, int] = field(default_factory=dict)
+    # Stored ones that the app has taken back, has left out, and has returned to.
     replaced: set[int] = field(default_factory=set)
+    removed: set[int] = field(default_factory=set)
     restored: set[int] = field(default_factory=set)
 
 
@@ -54,30 +58,71 @@ def align(sent: Sequence[Mark], stored: Sequence[Mark], *, history: bool) -> Ali
     if history:
         _add_strays(found, sent, stored, boundary, reached)
 
+    _add_erased_ids(found, sent, stored, boundary)
+
     new = [i for i in range(len(sent)) if i not in found.known]
     keys = {mark.key for mark in stored if mark.key}
     found.late = {i for i in new if i < boundary and (history or sent[i].key in keys)}
     goes_on = [sent[i] for i in new if i not in found.late]
-    taken, rewritten = set(found.known.values()), {mark.key for mark in goes_on if mark.key}
+    taken = set(found.known.values())
     unmatched = [j for j, m in enumerate(stored) if m.state == "current" and j not in taken]
-    found.replaced = {j for j in unmatched if stored[j].key in rewritten}
-    # A history that adds nothing may be an older request that was overtaken, so it changes nothing.
-    if history and placed and goes_on:
-        found.restored = {j for j in placed.values() if stored[j].state == "replaced"}
-        first_restored = min(found.restored, default=reached + 1)
-        fork = max((j for j in placed.values() if j < first_restored), default=first_restored)
-        found.replaced |= {j for j in unmatched if j > fork}
+    versions = {stored[j].key: j for j in unmatched if stored[j].key}
+    # An earlier version counts only in a history that goes on, as it may have been overtaken.
+    returned = [i for i, j in found.known.items() if stored[j].state == "late" and goes_on]
+    edited = (i for i in (*found.late, *returned) if sent[i].key in versions)
+    found.revised = {i: versions.pop(sent[i].key) for i in edited}
+    found.replaced = {versions[mark.key] for mark in goes_on if mark.key in versions}
+    if history and placed:
+        left = [j for j in unmatched if j not in found.revised.values()]
+        _add_left_behind(found, sent, stored, placed, left, goes_on=bool(goes_on))
     return found
 
 
-def _by_id(sent: Sequence[Mark], stored: Sequence[Mark]) -> dict[int, int]:
-    """The same id with other words is an edit, unless the message was erased."""
-    versions = {(mark.key, mark.fingerprint): j for j, mark in enumerate(stored) if mark.key}
+def _add_left_behind(
+    found: Alignment,
+    sent: Sequence[Mark],
+    stored: Sequence[Mark],
+    placed: dict[int, int],
+    unmatched: Sequence[int],
+    *,
+    goes_on: bool,
+) -> None:
+    """A history that adds nothing may be an older request that was overtaken, so it takes nothing
+    back. A hole in it is plain all the same, if ids tell that the message is missing."""
+    start, reached = min(placed.values()), max(placed.values())
+    if goes_on:
+        found.restored = {j for j in placed.values() if stored[j].state in ("replaced", "removed")}
+        branch = min(
+            (j for j in found.restored if stored[j].state == "replaced"), default=reached + 1
+        )
+        fork = max((j for j in placed.values() if j < branch), default=branch)
+        found.replaced |= {j for j in unmatched if j > fork}
+    if all(mark.key for mark in sent):
+        missing = {j for j in unmatched if start < j < reached and stored[j].key}
+        found.removed = missing - found.replaced - _versions_of(sent, stored)
+
+
+def _versions_of(sent: Sequence[Mark], stored: Sequence[Mark]) -> set[int]:
+    keys = {mark.key for mark in sent}
+    return {j for j, mark in enumerate(stored) if mark.key in keys}
+
+
+def _add_erased_ids(
+    found: Alignment, sent: Sequence[Mark], stored: Sequence[Mark], boundary: int
+) -> None:
+    """Further back, an erased id in other words is still that message. At the end it is new."""
     erased = {mark.key: j for j, mark in enumerate(stored) if mark.key and mark.state == "erased"}
+    living = {mark.key for mark in stored if mark.state == "current"}
+    for i, mark in enumerate(sent[: max(boundary, 0)]):
+        if i not in found.known and mark.key in erased and mark.key not in living:
+            found.known[i] = erased[mark.key]
+
+
+def _by_id(sent: Sequence[Mark], stored: Sequence[Mark]) -> dict[int, int]:
+    """The same id with other words is an edit."""
+    versions = {(mark.key, mark.fingerprint): j for j, mark in enumerate(stored) if mark.key}
     found = {
-        i: versions.get((mark.key, mark.fingerprint), erased.get(mark.key))
-        for i, mark in enumerate(sent)
-        if mark.key
+        i: versions.get((mark.key, mark.fingerprint)) for i, mark in enumerate(sent) if mark.key
     }
     return {i: j for i, j in found.items() if j is not None}
 

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 from uuid import UUID
 
-from sqlalchemy import func, select, update
+from sqlalchemy import func, or_, select, update
 
 from app.database.models import Message, Thread
+from app.database.models.base import Json
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
+from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.run import Run
 from app.kit import clock
@@ -135,3 +137,30 @@ async def _store(session: WriteSession, draft: _Draft) -> Compacted | None:
         from_sequence=first,
         to_sequence=last,
     )
+
+
+def last_covered(summary_metadata: Json | None) -> int:
+    assert summary_metadata
+    return int(summary_metadata["compactedRange"]["toSeq"])
+
+
+async def undo_compaction(
+    session: WriteSession, dataset: DatasetRef, thread: Thread, first: int
+) -> None:
+    """Go back to the last summary that was written without the message numbered `first`."""
+    if first > thread.last_compacted_sequence:
+        return
+    summaries = select(Message).where(conditions.of_thread(thread), Message.is_summary)
+    kept = None
+    for summary in await session.scalars(summaries.order_by(Message.sequence_number)):
+        if last_covered(summary.meta) < first:
+            kept = summary
+        else:
+            await session.delete(summary)
+    thread.last_compacted_sequence = last_covered(kept.meta) if kept else 0
+    thread.last_compacted_at = kept.created_at if kept else None
+    later = ~Message.is_summary & (Message.sequence_number > thread.last_compacted_sequence)
+    restored = conditions.of_thread(thread) & or_(later, Message.id == (kept and kept.id))
+    await session.execute(update(Message).where(restored).values(compacted_at=None))
+    if thread.auto_compact_threshold:
+        await queue.enqueue(session, dataset, JobKind.COMPACT, thread_id=thread.id)

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from datetime import timedelta
+from itertools import chain, repeat
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
@@ -18,7 +19,8 @@ from app.jobs.service import admit
 from app.kit import clock
 from app.kit.errors import Conflict, TooManyRequests
 from app.memory.messages.compaction import compact
-from app.memory.messages.deduplication import marks_of, store_new
+from app.memory.messages.deduplication import store_new
+from app.memory.messages.fingerprints import marks_of
 from app.memory.messages.schemas import Appended, MessageCreate
 from app.memory.messages.storing import rows_of, store
 from app.memory.threads.service import get_thread, open_thread
@@ -66,7 +68,8 @@ async def append(
         if key and (earlier := await session.get(IdempotencyKey, (dataset.id, thread.id, key))):
             if earlier.request_hash not in (request_hash, None):
                 raise Conflict("This Idempotency-Key was used for a different request")
-            return [Appended.model_validate(reply) for reply in earlier.replies]
+            ids = chain((body.id for body in bodies), repeat(None))
+            return [Appended.model_validate(r | {"id": next(ids)}) for r in earlier.replies]
         if refusal:
             raise refusal
         length = thread.last_sequence
@@ -111,7 +114,8 @@ def _request_hash(bodies: Sequence[MessageCreate]) -> str:
 
 
 def _as_json(replies: list[Appended]) -> list[Json]:
-    return [reply.model_dump(mode="json") for reply in replies]
+    """Without the caller's ids, which must not outlive an erased message."""
+    return [reply.model_dump(mode="json", exclude={"id"}) for reply in replies]
 
 
 async def _auto_compact(

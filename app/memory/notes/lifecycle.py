@@ -6,9 +6,9 @@ from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy import ColumnElement, func, select
 
-from app.database.models import Dataset, Erasure, Fact, Note, Project, Revision
+from app.database.models import Dataset, Fact, Note, Project, Revision
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.kit import clock
@@ -18,6 +18,7 @@ from app.memory.notes.derived import narrate_again
 from app.memory.notes.schemas import NoteRead, Prune, Pruned
 from app.memory.sources.derived import fact_text
 from app.memory.sources.notes import NOTES
+from app.memory.sources.tombstones import remove_tombstones
 from app.runtime import Caller, Runtime
 from app.search.specs import next_revision
 from app.tenancy.audit.service import SYSTEM, record
@@ -110,9 +111,7 @@ async def _erase(
     before = (await session.execute(worded.order_by(Fact.valid_at, Fact.id))).all()
     await erase_notes(session, runtime, dataset, is_in(Note.id, ids), narratives=False)
     # Nobody asked to forget them, so a file may bring them back.
-    await session.execute(
-        delete(Erasure).where(Erasure.dataset_id == dataset.id, is_in(Erasure.id, ids))
-    )
+    await remove_tombstones(session, dataset.id, ids)
     left = set(await session.scalars(believed))
     return {fact.id: fact_text(fact) for fact in before if fact.id not in left}
 

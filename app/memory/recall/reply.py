@@ -1,19 +1,19 @@
 """Recall's last step: the block as text, and the extras that were asked for."""
 
-from functools import partial
-
 from sqlalchemy import func, select
 
+from app.database.models.enums import Withdrawal
 from app.memory.episodes.search import rank_episodes
 from app.memory.episodes.service import of_status
+from app.memory.facts.deletions import without_deleted
 from app.memory.recall import schemas
 from app.memory.recall.context.choosing import Choice, Outcome
-from app.memory.recall.context.deletions import Deletion, deletions_in, without_deleted
 from app.memory.recall.query.filters import episode_filter
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.retrieval.candidates import Candidates
 from app.memory.recall.retrieval.loading import FoundMessage
 from app.memory.recall.schemas import Recall, RecallRequest
+from app.text.private import without_private
 from app.text.tokens import count_tokens
 
 _NEAREST_EPISODES = 10
@@ -75,7 +75,7 @@ async def write_reply(search: Search, found: Candidates, choice: Choice) -> Reca
             for each in found.passages[: request.passage_limit]
         ]
     if reply.episodes is not None:
-        reply.episodes = await _episodes(search, deletions_in(found.claims, search.dataset.id))
+        reply.episodes = await _episodes(search)
     if "synthesis" in request.include and (statements := block.statements()):
         with search.trace.stage("synthesis"):
             analyst = search.meter.analyst
@@ -100,23 +100,28 @@ def _explained(outcome: Outcome, found: Candidates) -> schemas.Explained:
 
 
 def _recalled(message: FoundMessage, found: Candidates) -> schemas.RecalledMessage:
-    withdrawals = {claim.withdrawn for claim in found.claims if claim.source_id == message.id}
+    """Without what was deleted or is off the record."""
+    own = [claim for claim in found.claims if claim.source_id == message.id]
+    content = without_private(message.content)
+    for claim in (each for each in own if each.withdrawn == Withdrawal.DELETED):
+        content = content.replace(claim.source_quote or "\0", "…")
+    deletions = [d for d in found.deletions[message.dataset_id] if d.spares != message.id]
     return schemas.RecalledMessage(
         message_id=message.id,
         thread_id=message.thread_id,
         sequence_number=message.sequence_number,
         role=message.role,
         name=message.name,
-        content=message.content,
+        content=without_deleted(content, message.received_at, deletions),
         created_at=message.created_at,
         relevance_score=found.hits[message.id].score,
         metadata=found.metadata.get(message.id),
         dataset=found.origins.get(message.id),
-        withdrawn=max(filter(None, withdrawals), default=None),
+        withdrawn=max(filter(None, (claim.withdrawn for claim in own)), default=None),
     )
 
 
-async def _episodes(search: Search, deletions: list[Deletion]) -> schemas.RecalledEpisodes:
+async def _episodes(search: Search) -> schemas.RecalledEpisodes:
     settings = search.settings.episodic
     allowed = episode_filter(search.dataset.id, search.request, search.threads)
     async with search.runtime.db.read() as session:
@@ -134,10 +139,7 @@ async def _episodes(search: Search, deletions: list[Deletion]) -> schemas.Recall
             where=[allowed],
         )
     for episode in episodes:
-        clean = partial(without_deleted, written_of=episode.created_at, deletions=deletions)
-        episode.summary = episode.summary and clean(search.meter.masked(episode.summary))
-        if episode.key_learnings:
-            episode.key_learnings = [
-                kept for each in episode.key_learnings if (kept := clean(search.meter.masked(each)))
-            ]
+        mask = search.meter.masked
+        episode.summary = episode.summary and mask(episode.summary)
+        episode.key_learnings = episode.key_learnings and list(map(mask, episode.key_learnings))
     return schemas.RecalledEpisodes(episode_count=total, episodes=episodes if total else None)

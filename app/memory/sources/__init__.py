@@ -17,10 +17,10 @@ from app.memory.sources.descriptions import (
     SourceTable,
 )
 from app.memory.sources.documents import DOCUMENTS, PASSAGES
-from app.memory.sources.imported import ERASURES, IMPORTS
+from app.memory.sources.imported import IMPORTS
 from app.memory.sources.messages import MESSAGES, THREADS
 from app.memory.sources.notes import NOTES
-from app.memory.sources.resent import ERASED_MESSAGES
+from app.memory.sources.tombstones import ERASED_MESSAGES, ERASURES
 
 CLAIM_SOURCES: tuple[ClaimSourceTable[Any], ...] = (MESSAGES, NOTES)
 SOURCES: tuple[SourceTable[Any], ...] = (*CLAIM_SOURCES, PASSAGES)

@@ -42,6 +42,8 @@ def readable_text(source: _HasContent, *, mask: bool) -> str:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MemoryTable(Generic[_Row]):
     model: type[_Row]
+    # Its name in counts and in an export, if that is not the table's.
+    section: str | None = None
     # When a row reached the service, for the usage report.
     stored_at: QueryableAttribute[datetime]
     # The rows that an export has, and their order there.
@@ -52,8 +54,7 @@ class MemoryTable(Generic[_Row]):
 
     @property
     def name(self) -> str:
-        """Also its name in counts and its section of an export."""
-        return str(self.model.__tablename__)
+        return self.section or str(self.model.__tablename__)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,11 +1,17 @@
 """What may still quote a dataset's text after an erasure."""
 
+from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import delete, func, update
+from sqlalchemy import delete, func, select, update
 
-from app.database.models import Job, RecallLog
+from app.database.models import Dataset, Job, RecallLog
 from app.database.sessions import WriteSession
+from app.database.statements import is_in
+from app.kit.threads import in_thread
+from app.runtime import Runtime
+from app.tenancy.datasets.service import DatasetRef
+from app.text.terms import term_hashes
 
 
 async def erase_traces(session: WriteSession, dataset_id: UUID) -> None:
@@ -14,3 +20,30 @@ async def erase_traces(session: WriteSession, dataset_id: UUID) -> None:
     code_only = func.split_part(Job.last_error, ":", 1)
     await session.execute(update(Job).where(*quoting).values(last_error=code_only))
     await session.execute(delete(RecallLog).where(RecallLog.dataset_id == dataset_id))
+
+
+async def erase_queries(
+    session: WriteSession, runtime: Runtime, dataset: DatasetRef, erased_terms: Collection[int]
+) -> None:
+    """One search may read several datasets, so the project's others may have logged its query."""
+
+    def repeats(query: str) -> bool:
+        asked = set(term_hashes(query))
+        return len(asked.intersection(erased_terms)) * 2 >= len(asked) > 0
+
+    if not erased_terms:
+        return
+    runtime.recalls.drop_queries(repeats)
+    others = select(Dataset.id).where(Dataset.project_id == dataset.project_id)
+    kept = select(RecallLog.dataset_id, RecallLog.id, RecallLog.query).where(
+        RecallLog.dataset_id.in_(others), RecallLog.query.is_not(None)
+    )
+    logs = (await session.execute(kept)).all()
+    if found := await in_thread(lambda: [log for log in logs if repeats(log.query)]):
+        chosen = is_in(RecallLog.dataset_id, {log.dataset_id for log in found})
+        await session.execute(
+            update(RecallLog)
+            .where(chosen, is_in(RecallLog.id, [log.id for log in found]))
+            .values(query=None),
+            execution_options={"synchronize_session": False},
+        )

@@ -69,9 +69,11 @@ class HookFolder:
         # An empty file for each session that went on while hooks were off. They are kept for good,
         # since a session may be resumed at any time, and its transcript still has those turns.
         self._excluded = path / "excluded"
+        # How far each idle session was recorded. These are kept for good for the same reason.
+        self._idle = path / "idle"
 
     def create(self) -> None:
-        for folder in (self.path, self.sessions, self.servers, self._excluded):
+        for folder in (self.path, self.sessions, self.servers, self._excluded, self._idle):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def session(self, session_id: str) -> SessionFiles:
@@ -88,6 +90,15 @@ class HookFolder:
 
     def is_excluded(self, session: SessionFiles) -> bool:
         return (self._excluded / session.transcript.stem).exists()
+
+    def put_aside(self, session: SessionFiles) -> None:
+        with suppress(FileNotFoundError):
+            session.progress.replace(self.earlier_progress(session))
+        for file in session:
+            file.unlink(missing_ok=True)
+
+    def earlier_progress(self, session: SessionFiles) -> Path:
+        return self._idle / session.progress.stem
 
     def report(self, failure: str) -> None:
         with suppress(OSError):

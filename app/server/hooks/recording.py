@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -31,6 +31,7 @@ class _Progress(NamedTuple):
     modified: float = 0
     offset: int = 0
     problems: int = 0
+    recorded: Sequence[str] = ()
 
 
 class _Due(NamedTuple):
@@ -86,14 +87,21 @@ class Recorder:
             self._folder.exclude(due.files)
             return
         gain = await store_gain(
-            memory.runtime, memory.caller, memory.dataset, path, due.progress.offset
+            memory.runtime,
+            memory.caller,
+            memory.dataset,
+            path,
+            due.progress.offset,
+            due.progress.recorded,
         )
         # A layout that is read whole each time meets the same problems again.
         if gain.problems and len(gain.problems) != due.progress.problems:
             self._folder.report(
                 f"{len(gain.problems)} line(s) of {path} were left out: {gain.problems[-1]}"
             )
-        done = due.progress._replace(offset=gain.offset, problems=len(gain.problems))
+        done = due.progress._replace(
+            offset=gain.offset, problems=len(gain.problems), recorded=gain.recorded
+        )
         write_json(due.files.progress, done)
 
     def _survey(self) -> list[_Due]:
@@ -116,7 +124,7 @@ class Recorder:
             transcript: Transcript = json.loads(files.transcript.read_bytes())
             if set(self._places).isdisjoint(transcript["places"]):
                 return None
-            path, progress = Path(transcript["path"]), _progress(files, transcript)
+            path, progress = Path(transcript["path"]), self._progress(files, transcript)
             try:
                 now = path.stat()
             except OSError as error:
@@ -127,17 +135,18 @@ class Recorder:
                 if now.st_size and seen != progress:
                     return _Due(files, transcript, seen)
         if is_old:
-            _forget(files)
+            self._folder.put_aside(files)
         return None
 
-
-def _progress(files: SessionFiles, transcript: Transcript) -> _Progress:
-    """Without it the file is read from its start, which stores nothing twice."""
-    with suppress(OSError, ValueError, TypeError):
-        progress = _Progress(*json.loads(files.progress.read_bytes()))
-        if progress.path == transcript["path"]:
-            return progress
-    return _Progress(transcript["path"])
+    def _progress(self, files: SessionFiles, transcript: Transcript) -> _Progress:
+        """Without it the file is read from its start, which stores nothing twice."""
+        for kept in (files.progress, self._folder.earlier_progress(files)):
+            with suppress(OSError, ValueError, TypeError):
+                progress = _Progress(*json.loads(kept.read_bytes()))
+                is_same = progress.path == transcript["path"]
+                moved = _Progress(transcript["path"], recorded=progress.recorded)
+                return progress if is_same else moved
+        return _Progress(transcript["path"])
 
 
 def _forget(files: SessionFiles) -> None:

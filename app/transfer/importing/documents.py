@@ -10,11 +10,12 @@ from app.database.models.base import Json
 from app.kit.threads import in_thread
 from app.memory.documents.storing import passage_row, replace_passages
 from app.memory.sources.documents import PASSAGES
+from app.memory.sources.tombstones import erased_among
 from app.runtime import Runtime
 from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
 from app.transfer.exporting.schemas import ExportedPassage
-from app.transfer.importing.schemas import OTHER_VERSION, ImportReport
+from app.transfer.importing.schemas import ERASED, OTHER_VERSION, ImportReport
 from app.transfer.importing.storing import lock_dataset
 
 
@@ -26,6 +27,9 @@ async def restore_document(
     rows = await in_thread(_rows, head["title"] or head["name"], fields["passages"])
     async with runtime.db.write() as session:
         await lock_dataset(session, dataset)
+        if await erased_among(session, dataset.id, [head["id"]]):
+            report.pass_over(ERASED)
+            return
         await next_revision(session, dataset.id, PASSAGES.corpus)
         new = insert(Document).values(dataset_id=dataset.id, **head).on_conflict_do_nothing()
         if document := await session.scalar(new.returning(Document)):

@@ -16,13 +16,12 @@ from app.database.models import (
     Dataset,
     Entity,
     Episode,
-    ErasedMessage,
-    Erasure,
     Fact,
     FactVersion,
     ImportedThread,
     Message,
     Thread,
+    Tombstone,
 )
 from app.database.models.base import DatasetRow, Json, SourceRow
 from app.database.sessions import ReadSession, WriteSession
@@ -35,15 +34,17 @@ from app.memory.sources import SOURCES
 from app.memory.sources.derived import FACTS, fact_text
 from app.memory.sources.descriptions import SourceTable
 from app.memory.sources.messages import MESSAGES
+from app.memory.sources.tombstones import erased_among
 from app.runtime import Runtime
 from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
 from app.text.terms import term_hashes
 from app.transfer.exporting import schemas as exported
 from app.transfer.importing.documents import restore_document
+from app.transfer.importing.known import present
 from app.transfer.importing.records import StoredRecord, UnreadableFile
 from app.transfer.importing.resuming import resume_notes, resume_threads
-from app.transfer.importing.schemas import ImportReport
+from app.transfer.importing.schemas import ERASED, ImportReport
 from app.transfer.importing.storing import lock_dataset
 
 _Source = TypeVar("_Source", bound=SourceRow)
@@ -54,6 +55,9 @@ class Restorer:
 
     Messages and notes commit in batches, and documents one by one. Facts and claims point at each
     other, so they commit together at the end.
+
+    If the export has something that was erased here since, that stays out. So does all that the
+    export had derived, which may repeat it: what is missing of that is derived again.
     """
 
     def __init__(self, runtime: Runtime, dataset: DatasetRef, report: ImportReport) -> None:
@@ -70,6 +74,8 @@ class Restorer:
         self._stack = AsyncExitStack()
         self._writer: FactWriter | None = None
         self._had_facts = False
+        self._erased_threads: set[UUID] = set()
+        self._has_erased = False
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -109,14 +115,22 @@ class Restorer:
         if kind is exported.ThreadHead:
             for row in rows:
                 row["id"] = await self._local_id(session, Thread, row["id"])
-                self._threads.append(row["id"])
+            kept = await self._not_erased(session, rows, counted=False)
+            self._erased_threads |= {row["id"] for row in rows} - {row["id"] for row in kept}
+            self._threads += [row["id"] for row in kept]
+            rows = kept
             self._imported.threads += len(await self._insert(session, Thread, rows))
         elif kind is exported.ExportedMessage:
             for row, thread in pairs:
                 row["thread_id"] = self._renamed[thread.id]
                 if row["id"].version == 5:
                     self._from_files[thread.id] += 1
+            rows = await self._not_erased(session, rows)
+            rows = [row for row in rows if row["thread_id"] not in self._erased_threads]
+            rows = [row for row in rows if not (row["is_summary"] and self._has_erased)]
             await self._restore_sources(session, MESSAGES, rows)
+        elif kind is exported.ExportedEpisode and self._has_erased:
+            return
         elif kind is exported.ExportedEpisode:
             for row in rows:
                 row["id"] = await self._local_id(session, Episode, row["id"])
@@ -129,15 +143,25 @@ class Restorer:
                 row["thread_id"] = self._id_here(row["thread_id"])
             await self._insert(session, ImportedThread, rows)
         elif kind is exported.ExportedErasure:
-            await self._insert(session, Erasure, rows)
+            await self._insert(session, Tombstone, rows)
         elif kind is exported.ExportedErasedMessage:
             for row in rows:
                 row["thread_id"] = self._id_here(row["thread_id"])
-            await self._insert(session, ErasedMessage, rows)
+            await self._insert(session, Tombstone, rows)
         else:
+            rows = await self._not_erased(session, rows)
             self._notes_with_facts += [row["id"] for row in rows if row.get("extract_facts")]
             [source] = [each for each in SOURCES if exported.SECTIONS.get(each.name) is kind]
             await self._restore_sources(session, source, rows)
+
+    async def _not_erased(
+        self, session: ReadSession, rows: list[Json], *, counted: bool = True
+    ) -> list[Json]:
+        erased = await erased_among(session, self._dataset.id, [row["id"] for row in rows])
+        self._has_erased |= bool(erased)
+        if erased and counted:
+            self._report.pass_over(ERASED, len(erased))
+        return [row for row in rows if row["id"] not in erased]
 
     async def _restore_sources(
         self, session: WriteSession, source: SourceTable[_Source], rows: list[Json]
@@ -159,6 +183,10 @@ class Restorer:
             any_fact = select(Fact.id).where(Fact.dataset_id == self._dataset.id).limit(1)
             self._had_facts = await session.scalar(any_fact) is not None
         session, revision = self._writer.session, self._writer.revision
+        if self._has_erased:
+            if kind is exported.ExportedClaim:
+                await self._restore_written(self._writer, rows)
+            return
         if kind is exported.ExportedEntity:
             rows = [row | {"terms": term_hashes(row["name"]), "revision": revision} for row in rows]
             await self._insert(session, Entity, rows)
@@ -178,6 +206,14 @@ class Restorer:
         self._imported.facts += len(new)
         spans = [dict(version) | {"fact_id": i} for i in new for version in versions[i]]
         await self._insert(session, FactVersion, spans)
+
+    async def _restore_written(self, writer: FactWriter, claims: list[Json]) -> None:
+        """Those that were written by hand have no source that they could be derived from."""
+        written = [c for c in claims if not (c["message_id"] or c["note_id"] or c["withdrawn"])]
+        written = await self._not_erased(writer.session, written)
+        known = await present(writer.session, self._dataset, Claim, [c["id"] for c in written])
+        own = {"dataset_id": self._dataset.id, "fact_id": None}
+        await writer.add([Claim(**c | own) for c in written if c["id"] not in known])
 
     async def _insert(
         self, session: WriteSession, table: type[DatasetRow], rows: list[Json]

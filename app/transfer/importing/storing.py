@@ -7,7 +7,7 @@ from uuid import UUID, uuid4, uuid5
 
 from sqlalchemy import select, update
 
-from app.database.models import Claim, Erasure, ImportedThread, Message, Note, Thread
+from app.database.models import Claim, ImportedThread, Message, Note, Thread
 from app.database.models.enums import Withdrawal
 from app.database.sessions import ReadSession, WriteSession
 from app.database.statements import is_in
@@ -19,6 +19,7 @@ from app.memory.messages.storing import rows_of, store
 from app.memory.notes.service import save_notes
 from app.memory.sources.imported import is_imported
 from app.memory.sources.notes import NOTES
+from app.memory.sources.tombstones import erased_among
 from app.runtime import Runtime
 from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
@@ -93,7 +94,7 @@ class Storer:
     ) -> dict[UUID, _Record]:
         """Those that are not there and never were."""
         absent = wanted.keys() - await present(session, self._dataset, table, wanted)
-        if erased := await present(session, self._dataset, Erasure, absent):
+        if erased := await erased_among(session, self._dataset.id, absent):
             self._report.pass_over(ERASED, len(erased))
         new = absent - erased
         return {row_id: record for row_id, record in wanted.items() if row_id in new}
@@ -128,7 +129,8 @@ class Storer:
             async with write_facts(session, self._runtime, self._dataset) as writer:
                 earlier = await self._imported_before(session)
                 wanted = {uuid5(self._dataset.id, record.key): record for record in records}
-                for known in await present(session, self._dataset, Claim, wanted):
+                erased = await erased_among(session, self._dataset.id, wanted)
+                for known in erased | await present(session, self._dataset, Claim, wanted):
                     del wanted[known]
                 claims = []
                 for claim_id, record in wanted.items():

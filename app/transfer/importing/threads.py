@@ -8,7 +8,7 @@ from uuid import UUID, uuid5
 from sqlalchemy import func, or_, select, true
 from sqlalchemy.dialects.postgresql import insert
 
-from app.database.models import Erasure, ImportedThread, Message
+from app.database.models import ImportedThread, Message, Tombstone
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.memory.messages.content import text_of
@@ -81,7 +81,7 @@ class ThreadFinder:
             lambda: {uuid5(link.id, key): (link, key) for link in links for key in opening}
         )
         shared = defaultdict(list)
-        for table in (Message, Erasure):
+        for table in (Message, Tombstone):
             for known in await present(session, self._dataset, table, ids):
                 link, key = ids[known]
                 shared[link].append(key)

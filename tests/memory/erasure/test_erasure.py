@@ -144,3 +144,59 @@ async def test_a_name_that_a_neighbouring_message_borrowed_goes_too(gemini, mode
     assert len(await gemini.facts()) == 1
     await gemini.call("DELETE", paths(gemini, first)["message"])
     assert await gemini.service.tables_containing(secret) == []
+
+
+@pytest.mark.parametrize("method", ["DELETE", "PATCH", None])
+async def test_an_assistant_s_echo_stays_out_once_its_source_is_erased(api, method):
+    thread = await api.chat("I live in Denver.", "A: Denver is lovely in autumn.")
+    await api.chat("Any hikes?", "A: Since you live in Denver, try Red Rocks.")
+    [fact] = await api.facts(q="denver")
+    if method:
+        body = {"object": "boulder"} if method == "PATCH" else None
+        await api.call(method, api.path("semantic", f"/facts/{fact['factId']}"), body)
+        assert "Red Rocks" not in await api.block("hikes in Denver")
+    await api.call("DELETE", working(thread, f"/messages/{fact['sourceMessageIds'][0]}"))
+    await api.flush()
+    reply = await api.recall("hikes in Denver", include=["profile", "episodes", "messages"])
+    assert "denver" not in str(reply).lower()
+    assert "lovely" in str(await api.get(working(thread, "/messages")))
+
+
+async def test_a_deleted_address_is_in_no_summary_entity_list_or_recalled_message(api):
+    address = "ada.okafor@example.org"
+    await api.chat(f"Write to {address} about the boiler.", f"A: I wrote to {address}. Done.")
+    fact = await api.write_fact("has email", address, objectIsEntity=True)
+    await api.call("DELETE", api.path("semantic", f"/facts/{fact['factId']}"))
+    reply = await api.recall("email about the boiler", include=["episodes", "messages"])
+    assert reply["messages"]
+    listed = [reply, await api.episodes(), await api.get(api.path("semantic", "/entities"))]
+    assert "okafor" not in str(listed)
+
+
+async def test_a_query_that_repeats_an_erased_shared_note_is_not_kept(service, api):
+    await api.chat("Hello")
+    path = api.path("notes", "/notes", "team")
+    note = (await api.call("POST", path, {"content": "Project Quillon ships in May"}, 201))["note"]
+    for query in ("Project Quillon", "lunch"):
+        await api.recall(query, sharedDatasets=["team"], include=["notes"])
+    recent = (await api.get(api.path("recall", "/recent")))["recalls"]
+    assert [(e["dataset"], e["text"]) for e in recent[1]["injected"]] == [("team", note["content"])]
+    await api.recall("Quillon in May?", sharedDatasets=["team"], include=["notes"])
+    await api.call("DELETE", f"{path}/{note['noteId']}")
+    assert await service.tables_containing("Quillon") == []
+    assert "lunch" in str(await api.get(api.path("recall", "/recent")))
+
+
+@pytest.mark.parametrize("undo", ["delete the false one", "clear the end of the true one"])
+async def test_a_true_fact_is_current_again_when_what_superseded_it_is_undone(api, undo):
+    await api.chat("I live in Porto.", at="2023-01-01")
+    [true] = await api.facts()
+    await api.chat("I moved to Oslo.", at="2024-01-01")
+    [false] = await api.facts()
+    if undo.startswith("delete"):
+        await api.call("DELETE", api.path("semantic", f"/facts/{false['factId']}"))
+    else:
+        await api.call(
+            "PATCH", api.path("semantic", f"/facts/{true['factId']}"), {"validUntil": None}
+        )
+    assert await api.triples() == ["user lives in porto"]

@@ -98,6 +98,15 @@ HISTORIES = {
     "only the turn": (["a A", "y B", "c C", "y D"], "a A y B c C y D", ""),
     "ids": (["1:y 2:R", "1:y 2:R 3:y 4:R", "5:y 6:R"], "y R y R y R", ""),
     "edited under its id": (["1:a 2:A 3:b 4:B", "1:a 2:A 3:x 5:X"], "a A x X", "b B"),
+    "edited further back under its id": (["1:a 2:A", "1:x 2:A 3:b"], "x A b", "a"),
+    "back to its first wording": (["1:a 2:A", "1:x 2:A 3:b", "1:a 2:A 3:b 4:B"], "a A b B", "x"),
+    "a hole among ids": (["1:a 2:A 3:b 4:B", "1:a 4:B 5:c"], "a B c", "A b"),
+    "a hole that is filled again": (["1:a 2:A 3:b", "1:a 3:b", "1:a 2:A 3:b 4:B"], "a A b B", ""),
+    "context in the last question": (
+        ["a+notes A", "a A b+notes B", "a A b B c+notes", "a A b B c C d+notes D"],
+        "a A b B c C d+notes D",
+        "",
+    ),
     "ids that come later": (["a A", "1:a 2:A 3:b B", "1:a 2:A 3:b 4:B"], "a A b B", ""),
 }
 
@@ -178,6 +187,51 @@ async def test_an_erased_thread_stays_out_of_the_next_one_with_its_key(api):
     for sent in ("a A b B c C", "a A b B c C d D"):
         assert (await record(api, sent))["erased"] == 4
     assert await shown(api) == "c C d D"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("0:zanzibar 1:Far", "0:kayak 1:Wet"), ("hi Hello zanzibar Far ok", "hi Hello kayak Wet ok")],
+)
+async def test_a_new_chat_may_have_an_erased_one_s_key_ids_and_greeting(api, old, new):
+    thread = (await record(api, old))["threadId"]
+    await api.call("DELETE", f"/v1/threads/{thread}")
+    for end in range(1, len(new.split()) + 1):
+        assert (await record(api, " ".join(new.split()[:end])))["erased"] == 0
+    assert await shown(api) == " ".join(each.rpartition(":")[2] for each in new.split())
+
+
+async def test_every_wording_of_an_erased_message_goes_and_so_does_its_id(service, api):
+    path = working(await api.thread(key="chat"), "/messages/batch")
+    body = {"messages": said("zanzibar-id:zanzibar", "A")}
+    replies = [
+        await api.call("POST", path, body, 201, headers={"Idempotency-Key": "k"}) for _ in "12"
+    ]
+    assert replies[0] == replies[1]
+    await record(api, "zanzibar-id:zanzibars A b")
+    await erase(api, "zanzibars")
+    assert await service.tables_containing("zanzibar-id") == []
+    assert "zanzibar" not in str(await api.export())
+
+
+async def test_an_erased_question_stays_out_without_the_context_that_was_added(api):
+    await record(api, "a A zanzibar+notes B")
+    await erase(api, "zanzibar+notes")
+    await record(api, "a A zanzibar B c+notes C")
+    assert await shown(api) == "a A B c+notes C"
+
+
+async def test_the_same_words_with_another_image_are_an_edit(api):
+    def asking(*urls):
+        images = [{"type": "image_url", "image_url": {"url": f"https://a.test/{u}"}} for u in urls]
+        return {"role": "user", "content": [{"type": "text", "text": "what is it?"}, *images]}
+
+    await record(api, [asking("cat.png?sig=1"), *said("A")])
+    for same in (asking("cat.png?sig=2"), asking()):
+        assert (await record(api, [same, *said("A")]))["stored"] == []
+    await record(api, [asking("dog.png"), *said("B")])
+    assert (await window(api))["messages"][0]["content"] == asking("dog.png")["content"]
+    assert len((await window(api))["messages"]) == 2
 
 
 async def test_an_export_carries_keys_ids_forms_and_erasures(api):

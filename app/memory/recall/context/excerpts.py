@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 
 from app.database.models import Note
 from app.database.models.enums import Withdrawal
 from app.kit import clock
-from app.memory.recall.context.deletions import deletions_in, echoes, without_deleted
+from app.memory.facts.deletions import echoes, without_deleted
 from app.memory.recall.context.lines import Excerpt
 from app.memory.recall.context.remarks import dates_remark, outdated_remark
 from app.memory.recall.query.needs import Need
@@ -46,7 +46,6 @@ class Excerpter:
         self._claims = defaultdict(list)
         for claim in found.claims:
             self._claims[claim.dataset_id, claim.source_id].append(claim)
-        self._deletions = cache(partial(deletions_in, found.claims))
         self._shown_as = cache(lambda speaker: one_line(search.meter.masked(speaker)))
         self._seen: set[object] = set()
 
@@ -64,8 +63,9 @@ class Excerpter:
         if own and len(text) - max(len(c.source_quote or "") for c in own) < 8:
             gists.add(frozenset(c.fact_id for c in own))
         withheld = None
+        deletions = [d for d in self._found.deletions[source.dataset_id] if d.spares != source.id]
         if any(claim.withdrawn == Withdrawal.DELETED for claim in own) or echoes(
-            source, text, self._deletions(source.dataset_id)
+            text, source.received_at, place, deletions
         ):
             withheld = "it states a deleted fact"
         elif not text:
@@ -100,7 +100,7 @@ class Excerpter:
         if (successor := self._found.successors.get(claim.fact_id)) is None:
             return ""
         text = self._search.meter.masked(successor.text)
-        return without_deleted(text, successor.received_at, self._deletions(claim.dataset_id))
+        return without_deleted(text, successor.received_at, self._found.deletions[claim.dataset_id])
 
     def of_summaries(self) -> Iterator[Excerpt]:
         """Of the last conversation or, in an overview, of those that the best turns are from."""
@@ -112,7 +112,9 @@ class Excerpter:
         is_last = search.need is not Need.TOPICS or focus.thread_id
         for episode in episodes[:_SUMMARIES]:
             summary = search.meter.masked(episode.summary or "")
-            text = without_deleted(summary, episode.created_at, self._deletions(search.dataset.id))
+            text = without_deleted(
+                summary, episode.created_at, self._found.deletions[search.dataset.id]
+            )
             text = one_line(text) if is_last else best_passage(text, self._wanted, _SUMMARY_CHARS)
             speaker = f"summary of {'the last' if is_last else 'a'} conversation"
             ended_at = clock.at_offset(episode.ended_at, focus.utc_offset)

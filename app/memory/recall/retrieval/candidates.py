@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from app.database.models.base import Json
+from app.memory.facts.deletions import Deletion
 from app.memory.notes.search import FoundNotes
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.retrieval import loading
@@ -19,6 +20,7 @@ from app.memory.recall.retrieval.profile import pinned_notes
 from app.memory.recall.retrieval.relevance import closest, needed
 from app.memory.recall.retrieval.reranking import SHORT_LIST, rerank
 from app.memory.recall.schemas import Profile, RecalledFact
+from app.memory.sources.derived import FACT_CORPUS
 from app.search.query import Hit
 
 # With `explain`, this many that just missed the limit are shown as well.
@@ -41,7 +43,7 @@ class Candidates:
     notes: FoundNotes
     passages: list[FoundPassage]
     facts: list[RecalledFact]
-    # The claims of those messages and notes, and all that were withdrawn.
+    # The claims of those messages and notes.
     claims: Sequence[ClaimState]
     entity_types: dict[str, str]
     hits: dict[UUID, Hit]
@@ -54,6 +56,8 @@ class Candidates:
     later: LaterWords
     # By the id of a fact that no longer holds.
     successors: Mapping[UUID, Successor]
+    # By dataset.
+    deletions: Mapping[UUID, Sequence[Deletion]]
     # The name of the shared dataset that a row is from.
     origins: Mapping[UUID, str] = field(default_factory=dict)
 
@@ -108,8 +112,10 @@ async def retrieve(search: Search) -> Candidates:
             [fact for fact in ranked_facts if fact.fact_id in wanted],
             closest(wanted - {each.id for each in passages}, hits),
         )
-        claims = await _claims(search, [*source_ids, *later.rows])
-        successors = await find_successors(search, claims, {*wanted, *later.rows})
+    with trace.stage("loading"):
+        claims, successors, deletions = await _what_changed(
+            search, [*source_ids, *later.rows], shown={*wanted, *later.rows}
+        )
     return Candidates(
         list(chosen.values()),
         around,
@@ -125,12 +131,19 @@ async def retrieve(search: Search) -> Candidates:
         wanted,
         later,
         successors,
+        {dataset_id: deletions},
     )
 
 
-async def _claims(search: Search, source_ids: Sequence[UUID]) -> list[ClaimState]:
-    """An episode's summary, too, is checked against what was deleted."""
-    if not (source_ids or search.focus.episodes or "episodes" in search.request.include):
-        return []
+async def _what_changed(
+    search: Search, source_ids: Sequence[UUID], shown: set[UUID]
+) -> tuple[list[ClaimState], dict[UUID, Successor], list[Deletion]]:
+    summaries = [episode.summary or "" for episode in search.focus.episodes]
+    if not (source_ids or summaries) or FACT_CORPUS.name not in search.searcher.revisions:
+        return [], {}, []
     async with search.runtime.db.read() as session:
-        return await loading.load_claims(session, search.dataset.id, source_ids)
+        claims = await loading.load_claims(session, search.dataset.id, source_ids)
+        successors = await find_successors(session, search, claims, shown)
+        texts = [*summaries, *(each.text for each in successors.values())]
+        deletions = await loading.load_deletions(session, search.dataset.id, source_ids, texts)
+    return claims, successors, deletions

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import DateTime, Text, Uuid, any_, bindparam, func, or_, select
+from sqlalchemy import DateTime, Integer, Text, Uuid, any_, bindparam, func, or_, select, union
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from app.database.models import Claim, Entity, Fact, Message
@@ -16,11 +16,13 @@ from app.database.models.base import Json
 from app.database.models.enums import Withdrawal
 from app.database.sessions import ReadSession
 from app.database.statements import is_in
+from app.memory.facts.deletions import Deletion, read_deletions, withdrawn_claims
 from app.memory.facts.queries import facts_at, facts_from
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.schemas import RecalledFact
 from app.memory.sources import CLAIM_SOURCES
 from app.memory.sources.metadata import fact_metadata, message_metadata
+from app.text.terms import term_hashes
 
 
 class FoundMessage(NamedTuple):
@@ -56,12 +58,8 @@ class ClaimState(NamedTuple):
     object: str
     source_quote: str | None
     withdrawn: Withdrawal | None
-    withdrawn_at: datetime | None
     valid_until: datetime | None
     invalid_at: datetime | None
-    profile_rank: int
-    thread_id: UUID | None
-    sequence_number: int
     dataset_id: UUID
 
 
@@ -75,14 +73,22 @@ _CLAIMS = (
     select(
         func.coalesce(*_SOURCES),
         *(Claim.fact_id, Claim.predicate, Claim.object, Claim.source_quote),
-        *(Claim.withdrawn, Claim.withdrawn_at),
-        *(Fact.valid_until, Fact.invalid_at, Fact.profile_rank),
-        *(Message.thread_id, Claim.sequence_number, Claim.dataset_id),
+        *(Claim.withdrawn, Fact.valid_until, Fact.invalid_at, Claim.dataset_id),
     )
     .join_from(Claim, Fact)
-    .outerjoin_from(Claim, Message)
-    .where(Claim.dataset_id == _DATASET)
-    .where(or_(Claim.withdrawn.is_not(None), *(source == _IDS for source in _SOURCES)))
+    .where(Claim.dataset_id == _DATASET, or_(*(source == _IDS for source in _SOURCES)))
+)
+_THEIR_TERMS = union(
+    *(
+        select(func.unnest(table.terms))
+        .where(table.dataset_id == _DATASET, table.id == _IDS)
+        .correlate(None)
+        for table in (source.model for source in CLAIM_SOURCES)
+    )
+)
+_DELETIONS = withdrawn_claims(_DATASET).where(
+    Fact.terms.overlap(func.array(_THEIR_TERMS.scalar_subquery()))
+    | Fact.terms.overlap(bindparam("terms", type_=ARRAY(Integer)))
 )
 _ENTITY_TYPES = select(Entity.name, Entity.type).where(
     Entity.dataset_id == _DATASET, Entity.name == any_(bindparam("names", type_=ARRAY(Text)))
@@ -111,9 +117,17 @@ async def load_message_metadata(
 async def load_claims(
     session: ReadSession, dataset_id: UUID, source_ids: Sequence[UUID]
 ) -> list[ClaimState]:
-    """Those of these messages and notes, and all that were withdrawn."""
+    """Those of these messages and notes."""
     rows = await session.execute(_CLAIMS, {"dataset": dataset_id, "ids": source_ids})
     return [ClaimState._make(row) for row in rows]
+
+
+async def load_deletions(
+    session: ReadSession, dataset_id: UUID, source_ids: Sequence[UUID], texts: Sequence[str]
+) -> list[Deletion]:
+    """Those that share a word with these messages and notes, or with the other texts."""
+    values = {"dataset": dataset_id, "ids": source_ids, "terms": term_hashes(" ".join(texts))}
+    return await read_deletions(session, _DELETIONS, values)
 
 
 async def load_facts(

@@ -104,5 +104,6 @@ def merge(own: Candidates, shared: Mapping[str, Candidates]) -> Candidates:
             {key: row for part in reversed(parts) for key, row in part.later.rows.items()},
         ),
         successors={key: each for part in parts for key, each in part.successors.items()},
+        deletions={key: each for part in parts for key, each in part.deletions.items()},
         origins=origins,
     )

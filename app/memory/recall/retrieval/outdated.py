@@ -31,17 +31,14 @@ def is_outdated(claim: ClaimState, moment: datetime) -> bool:
 
 
 async def find_successors(
-    search: Search, claims: Sequence[ClaimState], source_ids: Collection[UUID]
+    session: ReadSession, search: Search, claims: Sequence[ClaimState], source_ids: Collection[UUID]
 ) -> dict[UUID, Successor]:
     """By the id of the outdated fact. Under a filter there are none, as they may be outside it."""
     request, moment = search.request, search.view.moment
     outdated = {c.fact_id for c in claims if c.source_id in source_ids and is_outdated(c, moment)}
     if not outdated or request.where or search.threads is not None or request.as_of:
         return {}
-    async with search.runtime.db.read() as session:
-        found = {
-            each: await _successor(session, search.dataset.id, each, moment) for each in outdated
-        }
+    found = {each: await _successor(session, search.dataset.id, each, moment) for each in outdated}
     return {fact_id: successor for fact_id, successor in found.items() if successor}
 
 

@@ -1,6 +1,7 @@
 """Stores what a transcript has gained, under the ids that an import of all of it would give."""
 
 import mmap
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -24,22 +25,34 @@ from app.transfer.importing.times import TimeReader
 from app.transfer.importing.transcripts.reading import layout_of, open_transcript, read_lines
 
 _BATCH_MESSAGES = 200
+_SHORT_DIGEST = 12
 
 
 @dataclass
 class Gain:
     # Where the next reading starts: after the last whole line.
     offset: int
+    # A short digest for each message that has been read so far.
+    recorded: list[str]
     messages: list[MessageRecord] = field(default_factory=list)
     outline: Outline = field(default_factory=Outline)
     problems: list[str] = field(default_factory=list)
 
 
 async def store_gain(
-    runtime: Runtime, caller: Caller, dataset_name: str, path: Path, offset: int
+    runtime: Runtime,
+    caller: Caller,
+    dataset_name: str,
+    path: Path,
+    offset: int,
+    recorded: Collection[str],
 ) -> Gain:
-    """Unlike an import, it leaves episodes to the thread's timer, as the session goes on."""
-    gain = await in_thread(_read, path, offset)
+    """Unlike an import, it leaves episodes to the thread's timer, as the session goes on.
+
+    `recorded` is from the last gain. Tombstones go with their dataset, so only this keeps a file
+    that is read from its start from bringing an erased dataset's turns back.
+    """
+    gain = await in_thread(_read, path, offset, frozenset(recorded))
     if gain.messages:
         await admit(runtime, caller)
         async with runtime.db.write() as session:
@@ -51,13 +64,13 @@ async def store_gain(
     return gain
 
 
-def _read(path: Path, offset: int) -> Gain:
+def _read(path: Path, offset: int, recorded: frozenset[str]) -> Gain:
     if (layout := layout_of(path)) is None:
         raise UnreadableFile(f"{path} is not a transcript that this version of Memshelf reads")
     whole = layout.header_lines is None or path.stat().st_size < offset
     # What is written while we read is read again next time, and is then known.
     with path.open("rb") as binary, mmap.mmap(binary.fileno(), 0, prot=mmap.PROT_READ) as mapped:
-        gain = Gain(mapped.rfind(b"\n") + 1)
+        gain = Gain(mapped.rfind(b"\n") + 1, list(recorded))
     reader = MessageReader(TimeReader(ZoneInfo("UTC"), None), str(path))
     with open_transcript(path) as file:
         header = []
@@ -66,7 +79,9 @@ def _read(path: Path, offset: int) -> Gain:
             file.seek(offset)
         for record in read_lines(chain(header, file), layout, reader):
             if isinstance(record, MessageRecord):
-                gain.messages.append(record)
+                if (short := digest(record.key)[:_SHORT_DIGEST]) not in recorded:
+                    gain.messages.append(record)
+                    gain.recorded.append(short)
                 gain.outline.add(record)
             elif isinstance(record, Problem):
                 gain.problems.append(record.message)
