@@ -99,7 +99,11 @@ class CorpusCache:
         self._embedding_model = embedding_model
         self._max_bytes = max_bytes
         self._datasets: OrderedDict[UUID, _Cached] = OrderedDict()
+        # Each tenant's datasets. Like the above, the one that was used longest ago is first.
+        self._by_tenant: dict[Hashable, OrderedDict[UUID, _Cached]] = {}
         self._charged: Counter[Hashable] = Counter()
+        self._total_charged = 0
+        self._over_half: set[Hashable] = set()
 
     async def searcher(self, dataset_id: UUID) -> Searcher:
         async with self._database.autocommit() as connection:
@@ -121,14 +125,12 @@ class CorpusCache:
         ):
             return None
         metrics.CACHE_READS.labels("hit").inc()
-        self._datasets.move_to_end(searcher.dataset_id)
-        self._recount(searcher.dataset_id, cached)
+        self._recount(searcher.dataset_id, self._use(searcher.dataset_id))
         return entry.corpus
 
     async def scan(self, searcher: Searcher, spec: CorpusSpec, score: Callable[[Corpus], _T]) -> _T:
         dataset_id = searcher.dataset_id
-        cached = self._datasets.setdefault(dataset_id, _Cached(current_tenant.get()))
-        self._datasets.move_to_end(dataset_id)
+        cached = self._use(dataset_id)
         if spec not in cached.entries:
             cached.entries[spec] = _Entry(_empty(spec))
         entry = cached.entries[spec]
@@ -191,6 +193,14 @@ class CorpusCache:
         if rows:
             await add(rows)
 
+    def _use(self, dataset_id: UUID) -> _Cached:
+        """Marks a dataset as the one used last, and adds it if it is new."""
+        cached = self._datasets.get(dataset_id) or _Cached(current_tenant.get())
+        for order in (self._datasets, self._by_tenant.setdefault(cached.tenant, OrderedDict())):
+            order[dataset_id] = cached
+            order.move_to_end(dataset_id)
+        return cached
+
     def _recount(self, dataset_id: UUID, cached: _Cached) -> None:
         size = sum(entry.size_in_bytes for entry in cached.entries.values())
         if size != cached.size:
@@ -199,19 +209,30 @@ class CorpusCache:
 
     def _resize(self, cached: _Cached, size: int) -> None:
         half = self._max_bytes // 2
-        self._charged[cached.tenant] += min(size, half) - min(cached.size, half)
+        change = min(size, half) - min(cached.size, half)
+        self._charged[cached.tenant] += change
+        self._total_charged += change
+        if self._charged[cached.tenant] > half:
+            self._over_half.add(cached.tenant)
+        else:
+            self._over_half.discard(cached.tenant)
         if not self._charged[cached.tenant]:
             del self._charged[cached.tenant]
         metrics.CACHE_BYTES.inc(size - cached.size)
         cached.size = size
 
     def _evict(self, in_use: UUID) -> None:
-        while self._charged.total() > self._max_bytes:
-            largest, charge = self._charged.most_common(1)[0]
-            others = [key for key in self._datasets if key != in_use]
-            own = (key for key in others if self._datasets[key].tenant == largest)
-            oldest = next(own, others[0]) if charge > self._max_bytes // 2 else others[0]
-            self._resize(self._datasets.pop(oldest), 0)
+        while self._total_charged > self._max_bytes:
+            order = self._datasets
+            if self._over_half:
+                order = self._by_tenant[max(self._over_half, key=self._charged.__getitem__)]
+            # No dataset counts for over half, so there is always a second.
+            oldest = next(key for key in order if key != in_use)
+            cached = self._datasets.pop(oldest)
+            del self._by_tenant[cached.tenant][oldest]
+            if not self._by_tenant[cached.tenant]:
+                del self._by_tenant[cached.tenant]
+            self._resize(cached, 0)
 
 
 @cache
