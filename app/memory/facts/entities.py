@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import Select, case, delete, func, select, union, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import Select, Text, case, delete, func, literal, select, union, update
+from sqlalchemy.dialects.postgresql import ARRAY, insert
 from sqlalchemy.orm import aliased
 
 from app.database.models import Claim, Entity, Fact
 from app.database.models.enums import ClaimKind
 from app.database.sessions import ReadSession, WriteSession
+from app.kit.threads import by_size
 from app.memory.facts.attributes import meaning
 from app.memory.facts.names import USER
 from app.providers.protocols import Vector
@@ -20,6 +21,9 @@ from app.text.predicates import ALIAS
 from app.text.terms import fold, term_hashes
 
 _ALIAS_SLOT = meaning(ALIAS, "").slot
+_SPACING = re.compile(r"[\s'.-](?!\d)")
+# A usual length, by which to judge how much text some names are.
+_NAME_CHARS = 20
 
 
 @dataclass(frozen=True)
@@ -111,8 +115,10 @@ async def refresh_aliases(
     session: WriteSession, dataset_id: UUID, revision: int, threshold: float
 ) -> tuple[dict[str, str], bool]:
     """Each alias with the name that it stands for, and whether that differs from before."""
-    stored = select(Entity.name, Entity.alias_of).where(Entity.dataset_id == dataset_id)
-    before = dict((await session.execute(stored)).all())
+    # In one value, as a row for each name would hold the event loop.
+    stored = select(func.array_agg(Entity.name)).where(Entity.dataset_id == dataset_id)
+    names: Sequence[str] = await session.scalar(stored) or []
+    before = await aliases_in(session, dataset_id)
     declared = await session.execute(
         select(Claim.subject, Claim.object).where(
             Claim.dataset_id == dataset_id,
@@ -123,10 +129,13 @@ async def refresh_aliases(
             Claim.withdrawn.is_(None),
         )
     )
-    pairs = [(a, b) for a, b in declared if a in before and b in before and b != USER]
-    pairs += await _close_in_meaning(session, dataset_id, _respellings(list(before)), threshold)
+    known, respelled = await by_size(
+        _NAME_CHARS * len(names), lambda: (set(names), _respellings(names))
+    )
+    pairs = [(a, b) for a, b in declared if a in known and b in known and b != USER]
+    pairs += await _close_in_meaning(session, dataset_id, respelled, threshold)
     aliases = _longest_names(pairs)
-    changed = [name for name, alias_of in before.items() if aliases.get(name) != alias_of]
+    changed = [name for name in before | aliases if aliases.get(name) != before.get(name)]
     for name in changed:
         await session.execute(
             update(Entity)
@@ -136,17 +145,18 @@ async def refresh_aliases(
     return aliases, bool(changed)
 
 
-def _respellings(known: list[str]) -> list[tuple[str, str]]:
+def _respellings(known: Sequence[str]) -> list[tuple[str, str]]:
     """Pairs that differ only in accents or spacing, or where one is the other's initials.
 
     Names that merely look alike, such as Ana and Anna, are never candidates.
     """
     by_letters = defaultdict(list)
-    for name in known:
-        by_letters[re.sub(r"[\s'.-](?!\d)", "", fold(name))].append(name)
+    folded = {name: fold(name) for name in known}
+    for name, plain in folded.items():
+        by_letters[_SPACING.sub("", plain)].append(name)
     pairs = [(same[0], other) for same in by_letters.values() for other in same[1:]]
-    for name in known:
-        if len(words := fold(name).split()) > 1:
+    for name, plain in folded.items():
+        if len(words := plain.split()) > 1:
             initials = "".join(word[0] for word in words if word not in ("of", "and"))
             pairs += [(name, short) for short in by_letters.get(initials, [])]
     return pairs
@@ -158,14 +168,17 @@ async def _close_in_meaning(
     if not pairs:
         return []
     a, b = aliased(Entity), aliased(Entity)
+    sides = (literal(list(side), ARRAY(Text)) for side in zip(*pairs, strict=True))
+    wanted = func.unnest(*sides).table_valued("one", "other").render_derived()
     comparable = a.embedding_model == b.embedding_model
     similarity = case((comparable, -a.embedding.max_inner_product(b.embedding)))
     rows = await session.execute(
-        select(a.name, b.name).where(
-            a.dataset_id == dataset_id,
+        select(a.name, b.name)
+        .select_from(wanted)
+        .join(a, (a.dataset_id == dataset_id) & (a.name == wanted.c.one))
+        .join(b, (b.dataset_id == a.dataset_id) & (b.name == wanted.c.other))
+        .where(
             b.dataset_id == dataset_id,
-            a.name.in_({first for first, _ in pairs}),
-            b.name.in_({second for _, second in pairs}),
             a.type == b.type,
             # While vectors cannot be compared, an earlier decision stands.
             func.coalesce(
@@ -174,7 +187,7 @@ async def _close_in_meaning(
             ),
         )
     )
-    return [(first, second) for first, second in rows if (first, second) in pairs]
+    return [(first, second) for first, second in rows]
 
 
 def _longest_names(pairs: list[tuple[str, str]]) -> dict[str, str]:
