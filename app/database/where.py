@@ -6,6 +6,7 @@ Values of different types are unequal and in no order, and no stored value can m
 
 import operator
 from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any
 
 import pydantic
@@ -42,6 +43,8 @@ OPERATORS = ("eq", "ne", "in", "nin", *ORDERINGS, "contains", "icontains")
 
 MAX_COMPARISONS = 100
 MAX_VALUES = 1000
+# No letter with a case is beyond Unicode's second plane.
+_LAST_CASED = 0x1FFFF
 _Stored = SQLColumnExpression[Any]
 
 
@@ -164,11 +167,32 @@ def compare(stored: SQLColumnExpression[Any], name: str, operand: object) -> Con
         case "contains", _:
             return value.bool_op("@>")(_json([operand]))
         case "icontains", str(part):
-            found = func.strpos(func.lower(_text(value)), func.lower(part)) > 0
-            return (_is(value, "string") | _is(value, "array")) & found
+            return (_is(value, "string") | _is(value, "array")) & icontains(_text(value), part)
         case "icontains", _:
             raise ValueError("icontains takes a string")
     raise ValueError(f"{name[:40]!r} is not an operator. Use {', '.join(OPERATORS)}")
+
+
+def icontains(text: SQLColumnExpression[str], part: str) -> Condition:
+    """Ignores case in every alphabet. In the C locale, `lower` and `ILIKE` know only ASCII."""
+    wanted = "".join(map(_caseless, part))
+    cases = {other: letter for letter in set(wanted) for other in _other_cases().get(letter, "")}
+    return func.strpos(func.translate(text, "".join(cases), "".join(cases.values())), wanted) > 0
+
+
+def _caseless(letter: str) -> str:
+    """One letter for all its cases, which for the Greek sigma are three."""
+    upper = letter.upper()
+    return (upper if len(upper) == 1 else letter).lower()[0]
+
+
+@cache
+def _other_cases() -> dict[str, str]:
+    cases: dict[str, str] = {}
+    for letter in map(chr, range(_LAST_CASED + 1)):
+        if letter.lower() != letter.upper() and (plain := _caseless(letter)) != letter:
+            cases[plain] = cases.get(plain, "") + letter
+    return cases
 
 
 def _json(operand: object) -> _Json:

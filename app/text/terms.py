@@ -4,6 +4,7 @@ import re
 import threading
 import unicodedata
 import zlib
+from collections.abc import Iterator
 from functools import lru_cache
 
 import Stemmer
@@ -28,6 +29,14 @@ _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u067
 _SAME_LETTER = str.maketrans("کیىةۃٱ", "كييهها")
 # The sign is part of the name in C#, C++ and the blood type A-.
 _SIGNED = re.compile(r"(?<![\w#+-])(?:[a-z](?:#|\+\+)|(?:ab|[a-fo])[+-])(?![\w#+-])")
+# So is the star in A* and B*-tree. It may also end an emphasis, so the letter stays a term too.
+_STARRED = re.compile(r"(?<![\w*])[a-z]\*(?![\w*])")
+# `fold` takes a hamza off its alef. Writers also differ on its other seats: مسؤول or مسئول.
+_HAMZA = re.compile("[\u0621-\u0626]")
+_HAMZA_SEAT = re.compile("[يىی]?ء|[ؤئ]")
+_VOWEL_MARKS = re.compile("[\u064b-\u0652\u0670\u0640]")
+# "And", "to", "in" and "like" are joined to the next word. Before a hamza they are plain to see.
+_JOINED_TO_HAMZA = re.compile(r"(?:[وف][بلك]?|[بلك])([أإآ]\w{3,})")
 _CLITIC = re.compile(r"(?:n['’]t|['’](?:s|m|d|re|ve|ll))\b")
 
 
@@ -71,7 +80,23 @@ def terms(text: str, *, query: bool = False) -> list[str]:
 
     Stored text also gives its single characters, so that a one-character query finds it.
     """
-    return [term for part in slices(text, _SLICE) for term in _terms(fold(part), query)]
+    found = []
+    for part in slices(text, _SLICE):
+        folded = fold(part)
+        found += _terms(folded, query)
+        if "*" in folded:
+            found += _STARRED.findall(folded)
+        if not part.isascii() and _HAMZA.search(part):
+            found += _other_spellings(part)
+    return found
+
+
+def _other_spellings(arabic: str) -> Iterator[str]:
+    for word in _PLAIN_WORD.findall(_VOWEL_MARKS.sub("", arabic)):
+        if (unseated := fold(_HAMZA_SEAT.sub("ء", word))) != fold(word):
+            yield unseated[:_MAX_TERM_LENGTH]
+        if joined := _JOINED_TO_HAMZA.fullmatch(word):
+            yield fold(joined[1])[:_MAX_TERM_LENGTH]
 
 
 def _terms(folded: str, query: bool) -> list[str]:

@@ -4,7 +4,10 @@ from tests.support.mem0 import Mem0
 
 ANA = {"user_id": "ana"}
 MEMORIES = {
-    "a": {"agent_id": "cook", "metadata": {"n": 1, "tags": ["x", "y"], "topic": "Food"}},
+    "a": {
+        "agent_id": "cook",
+        "metadata": {"n": 1, "tags": ["x", "y"], "topic": "Food", "in": "ÖREBRO, ΟΔΟΣ"},
+    },
     "b": {"agent_id": "guide", "run_id": "7", "metadata": {"n": 10, "topic": "100% travel"}},
     "c": {"metadata": {"n": "1", "it's": True}, "timestamp": 1700000000},
     "d": {"user_id": "ben", "agent_id": "cook", "expiration_date": "2999-01-01"},
@@ -46,6 +49,7 @@ async def filled(bare_service):
         (ANA | {"metadata": {"topic": None}}, "c"),
         (ANA | {"metadata": {"topic": {"contains": "%"}}}, "b"),
         (ANA | {"metadata": {"topic": {"icontains": "foo"}}}, "a"),
+        (ANA | {"metadata": {"in": {"icontains": "örebro, οδος"}}}, "a"),
         (ANA | {"metadata": {"tags": {"contains": "y"}}}, "a"),
         (ANA | {"metadata": {"tags": ["x", "y"]}}, "a"),
         (ANA | {"keywords": {"contains": "b t"}}, ""),
