@@ -63,9 +63,7 @@ async def import_documents(
     if wait and stored and not options.dry_run:
         await finish_jobs(runtime, caller, [dataset])
     if report.failed and not (options.skip_bad and stored):
-        raise BadRequest(
-            f"{len(report.failed)} file(s) could not be read. Any earlier version of them stays."
-        )
+        raise BadRequest(f"{len(report.failed)} file(s) could not be read.")
 
 
 def _summary(report: DocumentReport) -> str:
@@ -73,7 +71,7 @@ def _summary(report: DocumentReport) -> str:
     lines = [f"{change.title()} {name}" for change, names in changes.items() for name in names]
     outcomes = changes | {"unchanged": report.unchanged, "failed": list(report.failed)}
     counts = ", ".join(f"{len(names)} {outcome}" for outcome, names in outcomes.items() if names)
-    lines.append(f"Documents of {report.dataset}: {counts}.")
+    lines.append(f"Documents of {report.dataset}: {counts or 'none'}.")
     return "\n".join(lines + ["That was a dry run, so nothing was changed."] * report.dry_run)
 
 

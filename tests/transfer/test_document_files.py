@@ -33,7 +33,8 @@ async def test_a_folder_is_kept_in_step_and_removes_only_its_own(plain, tmp_path
         "added": ["hr/Handbook.MD", "old.txt", "taken.txt"],
         "unsupported": ["logo.png"],
     }
-    await imported(plain, fill(tmp_path / "b", {"other.txt": "From another folder"}))
+    other = fill(tmp_path / "b", {"other.txt": "From another folder"})
+    assert "old.txt" in (await imported(plain, other, sync=True))["warnings"][0]
     await put(plain, "taken.txt", "Put by hand since", 200)
     for name in ("old.txt", "taken.txt", "logo.png"):
         (folder / name).unlink()
@@ -53,6 +54,21 @@ async def test_a_folder_is_kept_in_step_and_removes_only_its_own(plain, tmp_path
     assert actions.count("erase_document") == 1
 
 
+async def test_a_moved_folder_loses_what_was_deleted_or_emptied(plain, tmp_path):
+    await imported(plain, fill(tmp_path / "a", {"kept.md": "A", "gone.md": "B", "blank.md": "C"}))
+    moved = fill((tmp_path / "a").rename(tmp_path / "b"), {"blank.md": "\n"})
+    (moved / "gone.md").unlink()
+    changes = {"unchanged": ["kept.md"], "removed": ["blank.md", "gone.md"]}
+    assert await imported(plain, moved, sync=True) == changes
+    assert "failed" not in await imported(plain, moved, sync=True)
+
+    await imported(plain, fill(moved, {"own.md": "D"}), sync=True)
+    unsure = fill(tmp_path / "c", {"kept.md": "A", "other.md": "E"})
+    with pytest.raises(BadRequest, match=r"lacks own\.md"):
+        await imported(plain, unsure, sync=True)
+    assert await names(plain) == ["kept.md", "own.md"]
+
+
 async def test_what_cannot_be_read_erases_nothing(plain, tmp_path):
     folder = fill(tmp_path / "a", {"a.md": "A", "gone.md": "B", "drive/c.md": "C"})
     await imported(plain, folder)
@@ -64,7 +80,7 @@ async def test_what_cannot_be_read_erases_nothing(plain, tmp_path):
     (folder / "drive").rmdir()
     (folder / "drive").symlink_to(tmp_path / "not mounted")
     os.mkfifo(folder / "pipe.md")
-    fill(folder, {"a.md": "", "bad\nname.md": "Text", "z.md": "Z"})
+    fill(folder, {"a.md": "%PDF-1.4 cut off", "bad\nname.md": "Text", "z.md": "Z"})
     report = await imported(plain, folder, sync=True)
     assert sorted(report["failed"]) == ["a.md", "bad\nname.md", "drive"]
     assert (report["added"], report["unsupported"]) == (["z.md"], ["pipe.md"])

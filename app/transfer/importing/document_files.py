@@ -3,10 +3,12 @@
 import asyncio
 import hashlib
 import os
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from sqlalchemy import ColumnElement, Row, func, select
+from sqlalchemy import ColumnElement, Row, func, select, update
 
 from app.database.models import Document, Note
 from app.database.sessions import WriteSession
@@ -22,11 +24,12 @@ from app.memory.documents.service import Upload, erase_documents, put_document
 from app.memory.sources.imported import is_imported
 from app.runtime import Actor, Caller, Runtime
 from app.tenancy.audit.service import record
-from app.tenancy.datasets.service import find_dataset
+from app.tenancy.datasets.service import Lock, find_dataset
 from app.transfer.importing.folders import Listing, list_folder
 from app.transfer.importing.schemas import DocumentImportOptions, DocumentReport
 
 _Stored = Row[str, str, str | None]
+_NAMED = 50
 
 
 class DocumentImport:
@@ -53,16 +56,28 @@ class DocumentImport:
         self._report.unsupported = listing.unsupported
         self._report.failed = dict(listing.unreadable)
         stored = await self._stored()
+        own = await self._own(listing, stored)
+        emptied = []
         for done, (name, file) in enumerate(listing.files.items(), 1):
             try:
                 await self._put(
-                    name, await asyncio.to_thread(_contents, name, file), stored.get(name), actor
+                    name,
+                    await asyncio.to_thread(_contents, name, file),
+                    stored.get(name),
+                    own,
+                    actor,
                 )
             except (UnreadableDocument, _CannotOpen) as error:
-                self._report.failed[name] = str(error)
+                is_empty = self._options.sync and error.code == "document_empty"
+                if is_empty and name in own:
+                    emptied.append(name)
+                elif is_empty and name not in stored:
+                    self._report.warnings.append(f"{name} has no text, and was passed over.")
+                else:
+                    kept = " Its earlier version stays." if name in stored else ""
+                    self._report.failed[name] = f"{error}{kept}"
             progress(done, len(listing.files))
-        own = [name for name, row in stored.items() if self._folder and row.folder == self._folder]
-        if gone := listing.lacks(own):
+        if gone := listing.lacks(sorted(own)) + emptied:
             await self._remove(gone, actor)
         await self._warn_of_notes()
         return self._report
@@ -92,7 +107,58 @@ class DocumentImport:
             rows = await session.execute(columns.filter_by(dataset_id=dataset.id))
             return {row.name: row for row in rows}
 
-    async def _put(self, name: str, body: bytes, earlier: _Stored | None, actor: Actor) -> None:
+    async def _own(self, listing: Listing, stored: Mapping[str, _Stored]) -> set[str]:
+        """The documents that were last put from this folder, here or where it was before."""
+        if not self._folder:
+            return set()
+        by_folder: dict[str | None, set[str]] = defaultdict(set)
+        for name, row in stored.items():
+            by_folder[row.folder].add(name)
+        if own := by_folder.get(self._folder):
+            return own
+        others = [
+            names
+            for folder, names in by_folder.items()
+            if folder and all(name.startswith(self._options.prefix) for name in names)
+        ]
+        digests = {name: row.sha256 for name, row in stored.items()}
+        for names in others:
+            if await asyncio.to_thread(_has_moved, listing, names, digests):
+                await self._take_over(names)
+                return names
+        if self._options.sync:
+            self._doubt(listing, others)
+        return set()
+
+    async def _take_over(self, names: set[str]) -> None:
+        if self._options.dry_run:
+            return
+        async with self._runtime.db.write() as session:
+            if dataset := await find_dataset(session, self._caller, self._dataset, Lock.EXCLUSIVE):
+                moved = update(Document).where(
+                    Document.dataset_id == dataset.id, is_in(Document.name, names)
+                )
+                await session.execute(moved.values(folder=self._folder))
+
+    def _doubt(self, listing: Listing, others: Sequence[set[str]]) -> None:
+        """Nothing is erased on a guess, and nothing that may be gone is kept without a word."""
+        for names in others:
+            if not (missing := listing.lacks(sorted(names))):
+                continue
+            doubt = (
+                f"This folder lacks {_listed(missing)}, which came from a folder at another path. "
+                "If that was this folder, erase them with `memshelf delete-documents`."
+            )
+            if len(missing) < len(names):
+                raise BadRequest(
+                    f"Nothing was changed. {doubt} If it was another, the two have names in "
+                    "common, so give this one a --prefix."
+                )
+            self._report.warnings.append(doubt)
+
+    async def _put(
+        self, name: str, body: bytes, earlier: _Stored | None, own: Collection[str], actor: Actor
+    ) -> None:
         options, report = self._options, self._report
         content_type = options.encoding and f"text/plain; charset={options.encoding}"
         same = earlier is not None and earlier.sha256 == hashlib.sha256(body).hexdigest()
@@ -115,7 +181,7 @@ class DocumentImport:
                     )
         (report.unchanged if same else report.replaced if earlier else report.added).append(name)
         report.warnings += [f"{name}: {warning}" for warning in warnings]
-        if earlier and not same and self._folder and earlier.folder != self._folder:
+        if earlier and not same and self._folder and name not in own:
             report.warnings.append(
                 f"{name} takes the place of a document that did not come from this folder. "
                 "--prefix keeps two folders' names apart."
@@ -127,8 +193,8 @@ class DocumentImport:
         if not options.sync or (report.failed and not options.skip_bad):
             remedy = "As some files failed, --skip-bad" if options.sync else "--sync"
             report.warnings.append(
-                f"{len(names)} document(s) are gone from the folder, and were kept. "
-                f"{remedy} is needed to remove them."
+                f"{len(names)} document(s) are gone from the folder, and were kept: "
+                f"{_listed(names)}. {remedy} is needed to remove them."
             )
         elif options.dry_run:
             report.removed = names
@@ -174,6 +240,24 @@ async def erase_recorded(
             details={"documentId": document.document_id},
         )
     return sorted(document.name for document in erased)
+
+
+def _has_moved(listing: Listing, names: set[str], digests: Mapping[str, str]) -> bool:
+    """Whether the folder is the one that those documents came from: over half of the names that
+    either has are in both, and at least one file is unchanged."""
+
+    def is_unchanged(name: str) -> bool:
+        with suppress(_CannotOpen):
+            return hashlib.sha256(_contents(name, listing.files[name])).hexdigest() == digests[name]
+        return False
+
+    in_both, in_either = names & listing.files.keys(), names | listing.files.keys()
+    return 2 * len(in_both) > len(in_either) and any(map(is_unchanged, in_both))
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
 
 
 class _CannotOpen(BadRequest):
