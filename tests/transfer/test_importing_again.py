@@ -109,6 +109,16 @@ async def test_json_conversations_that_use_one_id_are_two_threads(plain):
     assert await conversations(plain) == [["cats"], ["dogs"]]
 
 
+async def test_a_thread_is_found_among_later_ones_with_its_id(plain, monkeypatch):
+    monkeypatch.setattr("app.transfer.importing.threads._LATEST_COMPARED", 0)
+    header, *rows = table("a", "b", "c", day="2024-03-01").splitlines()
+    for file in ("\n".join([header, *rows[:2]]), table("x", "y"), table("z", day="2024-03-02")):
+        await upload(plain, file)
+    assert await added(plain, "\n".join([header, *rows[1:]])) == {"messages": 1}
+    assert await added(plain, table("x", "y", "more")) == {"messages": 1}
+    assert len(await conversations(plain)) == 3
+
+
 async def test_a_file_that_overlaps_or_has_a_unique_id_continues_the_thread(plain):
     header, *rows = table("a", "b", "c", day="2024-03-01").splitlines()
     for part in (rows[:2], rows[1:]):

@@ -3,6 +3,8 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import islice
 from uuid import UUID, uuid5
 
 from sqlalchemy import func, or_, select, true
@@ -22,6 +24,15 @@ from app.transfer.importing.records import MessageRecord
 # Two conversations that share this many of their first messages are one.
 _ENOUGH_SHARED = 8
 _COMPARED_CHARS = 100
+_LATEST_COMPARED = 10
+
+# From a thread's first message to its last. It is empty if they have no times.
+_Period = tuple[datetime, datetime] | tuple[()]
+_ANY_TIME = (datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
+
+
+def _times(records: Sequence[MessageRecord]) -> list[datetime]:
+    return [record.body.created_at for record in records if record.body.created_at]
 
 
 class ThreadFinder:
@@ -29,6 +40,8 @@ class ThreadFinder:
         self._dataset = dataset
         self._outline = outline
         self._found: dict[tuple[str, str | None], UUID] = {}
+        # By a short id, its imports from oldest to latest, each with the time that it covers.
+        self._periods: dict[str, dict[UUID, _Period]] = {}
         # Imports that have no key, by how their first message starts: their id, and that message's.
         self._keyless: dict[str, list[tuple[UUID, UUID]]] | None = None
 
@@ -44,6 +57,10 @@ class ThreadFinder:
             populate_existing=True,
         )
         link.key = link.key or digest(conversation.key)
+        if conversation.only_in:
+            periods = self._periods[conversation.key]
+            moments = [*periods.pop(link.id, ()), *_times(records)]
+            periods[link.id] = (min(moments), max(moments)) if moments else ()
         return link
 
     async def _find(self, session: WriteSession, records: Sequence[MessageRecord]) -> UUID:
@@ -52,7 +69,11 @@ class ThreadFinder:
         by_name = uuid5(self._dataset.id, clean_text(conversation.key))
         own = select(ImportedThread).where(ImportedThread.dataset_id == self._dataset.id)
         own = own.order_by(ImportedThread.created_at)
-        named = own.where(or_(ImportedThread.key == key, ImportedThread.id == by_name))
+        if conversation.only_in is None:
+            named = own.where(or_(ImportedThread.key == key, ImportedThread.id == by_name))
+        else:
+            likely = await self._likely(session, by_name, opening, records)
+            named = own.where(is_in(ImportedThread.id, likely))
         links = (await session.scalars(named)).all()
         if links and conversation.only_in is None:
             return links[0].id
@@ -70,6 +91,46 @@ class ThreadFinder:
         )
         await session.execute(new.on_conflict_do_nothing())
         return new_id
+
+    async def _likely(
+        self,
+        session: WriteSession,
+        by_name: UUID,
+        opening: Opening,
+        records: Sequence[MessageRecord],
+    ) -> list[UUID]:
+        """Thousands of files may use one short id, so only a few of their imports are compared:
+        those that began as this one does, the latest, and those of the same time."""
+        name, keys = records[0].conversation.key, list(opening)
+        if name not in self._periods:
+            self._periods[name] = await self._load_periods(session, digest(name))
+        periods = self._periods[name]
+        likely = [by_name, *islice(reversed(periods), _LATEST_COMPARED)]
+        likely += [uuid5(by_name, digest(*keys[:length])) for length in range(1, len(keys) + 1)]
+        if times := _times(records):
+            # The rest of the opening may be in a later batch.
+            start, end = min(times), max(times) if len(records) >= len(keys) else _ANY_TIME[1]
+            likely += [
+                i for i, span in periods.items() if span and span[0] <= end and start <= span[1]
+            ]
+        return likely
+
+    async def _load_periods(self, session: WriteSession, key: str) -> dict[UUID, _Period]:
+        named = select(ImportedThread.id, ImportedThread.thread_id, ImportedThread.message_count)
+        named = named.filter_by(dataset_id=self._dataset.id, key=key)
+        links = (await session.execute(named.order_by(ImportedThread.created_at))).all()
+        if not links:
+            return {}
+        said = Message.created_at
+        rows = await session.execute(
+            select(Message.thread_id, func.count(), func.min(said), func.max(said))
+            .where(Message.dataset_id == self._dataset.id, is_imported(Message))
+            .where(is_in(Message.thread_id, [link.thread_id for link in links]))
+            .group_by(Message.thread_id)
+        )
+        # A thread that has lost a message is not found here, since the time of that is not known.
+        whole = {(thread, count): (first, last) for thread, count, first, last in rows}
+        return {link: whole.get((thread, count), _ANY_TIME) for link, thread, count in links}
 
     async def _continued(
         self, session: WriteSession, links: Sequence[ImportedThread], opening: Opening
