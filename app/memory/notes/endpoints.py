@@ -62,7 +62,10 @@ async def save_note(
     response.status_code = 201 if created else 200
     older = await contradicted_by(session, [dataset.id], note)
     return schemas.NoteSaved(
-        note=NoteRead.of(note), created=created, contradicts=[NoteRead.of(each) for each in older]
+        note=NoteRead.of(note),
+        created=created,
+        contradicts=[NoteRead.of(each) for each in older],
+        warnings=service.merge_warnings(note, body),
     )
 
 
@@ -125,11 +128,15 @@ async def promote_note(
     caller: CallerDep,
     session: WriteSessionDep,
     runtime: RuntimeDep,
-) -> NoteReply:
+) -> schemas.NotePromoted:
     """Moves it to a wider scope. If that scope has the same content, the two become one."""
     dataset, note = await _note(session, caller, dataset_name, note_id, Lock.EXCLUSIVE)
-    return NoteReply(
-        note=NoteRead.of(await service.promote_note(session, runtime, dataset, note, body))
+    before = NoteRead.of(note)
+    moved = await service.promote_note(session, runtime, dataset, note, body)
+    return schemas.NotePromoted(
+        note=NoteRead.of(moved),
+        merged=moved is not note,
+        warnings=service.merge_warnings(moved, before),
     )
 
 

@@ -16,7 +16,7 @@ from app.kit.threads import in_thread
 from app.memory.extraction.utterances import Utterance
 from app.memory.notes.policy import check_policy
 from app.memory.notes.schemas import Kind, Narrate, NoteCreate
-from app.memory.notes.service import rewrite_note, save_notes
+from app.memory.notes.service import rewrite_notes, save_notes
 from app.providers.protocols import ProviderError
 
 
@@ -62,7 +62,7 @@ async def narrate(run: Run) -> None:
         if told := await session.scalar(earlier):
             check_policy(body, policy)
             changes = body.model_dump(include=set(written)) | {"drawn_from": ids}
-            await rewrite_note(session, run.runtime, run.dataset, told, changes)
+            await rewrite_notes(session, run.runtime, run.dataset, {told: changes})
         else:
             await save_notes(session, run.runtime, run.dataset, [body], drawn_from=ids)
 

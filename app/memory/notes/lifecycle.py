@@ -14,7 +14,7 @@ from app.database.statements import is_in
 from app.kit import clock
 from app.kit.errors import Conflict, InvalidField
 from app.memory.facts.erasing import erase_sources
-from app.memory.notes.derived import narrate_again
+from app.memory.notes.derived import erase_expired_claims, narrate_again
 from app.memory.notes.schemas import NoteRead, Prune, Pruned
 from app.memory.sources.derived import fact_text
 from app.memory.sources.notes import NOTES
@@ -51,7 +51,11 @@ async def erase_notes(
 
 def _stale(cutoff: datetime) -> ColumnElement[bool]:
     last_use = func.greatest(
-        Note.updated_at, Note.last_seen_at, Note.last_accessed_at, Note.last_verified_at
+        Note.updated_at,
+        Note.last_seen_at,
+        Note.last_accessed_at,
+        Note.last_verified_at,
+        Note.promoted_at,
     )
     spared = Note.pinned | (Note.scope == "long_term") | Note.copy_of.is_not(None)
     return ~spared & (last_use < cutoff)
@@ -118,7 +122,8 @@ async def _erase(
 
 
 async def sweep_notes(runtime: Runtime) -> None:
-    """Prune where a project has asked for it, and let old snapshots go."""
+    """Prune where a project has asked for it, and let old snapshots and expired facts go."""
+    await erase_expired_claims(runtime)
     outlived = Note.copy_of.is_not(None) & (Note.updated_at < clock.now() - _KEEP_COPIES)
     pruning = Project.settings["notes"]["prune_after_days"].astext.is_not(None)
     holding = select(Note.dataset_id).join(Dataset).join(Project).where(outlived | pruning)

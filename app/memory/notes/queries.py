@@ -15,6 +15,7 @@ from app.kit import clock
 from app.memory.indexing.service import embedder_health
 from app.memory.notes import schemas
 from app.memory.notes.lifecycle import PRUNE
+from app.memory.sources.notes import SHOWN_METADATA, unexpired
 from app.runtime import Caller, Runtime
 from app.text.cleaning import one_line
 from app.text.recalled import PRELUDE_INTRO
@@ -36,7 +37,7 @@ async def list_notes(
 ) -> schemas.NotePage:
     wanted = query.model_dump(include={"scope", "scope_id", "kind", "pinned"}, exclude_none=True)
     statement = select(Note).filter_by(**wanted).where(_visible(dataset_id, query.watermark))
-    statement = statement.where(matching(query.where, Note.meta))
+    statement = statement.where(matching(query.where, SHOWN_METADATA))
     page, cursor = await page_of(
         session, statement, Note.created_at, Note.id, cursor=query.cursor, limit=query.limit
     )
@@ -55,9 +56,8 @@ async def prelude(
     session: ReadSession, dataset_ids: list[UUID], query: schemas.PreludeQuery
 ) -> schemas.Prelude:
     """The long-term notes, pinned ones first and then the newest, as far as they fit."""
-    lasting = or_(False, *(_visible(i, query.watermark) for i in dataset_ids)) & (
-        Note.scope == "long_term"
-    )
+    visible = or_(False, *(_visible(i, query.watermark) for i in dataset_ids))
+    lasting = visible & (Note.scope == "long_term") & unexpired()
     total = await session.scalar(select(func.count()).select_from(Note).where(lasting)) or 0
     ranked = select(Note).where(lasting).order_by(Note.pinned.desc(), Note.created_at.desc())
     lines, notes = [PRELUDE_INTRO], []

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field, StringConstraints, ValidationInfo, f
 from app.database.models import Note
 from app.database.models.base import Json
 from app.database.where import Where, WhereParam
+from app.kit import clock
 from app.kit.schemas import (
     CLEAN,
     STORABLE,
@@ -19,6 +20,7 @@ from app.kit.schemas import (
     Timestamp,
 )
 from app.memory.indexing.schemas import EmbedderHealth
+from app.memory.sources.notes import shown_metadata
 
 ScopeName = Literal["session", "project", "global", "long_term"]
 Kind = Literal[
@@ -152,7 +154,7 @@ class NoteRead(Output):
             note_id=note.copy_of or note.id,
             doc_id=note.number,
             scope_id=note.scope_id or None,
-            metadata=note.meta,
+            metadata=shown_metadata(note),
             scope=note.scope,
             kind=note.kind,
             category=note.category,
@@ -165,7 +167,7 @@ class NoteRead(Output):
             turn_id=note.turn_id,
             pinned=note.pinned,
             recall_count=note.recall_count,
-            created_at=note.created_at,
+            created_at=clock.at_offset(note.created_at, note.utc_offset),
             updated_at=note.updated_at,
             last_seen_at=note.last_seen_at,
             last_accessed_at=note.last_accessed_at,
@@ -182,11 +184,22 @@ class NoteReply(Output):
     note: NoteRead
 
 
+MergeWarnings = Annotated[
+    list[str], Field(description="If two notes became one, what was not kept of the newer.")
+]
+
+
+class NotePromoted(NoteReply):
+    merged: bool = Field(False, description="True if the scope already had this content.")
+    warnings: MergeWarnings = []
+
+
 class NoteSaved(NoteReply):
     created: bool = Field(description="False if the scope already had this content.")
     contradicts: list[NoteRead] = Field(
         [], description="Older notes with its title that say otherwise, judging by their wording."
     )
+    warnings: MergeWarnings = []
 
 
 class NotePage(Output):

@@ -16,7 +16,7 @@ from app.kit import clock
 from app.memory.notes.contradictions import contradictions, on_same_topics
 from app.memory.notes.schemas import NoteRead, NoteSearch, ScopeRef, ScoredNote
 from app.memory.sources.meaning import estimate_missing
-from app.memory.sources.notes import NOTES
+from app.memory.sources.notes import NOTES, SHOWN_METADATA, is_past
 from app.runtime import Runtime
 from app.runtime.log_writers import Recalled
 from app.search.cache import Searcher
@@ -84,7 +84,7 @@ def in_scopes(
 async def matching_notes(runtime: Runtime, dataset_id: UUID, where: Json | None) -> Filter:
     if not where:
         return everything
-    chosen = select(Note.id).where(Note.dataset_id == dataset_id, matching(where, Note.meta))
+    chosen = select(Note.id).where(Note.dataset_id == dataset_id, matching(where, SHOWN_METADATA))
     return await only_selected(runtime.db, chosen)
 
 
@@ -99,6 +99,7 @@ async def find_notes(
     focus: Filter | None = None,
     weights: Mapping[UUID, float] | None = None,
     min_score: float | None = None,
+    with_expired: bool = False,
 ) -> FoundNotes:
     """`focus` marks those of the time that is asked about. They come first.
 
@@ -124,6 +125,8 @@ async def find_notes(
         else:
             passes = np.where(np.isnan(cosine), words > 0, cosine >= settings.similarity_threshold)
         mask, newest = allowed(corpus), corpus.column("said")
+        if not with_expired:
+            mask = mask & ~corpus.labelled("last_day", filter(is_past, corpus.labels("last_day")))
         timely = focus(corpus) if focus else np.zeros(len(corpus), np.bool_)
         passes |= timely
         wanted = mask & (corpus.among(only) if only else passes)
@@ -240,6 +243,7 @@ async def search_among(
             allowed=partial(_among, chosen),
             weights=chosen,
             min_score=min_score,
+            with_expired=True,
         )
         results.append((searcher, found))
     return await _best(runtime, results, query, limit, [])

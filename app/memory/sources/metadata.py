@@ -18,11 +18,12 @@ from app.database.models import Claim, Episode, Fact, Message, Note, Thread
 from app.database.models.base import Json
 from app.database.statements import AnySelect, DatasetKey
 from app.database.where import Condition, matching
+from app.memory.sources.notes import SHOWN_METADATA
 
 # A message has its thread's metadata, with its own keys on top.
 _OF_MESSAGE = (Message.meta, Thread.meta)
 # A claim has its source's, and a correction has that of what it corrected.
-_OF_CLAIM = (*_OF_MESSAGE, Note.meta, Claim.meta)
+_OF_CLAIM = (*_OF_MESSAGE, SHOWN_METADATA, Claim.meta)
 
 
 def _merged(*columns: SQLColumnExpression[Json | None]) -> ColumnElement[Json]:

@@ -4,9 +4,11 @@ import hashlib
 import math
 import re
 
-from sqlalchemy import Double, cast, func
+from sqlalchemy import ColumnElement, Double, Text, case, cast, func, literal
+from sqlalchemy.dialects.postgresql import JSONB
 
 from app.database.models import Claim, Note
+from app.database.models.base import Json
 from app.database.models.notes import NotePassage
 from app.jobs.kinds import JobKind
 from app.kit import clock
@@ -17,7 +19,40 @@ from app.text.terms import term_hashes
 # A key in the metadata of an imported note that has the text of another. It keeps the two apart.
 REPEAT = "memshelf:repeat"
 
+# The `source` of a memory of Mem0's API. Its metadata may hold its earlier versions, which only
+# Mem0's history route and an export give out, and the last day on which it is recalled.
+MEM0_SOURCE = "mem0"
+HISTORY = "history"
+_EXPIRY = "expiration_date"
+_IS_MEM0 = Note.source == MEM0_SOURCE
+_LAST_DAY = case(
+    (_IS_MEM0 & (func.jsonb_typeof(Note.meta[_EXPIRY]) == "string"), Note.meta[_EXPIRY].astext)
+)
+# What replies show of a note's metadata, and what `where` filters see.
+SHOWN_METADATA: ColumnElement[Json | None] = case(
+    (_IS_MEM0, Note.meta.op("-", return_type=JSONB)(cast(literal(HISTORY), Text))), else_=Note.meta
+)
+
 _INNER_SPACE = re.compile(r"(?<=\S)\s+")
+
+
+def shown_metadata(note: Note) -> Json | None:
+    if note.source != MEM0_SOURCE or not note.meta:
+        return note.meta
+    return {key: value for key, value in note.meta.items() if key != HISTORY}
+
+
+def is_past(last_day: object) -> bool:
+    return isinstance(last_day, str) and last_day < clock.now().date().isoformat()
+
+
+def has_expired(note: Note) -> bool:
+    return note.source == MEM0_SOURCE and is_past((note.meta or {}).get(_EXPIRY))
+
+
+def unexpired() -> ColumnElement[bool]:
+    today = clock.now().date().isoformat()
+    return func.coalesce(_LAST_DAY, today) >= today
 
 
 def note_heading(note: Note) -> str:
@@ -70,6 +105,10 @@ NOTES = ClaimSourceTable(
             "born": Note.born,
             "retired": func.coalesce(cast(Note.retired, Double), math.inf),
         },
-        labels={"scope": Note.scope + ":" + Note.scope_id, "kind": Note.kind},
+        labels={
+            "scope": Note.scope + ":" + Note.scope_id,
+            "kind": Note.kind,
+            "last_day": _LAST_DAY,
+        },
     ),
 )

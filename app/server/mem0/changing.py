@@ -11,16 +11,18 @@ from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.kit import clock
 from app.kit.errors import Conflict, NotFound
-from app.memory.notes import derived
+from app.kit.threads import in_thread
 from app.memory.notes.lifecycle import erase_notes
+from app.memory.notes.policy import check_policy
 from app.memory.notes.schemas import NoteUpdate
-from app.memory.notes.service import rewrite_note, update_note
-from app.memory.sources.notes import REPEAT
+from app.memory.notes.service import Changes, edit_notes
+from app.memory.sources.notes import HISTORY, REPEAT
 from app.runtime import Caller, Runtime
 from app.server.mem0 import memories
 from app.server.mem0.filters import selected
 from app.server.mem0.schemas import Selection, Update
 from app.tenancy.datasets.service import DatasetRef, Lock, find_dataset
+from app.tenancy.projects.settings import NoteSettings, effective_settings
 
 _MAX_VERSIONS = 100
 _MAX_HISTORY_BYTES = 128 * 1024
@@ -46,23 +48,39 @@ async def update_memories(
     session: WriteSession, runtime: Runtime, caller: Caller, updates: Sequence[tuple[UUID, Update]]
 ) -> list[tuple[Note, DatasetRef]]:
     found = await _locked(session, caller, {note_id for note_id, _ in updates})
+    by_dataset: dict[UUID, list[tuple[Note, Update]]] = defaultdict(list)
     for note_id, body in updates:
         note, dataset = found[note_id]
         if (note.meta or {}).get("immutable"):
             raise Conflict(f"Memory {note_id} is immutable. Delete it and add it again.")
-        change = NoteUpdate(content=body.text, metadata=_details_after(note, body))
-        await update_note(session, runtime, dataset, note, change)
-        if body.timestamp:
-            await rewrite_note(session, runtime, dataset, note, {"created_at": body.timestamp})
-            await derived.after_edit(session, runtime, dataset, note)
+        by_dataset[dataset.id].append((note, body))
+    for dataset in {dataset.id: dataset for _, dataset in found.values()}.values():
+        policy = effective_settings(runtime, dataset.project_settings).notes
+        changes = await in_thread(_changes, by_dataset[dataset.id], policy)
+        await edit_notes(session, runtime, dataset, changes)
     return list(found.values())
 
 
-def _details_after(note: Note, body: Update) -> Json:
-    details, versions = dict(note.meta or {}), memories.earlier_versions(note)
+def _changes(updates: Sequence[tuple[Note, Update]], policy: NoteSettings) -> Changes:
+    """A batch may update one memory several times, and each is a version in its history."""
+    changes: dict[Note, Json] = {}
+    for note, body in updates:
+        check_policy(NoteUpdate(content=body.text, metadata=body.metadata), policy)
+        values = changes.setdefault(note, {"content": note.content, "meta": note.meta or {}})
+        # From now on it is a memory of its own, even if another comes to have the same text.
+        own = {REPEAT: str(note.id)}
+        values["meta"] = _details_after(values["content"], values["meta"], body) | own
+        values["content"] = body.text or values["content"]
+        if moment := body.timestamp:
+            values |= {"created_at": moment, "utc_offset": clock.offset_minutes(moment)}
+    return changes
+
+
+def _details_after(content: str, details: Json, body: Update) -> Json:
+    versions = memories.earlier_versions(details)
     replaced = {
         "number": versions[-1]["number"] + 1 if versions else 0,
-        "memory": note.content,
+        "memory": content,
         "metadata": details.get("metadata"),
         "replaced_at": clock.iso(clock.now()),
     }
@@ -75,8 +93,7 @@ def _details_after(note: Note, body: Update) -> Json:
     changes = body.model_dump(
         mode="json", include={"metadata", "expiration_date"}, exclude_unset=True
     )
-    # From now on it is a memory of its own, even if another comes to have the same text.
-    return details | changes | {memories.HISTORY: kept, REPEAT: str(note.id)}
+    return details | changes | {HISTORY: kept}
 
 
 async def delete_memories(

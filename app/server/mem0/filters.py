@@ -12,8 +12,8 @@ from app.database.models.base import Json
 from app.database.sessions import ReadSession
 from app.database.statements import is_in
 from app.database.where import ORDERINGS, Condition, compare
-from app.kit import clock
 from app.kit.errors import InvalidField
+from app.memory.sources.notes import unexpired
 from app.runtime import Caller
 from app.server.mem0.errors import NotSupported
 from app.server.mem0.memories import LABELS, USER_ID
@@ -53,8 +53,7 @@ async def selected(session: ReadSession, caller: Caller, selection: Selection) -
         conditions.append(compare(Note.meta["metadata"][key], "eq", value))
     if isinstance(selection, ReadOptions):
         if not selection.show_expired:
-            today = clock.now().date().isoformat()
-            conditions.append(~compare(Note.meta["expiration_date"], "lt", today))
+            conditions.append(unexpired())
         if selection.latest_only:
             conditions.append(~_has_fact(current=False) | _has_fact(current=True))
     return and_(*conditions)

@@ -18,12 +18,12 @@ from app.database.sessions import ReadSession
 from app.database.statements import is_in
 from app.kit import clock
 from app.kit.errors import Conflict, NotFound
+from app.memory.sources.notes import HISTORY, MEM0_SOURCE
 from app.runtime import Caller
 from app.server.mem0.errors import NotSupported
 from app.tenancy.datasets.service import readable
-from app.transfer.importing.records import MEM0_OWNERS, MEM0_SHARED, MEM0_SOURCE
+from app.transfer.importing.records import MEM0_OWNERS, MEM0_SHARED
 
-HISTORY = "history"
 INFERRED = "inferred"
 IS_MEMORY = (Note.source == MEM0_SOURCE) & Note.copy_of.is_(None)
 USER_ID = func.nullif(Dataset.name, MEM0_SHARED)
@@ -94,23 +94,29 @@ def as_memory(
         "categories": details.get("categories") or [],
         "immutable": bool(details.get("immutable")),
         "imported_id": details.get("id"),
-        "created_at": clock.iso(note.created_at),
+        "created_at": _on_its_own_clock(note),
         "updated_at": clock.iso(note.updated_at),
         **extra,
     }
     return {key: value for key, value in memory.items() if not fields or key in fields}
 
 
-def earlier_versions(note: Note) -> list[Json]:
+def _on_its_own_clock(note: Note) -> str:
+    """With the offset that its `timestamp` had, so that it starts with the right date."""
+    moment = clock.at_offset(note.created_at, note.utc_offset)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def earlier_versions(details: Json) -> list[Json]:
     """Oldest first. Each has its number, its `memory` and `metadata`, and when it was replaced."""
-    versions = (note.meta or {}).get(HISTORY)
+    versions = details.get(HISTORY)
     listed = versions if isinstance(versions, list) else []
     return [v for v in listed if isinstance(v, dict) and isinstance(v.get("number"), int)]
 
 
 def history_of(note: Note, dataset: str) -> list[Json]:
     now = as_memory(note, dataset)
-    versions = earlier_versions(note)
+    versions = earlier_versions(note.meta or {})
     latest = now | {"number": versions[-1]["number"] + 1 if versions else 0}
     owners = {key: now[key] for key in (*MEM0_OWNERS, "session_id", "categories")}
     entries = []

@@ -566,6 +566,7 @@ class NoteSaved(TypedDict):
     note: NoteRead
     created: bool
     contradicts: list[NoteRead]
+    warnings: list[str]
 
 
 class NoteUpdate(TypedDict):
@@ -1068,6 +1069,12 @@ class NotePage(TypedDict):
     notes: list[NoteRead]
     nextCursor: str | None
     warnings: NotRequired[list[str]]
+
+
+class NotePromoted(TypedDict):
+    note: NoteRead
+    merged: bool
+    warnings: list[str]
 
 
 class NoteSearch(TypedDict):

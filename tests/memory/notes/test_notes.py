@@ -34,6 +34,25 @@ async def test_the_same_content_in_a_scope_is_one_note(api):
     assert (await api.note("x", 400, scope="session"))["issues"][0]["path"] == ["scopeId"]
 
 
+async def test_a_merge_is_said_and_counts_as_fresh(bare_service):
+    api = await bare_service.project()
+    old = await api.note("Deploy with make ship", category="ops")
+    body = {"content": "Deploy with make ship", "title": "Deploys", "category": "builds"}
+    again = await post(api, "/notes", body)
+    assert (again["note"]["title"], again["note"]["category"]) == ("Deploys", "ops")
+    assert again["warnings"][0].endswith(": category.")
+    new = await api.note("Deploy with make ship", title="Shipping", **SESSION)
+    await bare_service.sql(
+        "UPDATE notes SET updated_at = '2020-01-01', last_seen_at = '2020-01-01' "
+        "WHERE id = ANY(:ids)",
+        ids=[old["noteId"], new["noteId"]],
+    )
+    promoted = await post(api, f"/notes/{new['noteId']}/promote", {"scope": "global"})
+    assert (promoted["merged"], promoted["note"]["noteId"]) == (True, old["noteId"])
+    assert promoted["warnings"][0].endswith(": title.")
+    assert (await post(api, "/prune", {"olderThanDays": 30}))["count"] == 0
+
+
 async def test_search_takes_a_union_of_scopes_and_recall_leaves_sessions_out(api):
     for text, scope in (("deploy A", SESSION), ("deploy B", PROJECT), ("deploy C", {})):
         await api.note(text, **scope)
