@@ -38,5 +38,9 @@ class Mem0:
         return sorted(texts(await self.list(filters, **body)))
 
 
+def chat(*turns):
+    return [dict(zip(("role", "content"), turn.split(": ", 1), strict=True)) for turn in turns]
+
+
 def texts(reply):
     return [memory["memory"] for memory in reply["results"]]

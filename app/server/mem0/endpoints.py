@@ -94,7 +94,10 @@ async def mem0_add(
     body: schemas.Add, request: Request, caller: CallerDep, runtime: RuntimeDep, audit: AuditDetails
 ) -> Response:
     audit["dataset"] = adding.owners_of(body).get("user_id")
-    return await _reply(request, body, await adding.add_memories(runtime, caller, body))
+    response = await _reply(request, body, await adding.add_memories(runtime, caller, body))
+    if body.ignored_options:
+        response.headers["X-Ignored-Options"] = ", ".join(body.ignored_options)
+    return response
 
 
 @router.post("/v1/memories/search/", dependencies=NO_QUERY)

@@ -34,15 +34,18 @@ _WITHOUT_EFFECT = {
     *("org_id", "org_name", "project_id", "project_name", "source"),
     *("version", "api_version", "async_mode", "keyword_search"),
 }
+_GUIDANCE = ("custom_instructions", "agent_custom_instructions", "custom_categories")
 _OFF: tuple[object, ...] = (None, False, "", "false", "False", [], {})
 
 
 def read_time(value: object) -> datetime:
-    """Unix seconds, or an ISO date or time, which is in UTC if it names no zone."""
+    """Unix seconds, or an ISO date or time, which keeps its offset, or else is in UTC."""
     with suppress(ValueError, OverflowError, OSError):
         if isinstance(value, str):
             moment = datetime.fromisoformat(value)
-            return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+            zone = moment.tzinfo or UTC
+            # By way of UTC, which refuses a time that only its offset keeps within the calendar.
+            return moment.replace(tzinfo=zone).astimezone(UTC).astimezone(zone)
         if isinstance(value, int | float) and not isinstance(value, bool):
             return datetime.fromtimestamp(value, UTC)
     raise ValueError("must be Unix seconds, or an ISO date or time")
@@ -130,6 +133,23 @@ class Add(Owners):
     immutable: bool = False
     timestamp: Time | None = None
     expiration_date: date | None = None
+    # Mem0's OpenClaw plugin sends these as the memories, and joins them into its one message.
+    deduced_memories: Annotated[list[Content], Field(max_length=MAX_ITEMS)] = []
+    custom_instructions: object = None
+    agent_custom_instructions: object = None
+    custom_categories: object = None
+
+    @model_validator(mode="after")
+    def _take_deduced_memories(self) -> "Add":
+        if self.deduced_memories and not self.infer:
+            self.messages = [Message(role="user", content=text) for text in self.deduced_memories]
+        return self
+
+    @property
+    def ignored_options(self) -> list[str]:
+        """Those that guide the model with which Mem0 writes memories. Here no model does."""
+        names = (*_GUIDANCE, "deduced_memories") if self.infer else _GUIDANCE
+        return [name for name in names if getattr(self, name) not in _OFF]
 
 
 class Selection(Owners):

@@ -63,6 +63,10 @@ async def test_typescript(api, tmp_path, installed, script):
     await run(api, tmp_path, "node", installed / script)
 
 
+async def test_the_openclaw_plugin(api, tmp_path, installed):
+    await run(api, tmp_path, "node", installed / "openclaw.mjs", HOME=str(tmp_path))
+
+
 async def test_the_vercel_provider(api, model, tmp_path, installed):
     await run(api, tmp_path, "node", installed / "vercel.mjs", MODEL_URL=f"{model.url}/v1")
     first, second = (request["messages"] for request in model.requests["text"])

@@ -1,12 +1,10 @@
 import asyncio
+import re
 from uuid import uuid4
 
-from tests.support.mem0 import Mem0, texts
+from app.memory.notes.lifecycle import sweep_notes
+from tests.support.mem0 import Mem0, chat, texts
 from tests.support.service import running_service
-
-
-def chat(*turns):
-    return [dict(zip(("role", "content"), turn.split(": ", 1), strict=True)) for turn in turns]
 
 
 async def test_what_was_added_is_listed_and_found_by_meaning_at_once(mem0):
@@ -167,6 +165,53 @@ async def test_an_expired_memory_is_hidden_until_its_date_is_cleared(bare):
     assert await bare.listed(show_expired=True) == ["new offer", "old offer"]
     await bare.call("PUT", path, {"expiration_date": None})
     assert await bare.listed() == ["new offer", "old offer"]
+
+
+async def test_recall_gives_no_earlier_text_and_nothing_expired(bare):
+    api = bare.api
+    path = f"/v1/memories/{await bare.remember('I live in Timbuktu', infer=True)}/"
+    await bare.call("PUT", path, {"text": "I live in Oslo"})
+    job = await bare.remember("I work at Acme", infer=True)
+    await bare.add("I work at Initech", expiration_date="2020-01-01")
+    promotion = api.path("notes", f"/notes/{job}/promote", "ana")
+    await api.call("POST", promotion, {"scope": "long_term"})
+    reader = await api.with_key(dataset=api.dataset, sharedDatasets=["ana"])
+
+    async def recalled(**body):
+        await api.flush("ana")
+        body |= {"query": "Where do I live and work?", "include": ["notes", "raw", "profile"]}
+        replies = [await reader.recall(sharedDatasets=["ana"], **body)]
+        replies.append(await api.recall(dataset="ana", **body))
+        search = {"query": "live work", "where": body.get("where")}
+        replies.append(await api.call("POST", api.path("notes", "/search", "ana"), search))
+        if "where" not in body:
+            replies.append(await api.get(api.path("notes", "/prelude", "ana")))
+        return set(re.findall("timbuktu|oslo|acme|initech", str(replies).lower()))
+
+    assert await recalled() == {"oslo", "acme"}
+    assert await recalled(where={"history": {"icontains": "Timbuktu"}}) == set()
+    await bare.call("PUT", f"/v1/memories/{job}/", {"expiration_date": "2020-01-01"})
+    assert await recalled() == {"oslo"}
+    assert await bare.found("Acme", show_expired=True) == ["I work at Acme"]
+    await bare.call("PUT", f"/v1/memories/{job}/", {"expiration_date": None})
+    await api.flush("ana")
+    assert await api.triples("ana") == ["user lives in oslo", "user works at acme"]
+    day_passes = """UPDATE notes SET metadata = metadata || '{"expiration_date": "2020-01-01"}'"""
+    await api.service.sql(f"{day_passes} WHERE id = :id AND scope = 'long_term'", id=job)
+    await sweep_notes(api.service.runtime)
+    assert await api.triples("ana") == ["user lives in oslo"]
+
+
+async def test_a_timestamp_keeps_its_date(bare):
+    memory = await bare.remember("I moved to Kyoto", infer=True, timestamp="2025-06-02T07:30+09:00")
+    pin = bare.api.path("notes", f"/notes/{memory}", "ana")
+    await bare.api.call("PATCH", pin, {"pinned": True})
+    for day in ("2025-06-02", "2025-06-01"):
+        await bare.api.flush("ana")
+        block = await bare.api.block("Kyoto", dataset="ana", include=["profile"])
+        assert set(re.findall(r"2025-\d\d-\d\d", block)) == {day}
+        assert (await bare.list())["results"][0]["created_at"].startswith(day)
+        await bare.call("PUT", f"/v1/memories/{memory}/", {"timestamp": "2025-06-01T22:30-07:00"})
 
 
 async def test_pages_cover_every_memory_once(bare):

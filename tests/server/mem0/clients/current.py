@@ -51,6 +51,17 @@ async def exercise(client):
     again = await call("add", "Window seat", **ANA)
     await call("batch_delete", [{"memory_id": again["results"][0]["id"]}])
     assert await listed(user_id="*") == ["I keep bees"]
+    chat = [{"role": "user", "content": text} for text in ("I live in Leeds", "I am 40", "Yes")]
+    home, age, _ = (m["id"] for m in (await call("add", chat, **ANA))["results"])
+    await call("delete", home)
+    await call("update", age, text="I am 41")
+    await call("add", [*chat, chat[-1]], **ANA)
+    assert await listed(**ANA) == ["I am 41", "Yes", "Yes"]
+    found = await call("search", "How old am I?", filters=ANA)
+    asked = [{"role": "user", "content": f"Memories: {found}\nQuestion: How old am I?"}]
+    added = await call("add", asked, **ANA, custom_instructions="Only ages")
+    assert [m["memory"] for m in added["results"]] == ["How old am I?"]
+    assert added["ignored_options"] == ["custom_instructions"]
     await call("reset")
     assert (await call("users"))["results"] == []
 
