@@ -65,7 +65,10 @@ def in_scopes(
     sessions: Collection[str] | None,
     watermark: int | None = None,
 ) -> Mask:
-    """With no scopes given, all of them, but of the sessions only those named, if any are."""
+    """With no scopes given, all of them, but of the sessions only those named, if any are.
+
+    A note that has expired is in no scope.
+    """
     if scopes is not None:
         names = [f"{ref.scope}:{ref.scope_id or ''}" for ref in scopes]
     else:
@@ -78,7 +81,8 @@ def in_scopes(
         ]
     moment = 2.0**53 if watermark is None else watermark
     existed = (corpus.column("born") <= moment) & (corpus.column("retired") > moment)
-    return corpus.alive & corpus.labelled("scope", names) & existed
+    expired = corpus.labelled("last_day", filter(is_past, corpus.labels("last_day")))
+    return corpus.alive & corpus.labelled("scope", names) & existed & ~expired
 
 
 async def matching_notes(runtime: Runtime, dataset_id: UUID, where: Json | None) -> Filter:
@@ -99,7 +103,6 @@ async def find_notes(
     focus: Filter | None = None,
     weights: Mapping[UUID, float] | None = None,
     min_score: float | None = None,
-    with_expired: bool = False,
 ) -> FoundNotes:
     """`focus` marks those of the time that is asked about. They come first.
 
@@ -125,8 +128,6 @@ async def find_notes(
         else:
             passes = np.where(np.isnan(cosine), words > 0, cosine >= settings.similarity_threshold)
         mask, newest = allowed(corpus), corpus.column("said")
-        if not with_expired:
-            mask = mask & ~corpus.labelled("last_day", filter(is_past, corpus.labels("last_day")))
         timely = focus(corpus) if focus else np.zeros(len(corpus), np.bool_)
         passes |= timely
         wanted = mask & (corpus.among(only) if only else passes)
@@ -243,7 +244,6 @@ async def search_among(
             allowed=partial(_among, chosen),
             weights=chosen,
             min_score=min_score,
-            with_expired=True,
         )
         results.append((searcher, found))
     return await _best(runtime, results, query, limit, [])
