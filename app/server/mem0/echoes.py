@@ -113,13 +113,9 @@ def _stands_apart(text: str, run: list[_Span]) -> bool:
     sentences = sum(len(text[slice(*span)].split()) >= _FEW_WORDS for span in run)
     opens = before.rstrip(" ['\"").endswith(":") or _is_decoration(before)
     closes = _is_decoration(after) or bool(_NEXT_LABEL.match(after))
-    # "Yes" on a line of its own is an answer, though it is a memory too.
-    is_marked = (
-        sentences
-        or len(run) > 1
-        or before.strip()
-        or _HEADING.search(text[max(0, start - _REACH) : start] + _MARK)
-    )
+    # With no bullet or heading, one sentence is more likely the user's own, said again.
+    above = text[max(0, start - _REACH) : start].rstrip(" ['\"") + _MARK
+    is_marked = _LIST_START.search(before) or _HEADING.search(above)
     return sentences > 1 or bool(opens and closes and is_marked)
 
 
