@@ -16,7 +16,7 @@ from app.kit import clock
 from app.memory.notes.contradictions import contradictions, on_same_topics
 from app.memory.notes.schemas import NoteRead, NoteSearch, ScopeRef, ScoredNote
 from app.memory.sources.meaning import estimate_missing
-from app.memory.sources.notes import NOTES
+from app.memory.sources.notes import NOTES, SHOWN_METADATA, is_past
 from app.runtime import Runtime
 from app.runtime.log_writers import Recalled
 from app.search.cache import Searcher
@@ -65,7 +65,10 @@ def in_scopes(
     sessions: Collection[str] | None,
     watermark: int | None = None,
 ) -> Mask:
-    """With no scopes given, all of them, but of the sessions only those named, if any are."""
+    """With no scopes given, all of them, but of the sessions only those named, if any are.
+
+    A note that has expired is in no scope.
+    """
     if scopes is not None:
         names = [f"{ref.scope}:{ref.scope_id or ''}" for ref in scopes]
     else:
@@ -78,13 +81,14 @@ def in_scopes(
         ]
     moment = 2.0**53 if watermark is None else watermark
     existed = (corpus.column("born") <= moment) & (corpus.column("retired") > moment)
-    return corpus.alive & corpus.labelled("scope", names) & existed
+    expired = corpus.labelled("last_day", filter(is_past, corpus.labels("last_day")))
+    return corpus.alive & corpus.labelled("scope", names) & existed & ~expired
 
 
 async def matching_notes(runtime: Runtime, dataset_id: UUID, where: Json | None) -> Filter:
     if not where:
         return everything
-    chosen = select(Note.id).where(Note.dataset_id == dataset_id, matching(where, Note.meta))
+    chosen = select(Note.id).where(Note.dataset_id == dataset_id, matching(where, SHOWN_METADATA))
     return await only_selected(runtime.db, chosen)
 
 
