@@ -1,5 +1,6 @@
 """A query as the rankers see it, and what they give back."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Protocol
 from uuid import UUID
@@ -34,6 +35,11 @@ class Query:
     tokens: Tokens | None = None
     # Whether the embedder failed.
     degraded: bool = False
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether the embedder cannot read its script. Only the English one gives tokens."""
+        return bool(self.tokens) and not re.search("[A-Za-z]", self.text)
 
     def similarities(self, corpus: Corpus) -> Scores:
         if self.vector is None:

@@ -8,6 +8,7 @@ from app.console.browse import schemas
 from app.database.models import Entity, Fact
 from app.database.sessions import ReadSession
 from app.database.statements import total_of
+from app.database.where import icontains
 from app.jobs.service import backlog
 from app.memory.facts.names import entity_name
 from app.memory.facts.queries import Viewpoint, as_facts, facts_from, types_of
@@ -37,7 +38,7 @@ async def list_entities(
 ) -> schemas.EntityRows:
     matching = select(Entity).where(Entity.dataset_id == dataset_id)
     if query.q:
-        matching = matching.where(Entity.name.icontains(query.q, autoescape=True))
+        matching = matching.where(icontains(Entity.name, query.q))
     latest = matching.order_by(Entity.last_mentioned_at.desc(), Entity.name)
     page = await session.scalars(latest.limit(query.limit).offset(query.offset))
     return schemas.EntityRows(entities=page.all(), total=await total_of(session, matching))

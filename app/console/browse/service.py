@@ -9,6 +9,7 @@ from app.console.browse import schemas
 from app.database.models import Dataset, Document, DocumentPassage, Episode, Fact, Message, Thread
 from app.database.sessions import ReadSession
 from app.database.statements import is_in, total_of
+from app.database.where import icontains
 from app.kit.errors import NotFound
 from app.memory.episodes.schemas import EpisodeRead
 from app.memory.episodes.service import as_read
@@ -34,7 +35,7 @@ async def list_datasets(
     activity = func.coalesce(func.max(Thread.last_activity_at), Dataset.created_at)
     matching = select(Dataset.id).where(readable(caller))
     if query.q:
-        matching = matching.where(Dataset.name.icontains(query.q, autoescape=True))
+        matching = matching.where(icontains(Dataset.name, query.q))
     page = (
         matching.add_columns(
             Dataset.name.label("dataset"),

@@ -13,6 +13,7 @@ from app.extractor.protocols import Turn
 from app.kit import clock
 from app.kit.threads import by_size
 from app.memory.sources.descriptions import readable_text
+from app.memory.sources.notes import has_expired
 from app.tenancy.datasets.service import DatasetRef
 
 
@@ -33,7 +34,7 @@ class Utterance:
 
     @classmethod
     def of(cls, source: Message | Note, dataset: DatasetRef) -> "Utterance":
-        """A note is read as the user's own words."""
+        """A note is read as the user's own words, until it expires."""
         message = source if isinstance(source, Message) else None
         return cls(
             dataset_id=source.dataset_id,
@@ -42,7 +43,9 @@ class Utterance:
             number=message.sequence_number if message else 1,
             role=message.role if message else "user",
             name=message.name if message else None,
-            text=readable_text(source, mask=dataset.masks_secrets),
+            text=""
+            if isinstance(source, Note) and has_expired(source)
+            else readable_text(source, mask=dataset.masks_secrets),
             said_at=clock.at_offset(source.created_at, source.utc_offset),
             received_at=source.received_at,
         )

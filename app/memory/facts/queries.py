@@ -14,6 +14,7 @@ from app.database.models.enums import ClaimKind
 from app.database.paging import page_of
 from app.database.sessions import ReadSession
 from app.database.statements import AnySelect, DatasetKey, is_in, total_of
+from app.database.where import icontains
 from app.kit import clock
 from app.memory.facts import names, schemas
 from app.memory.facts.schemas import FactRead
@@ -76,7 +77,7 @@ def _has_parts(text: str) -> ColumnElement[bool]:
     statement = Fact.subject + " " + Fact.predicate + " " + Fact.object
     words = dict.fromkeys(text.split())
     # A stop word may be the start of a name, but need not occur if the other words do.
-    within = [_has_words(word) | statement.icontains(word, autoescape=True) for word in words]
+    within = [_has_words(word) | icontains(statement, word) for word in words]
     return _has_words(text) | and_(*within)
 
 

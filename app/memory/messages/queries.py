@@ -7,7 +7,7 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from app.database.models import Message, Thread
 from app.database.sessions import ReadSession
-from app.database.where import matching
+from app.database.where import icontains, matching
 from app.kit.schemas import INT32_MAX
 from app.memory.episodes.windows import total_tokens
 from app.memory.messages import conditions, schemas
@@ -16,7 +16,7 @@ from app.text.terms import term_hashes
 
 def _has_word(word: str) -> ColumnElement[bool]:
     """As it is typed, even within a longer word, or whole in any of its forms."""
-    typed, terms = Message.content.icontains(word, autoescape=True), term_hashes(word)
+    typed, terms = icontains(Message.content, word), term_hashes(word)
     return typed | Message.terms.contains(terms) if terms else typed
 
 

@@ -5,6 +5,7 @@ from sqlalchemy import select
 from app.database.models import Note
 from app.kit.threads import in_thread
 from app.memory.notes.queries import note_line
+from app.memory.sources.notes import unexpired
 from app.server.hooks.folder import Question
 from app.server.mcp.agent_memory import AgentMemory
 from app.tenancy.datasets.service import find_dataset
@@ -63,7 +64,7 @@ async def _notes(memory: AgentMemory) -> str:
             newest = (
                 select(Note)
                 .where(Note.dataset_id == dataset.id, Note.copy_of.is_(None))
-                .where(Note.scope != "session")
+                .where(Note.scope != "session", unexpired())
                 .order_by(Note.created_at.desc())
             )
             for kept in (Note.pinned, Note.scope == "long_term"):

@@ -44,6 +44,7 @@ class Added(Saved):
         exclude_if=lambda older: not older,
         description="Older memories that seem to say otherwise. Delete those that no longer hold.",
     )
+    warnings: Warnings = []
 
 
 class Updated(Saved):

@@ -110,7 +110,9 @@ def _add_writing_tools(server: MCPServer[None], opened: Opened) -> None:
                 )
                 for each in await memory.contradicted_by(note)
             ]
-        return results.Added(**dict(_saved(note)), contradicts=older)
+        return results.Added(
+            **dict(_saved(note)), contradicts=older, warnings=service.merge_warnings(note, body)
+        )
 
     @server.tool(annotations=hints())
     async def ingest_memory(
@@ -185,7 +187,10 @@ def _add_writing_tools(server: MCPServer[None], opened: Opened) -> None:
         """Move a memory to a wider scope: session, project, global, long_term. It is one-way."""
         async with opened(call) as memory:
             note = await memory.promote(doc_id, memory.scope(scope, None))
-        return results.Changed(doc_id=note.number, message=f"Memory is now in the {scope} scope")
+        message = f"Memory is now in the {scope} scope"
+        if note.number != doc_id:
+            message += f", merged into memory {note.number}, which keeps its topic and category"
+        return results.Changed(doc_id=note.number, message=message)
 
     @server.tool(annotations=hints())
     async def pin_memory(doc_id: DocId, call: Call, pinned: bool = True) -> results.Changed:

@@ -14,12 +14,13 @@ from uuid import UUID, uuid4, uuid5
 
 from sqlalchemy import or_, select
 
-from app.database.models import Erasure, Note
+from app.database.models import Note
 from app.database.models.base import Json
 from app.database.sessions import ReadSession
 from app.database.statements import is_in
 from app.kit.threads import by_size
 from app.memory.sources.notes import REPEAT, content_hash
+from app.memory.sources.tombstones import erased_among
 from app.server.mem0.memories import IS_MEMORY, identity
 from app.server.mem0.schemas import Add
 from app.tenancy.datasets.service import DatasetRef
@@ -55,12 +56,6 @@ class Chat:
     unused_hashes: set[str] = field(default_factory=set)
 
 
-async def tombstones(session: ReadSession, dataset_id: UUID, ids: Collection[UUID]) -> set[UUID]:
-    """Those of the ids whose memories were erased."""
-    erased = select(Erasure.id).where(Erasure.dataset_id == dataset_id, is_in(Erasure.id, ids))
-    return set(await session.scalars(erased))
-
-
 async def match_turns(
     session: ReadSession, dataset: DatasetRef, owners: Json, body: Add, turns: Sequence[Turn]
 ) -> Chat:
@@ -75,7 +70,7 @@ async def match_turns(
     stored = _Stored(
         {note.id: note for note in notes},
         {note.content_hash: note for note in notes},
-        await tombstones(session, dataset.id, places.ids),
+        await erased_among(session, dataset.id, places.ids),
         await session.scalar(own.where(IS_MEMORY).order_by(Note.number.desc()).limit(1)),
     )
     chat = Chat(unused_hashes=hashes - stored.by_hash.keys())

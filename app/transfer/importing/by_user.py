@@ -7,10 +7,11 @@ from dataclasses import replace
 from pydantic import TypeAdapter, ValidationError
 
 from app.kit.schemas import DatasetName
+from app.memory.sources.notes import MEM0_SOURCE
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import ensure_dataset
 from app.transfer.importing.known import Outline
-from app.transfer.importing.records import MEM0_SOURCE, NoteRecord, Problem, Record, Skipped
+from app.transfer.importing.records import NoteRecord, Problem, Record, Skipped
 from app.transfer.importing.schemas import ImportReport
 from app.transfer.importing.storing import Storer
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from app.database.models.base import Json
 from app.memory.facts.schemas import FactCreate
 from app.memory.notes.schemas import NoteCreate
+from app.memory.sources.notes import MEM0_SOURCE
 from app.text.cleaning import clean_json
 from app.transfer.exporting import schemas as exported
 from app.transfer.importing import assistants, open_webui
@@ -17,7 +18,6 @@ from app.transfer.importing.fields import MessageReader, digest, is_message, not
 from app.transfer.importing.json_stream import MAX_VALUE_CHARS, JsonStream
 from app.transfer.importing.records import (
     MEM0_OWNERS,
-    MEM0_SOURCE,
     FactRecord,
     Problem,
     Record,

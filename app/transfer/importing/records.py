@@ -16,7 +16,6 @@ from app.transfer.importing.times import AmbiguousDate
 MEM0_OWNERS = ("user_id", "agent_id", "app_id", "run_id")
 HEADINGS = "headings"
 # The `source` of a note that is a Mem0 memory, and the dataset for those that have no user.
-MEM0_SOURCE = "mem0"
 MEM0_SHARED = "mem0:shared"
 DOCUMENTS_HINT = (
     "A PDF, office or HTML file is a document: PUT it to "

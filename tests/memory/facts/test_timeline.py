@@ -128,10 +128,10 @@ def test_a_span_that_ran_out_is_not_superseded():
     assert (porto.end, porto.cut_short, porto.successor) == (year(2021), False, None)
 
 
-@pytest.mark.parametrize(("why", "end"), [(Withdrawal.DELETED, 2022), (Withdrawal.CORRECTED, None)])
-def test_a_deleted_claim_still_supersedes_and_a_corrected_one_does_not(why, end):
+@pytest.mark.parametrize("why", Withdrawal)
+def test_a_withdrawn_claim_supersedes_nothing(why):
     withdrawn = home("oslo", 2022, withdrawn=why, fact_id=uuid4())
-    assert history(home("porto", 2020), withdrawn)[0] == ("porto", 2020, end)
+    assert history(home("porto", 2020), withdrawn)[0] == ("porto", 2020, None)
 
 
 def test_a_deleted_fact_keeps_its_claims_and_takes_no_new_one():

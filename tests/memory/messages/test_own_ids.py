@@ -123,8 +123,10 @@ async def test_only_what_is_new_of_a_history_is_stored(api, case):
 async def test_a_replaced_message_takes_no_place_in_the_window_that_recall_leaves_out(api):
     await record(api, "zanzibar A")
     thread = (await record(api, "zanzibar X"))["threadId"]
-    assert "zanzibar" in await api.block("zanzibar", threadId=thread, threadWindow=1)
-    assert "zanzibar" not in await api.block("zanzibar", threadId=thread, threadWindow=2)
+    assert "zanzibar" in await api.block("zanzibar?", threadId=thread, threadWindow=1)
+    assert "zanzibar" not in await api.block("zanzibar?", threadId=thread, threadWindow=2)
+    # A turn that is being tried again is not recalled to itself.
+    assert await api.block("zanzibar", threadId=thread, threadWindow=0) == ""
 
 
 async def test_without_history_each_message_is_new(api):

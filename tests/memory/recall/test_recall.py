@@ -270,7 +270,7 @@ async def test_a_database_error_is_not_an_empty_answer(new_database):
 async def test_an_excerpt_says_which_of_its_statements_is_outdated(api):
     await api.tell("I live in Porto. I'm allergic to peanuts.", at="2024-01-01")
     await api.tell("I live in Oslo", at="2024-02-01")
-    mark = 'peanuts.  (outdated: "porto" superseded on 2024-02-01; now: '
+    mark = 'peanuts.  (outdated: "porto" superseded on 2024-02-01)'
     assert mark in (await api.recall("peanuts"))["context"]
 
 

@@ -175,6 +175,7 @@ async def test_recall_gives_no_earlier_text_and_nothing_expired(bare):
     await bare.add("I work at Initech", expiration_date="2020-01-01")
     promotion = api.path("notes", f"/notes/{job}/promote", "ana")
     await api.call("POST", promotion, {"scope": "long_term"})
+    await api.call("PATCH", promotion.removesuffix("/promote"), {"pinned": True})
     reader = await api.with_key(dataset=api.dataset, sharedDatasets=["ana"])
 
     async def recalled(**body):
@@ -192,6 +193,7 @@ async def test_recall_gives_no_earlier_text_and_nothing_expired(bare):
     guesses = [{"history": {"icontains": city}} for city in ("Timbuktu", "Zanzibar")]
     assert await recalled(where=guesses[0]) == await recalled(where=guesses[1])
     await bare.call("PUT", f"/v1/memories/{job}/", {"expiration_date": "2020-01-01"})
+    await api.call("POST", api.path("recall", "/reprocess", "ana"), {}, 202)
     assert await recalled() == {"oslo"}
     assert await bare.found("Acme", show_expired=True) == ["I work at Acme"]
     await bare.call("PUT", f"/v1/memories/{job}/", {"expiration_date": None})

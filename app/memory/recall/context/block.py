@@ -85,7 +85,7 @@ class Block:
         return facts + [
             f'{excerpt.speaker} said on {excerpt.said_at:%Y-%m-%d}: "{excerpt.text}"'
             for excerpt in self.excerpts
-            if not (excerpt.remark or "").startswith("outdated")
+            if not any(remark.startswith("outdated") for remark in excerpt.remarks)
             and self.heading_of(excerpt) in (EXCERPTS, OVERVIEW)
         ]
 

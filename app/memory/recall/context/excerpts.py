@@ -9,7 +9,7 @@ from app.database.models.enums import Withdrawal
 from app.kit import clock
 from app.memory.facts.deletions import echoes, without_deleted
 from app.memory.recall.context.lines import Excerpt
-from app.memory.recall.context.remarks import dates_remark, outdated_remark
+from app.memory.recall.context.remarks import dates_remark, outdated_remarks
 from app.memory.recall.query.needs import Need
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.ranking.questions import Asks
@@ -75,13 +75,13 @@ class Excerpter:
         else:
             self._seen |= gists
         said_at = clock.at_offset(source.created_at, source.utc_offset)
-        remarks = (
-            outdated_remark(own, self._search.view.moment, self._shown_as, self._successor_of),
-            self._asks_about_time and dates_remark(text, said_at.date()),
+        remarks = outdated_remarks(
+            own, self._search.view.moment, self._shown_as, self._successor_of
         )
-        remark = "; ".join(each for each in remarks if each) or None
+        if self._asks_about_time and (dates := dates_remark(text, said_at.date())):
+            remarks.append(dates)
         origin = self._found.origins.get(source.id)
-        return Excerpt(kind, source.id, said_at, speaker, text, remark, withheld, place, origin)
+        return Excerpt(kind, source.id, said_at, speaker, text, remarks, withheld, place, origin)
 
     def _text(self, source: FoundMessage | Note, length: int) -> str:
         whole = readable_text(source, mask=self._search.dataset.masks_secrets)

@@ -22,8 +22,8 @@ class Excerpt(NamedTuple):
     # For a passage of a document, its citation.
     speaker: str
     text: str
-    # Says that a fact stated here no longer holds, and which day "yesterday" was.
-    remark: str | None = None
+    # That a fact stated here no longer holds, what holds now, and which day "yesterday" was.
+    remarks: Sequence[str] = ()
     # Why it may not be shown, if so.
     withheld: str | None = None
     # A message's thread or a passage's document, and its number there.
@@ -36,8 +36,9 @@ def excerpt_line(excerpt: Excerpt) -> str:
     origin = f"{one_line(excerpt.origin)}: " if excerpt.origin else ""
     if excerpt.kind == PASSAGES.kind:
         return f"- [{origin}{excerpt.speaker}] {excerpt.text}"
-    remark = f"  ({excerpt.remark})" if excerpt.remark else ""
-    return f"- [{origin}{excerpt.said_at.date()}] {excerpt.speaker}: {excerpt.text}{remark}"
+    remarks = " ".join(f"({remark})" for remark in excerpt.remarks)
+    said = f"- [{origin}{excerpt.said_at.date()}] {excerpt.speaker}: {excerpt.text}"
+    return f"{said}  {remarks}" if remarks else said
 
 
 def fact_line(fact: RecalledFact, mask: Mask) -> str:

@@ -174,7 +174,7 @@ class Packer:
 
 def _says_no_more(excerpt: Excerpt, facts: Sequence[RecalledFact]) -> bool:
     own = [fact for fact in facts if excerpt.id in fact.source_message_ids]
-    if not own or excerpt.remark:
+    if not own or excerpt.remarks:
         return False
     told = {term for f in own for term in terms(f"{f.subject} {f.predicate} {f.object}")}
     return len(set(terms(excerpt.text)) - told) <= _SPARE_TERMS

@@ -16,16 +16,16 @@ _SUCCESSOR_CHARS = 200
 _RELATIVE = re.compile(r"yesterday|tomorrow|last|past|next|ago|other day|from now", re.IGNORECASE)
 
 
-def outdated_remark(
+def outdated_remarks(
     claims: Sequence[ClaimState],
     moment: datetime,
     mask: Mask,
     successor_of: Callable[[ClaimState], str],
-) -> str | None:
+) -> list[str]:
     """`claims` are those of one message or note."""
     over = [claim for claim in claims if is_outdated(claim, moment)]
     if not over:
-        return None
+        return []
     # If it states other things that still hold, the mark says which do not.
     stated = (one_line(mask(claim.object)).strip('"') for claim in over)
     values = sorted({f'"{clip(value, _VALUE_CHARS)}"' for value in stated})
@@ -34,7 +34,7 @@ def outdated_remark(
     if any(claim.withdrawn == Withdrawal.CORRECTED for claim in over):
         how = "corrected since"
     now = sorted({clip(one_line(successor_of(claim)), _SUCCESSOR_CHARS) for claim in over} - {""})
-    return f"outdated: {which}{how}" + (f"; now: {'; '.join(now)}" if now else "")
+    return [f"outdated: {which}{how}", *(f"now: {each}" for each in now)]
 
 
 def dates_remark(text: str, said_on: date) -> str | None:

@@ -15,6 +15,7 @@ from app.database.where import matching
 from app.memory.facts.queries import Viewpoint, facts_from
 from app.memory.recall.schemas import RecallRequest
 from app.memory.sources.metadata import episode_matches, matching_claims, matching_messages
+from app.memory.sources.notes import SHOWN_METADATA, unexpired
 from app.search.corpus import Corpus, Mask
 from app.search.filters import Filter, only_selected, selected_ids
 
@@ -64,7 +65,7 @@ def time_filter(request: RecallRequest) -> Filter:
 
 def note_filter(request: RecallRequest) -> ColumnElement[bool]:
     """In SQL, for the pinned ones, which are part of the profile."""
-    conditions = [matching(request.where, Note.meta, lenient=True)]
+    conditions = [unexpired(), matching(request.where, SHOWN_METADATA, lenient=True)]
     if request.since:
         conditions.append(Note.created_at >= request.since)
     if latest := _said_by(request):

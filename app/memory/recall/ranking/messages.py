@@ -121,6 +121,8 @@ def rank_messages(
     cosine = query.similarities(corpus)
     # If no message has even half of the query's words, it is a paraphrase and words count less.
     share = weights.words * min(1.0, 2 * float(bm25.max())) if query.vector is not None else 1.0
+    if query.is_foreign and bm25.any():
+        share = 1.0
     words = share * _standard(bm25, layout.alive)
     meaning = (1 - share) * _standard(estimate_missing(cosine, bm25, query), layout.alive)
     own = np.append(words + meaning, np.float32(0))  # the last stands for "no such neighbour"

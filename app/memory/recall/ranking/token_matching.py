@@ -35,6 +35,8 @@ def refine(
 ) -> list[Hit]:
     """While most of the messages have no stored tokens, their order stands."""
     hits = ranking.hits
+    if query.is_foreign:
+        return hits
     known = [at for at, hit in enumerate(hits) if stored.get(hit.id)]
     if not (query.tokens and query.tokens.words and weights.tokens) or len(known) * 2 <= len(hits):
         return hits
