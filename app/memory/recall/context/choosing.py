@@ -9,12 +9,12 @@ from uuid import UUID
 from app.database.models import Note
 from app.kit.threads import in_thread
 from app.memory.recall.context.block import Block
-from app.memory.recall.context.excerpts import COMPANION_CHARS, GIST_CHARS, REPEATS, Excerpter
+from app.memory.recall.context.excerpts import REPEATS, Cut, Excerpter
 from app.memory.recall.context.lines import Excerpt
 from app.memory.recall.context.overview import one_for_each_topic
 from app.memory.recall.context.packing import Exchange, Packer
 from app.memory.recall.context.profile_block import pack_profile
-from app.memory.recall.query.needs import Need, asks_for_order
+from app.memory.recall.query.needs import Need, asks_for_order, asks_what_the_user_did
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.ranking.questions import Asks
 from app.memory.recall.retrieval.candidates import Candidates
@@ -24,17 +24,16 @@ from app.memory.sources.derived import fact_text
 from app.memory.sources.documents import PASSAGES
 from app.memory.sources.messages import MESSAGES
 from app.memory.sources.notes import NOTES
-from app.text.snippets import EXCERPT_CHARS
 
 # More text than this is excerpted on a thread, so that other requests need not wait for it.
 _INLINE_CHARS = 50_000
 # A user's turn that is longer than this stands without the question before it.
 _SHORT_ANSWER_CHARS = 200
-# So many of the best turns are shown with the reply that they got, and whole in a list of items.
+# So many of the best turns are shown with the reply that they got, and whole.
 _ANSWERED = 2
 _ANSWERED_IF_ASKED = 6
 _ANSWERED_IN_A_SUMMARY = 5
-_WHOLE_ITEMS = 4
+_WHOLE = 5
 # From this closeness up, an earlier question is taken to be on the same matter as the query.
 _ASKED_AGAIN = 0.45
 # Cutting a text takes a while, so none is cut once there is more than enough to fill the block.
@@ -141,7 +140,6 @@ class _Chooser:
             each.id: each for each in (*found.messages, *found.neighbours)
         }
         asks = Asks.of(search.query.text)
-        whole = {Need.TOPICS: 0, Need.ITEMS: _WHOLE_ITEMS}.get(search.need, math.inf)
         is_summary = search.need is Need.TOPICS and not asks_for_order(search.request.query or "")
         room, place = _CHARS_PER_TOKEN * (search.request.max_tokens or math.inf), 0
         for source in sources:
@@ -152,49 +150,62 @@ class _Chooser:
                 before, after = found.around.get(source.id, (None, None))
                 question = _if_exchange(loaded.get(before), source)[0]
                 reply = _if_exchange(source, loaded.get(after))[1]
-            is_gist = place >= whole and (source.id not in found.later.rows or not whole)
-            matched = self._excerpt(source, GIST_CHARS if is_gist else EXCERPT_CHARS, question)
+            cut = self._cut(source, place)
+            matched = self._excerpt(source, cut, question)
             if matched.withheld:
                 continue
             companions = []
             if question and search.need is not Need.TOPICS:
-                companions.append(self._excerpt(question, COMPANION_CHARS))
+                companions.append(self._excerpt(question, Cut.COMPANION))
             if (
                 reply
-                and not is_gist
+                and cut is not Cut.GIST
                 and (reply.role == "user" or self._is_worth(reply, source, place))
             ):
                 is_wanted = asks.of_the_assistant or reply.id in found.needed
-                length = EXCERPT_CHARS if is_wanted else COMPANION_CHARS
-                companions.append(self._excerpt(reply, length, source))
+                shown = Cut.WHOLE if is_wanted else Cut.COMPANION
+                companions.append(self._excerpt(reply, shown, source))
             elif reply and is_summary and place < _ANSWERED_IN_A_SUMMARY:
-                companions.append(self._excerpt(reply, COMPANION_CHARS))
+                companions.append(self._excerpt(reply, Cut.COMPANION))
             place += 1
             room -= sum(len(each.text) for each in (matched, *companions))
             yield Exchange(matched, [each for each in companions if not each.withheld])
 
+    def _cut(self, source: FoundMessage | Note, place: int) -> Cut:
+        """The further down, the shorter, so that more lines fit."""
+        need = self._search.need
+        if need is Need.TOPICS:
+            return Cut.GIST
+        is_laid_out = "```" in source.content
+        if place < _WHOLE or is_laid_out or source.id in self._found.later.rows:
+            return Cut.WHOLE
+        return Cut.GIST if need is Need.ITEMS else Cut.BRIEF
+
     def _is_worth(self, reply: FoundMessage, asked: FoundMessage | Note, place: int) -> bool:
         """What an assistant replied to the user's news seldom adds to it."""
-        if Asks.of(self._search.query.text).of_the_assistant:
+        query = self._search.query.text
+        if Asks.of(query).of_the_assistant:
             return place < _ANSWERED_IF_ASKED
         is_close = self._found.hits[asked.id].signals.get("closeness", 0) >= _ASKED_AGAIN
-        is_news = isinstance(asked, FoundMessage) and asked.themes and not _asks(asked.content)
-        return place < _ANSWERED and (reply.id in self._found.needed or (is_close and not is_news))
+        is_news = isinstance(asked, FoundMessage) and asked.themes
+        if is_news and (not _asks(asked.content) or asks_what_the_user_did(query)):
+            return False
+        return place < _ANSWERED and (is_close or reply.id in self._found.needed)
 
     def _excerpt(
-        self, source: FoundMessage | Note, length: int, after: FoundMessage | Note | None = None
+        self, source: FoundMessage | Note, cut: Cut, after: FoundMessage | Note | None = None
     ) -> Excerpt:
         if source.id not in self._excerpts:
             is_answer = after is not None and _asks(after.content)
-            self._excerpts[source.id] = self._excerpter.of(source, length, is_answer=is_answer)
+            self._excerpts[source.id] = self._excerpter.of(source, cut, is_answer=is_answer)
         return self._excerpts[source.id]
 
     def _later_words(self) -> dict[UUID, list[Excerpt]]:
         later, rows = self._found.later, self._found.later.rows
         offered = {*rows, *(fact.fact_id for fact in self._found.facts)}
-        length = GIST_CHARS if self._search.need is Need.TOPICS else EXCERPT_CHARS
+        shown = Cut.GIST if self._search.need is Need.TOPICS else Cut.WHOLE
         found = {
-            earlier: [self._excerpt(rows[each], length) for each in ids]
+            earlier: [self._excerpt(rows[each], shown) for each in ids]
             for earlier, ids in later.of.items()
             if earlier in self._excerpts or earlier in offered
         }
@@ -217,7 +228,7 @@ class _Chooser:
             yield outcome("fact", fact.fact_id, fact_text(fact))
         for kind, rows in ((NOTES.kind, found.notes.notes), (MESSAGES.kind, found.messages)):
             for row in rows:
-                each = self._excerpt(row, EXCERPT_CHARS) if explains else self._excerpts.get(row.id)
+                each = self._excerpt(row, Cut.WHOLE) if explains else self._excerpts.get(row.id)
                 text = f"{each.speaker}: {each.text}" if each else ""
                 yield outcome(kind, row.id, text, each and each.withheld)
         for each in (self._excerpts[passage.id] for passage in found.passages):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from enum import Enum
 from functools import cache
 
 from app.database.models import Note
@@ -28,12 +29,20 @@ _PASSAGE_CHARS = 2000
 _CITED_CHARS = 120
 _SUMMARY_CHARS = 400
 _SUMMARIES = 8
-REPEATS = "it repeats another line"
-# Of a turn that is there only as the question or the answer of another, and of an overview's.
-COMPANION_CHARS = 300
-GIST_CHARS = 120
 # "Yes" is worth showing beside its question.
 _ANSWER_CHARS = 40
+REPEATS = "it repeats another line"
+
+
+class Cut(Enum):
+    """How much of a turn is shown, in characters."""
+
+    WHOLE = EXCERPT_CHARS
+    # It is there only as the question or the answer of another.
+    COMPANION = 300
+    # These two are only what it tells, without what it asks for.
+    BRIEF = 240
+    GIST = 120
 
 
 class Excerpter:
@@ -49,9 +58,9 @@ class Excerpter:
         self._shown_as = cache(lambda speaker: one_line(search.meter.masked(speaker)))
         self._seen: set[object] = set()
 
-    def of(self, source: FoundMessage | Note, length: int, *, is_answer: bool = False) -> Excerpt:
+    def of(self, source: FoundMessage | Note, cut: Cut, *, is_answer: bool = False) -> Excerpt:
         """Call it once for each source, best first, since a repeat is withheld."""
-        text, own = self._text(source, length), self._claims[source.dataset_id, source.id]
+        text, own = self._text(source, cut), self._claims[source.dataset_id, source.id]
         if not text and is_answer and len(source.content) <= _ANSWER_CHARS:
             text = one_line(readable_text(source, mask=self._search.dataset.masks_secrets))
         if isinstance(source, FoundMessage):
@@ -83,7 +92,7 @@ class Excerpter:
         origin = self._found.origins.get(source.id)
         return Excerpt(kind, source.id, said_at, speaker, text, remarks, withheld, place, origin)
 
-    def _text(self, source: FoundMessage | Note, length: int) -> str:
+    def _text(self, source: FoundMessage | Note, cut: Cut) -> str:
         whole = readable_text(source, mask=self._search.dataset.masks_secrets)
         hit, embedder = self._found.hits.get(source.id), self._search.runtime.providers.embedder
         matched = None
@@ -91,10 +100,10 @@ class Excerpter:
             matched = Matched(hit.passage, embedder.passage_chars)
         if not isinstance(source, FoundMessage):
             return best_passage(whole, self._wanted, EXCERPT_CHARS, matched_span(whole, matched))
-        if length <= GIST_CHARS:
-            return gist(whole, self._wanted, length)
         is_reply = source.role == "assistant"
-        return substance(whole, self._wanted, length, is_reply=is_reply, matched=matched)
+        if cut in (Cut.BRIEF, Cut.GIST) and not is_reply:
+            return gist(whole, self._wanted, cut.value)
+        return substance(whole, self._wanted, cut.value, is_reply=is_reply, matched=matched)
 
     def _successor_of(self, claim: ClaimState) -> str:
         if (successor := self._found.successors.get(claim.fact_id)) is None:

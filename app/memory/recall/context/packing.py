@@ -22,6 +22,7 @@ from app.text.tokens import count_tokens
 
 # After the best few, long exchanges wait, so that one long answer does not crowd out ten facts.
 _BEST = 2
+_PLENTY = 15
 _SHORT_SHARE = 0.1
 _SHORT_TOKENS = 100
 # So many of the best triples keep their line beside an excerpt, as they say what holds now.
@@ -58,7 +59,9 @@ class Packer:
         excerpted = {each.matched.id for each in exchanges}
         first = [fact for fact in facts[:sure] if not is_quote(fact)][:_STATED]
         others = [fact for fact in facts[:sure] if excerpted.isdisjoint(fact.source_message_ids)]
-        first += [f for f in others if not is_quote(f)] + list(filter(is_quote, others))[:_BEST]
+        # A quote that the ranking of turns passed over is of little use if that found plenty.
+        quotes = list(filter(is_quote, others))[: _BEST * (len(exchanges) < _PLENTY)]
+        first += [fact for fact in others if not is_quote(fact)] + quotes
         first = [fact for fact in facts[:sure] if any(fact is each for each in first)]
         for fact in first[:1]:
             self._state(fact)

@@ -93,6 +93,10 @@ def asks_for_order(query: str) -> bool:
     return bool(re.search(r"\b(?:order|sequence|timeline|chronolog\w+)\b", query, re.IGNORECASE))
 
 
+def asks_what_the_user_did(query: str) -> bool:
+    return bool(re.search(r"\b(?:when|how many|how long|(?:did|have|had|was) i)\b", query, re.I))
+
+
 def without_framing(query: str) -> str:
     """What an overview is to be of: "Summarise how my thesis went" is about "my thesis"."""
     asked = next(filter(_TOPICS.search, sentences(query)), query)
