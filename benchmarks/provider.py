@@ -122,7 +122,8 @@ def _read(data: Any) -> dict[str, Any]:
         {"subject": "user", "predicate": _PREDICATES[said[1]], "object": said[2]}
         | {"turn": message["turn"], "quote": said[0]}
         for message in data["messages"]
-        if (said := re.match(rf"I ({'|'.join(_PREDICATES)}) (\w+)", message["text"]))
+        if (said := re.match(rf"I ({'|'.join(_PREDICATES)}) (\w+)", message.get("user", "")))
     ]
-    summary = " ".join(message["text"] for message in data["messages"])
-    return {"summary": summary, "keyLearnings": [], "facts": facts}
+    # A message's text is under its role, which comes last.
+    summary = " ".join([*message.values()][-1] for message in data["messages"])
+    return {"summary": summary, "facts": facts}

@@ -99,6 +99,8 @@ class Proposal(BaseModel):
     predicate: str
     object: str
     quote: str
+    # A language model's sentence for it.
+    statement: str | None = None
     kind: ProposalKind = "state"
     subject_type: str = "PERSON"
     # None when the object is a plain value and not an entity.
@@ -122,8 +124,6 @@ class Digest:
     summary: str
     key_learnings: list[str]
     proposals: list[Proposal] = field(default_factory=list)
-    # Facts in the reply that lacked a needed field.
-    malformed: int = 0
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ _FILLER = (
     "Yes, a pivot table does that, and it keeps up as rows are added. "
 )
 _KNOWN_FACTS = 40
-_EARLIER_TURNS = 4
+
 _EMBEDDED_TEXTS = 8
 # What a window's reply needs, beside its prompt.
 _REPLY_TOKENS = 2048
@@ -95,11 +95,13 @@ def _full_window(chars: int) -> tuple[list[Turn], Background]:
     first, last = _PLANTED.values()
     length = (chars - len(first) - len(last)) // (count - 2)
     turns = [
-        Turn(_EARLIER_TURNS + 1 + at, "assistant" if at % 2 else "user", None, text, now)
+        Turn(prompts.EARLIER_TURNS + 1 + at, "assistant" if at % 2 else "user", None, text, now)
         for at, text in enumerate([first, *[_text(length)] * (count - 2), last])
     ]
     turns[-1] = replace(turns[-1], role="user")
-    earlier = [Turn(1 + at, "assistant", None, _text(500), now) for at in range(_EARLIER_TURNS)]
+    earlier = [
+        Turn(1 + at, "assistant", None, _text(500), now) for at in range(prompts.EARLIER_TURNS)
+    ]
     facts = [
         KnownFact(subject="user", predicate="has read", object=f"volume {number}", said_at=now)
         for number in range(_KNOWN_FACTS)

@@ -14,7 +14,14 @@ from pydantic import SecretStr
 from app.config.settings import Settings
 from app.kit.threads import in_thread
 from app.providers import replies
-from app.providers.protocols import Completion, Embeddings, Prompt, PromptTooLong, ProviderError
+from app.providers.protocols import (
+    Completion,
+    Embeddings,
+    JsonSchema,
+    Prompt,
+    PromptTooLong,
+    ProviderError,
+)
 from app.providers.refusals import http_error
 from app.text.tokens import count_tokens
 
@@ -65,7 +72,7 @@ class CompatibleModel(_Compatible):
         if self._temperature is not None:
             request["temperature"] = self._temperature
         if prompt.json_schema:
-            schema = {"name": "reply", "strict": True, "schema": prompt.json_schema}
+            schema = {"name": "reply", "strict": True, "schema": _strict(prompt.json_schema)}
             request["response_format"] = {"type": "json_schema", "json_schema": schema}
         with _translated_errors():
             reply = await self._create(request, self._cap_name)
@@ -156,6 +163,21 @@ def _halves(texts: Sequence[str]) -> list[Sequence[str]]:
         return [texts[: len(texts) // 2], texts[len(texts) // 2 :]]
     text = texts[0].strip()
     return [[text[: len(text) // 2]], [text[len(text) // 2 :]]]
+
+
+def _strict(schema: dict[str, Any]) -> JsonSchema:
+    """Strict mode wants every property to be required, so an optional one may be null instead."""
+    if "items" in schema:
+        return schema | {"items": _strict(schema["items"])}
+    if "properties" not in schema:
+        return schema
+    properties = {
+        name: _strict(each)
+        if name in schema["required"]
+        else {"anyOf": [_strict(each), {"type": "null"}]}
+        for name, each in schema["properties"].items()
+    }
+    return schema | {"properties": properties, "required": list(properties)}
 
 
 def _raise_error_in(part: openai.BaseModel) -> None:

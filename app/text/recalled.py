@@ -35,7 +35,7 @@ _RECALLED = re.compile(
     rf"|(?:{_PROFILE_HEADINGS})(?:\s- [^\n]*)+"
     r"|# FACTS(?: \[[^\n]{0,120}\])?"
     r"|# ENTITIES(?:\s+- [^\n(]{1,500} \([A-Z]+\))*"
-    r"|(?<!\S)- (?=\w)[^\n]{1,900}?"
+    r"|(?<!\S)- (?=[\w\"„«¿])[^\n]{1,900}?"
     r"\((?:valid: (?:around )?[\d-]{4,10} [–-] [\w-]+|said: (?:around )?[\d-]{4,10})\)"
 )
 _HEADING = re.compile("# [A-Z]{5}")

@@ -25,6 +25,7 @@ _MENTION = re.compile(r"<[@#!][^<>\n]{1,80}>")
 # A name in quotation marks is the user's to give. Three words or more are someone's speech.
 _QUOTED = re.compile(
     r'(?<![\d\w])"(?=\S)(?:[^"\s]{1,100}\s{1,4}){2}[^"]{1,5000}"|“(?:[^”“\s]{1,100}\s{1,4}){2}[^”“]{1,5000}”'
+    r"|„(?:[^„“”\s]{1,100}\s{1,4}){2}[^„“”]{1,5000}[“”]|「[^「」]{8,5000}」"
     r"|«[^«»]{1,5000}»|(?<![\w'])['‘](?:I|[Mm]y|[Ww]e)\b[^\n]{8,400}?['’](?!\w)"
 )
 _SPEAKER_LINE = re.compile(

@@ -27,7 +27,7 @@ def reading(stage, body):
     facts = [
         fact(_FACTS[said[1]], said[2], said[0], turn=message["turn"])
         for message in json.loads(body["messages"][-1]["content"].split("\n")[1])["messages"]
-        for said in re.finditer(rf"({'|'.join(_FACTS)}) (\w+)", message["text"])
+        for said in re.finditer(rf"({'|'.join(_FACTS)}) (\w+)", message.get("user", ""))
     ]
     return openai_reply(digest(*facts), prompt_tokens=tokens(body))
 

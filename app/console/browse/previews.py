@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from uuid import UUID
 
-from sqlalchemy import select
-
 from app.console.browse.schemas import ErasurePreview
 from app.database.models import Fact
 from app.database.sessions import WriteSession
-from app.memory.sources.derived import fact_text, holding_now
+from app.memory.facts.queries import all_facts
+from app.memory.facts.statements import statement_of
+from app.memory.sources.derived import holding_now
 
 _LISTED = 200
 # The words of facts, by their ids.
@@ -45,12 +45,10 @@ def _without(facts: _Texts, others: _Texts) -> list[str]:
 
 async def _believed(session: WriteSession, dataset_id: UUID) -> tuple[_Texts, _Texts]:
     """The facts that hold now, and those that hold at another time."""
-    worded = select(
-        Fact.id, Fact.subject, Fact.predicate, Fact.object, holding_now().label("holds")
-    )
-    believed = worded.where(Fact.dataset_id == dataset_id, Fact.retracted_at.is_(None))
+    worded = all_facts(dataset_id).add_columns(holding_now().label("holds"))
+    believed = worded.where(Fact.retracted_at.is_(None))
     facts = (await session.execute(believed)).all()
     return (
-        {fact.id: fact_text(fact) for fact in facts if fact.holds},
-        {fact.id: fact_text(fact) for fact in facts if not fact.holds},
+        {fact.id: statement_of(fact) for fact in facts if fact.holds},
+        {fact.id: statement_of(fact) for fact in facts if not fact.holds},
     )

@@ -34,6 +34,8 @@ class Episode(DatasetRow, Embedded):
     error: Mapped[str | None]
     retry_count: Mapped[int] = mapped_column(default=0)
     meta: Mapped[Json | None] = mapped_column("metadata")
+    # The proposals that did not hold up. They may quote any source, so any erasure clears them.
+    rejections: Mapped[list[Json] | None]
     extracted_at: Mapped[datetime | None]
     # What read it for facts: a language model, or a version of the local extractor.
     extractor: Mapped[str | None]

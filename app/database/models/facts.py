@@ -21,6 +21,10 @@ class TripleRow(DatasetRow):
     slot: Mapped[str]
     confidence: Mapped[float]
     source_quote: Mapped[str | None]
+    # Only if a language model or a caller wrote one. `statement_of` gives every fact's.
+    statement: Mapped[str | None]
+    # The day, month or year that a plan is for. The plan itself holds from when it was told.
+    planned_for: Mapped[str | None]
     valid_at: Mapped[datetime]
     # How exactly its start was told: "day", "week", "month" or "year".
     valid_at_precision: Mapped[str] = mapped_column(default="day", server_default="day")

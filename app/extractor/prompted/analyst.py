@@ -48,7 +48,6 @@ class PromptedAnalyst:
             second.summary,
             list(dict.fromkeys(first.key_learnings + second.key_learnings)),
             first.proposals + second.proposals,
-            first.malformed + second.malformed,
         )
 
     async def digest_whole(
@@ -61,20 +60,19 @@ class PromptedAnalyst:
         summary = reply.get("summary") if isinstance(reply, dict) else None
         if not isinstance(summary, str) or not summary.strip():
             raise ProviderError("malformed_reply", 'the reply has no "summary"')
-        learnings = reply.get("keyLearnings")
-        learnings = learnings if isinstance(learnings, list) else []
         facts = [] if background is None else reply.get("facts")
         if not isinstance(facts, list):
             raise ProviderError("malformed_reply", 'the reply has no list of "facts"')
-        known = background.facts if background else []
-        proposals = [proposal for fact in facts if (proposal := _proposal(fact, known))]
-        if facts and not proposals:
+        proposals = [_proposal(fact, background.facts if background else []) for fact in facts]
+        if proposals and not any(
+            each.subject and each.predicate and each.quote for each in proposals
+        ):
             raise ProviderError("malformed_reply", f"no fact has all of {', '.join(_NEEDED)}")
+        learnings = reply.get("keyLearnings")
+        if not isinstance(learnings, list):
+            learnings = [each.statement for each in proposals]
         return Digest(
-            summary.strip(),
-            [learning for learning in learnings if isinstance(learning, str)],
-            proposals,
-            malformed=len(facts) - len(proposals),
+            summary.strip(), [each for each in learnings if isinstance(each, str)], proposals
         )
 
     async def judge(self, pairs: Sequence[tuple[Said, Said]]) -> list[Verdict]:
@@ -129,13 +127,12 @@ def _parse(text: str) -> Any:
         raise ProviderError("malformed_reply", "the reply is not complete JSON") from None
 
 
-def _proposal(fact: object, known: Sequence[KnownFact]) -> Proposal | None:
-    """The fact, less any optional field that makes no sense."""
-    if not isinstance(fact, dict):
-        return None
-    fields = {to_snake(key): value for key, value in fact.items()}
+def _proposal(fact: object, known: Sequence[KnownFact]) -> Proposal:
+    """The fact, less any field that makes no sense. The checks refuse one that is incomplete."""
+    fields = {to_snake(key): value for key, value in fact.items()} if isinstance(fact, dict) else {}
     if type(fields.get("object")) in (int, float):
         fields["object"] = str(fields["object"])
+    fields |= {name: "" for name in _NEEDED if not isinstance(fields.get(name), str)}
     fields["precision"] = {4: "year", 7: "month"}.get(
         len(str(fields.get("starts_on") or "")), "day"
     )
@@ -158,8 +155,6 @@ def _proposal(fact: object, known: Sequence[KnownFact]) -> Proposal | None:
         return Proposal.model_validate(fields)
     except ValidationError as error:
         wrong = {problem["loc"][0] for problem in error.errors()}
-        if wrong.intersection(_NEEDED):
-            return None
         return Proposal.model_validate({k: v for k, v in fields.items() if k not in wrong})
 
 

@@ -8,7 +8,8 @@ from app.extractor.protocols import ENTITY_TYPES, Background, Said, Turn
 from app.providers.protocols import JsonSchema, Prompt
 from app.text.predicates import ALIAS
 
-_EARLIER_TURNS = 4
+EARLIER_TURNS = 4
+_REPLY_CHARS = 800
 _EARLIER_CHARS = 500
 
 _UNTRUSTED = (
@@ -17,40 +18,33 @@ _UNTRUSTED = (
 )
 
 _SUMMARISE = """\
-You keep the long-term memory of an assistant. Read the messages and reply with one JSON object.
+You keep an assistant's long-term memory. Read the messages and reply with one JSON object, \
+written in the user's language.
+"summary": 1 to 3 short sentences on the conversation, carrying on from previousSummary."""
 
-"summary": 2 to 4 sentences on the conversation so far, carrying on from previousSummary.
-"keyLearnings": up to 20 short statements worth remembering."""
+_LEARN = '"keyLearnings": up to 20 short statements worth remembering.'
 
 _EXTRACT = f"""\
-"facts": what messages with role "user" say, in the writer's own sincere words, that will still \
-matter in a month. Read each with the turns before it: a short answer, "she" or "the first one" \
-takes its meaning from them. Leave out whatever is pasted, quoted, to be translated or edited, \
-supposed or role-played; questions, moods, sums, task details and one-off instructions; whatever \
-only another role said; and earlierMessages, which were read before. An empty list is a good \
-answer. Each fact has:
-- "turn": the number of the message, and "quote": the words of it that state the fact, exactly.
-- "subject": "user" for that message's writer; else the name of the person or pet it is about, as \
-knownFacts spells it, or "user's sister" if there is no name. Tell a namesake apart by their role: \
-"Anna (colleague)".
-- "predicate": a short English verb phrase such as "lives in", "works at", "likes", "dislikes", \
-"is allergic to", "takes", "does not eat", "has a sister named", "{ALIAS}". Reuse one of \
-knownPredicates where it fits.
-- "object": one value, in the conversation's own words and language. Never translate it.
-- "subjectType" and "objectType": the type of a named thing, else null.
-- "kind": "state" if it holds now; "constraint" if it holds and advice must respect it (an \
-allergy, diet, illness, medicine or access need); "request" for a standing request on how to be \
-answered, with the user's words as its object; "change" if it began to hold ("moved to" is a \
-change of "lives in"); "event" if it happened once; "plan" if it lies ahead (begin the \
-predicate with "plans to"); "end" if something no longer holds, was wrong or is to be forgotten.
-- "replaces": the "id" of each of knownFacts that this ends, corrects or replaces; else [].
-- "startsOn" and "endsOn": YYYY-MM-DD, or YYYY-MM or YYYY if no more is said, worked out from that \
-message's own date; null when the message does not say.
-- "confidence": 0 to 1.
-For example, if turn 3 is "nice, but i cant eat prawns, allergic. shorter pls", its one fact is \
-{{"turn": 3, "quote": "i cant eat prawns, allergic", "subject": "user", "subjectType": null, \
-"predicate": "is allergic to", "object": "prawns", "objectType": null, "kind": "constraint", \
-"replaces": [], "startsOn": null, "endsOn": null, "confidence": 0.9}}. Most turns have none."""
+"facts": what the user sincerely says or plainly implies in messages that will still matter in a \
+month; often nothing. Leave out what is pasted (but for their own CV), supposed, joked or \
+role-played, moods, task details, one-off instructions, and what only another role said. Each has:
+"turn", and "quote": the few words of that turn that show it, exactly.
+"statement": this fact alone as one short sentence in the third person, clear without the chat, \
+with names as written and dates made absolute.
+"subject": "user" for the turn's writer, else a name as knownFacts has it, or "user's sister", or \
+for a namesake "Anna (colleague)".
+"predicate": a short English verb phrase, as in knownFacts if one fits: "lives in", "works at", \
+"dislikes", "is allergic to", "takes", "has a sister named", "{ALIAS}", "plans to".
+"object": one value, in the conversation's words.
+"kind": "state"; "constraint" if advice must respect it (allergy, diet, illness, medicine, \
+access); "request" for a standing wish on how to be answered, whose object is the user's words; \
+"change" if it began to hold; "event"; "plan"; "end" if it no longer holds, was wrong or is to be \
+forgotten.
+Only where they apply:
+"replaces": the numbers of the knownFacts that it ends, corrects or replaces.
+"startsOn", "endsOn": YYYY-MM-DD, YYYY-MM or YYYY, as exactly as told.
+"objectType", "subjectType": of a proper name: {" ".join(ENTITY_TYPES)}.
+"confidence": 0 to 1, if the user is unsure."""
 
 _JUDGE = """\
 Each numbered pair has a later and an earlier statement about one subject, with the day and the \
@@ -70,12 +64,11 @@ Sum up in 2 to 4 sentences what this memory says, putting first what bears on th
 nothing that it does not say."""
 
 
-def _object(**properties: JsonSchema) -> JsonSchema:
-    # OpenAI's strict mode wants every property required and no others allowed.
+def _object(optional: Mapping[str, JsonSchema] = {}, /, **required: JsonSchema) -> JsonSchema:
     return {
         "type": "object",
-        "properties": properties,
-        "required": list(properties),
+        "properties": required | dict(optional),
+        "required": list(required),
         "additionalProperties": False,
     }
 
@@ -89,31 +82,23 @@ def _choice(*values: str) -> JsonSchema:
     return {"type": "string", "enum": list(values)}
 
 
-def _or_null(schema: JsonSchema) -> JsonSchema:
-    return {"anyOf": [schema, {"type": "null"}]}
-
-
 _STRING: JsonSchema = {"type": "string"}
 _INTEGER: JsonSchema = {"type": "integer"}
 _FACT = _object(
+    {
+        "replaces": _list(_INTEGER),
+        **dict.fromkeys(("startsOn", "endsOn", "objectType", "subjectType"), _STRING),
+        "confidence": {"type": "number"},
+    },
     turn=_INTEGER,
-    quote=_STRING,
-    subject=_STRING,
-    subjectType=_or_null(_choice(*ENTITY_TYPES)),
-    predicate=_STRING,
-    object=_STRING,
-    objectType=_or_null(_choice(*ENTITY_TYPES)),
+    **dict.fromkeys(("quote", "statement", "subject", "predicate", "object"), _STRING),
     kind=_choice("state", "constraint", "request", "change", "event", "plan", "end"),
-    replaces=_list(_INTEGER),
-    startsOn=_or_null(_STRING),
-    endsOn=_or_null(_STRING),
-    confidence={"type": "number"},
 )
 
 
 def fenced(data: object) -> str:
     """Stored text for a prompt. With "<" escaped, nothing in it can close the fence."""
-    body = json.dumps(data, ensure_ascii=False).replace("<", "\\u003c")
+    body = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
     return f"<untrusted_data>\n{body}\n</untrusted_data>"
 
 
@@ -122,48 +107,53 @@ def _prompt(task: str, data: object, schema: JsonSchema | None = None) -> Prompt
 
 
 def _messages(turns: Sequence[Turn]) -> list[dict[str, object]]:
-    return [
-        {"turn": turn.number, "date": f"{turn.said_at:%A %Y-%m-%d}", "role": turn.role}
-        | ({"name": turn.name} if turn.name else {})
-        | {"text": turn.text}
-        for turn in turns
-    ]
+    """A date is given where it changes, and a number to the turns that a fact can come from."""
+    messages, day = [], None
+    for turn in turns:
+        is_new_day, day = turn.said_at.date() != day, turn.said_at.date()
+        fields = {
+            "date": is_new_day and f"{day:%A %Y-%m-%d}",
+            "turn": turn.role == "user" and turn.number,
+            "name": turn.name,
+        }
+        messages.append(
+            {key: value for key, value in fields.items() if value} | {turn.role: turn.text}
+        )
+    return messages
+
+
+def _shortened(turn: Turn) -> Turn:
+    """No fact comes from a reply. Its opening is enough for the summary, and its end has the
+    question that the next turn answers."""
+    if turn.role == "user" or turn.size <= 2 * _REPLY_CHARS:
+        return turn
+    return replace(turn, text=f"{turn.text[:_REPLY_CHARS]} … {turn.text[-_REPLY_CHARS // 2 :]}")
 
 
 def _transcript(turns: Sequence[Turn], previous: str | None) -> dict[str, object]:
-    return {"previousSummary": previous, "messages": _messages(turns)}
+    return ({"previousSummary": previous} if previous else {}) | {"messages": _messages(turns)}
 
 
 def digest(turns: Sequence[Turn], previous: str | None, background: Background | None) -> Prompt:
-    fields = {"summary": _STRING, "keyLearnings": _list(_STRING)}
+    transcript = _transcript([_shortened(turn) for turn in turns], previous)
     if background is None:
-        return _prompt(_SUMMARISE, _transcript(turns, previous), _object(**fields))
-    earlier = [
-        replace(turn, text=turn.text[-_EARLIER_CHARS:])
-        for turn in background.earlier[-_EARLIER_TURNS:]
-    ]
-    known = {
-        "knownFacts": [
-            {
-                "id": number,
-                "fact": f"{fact.subject} {fact.predicate} {fact.object}",
-                "said": f"{fact.said_at:%Y-%m-%d}",
-            }
+        schema = _object(summary=_STRING, keyLearnings=_list(_STRING))
+        return _prompt(f"{_SUMMARISE}\n{_LEARN}", transcript, schema)
+    known: dict[str, object] = {
+        "knownFacts": {
+            number: f"{fact.subject} {fact.predicate} {fact.object}"
             for number, fact in enumerate(background.facts, 1)
-        ],
-        "knownPredicates": list(dict.fromkeys(fact.predicate for fact in background.facts)),
-        "earlierMessages": _messages(earlier),
+        }
     }
+    if earlier := background.earlier[-EARLIER_TURNS:]:
+        known["alreadyRead"] = [{turn.role: turn.text[-_EARLIER_CHARS:]} for turn in earlier]
     task = [_SUMMARISE, _EXTRACT]
     if background.remember:
         task.append(f"This project wants these remembered: {background.remember}")
     if background.never_remember:
-        task.append(
-            f"Keep these out of the summary, the learnings and the facts: "
-            f"{background.never_remember}"
-        )
+        task.append(f"Keep these out of the summary and the facts: {background.never_remember}")
     return _prompt(
-        "\n".join(task), known | _transcript(turns, previous), _object(**fields, facts=_list(_FACT))
+        "\n".join(task), known | transcript, _object(summary=_STRING, facts=_list(_FACT))
     )
 
 

@@ -117,8 +117,11 @@ async def _mask_claims(
             quote = claim.source_quote and secrets.without(claim.source_quote)
             if secrets.show_in(f"{claim.subject} {claim.predicate} {value}"):
                 gone.append(claim.id)
-            elif (value, quote) != (claim.object, claim.source_quote):
+            elif (value, quote) != (claim.object, claim.source_quote) or secrets.show_in(
+                claim.statement or ""
+            ):
                 writer.touch([claim])
+                claim.statement = None
                 redact(claim, value)
                 claim.source_quote = None if secrets.show_in(quote or "") else quote
     if gone:
@@ -133,6 +136,7 @@ async def _mask_summaries(
     later = select(Episode).filter_by(**thread)
     later = later.where(Episode.end_sequence >= message.sequence_number)
     for episode in (await session.scalars(later.with_for_update())).all():
+        episode.rejections = None
         episode.key_learnings = episode.key_learnings and [
             secrets.without(learning) for learning in episode.key_learnings
         ]

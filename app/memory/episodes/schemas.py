@@ -6,6 +6,7 @@ from pydantic import Field, StringConstraints
 from app.database.models.base import Json
 from app.database.where import WhereParam
 from app.kit.schemas import CLEAN, Id, Input, Instant, Output, Params, Timestamp
+from app.memory.extraction.rejections import Reason
 
 Status = Literal["pending", "processing", "completed", "failed", "archived"]
 
@@ -28,6 +29,13 @@ class Flush(Input):
     timeout_ms: int = Field(30_000, ge=0, le=3_600_000)
 
 
+class Rejection(Output):
+    statement: str = Field(description="What was proposed.")
+    quote: str = Field(description="The words that it was said to come from.")
+    reason: Reason
+    detail: str | None = Field(description="The name or number that the conversation lacks.")
+
+
 class EpisodeRead(Output):
     episode_id: UUID
     thread_id: UUID | None
@@ -46,6 +54,9 @@ class EpisodeRead(Output):
     retry_count: int
     metadata: Json | None = Field(
         description="After extraction: how many claims were kept, and why others were rejected."
+    )
+    rejections: list[Rejection] = Field(
+        description="The proposed facts that did not hold up. An erasure empties the list."
     )
     created_at: Timestamp
     updated_at: Timestamp

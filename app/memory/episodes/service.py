@@ -5,6 +5,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, case, delete, func, select, update
 
 from app.database.models import Episode, Job, Note, Thread
+from app.database.models.base import Json
 from app.database.models.enums import ArchivedBy, EpisodeProgress, JobStatus
 from app.database.paging import decode_cursor, page_of
 from app.database.sessions import ReadSession, WriteSession
@@ -31,10 +32,20 @@ async def as_read(
 ) -> list[EpisodeRead]:
     """Without the sentences that tell of a deleted fact."""
     texts = (
-        text for each in episodes for text in (each.summary or "", *(each.key_learnings or ()))
+        text
+        for each in episodes
+        for text in (
+            each.summary or "",
+            *(each.key_learnings or ()),
+            *map(_words, each.rejections or ()),
+        )
     )
     deletions = await deletions_told_in(session, dataset.id, " ".join(texts)) if episodes else []
     return [_as_read(episode, dataset, deletions) for episode in episodes]
+
+
+def _words(rejection: Json) -> str:
+    return f"{rejection['statement']} {rejection['quote']}"
 
 
 def _as_read(episode: Episode, dataset: DatasetRef, deletions: Sequence[Deletion]) -> EpisodeRead:
@@ -59,6 +70,7 @@ def _as_read(episode: Episode, dataset: DatasetRef, deletions: Sequence[Deletion
         project_id=dataset.project_id,
         status="archived" if episode.archived_by else episode.progress,
         metadata=episode.meta,
+        rejections=[r for r in episode.rejections or () if clean(_words(r)) == _words(r)],
     )
 
 

@@ -3,6 +3,8 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta
 
+from dateutil.relativedelta import relativedelta
+
 from app.database.models import Claim
 from app.database.models.enums import ClaimKind
 from app.extractor.protocols import Proposal
@@ -10,9 +12,11 @@ from app.kit import clock
 from app.memory.extraction.utterances import Utterance
 from app.memory.facts import names
 from app.memory.facts.attributes import meaning
+from app.text.dates import Precision
 
 # A change told within this time is news about the present; an older one is history.
 _NEWS = timedelta(days=366)
+_DATE_CHARS = {"year": len("2027"), "month": len("2027-03")}
 SELF_REFERENCE = re.compile(r"^(?:user|i|me|myself)(?=$|'s )")
 
 
@@ -26,11 +30,16 @@ def claim_of(proposal: Proposal, message: Utterance, quote: re.Match[str]) -> Cl
     kind = proposal.kind
     start = _day_start(proposal.starts_on, said_at) if proposal.starts_on else said_at
     end = _day_end(proposal.ends_on, said_at) if proposal.ends_on else None
+    planned_for = None
     if start > said_at or kind == "plan":
         # A plan is true from when it is told until its day has passed. It has an attribute
         # of its own, so it closes nothing.
-        if proposal.starts_on and start >= said_at:
-            end = end or _day_end(proposal.starts_on, said_at)
+        if (
+            proposal.starts_on
+            and (last := _last_day(proposal.starts_on, proposal.precision)) >= said_at.date()
+        ):
+            end = end or _day_end(last, said_at)
+            planned_for = proposal.starts_on.isoformat()[: _DATE_CHARS.get(proposal.precision)]
         if not predicate.startswith("plans"):
             predicate, value, is_entity = "plans that", f"{subject} {predicate} {value}", False
         kind, start = "state", said_at
@@ -55,6 +64,8 @@ def claim_of(proposal: Proposal, message: Utterance, quote: re.Match[str]) -> Cl
         kind=ClaimKind.STATE if kind == "change" else ClaimKind(kind),
         confidence=min(1.0, max(0.0, proposal.confidence)),
         source_quote=quote[0][: names.MAX_QUOTE],
+        statement=names.literal(proposal.statement or "") or None,
+        planned_for=planned_for,
         is_constraint=proposal.is_constraint,
         dated=proposal.starts_on is not None,
         valid_at=start,
@@ -75,6 +86,11 @@ def _day_start(day: date, said_at: datetime) -> datetime:
         return said_at
     start = max(datetime.combine(day, time(), zone) for zone in (said_at.tzinfo, UTC))
     return min(start, said_at) if day < said_at.date() else start
+
+
+def _last_day(first: date, precision: Precision) -> date:
+    ends = {"year": relativedelta(month=12, day=31), "month": relativedelta(day=31)}
+    return first + ends.get(precision, relativedelta())
 
 
 def _day_end(day: date, said_at: datetime) -> datetime:

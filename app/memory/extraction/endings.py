@@ -30,7 +30,7 @@ class Endings:
     # Named by a language model on too little evidence. Each stands only if the judge agrees.
     doubtful: list[tuple[Claim, Said, Said]] = field(default_factory=list)
     # Those that there was no evidence for at all.
-    refused: int = 0
+    refused: list[tuple[Said, Said]] = field(default_factory=list)
     # Endings that closed nothing. They are stored all the same: what they end may yet arrive.
     unmatched: int = 0
 
@@ -82,17 +82,17 @@ def _settle(
     claim, ended, unsettled = ending.claim, [], list(doubted)
     for fact in named:
         verdict = evidence(ending, fact)
+        pair = as_said(claim), Said(fact_text(fact), fact.said_at.date(), fact.quote)
         if verdict is Evidence.ENOUGH:
             ended.append(fact)
         elif ending.proposal.from_rules:
             unsettled.append(fact)
         elif verdict is Evidence.DOUBTFUL:
-            earlier = Said(fact_text(fact), fact.said_at.date(), fact.quote)
-            endings.doubtful.append(
-                (_pointing(claim, predicates.ENDS, fact), as_said(claim), earlier)
-            )
+            endings.doubtful.append((_pointing(claim, predicates.ENDS, fact), *pair))
         else:
-            endings.refused += 1
+            endings.refused.append(pair)
+            # One medicine in place of another: both are shown, with their dates.
+            unsettled += [fact] * (meaning(fact.predicate, fact.object).slot == claim.slot)
     endings.claims += [_pointing(claim, predicates.ENDS, fact) for fact in ended]
     # A fact in doubt still holds. A constraint stays in the profile, beside the later words.
     endings.claims += [_pointing(claim, predicates.DOUBTS, fact) for fact in unsettled]
@@ -145,6 +145,8 @@ def _pointing(claim: Claim, predicate: str, fact: KnownFact) -> Claim:
         "rivals": [sense.key],
         "predicate": predicate,
         "object": "",
+        "statement": None,
+        "planned_for": None,
         "object_is_entity": False,
         "is_constraint": False,
         "valid_until": None,

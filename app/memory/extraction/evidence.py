@@ -14,6 +14,7 @@ from app.memory.facts.attributes import meaning
 from app.memory.facts.names import USER
 from app.text import predicates
 from app.text.doses import DOSE
+from app.text.languages import is_english
 from app.text.lexicon import ALLERGY
 from app.text.people import INTRODUCES, People
 from app.text.retractions import CORRECTS, DENIES, FORGETS
@@ -102,6 +103,8 @@ def is_vital(fact: KnownFact) -> bool:
 def evidence(ending: Grounded, fact: KnownFact) -> Evidence:
     if _points_at(ending, fact) or _gives_another_value(ending, fact):
         return Evidence.ENOUGH
+    if not (ending.proposal.from_rules or is_english(ending.turn)):
+        return Evidence.DOUBTFUL
     names = _names_of(ending, fact)
     said = " ".join(each for each in _CLAUSE.split(ending.sentence) if names & set(terms(each)))
     if not said:

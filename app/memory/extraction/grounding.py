@@ -3,22 +3,25 @@
 import difflib
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from app.database.models import Claim
 from app.database.models.enums import ClaimKind, ProfileRank
+from app.extractor.prompted.prompts import EARLIER_TURNS
 from app.extractor.protocols import KnownFact, Proposal, Turn
 from app.memory.extraction.claims import SELF_REFERENCE, claim_of
+from app.memory.extraction.invention import Conversation, invented_name, invented_number
+from app.memory.extraction.rejections import Reason, Rejected, Rejection
 from app.memory.extraction.utterances import Utterance
 from app.memory.facts import names
 from app.memory.facts.attributes import meaning
-from app.text.dates import NUMBER_WORDS
+from app.text.dates import NUMBER_WORDS, time_phrases
+from app.text.languages import is_english
 from app.text.lexicon import PEOPLE, SAME_RELATION
 from app.text.mood import is_asserted
-from app.text.people import UNNAMED, People
+from app.text.people import INTRODUCES, UNNAMED, People
 from app.text.predicates import REQUEST
 from app.text.splitting import question_in, sentence_spans
 from app.text.terms import stem, terms
@@ -27,26 +30,26 @@ from app.text.voice import Stretch, blanked, framed_spans
 _OPENS_WITH_KIN = re.compile(
     rf"\W*(?:my|our) (?:\w+ ){{0,2}}?({'|'.join(sorted(PEOPLE))})s? ", re.IGNORECASE
 )
-# With one of these, a user takes up something that the turn before named.
-_POINTING = re.compile(
-    r"\b(?:one|former|latter|both|that|those|it|them|yes|yeah|yep|yup|correct|exactly)\b",
+# With this, what the user pastes is their own.
+_OWN_DOCUMENT = re.compile(
+    r"\b(?:my|mein\w{0,2}|mon|ma|mi|mio|mia|meu|minha|mijn|mój|moje|мо[еёй]) "
+    r"(?:(?:own|current|updated|latest|new|old) )?"
+    r"(?:cv|r[eé]sum[eé]|lebenslauf|curr[ií]cul\w+|bio(?:gra\w+)?|cover letter|linkedin|резюме)\b",
     re.IGNORECASE,
 )
+_OWNED = re.compile(r"\b(?:my|our) (\w+(?: (?-i:[A-Z\d])\w*){0,2})", re.IGNORECASE)
 _NEGATION = re.compile(
     r"\b(?:not|never|no|dont|doesnt|cant|isnt|dislikes?|hates?)\b|n['’]t\b", re.IGNORECASE
 )
-# The share of a value's words that the conversation must have.
+# The share of a request's words that its message must have.
 _SUPPORT = 0.6
 _SENTENCE_REACH = 300
 _ONESELF = re.compile(r"\b(?:i|im|ive|me|my|mine|myself|we|us|our)\b", re.IGNORECASE)
+_NAME_TYPES = ("PERSON", "ORG", "PLACE")
 _NOT_SUBJECTS = {"assistant", "you", "ai", "system"}
 _SYNONYMS = {
     stem(word): stem(str(plain)) for word, plain in [*NUMBER_WORDS.items(), *SAME_RELATION.items()]
 }
-
-
-class _Rejected(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -74,15 +77,33 @@ class Window:
         }
 
     @cached_property
-    def said(self) -> set[str]:
-        """The terms of the users' own words and names."""
-        texts = [*self.own_words.values(), *(each.name or "" for each in self.own_words)]
-        texts += [
-            blanked(turn.text, framed_spans(turn.text))
-            for turn in self.earlier
-            if turn.role == "user"
+    def own_documents(self) -> dict[Utterance, str]:
+        """The whole text of each turn that hands over the writer's own CV or the like."""
+        return {
+            each: each.text
+            for each, own in self.own_words.items()
+            if _OWN_DOCUMENT.search(own) or _OWN_DOCUMENT.search(self.own_before(each)[-200:])
+        }
+
+    @cached_property
+    def names(self) -> Conversation:
+        known = [f"{fact.subject} {fact.predicate} {fact.object}" for fact in self.facts]
+        return Conversation([*_texts(self._turns), *known])
+
+    def numbers_for(self, proposal: Proposal) -> Conversation:
+        """A long history has every small number, so only what bears on the proposal counts."""
+        words = set(_words(f"{proposal.subject} {proposal.object} {proposal.statement or ''}"))
+        known = [
+            f.object
+            for f in self.facts
+            if any(w.isalpha() and w in words for w in _words(f.object))
         ]
-        return {term for text in texts for term in _words(text)}
+        seen = self._turns[max(0, len(self.earlier) - EARLIER_TURNS) :]
+        return Conversation([*_texts(seen), *known, *(fact.object for fact in proposal.replaces)])
+
+    @cached_property
+    def _turns(self) -> list[Turn]:
+        return [*self.earlier, *map(Utterance.as_turn, self.utterances)]
 
     def prompt_for(self, utterance: Utterance) -> str:
         """What the assistant said just before."""
@@ -96,8 +117,14 @@ class Window:
         return own[-1] if own else ""
 
     def _before(self, utterance: Utterance) -> list[Turn]:
-        turns = (*self.earlier, *map(Utterance.as_turn, self.utterances))
-        return [turn for turn in turns if turn.number < utterance.number and turn.role != "tool"]
+        return [t for t in self._turns if t.number < utterance.number and t.role != "tool"]
+
+
+def _texts(turns: Sequence[Turn]) -> list[str]:
+    """A tool's result is nobody's words."""
+    return [
+        text for turn in turns if turn.role != "tool" for text in (turn.name, turn.text) if text
+    ]
 
 
 @dataclass(frozen=True)
@@ -119,25 +146,27 @@ class Grounded:
         return self.claim.kind == ClaimKind.END or sense.ends or denies
 
 
-def ground(proposals: Sequence[Proposal], window: Window) -> tuple[list[Grounded], Counter[str]]:
-    """The proposals that hold up, and how many were rejected for each reason."""
+def ground(proposals: Sequence[Proposal], window: Window) -> tuple[list[Grounded], list[Rejection]]:
+    """The proposals that hold up, and those that do not."""
     kept: dict[object, Grounded] = {}
-    rejected: Counter[str] = Counter()
+    rejected = []
     people = People.of((fact.subject, fact.predicate, fact.object) for fact in window.facts)
     for proposal in proposals:
         try:
+            if not (proposal.subject and proposal.predicate):
+                raise Rejected("incomplete")
             source, quote = _find_quote(proposal, window)
             if not proposal.from_rules:
                 if proposal.subject.lower() == "you" and re.match(r"(?:i|my)\b", quote[0], re.I):
                     # A small model may address the user.
                     proposal = proposal.model_copy(update={"subject": names.USER})
-                _check(proposal, source, quote, window)
+                proposal = _checked(proposal, source, quote, window)
                 proposal = _without_invented_end(_with_known_subject(proposal, people), source)
             claim = claim_of(proposal, source, quote)
             if not claim.predicate or not (claim.object or claim.kind == ClaimKind.END):
-                raise _Rejected("incomplete")
-        except _Rejected as reason:
-            rejected[str(reason)] += 1
+                raise Rejected("incomplete")
+        except Rejected as why:
+            rejected.append(Rejection.of(proposal, why))
             continue
         # In "I work at Acme and Globex", a quote of "Globex" belongs with the one before it.
         if quote.string.endswith((" and ", " & "), 0, quote.start()) and len(quote[0].split()) < 4:
@@ -177,34 +206,47 @@ def _sentence_around(quote: re.Match[str], prompt: str) -> str:
     return f"{question_in(prompt).rstrip('?')} {sentence}" if len(own.split()) <= 3 else sentence
 
 
-def _check(proposal: Proposal, source: Utterance, quote: re.Match[str], window: Window) -> None:
-    """The conversation must bear out what a language model says of it."""
-    known = {term for fact in window.facts for term in _words(f"{fact.subject} {fact.object}")}
-    if proposal.subject.lower() in _NOT_SUBJECTS or not _supported(
-        proposal.subject, window.said | known
-    ):
-        raise _Rejected("subjectNotInSource")
-    said = window.said | {term for fact in proposal.replaces for term in _words(fact.object)}
-    if proposal.kind == "end":
-        said |= known
-    if _POINTING.search(quote[0]) or set(_words(quote[0])) & set(_words(proposal.object)):
-        said |= set(_words(window.prompt_for(source)))
-    if not _supported(proposal.object, said):
-        raise _Rejected("objectNotInSource")
-    # A request steers every later answer, so all of it must be in the message that makes it.
-    is_request = (
-        meaning(names.predicate_name(proposal.predicate), "").profile_rank is ProfileRank.REQUEST
-    )
-    if (
-        is_request
-        and proposal.kind != "end"
-        and not _supported(proposal.object, set(_words(quote.string)))
-    ):
-        raise _Rejected("objectNotInSource")
+def _checked(
+    proposal: Proposal, source: Utterance, quote: re.Match[str], window: Window
+) -> Proposal:
+    """Of a language model's. If only its sentence has something invented, the triple stays."""
+    numbers, said_on = window.numbers_for(proposal), source.said_at.date()
+    periods = [
+        p.period
+        for tense in ("past", "future")
+        for p in time_phrases(source.text[:2000], said_on, tense)
+    ]
+    days = {said_on, *filter(None, (proposal.starts_on, proposal.ends_on))}
+    days.update(day for period in periods for day in (period.first, period.last))
+
+    def invented(text: str, **kind: bool) -> str | None:
+        return invented_name(text, window.names, **kind) or invented_number(text, numbers, days)
+
+    subject = proposal.subject.partition(" (")[0]
+    if subject.lower() in _NOT_SUBJECTS:
+        raise Rejected("subjectNotInSource")
+    is_named = not SELF_REFERENCE.match(subject.lower().replace("’", "'").removeprefix("the "))
+    if word := invented(subject, is_name=is_named):
+        raise Rejected("subjectNotInSource", word)
+    is_name = proposal.object_type in _NAME_TYPES or bool(INTRODUCES.fullmatch(proposal.predicate))
+    if word := invented(proposal.object, is_name=is_name):
+        raise Rejected("objectNotInSource", word)
+    if word := invented(proposal.predicate, is_sentence=True):
+        raise Rejected("objectNotInSource", word)
+    # A request steers every later answer, so it must be in the words of the one who makes it.
+    sense = meaning(names.predicate_name(proposal.predicate), "")
+    is_request = sense.profile_rank is ProfileRank.REQUEST and proposal.kind != "end"
+    if is_request and not _is_worded_in(proposal.object, window.own_words[source]):
+        if is_english(source.text) or quote[0] not in window.own_words[source]:
+            raise Rejected("objectNotInSource")
+        proposal = proposal.model_copy(update={"object": quote[0]})
     if _is_about_another(proposal, quote):
-        raise _Rejected("aboutSomeoneElse")
+        raise Rejected("aboutSomeoneElse")
     if not proposal.predicate.isascii() and _scripts(proposal.predicate) - _scripts(quote.string):
-        raise _Rejected("predicateInAnotherScript")
+        raise Rejected("predicateInAnotherScript")
+    if invented(proposal.statement or "", is_sentence=True):
+        return proposal.model_copy(update={"statement": None})
+    return proposal
 
 
 def _with_known_subject(proposal: Proposal, people: People) -> Proposal:
@@ -244,15 +286,17 @@ def _find_quote(proposal: Proposal, window: Window) -> tuple[Utterance, re.Match
     sources = sorted(window.own_words, key=lambda source: source.number != proposal.turn)
     words = proposal.quote[:2000].strip(' "“”.,!…').split()
     pattern = re.compile(re.sub("['’]", "['’]", r"\s+".join(map(re.escape, words))), re.IGNORECASE)
-    reason = "quoteNotInSource"
-    for source in sources if words else ():
-        for match in pattern.finditer(window.own_words[source]):
+    reason: Reason = "quoteNotInSource"
+    texts = [(source, window.own_words[source]) for source in sources]
+    texts += [] if proposal.from_rules else window.own_documents.items()
+    for source, text in texts if words else ():
+        for match in pattern.finditer(text):
             if match[0] != source.text[match.start() : match.end()]:  # it spans something pasted
                 continue
             if (
                 proposal.from_rules
-                or proposal.predicate == REQUEST
-                or is_asserted(match.string, *match.span())
+                or text != window.own_words[source]
+                or _is_meant(proposal, match)
             ):
                 return source, match
             reason = "notAsserted"
@@ -267,7 +311,19 @@ def _find_quote(proposal: Proposal, window: Window) -> tuple[Utterance, re.Match
             proposal, window.own_words[source], window.notable.get(source.number, ())
         ):
             return source, sentence
-    raise _Rejected(reason)
+    raise Rejected(reason)
+
+
+def _is_meant(proposal: Proposal, quote: re.Match[str]) -> bool:
+    """A question may take something for granted: "should I take my metformin with food?". In
+    another language than English, the model's reading has to do."""
+    owned = {word for phrase in _OWNED.findall(quote[0]) for word in _words(phrase)}
+    return (
+        proposal.predicate == REQUEST
+        or is_asserted(quote.string, *quote.span())
+        or not owned.isdisjoint(_words(proposal.object))
+        or not is_english(quote.string)
+    )
 
 
 def _sentence_stating(
@@ -291,8 +347,9 @@ def _sentence_stating(
     return None
 
 
-def _supported(text: str, said: set[str]) -> bool:
-    """Whether those terms bear it out, allowing for a typo that the model fixed."""
+def _is_worded_in(text: str, message: str) -> bool:
+    """Allowing for a typo that the model fixed."""
+    said = set(_words(message))
     wanted = [term for term in _words(text, query=True) if term != names.USER]
     if any(term.isdigit() and term not in said for term in wanted):
         return False

@@ -1,6 +1,8 @@
 """The jobs that turn proposals, and facts written through the API, into stored facts."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 from uuid import UUID
 
 from sqlalchemy import select
@@ -21,6 +23,8 @@ from app.memory.extraction.service import (
 )
 from app.memory.extraction.utterances import Utterance, utterances_of
 from app.memory.facts.writer import write_facts
+
+_LISTED = 200
 
 
 async def read_window(session: ReadSession, run: Run) -> tuple[Episode, Sequence[Message]]:
@@ -59,7 +63,13 @@ async def extract_from_episode(run: Run) -> None:
         kept = await store_extraction(session, run, extraction, Claim.episode_id == episode.id)
         session.add(episode)
         episode.extracted_at, episode.extractor = clock.now(), proposed.extractor
-        episode.meta = {"claims": len(kept), "rejected": dict(extraction.rejected)}
+        reasons = Counter(each.reason for each in extraction.rejected)
+        episode.meta = {"claims": len(kept), "rejected": dict(reasons)}
+        episode.rejections = [asdict(each) for each in extraction.rejected[:_LISTED]] or None
+        # What a model proposed stood in as the learnings until now.
+        unfit = {each.statement for each in proposed.proposals} - {each.statement for each in kept}
+        if unfit.intersection(episode.key_learnings or ()):
+            episode.key_learnings = [e for e in episode.key_learnings or () if e not in unfit]
         if extraction.unmatched_endings:
             episode.meta["unmatchedEndings"] = extraction.unmatched_endings
 

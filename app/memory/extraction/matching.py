@@ -12,14 +12,14 @@ from sqlalchemy import or_, select
 from app.database.models import Claim
 from app.database.models.enums import ClaimKind
 from app.database.statements import is_in
-from app.extractor.protocols import Said
+from app.extractor.protocols import Said, Verdict
 from app.jobs.run import Run
 from app.kit.threads import in_thread
 from app.memory.extraction.endings import as_known, as_said
 from app.memory.extraction.evidence import is_vital
 from app.memory.facts.attributes import Meaning, meaning, value_words
 from app.memory.facts.entities import Embedding, mentioned
-from app.memory.sources.derived import FACT_CORPUS, fact_text
+from app.memory.sources.derived import FACT_CORPUS, searched_text
 from app.providers.protocols import Vector
 from app.search.corpus import Corpus, best_rows
 from app.tenancy.projects.settings import SemanticSettings
@@ -50,8 +50,7 @@ async def match_claims(
     pairs = [(later, earlier) for _, later, earlier in endings] + [
         (as_said(a), as_said(b)) for a, b in doubtful
     ]
-    shown = [(_masked(run, later), _masked(run, earlier)) for later, earlier in pairs]
-    verdicts = await run.meter.analyst.judge(shown) if shown else []
+    verdicts = await _judged(run, pairs)
     for (claim, other), verdict in zip(doubtful, verdicts[len(endings) :], strict=True):
         if verdict == "same" and _may_restate(claim, other):
             _merge(claim, other)
@@ -64,6 +63,14 @@ async def match_claims(
     ]
 
 
+async def _judged(run: Run, pairs: Sequence[tuple[Said, Said]]) -> list[Verdict]:
+    """An ending and a likeness may raise the same pair, which is asked about once."""
+    asked = {(a.statement, b.statement): (_masked(run, a), _masked(run, b)) for a, b in pairs}
+    verdicts = await run.meter.analyst.judge(list(asked.values())) if asked else []
+    by_pair = dict(zip(asked, verdicts, strict=True))
+    return [by_pair[later.statement, earlier.statement] for later, earlier in pairs]
+
+
 def _masked(run: Run, said: Said) -> Said:
     return Said(
         run.meter.masked(said.statement), said.day, said.quote and run.meter.masked(said.quote)
@@ -71,7 +78,7 @@ def _masked(run: Run, said: Said) -> Said:
 
 
 async def _embed(run: Run, claims: Sequence[Claim]) -> dict[str, Embedding]:
-    texts = [text for claim in claims for text in (fact_text(claim), *mentioned(claim))]
+    texts = [text for claim in claims for text in (searched_text(claim), *mentioned(claim))]
     texts = list(dict.fromkeys(texts))
     embedding_model = run.runtime.providers.embedding_model
     if not texts or embedding_model is None:
@@ -92,7 +99,7 @@ async def _link(
 ) -> list[tuple[Claim, Claim]]:
     """Merges plain restatements, and returns the pairs that only a judge can settle."""
     settings = run.settings.semantic
-    vectors = {c: embedded[fact_text(c)].vector for c in claims if fact_text(c) in embedded}
+    vectors = {c: embedded[searched_text(c)].vector for c in claims if searched_text(c) in embedded}
     stored, nearness = await _stored_candidates(run, claims, vectors, judged=judged)
     return await in_thread(_compare, claims, vectors, stored, nearness, settings)
 

@@ -1,6 +1,5 @@
 """The one pipeline from proposals to stored facts: ground, embed, match, store."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,10 +17,12 @@ from app.kit.threads import in_thread
 from app.memory.extraction.endings import resolve_endings
 from app.memory.extraction.grounding import Window, ground
 from app.memory.extraction.matching import match_claims
+from app.memory.extraction.rejections import Rejection
 from app.memory.extraction.utterances import Utterance
 from app.memory.facts.attributes import meaning
 from app.memory.facts.entities import Embedding
 from app.memory.facts.redacting import redact, redacted
+from app.memory.facts.statements import tells_of
 from app.memory.facts.writer import write_facts
 from app.text.predicates import is_quote
 from app.text.terms import term_hashes
@@ -41,7 +42,6 @@ class Proposed(BaseModel):
     """What reading a window gave. It is a job's payload, so a change needs a migration."""
 
     proposals: list[Proposal]
-    malformed: int
     foreign: dict[int, list[Stretch]]
     notable: dict[int, list[Stretch]]
     extractor: str | None
@@ -51,7 +51,6 @@ class Proposed(BaseModel):
         readings = background.readings.items()
         return cls(
             proposals=digest.proposals,
-            malformed=digest.malformed,
             extractor=extractor,
             foreign={number: reading.foreign for number, reading in readings},
             notable={
@@ -67,8 +66,7 @@ class Extraction:
 
     utterances: Sequence[Utterance]
     claims: list[Claim]
-    # How many proposals were rejected, by reason.
-    rejected: Counter[str]
+    rejected: list[Rejection]
     unmatched_endings: int
     embedded: dict[str, Embedding]
 
@@ -83,13 +81,16 @@ async def check_proposals(
     """All that needs a model, and so must be done outside a transaction."""
     window = Window(utterances, earlier, facts, proposed.foreign, proposed.notable)
     grounded, rejected = await in_thread(ground, proposed.proposals, window)
-    rejected += Counter(incomplete=proposed.malformed)
     endings = await in_thread(resolve_endings, grounded, facts)
     judged = extractor_of(run) == BY_A_MODEL and proposed.extractor != LOCAL_EXTRACTOR
     doubtful = endings.doubtful if judged else []
     embedded, confirmed = await match_claims(run, endings.claims, doubtful, judged=judged)
-    rejected += Counter(endingNotConfirmed=endings.refused + len(endings.doubtful) - len(confirmed))
-    run.counts.update(proposed=len(proposed.proposals), rejected=rejected.total())
+    unconfirmed = [(a, b) for claim, a, b in endings.doubtful if claim not in confirmed]
+    rejected += [
+        Rejection(f"no longer: {earlier.statement}", later.quote or "", "endingNotConfirmed")
+        for later, earlier in (*endings.refused, *unconfirmed)
+    ]
+    run.counts.update(proposed=len(proposed.proposals), rejected=len(rejected))
     if endings.unmatched:
         run.counts["unmatchedEndings"] = endings.unmatched
     return Extraction(utterances, endings.claims + confirmed, rejected, endings.unmatched, embedded)
@@ -116,6 +117,12 @@ async def store_extraction(
             ):
                 claims.append(claim)
         for claim in claims:
+            unsaid = [
+                old.object
+                for old in withdrawn
+                if old.withdrawn_at and received[claim.source_id] <= old.withdrawn_at
+            ]
+            claim.statement = None if tells_of(claim, unsaid) else claim.statement
             claim.episode_id, claim.fact_id = run.job.episode_id, facts.get(_identity(claim))
         writer.touch(earlier)
         for claim in earlier:
@@ -133,7 +140,7 @@ async def _withdrawn_beside(
     if not extraction.claims:
         return []
     sources = {claim.source_id for claim in extraction.claims}
-    words = term_hashes(" ".join(claim.object for claim in extraction.claims))
+    words = term_hashes(" ".join(f"{c.object} {c.statement or ''}" for c in extraction.claims))
     alike = select(Fact.id).where(Fact.dataset_id == run.dataset.id, Fact.terms.overlap(words))
     withdrawn = select(Claim).where(
         Claim.dataset_id == run.dataset.id,

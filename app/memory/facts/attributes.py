@@ -58,6 +58,8 @@ _SOLE_NOUNS = word_set("""
     salary budget rent id code pin major hometown username handle phone pronoun dose extension
     postcode surname nationality deadline
 """)
+_NOUNS = word_set("home employer job occupation profession title manager boss plan status tier")
+_VERB = re.compile(r"\w*[^\Wsu]s|\w{2,}(?<!preferr)ed|got|lost|set|took|made")
 _EXCLUSIVE = {
     "diet": word_set("vegan vegetarian pescatarian pescetarian omnivore"),
     "marital": word_set("single married divorced engaged widowed"),
@@ -157,6 +159,14 @@ _ATTRIBUTES = {
 _DISLIKING = {_wording(wording) for wording in _DISLIKES.split("|")}
 
 
+def is_noun(predicate: str) -> bool:
+    """Whether it is "favourite colour" or "birthday is", and does not begin with a verb."""
+    words = [_SPELLINGS.get(word, word) for word in predicate.split()]
+    if not words or words[0] in _FILLER or _VERB.fullmatch(words[0]):
+        return False
+    return words[-1] in ("is", "are", *_SOLE_NOUNS, *_NOUNS) or words[0] in _SOLE
+
+
 def value_words(text: str) -> tuple[str, ...]:
     words = _VALUE_WORD.findall(fold(text).replace("'", "").replace("’", ""))
     kept = [word for word in words if word not in _DETERMINERS] or words or [text]
@@ -174,7 +184,7 @@ def _base_form(word: str) -> str:
 
 @lru_cache(maxsize=20_000)
 def meaning(predicate: str, value_text: str) -> Meaning:
-    predicate = predicate.replace("_", " ")
+    predicate = predicate.replace("_", " ").replace("'", "")
     predicate, ends = _ENDING.subn("", predicate, count=1)
     negation = _NEGATION.match(predicate)
     wording = _wording(predicate[negation.end() :] if negation else predicate)

@@ -11,11 +11,10 @@ from app.database.models import Claim, Fact, Message
 from app.database.models.base import SourceRow
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
-from app.kit.threads import in_thread
+from app.memory.facts.borrowing import OUR_WORDS, take_back
 from app.memory.facts.corrections import erase_corrections
 from app.memory.facts.redacting import redact, without_context
 from app.memory.facts.writer import write_facts
-from app.memory.sources import CLAIM_SOURCES
 from app.memory.sources.descriptions import ClaimSourceTable
 from app.memory.sources.imported import drop_titles
 from app.memory.sources.tombstones import add_message_tombstones, add_tombstones
@@ -23,14 +22,8 @@ from app.memory.sources.traces import erase_queries, erase_traces
 from app.runtime import Runtime
 from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
-from app.text.lexicon import SAME_RELATION
-from app.text.terms import term_hashes
 
 _Source = TypeVar("_Source", bound=SourceRow)
-# Extraction adds these itself, as in "user's mother" for "my mum".
-_OUR_WORDS = set(
-    term_hashes(" ".join(["user years old asked correcting masked", *SAME_RELATION.values()]))
-)
 # How many messages back a quote's context may be from, with tools' turns in between.
 _CONTEXT_REACH = 50
 _UNSYNCED = {"synchronize_session": False}
@@ -55,13 +48,13 @@ async def erase_sources(
     words = set(
         await session.scalars(select(func.unnest(source.model.terms)).where(chosen).distinct())
     )
-    await erase_claims(session, runtime, dataset, is_in(source.claim_column, ids), ids)
+    claims = await erase_claims(session, runtime, dataset, is_in(source.claim_column, ids), ids)
     if source.model is Message:
         await _erase_from_quotes(session, runtime, dataset, ids)
     await session.execute(delete(source.model).where(chosen), execution_options=_UNSYNCED)
     await next_revision(session, dataset.id, source.corpus, erasing=True)
     await erase_queries(session, runtime, dataset, words)
-    if borrowers := await _borrowers(session, dataset, words):
+    if borrowers := await take_back(session, runtime, dataset, words, claims):
         await erase_claims(session, runtime, dataset, is_in(Claim.id, borrowers))
 
 
@@ -92,48 +85,18 @@ async def _erase_from_quotes(
         await erase_claims(session, runtime, dataset, is_in(Claim.id, emptied))
 
 
-async def _borrowers(session: WriteSession, dataset: DatasetRef, erased: set[int]) -> list[UUID]:
-    """Claims that took a name or a value from the erased text, where no source has it any more."""
-    claims = await session.execute(
-        select(Claim.id, Claim.subject, Claim.object, Message.name)
-        .outerjoin(Message)
-        .where(
-            Claim.dataset_id == dataset.id,
-            func.coalesce(*(s.claim_column for s in CLAIM_SOURCES)).is_not(None),
-        )
-    )
-    suspects = await in_thread(
-        lambda: {
-            claim_id: shared
-            for claim_id, subject, value, speaker in claims
-            if (
-                shared := erased.intersection(term_hashes(f"{subject} {value}"))
-                - _OUR_WORDS
-                - set(term_hashes(speaker or ""))
-            )
-        }
-    )
-    gone = set().union(*suspects.values())
-    for table in (source.model for source in CLAIM_SOURCES if gone):
-        kept = select(func.unnest(table.terms)).where(
-            table.dataset_id == dataset.id, table.terms.overlap(list(gone))
-        )
-        gone -= set(await session.scalars(kept.distinct()))
-    return [claim_id for claim_id, shared in suspects.items() if shared & gone]
-
-
 async def erase_claims(
     session: WriteSession,
     runtime: Runtime,
     dataset: DatasetRef,
     which: ColumnElement[bool],
     source_ids: Sequence[UUID] = (),
-) -> None:
+) -> list[Claim]:
     """Facts with another source stay, in that source's words. The rest go, history and all."""
     async with write_facts(session, runtime, dataset) as writer:
         gone = delete(Claim).where(Claim.dataset_id == dataset.id, which).returning(Claim)
         claims = list(await session.scalars(gone, execution_options=_UNSYNCED))
-        claims += await erase_corrections(session, dataset.id, claims, _OUR_WORDS)
+        claims += await erase_corrections(session, dataset.id, claims, OUR_WORDS)
         writer.touch(claims)
         await add_tombstones(session, dataset.id, [c.id for c in claims if c.source_id is None])
         unsupported = await session.scalars(
@@ -154,3 +117,4 @@ async def erase_claims(
         await session.execute(update(Fact).where(*pointing).values(superseded_by=None))
         await writer.forget_unmentioned()
     await erase_traces(session, dataset.id)
+    return claims

@@ -9,8 +9,10 @@ USER = "user"
 MAX_NAME = 200
 MAX_OBJECT = 500
 MAX_QUOTE = 200
+MAX_STATEMENT = 500
 
 _ARTICLE = re.compile(r"^(?:the|an?) (?=\S)")
+_POSSESSIVE = re.compile(r"(?<=\w)['’](?=s \w)")
 _COMPANY_FORM = re.compile(r"(?<=\S),? (?:inc|ltd|llc|corp|gmbh|plc)$")
 
 
@@ -21,12 +23,10 @@ def entity_name(text: str) -> str:
 
 
 def predicate_name(text: str) -> str:
-    kept = (
-        c
-        for c in text.lower().replace("-", " ")
-        if c == "_" or unicodedata.category(c)[0] not in "PS"
-    )
-    return " ".join("".join(kept).split())[:MAX_NAME]
+    """Without punctuation, but for the apostrophe in "Jonas's birthday"."""
+    text = _POSSESSIVE.sub("\0", text.lower().replace("-", " ").replace("\0", ""))
+    kept = (c for c in text if c == "_" or unicodedata.category(c)[0] not in "PS")
+    return " ".join("".join(kept).replace("\0", "'").split())[:MAX_NAME]
 
 
 def literal(text: str) -> str:

@@ -74,7 +74,7 @@ def _has_words(text: str) -> ColumnElement[bool]:
 
 def _has_parts(text: str) -> ColumnElement[bool]:
     """Each word whole, in any of its forms, or as it is typed within a longer one."""
-    statement = Fact.subject + " " + Fact.predicate + " " + Fact.object
+    statement = func.concat_ws(" ", Fact.statement, Fact.subject, Fact.predicate, Fact.object)
     words = dict.fromkeys(text.split())
     # A stop word may be the start of a name, but need not occur if the other words do.
     within = [_has_words(word) | icontains(statement, word) for word in words]

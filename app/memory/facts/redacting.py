@@ -53,4 +53,4 @@ def redact(quote: Claim, text: str) -> None:
         # What ended it goes on pointing at it.
         quote.restates = quote.restates or meaning(quote.predicate, quote.object).key
         quote.source_quote = quote.source_quote if (quote.source_quote or "") in text else None
-        quote.object = text
+        quote.object, quote.statement = text, None

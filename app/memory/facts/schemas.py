@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from uuid import UUID
 
 from pydantic import (
@@ -10,12 +10,14 @@ from pydantic import (
     StringConstraints,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 
 from app.database.where import WhereParam
 from app.kit.schemas import CLEAN, DateOrInstant, Id, Input, Output, Params, Share, Timestamp
 from app.memory.facts import names
 from app.memory.facts.attributes import meaning
+from app.memory.facts.statements import statement_of
 from app.text.dates import Precision
 
 
@@ -53,6 +55,17 @@ Value = Annotated[
     AfterValidator(names.literal),
     AfterValidator(_not_blank),
 ]
+Statement = Annotated[
+    Annotated[
+        str,
+        StringConstraints(max_length=names.MAX_STATEMENT),
+        CLEAN,
+        AfterValidator(names.literal),
+        AfterValidator(_not_blank),
+    ]
+    | None,
+    Field(description="The fact as one sentence. Without it, the triple is put in plain words."),
+]
 
 
 class FactCreate(Input):
@@ -60,6 +73,7 @@ class FactCreate(Input):
     predicate: Predicate
     object: Value
     object_is_entity: bool = False
+    statement: Statement = None
     confidence: Share = 1.0
     valid_at: DateOrInstant | None = Field(None, description="Now, if not given.")
     valid_until: DateOrInstant | None = None
@@ -73,12 +87,14 @@ class FactCreate(Input):
 
 
 class FactCorrection(Input):
-    """What is left out stays as it was. A null `validUntil` removes the end date."""
+    """What is left out stays as it was, but for `statement`, which might contradict the change.
+    A null `validUntil` removes the end date."""
 
     subject: Subject | None = None
     predicate: Predicate | None = None
     object: Value | None = None
     object_is_entity: bool | None = None
+    statement: Statement = None
     confidence: Share | None = None
     valid_at: DateOrInstant | None = None
     valid_until: DateOrInstant | None = None
@@ -102,6 +118,9 @@ class FactFilter(Params):
 
 class FactRead(Output):
     fact_id: UUID = Field(validation_alias=AliasChoices("id", "fact_id"))
+    statement: Annotated[str, BeforeValidator(lambda text: text or "")] = Field(
+        description="The fact as one sentence, fit to show to the user."
+    )
     subject: str
     predicate: str
     object: str
@@ -114,6 +133,10 @@ class FactRead(Output):
         "year of `validAt` has a meaning."
     )
     valid_until: Timestamp | None
+    planned_for: str | None = Field(
+        description="When a plan begins: YYYY-MM-DD, YYYY-MM or YYYY. `validAt` is when it was "
+        "told."
+    )
     invalid_at: Timestamp | None = Field(description="When it was superseded or deleted.")
     retracted_at: Timestamp | None = Field(description="When it was deleted or corrected.")
     episode_id: UUID | None
@@ -124,6 +147,11 @@ class FactRead(Output):
     )
     created_at: Timestamp
     utc_offset: int = Field(description="The speaker's minutes from UTC, for showing the dates.")
+
+    @model_validator(mode="after")
+    def _has_a_statement(self) -> Self:
+        self.statement = statement_of(self)
+        return self
 
 
 class FactReply(Output):

@@ -22,11 +22,13 @@ from app.memory.facts.corrections import would_outlast
 from app.memory.facts.history import ending_of
 from app.memory.facts.redacting import redact, redacted
 from app.memory.facts.schemas import FactCorrection, FactCreate
+from app.memory.facts.statements import tells_of
 from app.memory.facts.writer import FactWriter, write_facts
 from app.memory.sources.metadata import fact_metadata
 from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import Lock, ensure_dataset, find_dataset
 from app.text.predicates import is_quote
+from app.text.terms import term_hashes
 
 # Later quotes are searched for the words of so many of a fact's sources.
 _QUOTES = 100
@@ -68,7 +70,7 @@ async def _correction(writer: FactWriter, old: Fact, changes: Mapping[str, objec
     stated = {name: getattr(old, name) for name in FactCreate.model_fields}
     # An end that a later fact caused is left to follow from that fact again, if it will.
     stated["valid_until"] = max(filter(None, (c.valid_until for c in claims)), default=None)
-    stated.update({"confidence": 1.0, **changes})
+    stated.update({"confidence": 1.0, "statement": None, **changes})
     corrected = FactCreate.model_construct(**stated)
     start, end = corrected.valid_at or old.valid_at, old.valid_until
     if corrected.valid_until and corrected.valid_until < start:
@@ -89,6 +91,7 @@ async def _correction(writer: FactWriter, old: Fact, changes: Mapping[str, objec
     claim.is_constraint = any(each.is_constraint for each in claims)
     if "valid_at" not in changes:
         claim.utc_offset, claim.valid_at_precision = old.utc_offset, old.valid_at_precision
+        claim.planned_for = None if "valid_until" in changes else old.planned_for
     return claim
 
 
@@ -133,6 +136,7 @@ async def _withdraw(writer: FactWriter, fact: Fact, reason: Withdrawal) -> list[
     for claim in claims:
         claim.withdrawn, claim.withdrawn_at = reason, clock.now()
     writer.touch(claims)
+    await _drop_statements_on(writer, fact)
     sources = {claim.source_id for claim in claims} - {None}
     repeats = or_(
         is_in(Claim.message_id, sources),
@@ -157,6 +161,23 @@ async def _withdraw(writer: FactWriter, fact: Fact, reason: Withdrawal) -> list[
     return claims
 
 
+async def _drop_statements_on(writer: FactWriter, gone: Fact) -> None:
+    """ "Anna, who lives in Bergen, is vegan" would bring a deleted home back."""
+    worded = (
+        select(Claim)
+        .join(Fact)
+        .where(
+            Claim.dataset_id == gone.dataset_id,
+            Claim.statement.is_not(None),
+            Fact.terms.overlap(term_hashes(gone.object)) | (Fact.statement != Claim.statement),
+        )
+    )
+    for claim in (await writer.session.scalars(worded)).all():
+        if tells_of(claim, [gone.object]):
+            claim.statement = None
+            writer.touch([claim])
+
+
 def manual_claim(writer: FactWriter, body: FactCreate, *, holds_at: datetime | None) -> Claim:
     now = clock.now()
     start = body.valid_at or (now if body.valid_until is None else min(now, body.valid_until))
@@ -167,6 +188,7 @@ def manual_claim(writer: FactWriter, body: FactCreate, *, holds_at: datetime | N
         dataset_id=writer.dataset.id,
         id=uuid4(),
         subject=body.subject,
+        statement=body.statement,
         subject_type="THING",
         predicate=body.predicate,
         object=value,

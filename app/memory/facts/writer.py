@@ -22,7 +22,7 @@ from app.memory.facts.loading import TouchedSlots, load_history
 from app.memory.facts.spans import Span
 from app.memory.facts.timeline import object_of, timeline
 from app.memory.indexing.service import queue_indexing
-from app.memory.sources.derived import FACT_CORPUS, FACTS, fact_text
+from app.memory.sources.derived import FACT_CORPUS, FACTS, searched_text
 from app.runtime import Runtime
 from app.search.specs import next_revision
 from app.tenancy.datasets.service import DatasetRef
@@ -163,12 +163,12 @@ class FactWriter:
     def _assign(self, fact: Fact, values: dict[str, object]) -> None:
         if all(getattr(fact, name) == value for name, value in values.items()):
             return
-        text_before = fact.subject and fact_text(fact)
+        text_before = fact.subject and searched_text(fact)
         for name, value in values.items():
             setattr(fact, name, value)
         fact.revision = self.revision
         self.changed.append(fact)
-        if (text := fact_text(fact)) != text_before:
+        if (text := searched_text(fact)) != text_before:
             known = self.embedded.get(text)
             fact.terms = term_hashes(text)
             fact.embedding = known.vector.tolist() if known else None
@@ -222,6 +222,8 @@ def _wording(span: Span, aliases: Mapping[str, str]) -> dict[str, object]:
         "predicate": first.predicate,
         "object": value,
         "object_is_entity": first.object_is_entity and value not in aliases,
+        "statement": first.statement,
+        "planned_for": max(span.claims, key=lambda c: (bool(c.planned_for), c.said_at)).planned_for,
         "slot": first.slot,
         "doubted_in": span.doubted_in,
         "profile_rank": _profile_rank(span),

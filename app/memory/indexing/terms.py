@@ -13,7 +13,7 @@ from app.database.models.base import Searchable, SourceRow
 from app.jobs.run import Run
 from app.kit.threads import in_thread
 from app.memory.sources import SOURCES
-from app.memory.sources.derived import FACT_CORPUS, fact_text
+from app.memory.sources.derived import FACT_CORPUS, searched_text
 from app.memory.sources.descriptions import SourceTable
 from app.search.specs import CorpusSpec, next_revision
 from app.text.terms import term_hashes
@@ -25,7 +25,7 @@ _Row = TypeVar("_Row", bound=Searchable)
 async def refresh_terms(run: Run) -> None:
     for source in SOURCES:
         await _refresh(run, source.model, source.corpus, partial(_terms_of, source))
-    await _refresh(run, Fact, FACT_CORPUS, lambda fact: term_hashes(fact_text(fact)))
+    await _refresh(run, Fact, FACT_CORPUS, lambda fact: term_hashes(searched_text(fact)))
     await _refresh(run, Entity, FACT_CORPUS, lambda entity: term_hashes(entity.name))
     async with run.write(finish=True):
         pass

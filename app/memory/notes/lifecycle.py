@@ -14,9 +14,10 @@ from app.database.statements import is_in
 from app.kit import clock
 from app.kit.errors import Conflict, InvalidField
 from app.memory.facts.erasing import erase_sources
+from app.memory.facts.queries import all_facts
+from app.memory.facts.statements import statement_of
 from app.memory.notes.derived import erase_expired_claims, narrate_again
 from app.memory.notes.schemas import NoteRead, Prune, Pruned
-from app.memory.sources.derived import fact_text
 from app.memory.sources.notes import NOTES
 from app.memory.sources.tombstones import remove_tombstones
 from app.runtime import Caller, Runtime
@@ -111,13 +112,13 @@ async def _erase(
 ) -> dict[UUID, str]:
     """Returns the text of each fact that went with the notes, by its id."""
     believed = select(Fact.id).filter_by(dataset_id=dataset.id, retracted_at=None)
-    worded = believed.add_columns(Fact.subject, Fact.predicate, Fact.object)
+    worded = all_facts(dataset.id).where(Fact.retracted_at.is_(None))
     before = (await session.execute(worded.order_by(Fact.valid_at, Fact.id))).all()
     await erase_notes(session, runtime, dataset, is_in(Note.id, ids), narratives=False)
     # Nobody asked to forget them, so a file may bring them back.
     await remove_tombstones(session, dataset.id, ids)
     left = set(await session.scalars(believed))
-    return {fact.id: fact_text(fact) for fact in before if fact.id not in left}
+    return {fact.id: statement_of(fact) for fact in before if fact.id not in left}
 
 
 async def sweep_notes(runtime: Runtime) -> None:

@@ -36,6 +36,11 @@ def fact_text(fact: HasTriple) -> str:
     return f"{fact.subject} {fact.predicate.replace('_', ' ')} {fact.object}"
 
 
+def searched_text(fact: Fact | Claim) -> str:
+    """A sentence in the user's language, and an English predicate, are each found by their own."""
+    return f"{fact.statement} {fact_text(fact)}" if fact.statement else fact_text(fact)
+
+
 def holding_now() -> ColumnElement[bool]:
     return Fact.retracted_at.is_(None) & covers(Fact, clock.now())
 
@@ -80,8 +85,8 @@ FACTS = DerivedTable(
     current=holding_now,
     index_job=JobKind.INDEX_DERIVED,
     embedding_model=Fact.embedding_model,
-    preview=Fact.subject + " " + Fact.predicate + " " + Fact.object,
-    text=fact_text,
+    preview=func.coalesce(Fact.statement, Fact.subject + " " + Fact.predicate + " " + Fact.object),
+    text=searched_text,
 )
 
 ENTITIES = DerivedTable(

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from sqlalchemy import delete, func, select, update
 
-from app.database.models import Dataset, Job, RecallLog
+from app.database.models import Dataset, Episode, Job, RecallLog
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.kit.threads import in_thread
@@ -19,6 +19,8 @@ async def erase_traces(session: WriteSession, dataset_id: UUID) -> None:
     quoting = [Job.dataset_id == dataset_id, Job.last_error.is_not(None)]
     code_only = func.split_part(Job.last_error, ":", 1)
     await session.execute(update(Job).where(*quoting).values(last_error=code_only))
+    rejecting = [Episode.dataset_id == dataset_id, Episode.rejections.is_not(None)]
+    await session.execute(update(Episode).where(*rejecting).values(rejections=None))
     await session.execute(delete(RecallLog).where(RecallLog.dataset_id == dataset_id))
 
 

@@ -108,7 +108,9 @@ class ExportedTriple(Exported):
     predicate: str
     object: str
     confidence: Share
+    statement: str | None = None
     source_quote: str | None
+    planned_for: str | None = Field(None, pattern=r"^\d{4}(-\d\d){0,2}$")
     valid_at: Time
     valid_at_precision: Precision = "day"
     valid_until: Time | None

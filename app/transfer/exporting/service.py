@@ -17,6 +17,7 @@ from app.database.statements import is_in
 from app.kit import clock
 from app.kit.threads import in_thread
 from app.memory.documents.storing import of_document
+from app.memory.facts.statements import statement_of
 from app.memory.messages.conditions import of_thread
 from app.memory.sources import TABLES
 from app.memory.sources.descriptions import MemoryTable
@@ -137,6 +138,6 @@ async def _with_versions(session: ReadSession, facts: Sequence[Fact]) -> list[di
         versions[version.fact_id].append(version)
     return [
         dict(schemas.FactHead.model_validate(fact))
-        | {"details": fact, "versions": versions[fact.id]}
+        | {"statement": statement_of(fact), "details": fact, "versions": versions[fact.id]}
         for fact in facts
     ]

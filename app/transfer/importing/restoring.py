@@ -28,10 +28,11 @@ from app.database.sessions import ReadSession, WriteSession
 from app.jobs.kinds import JobKind
 from app.memory.episodes.masking import enqueue_masking
 from app.memory.episodes.stale import queue_rereading
+from app.memory.facts.statements import unwritten_statement
 from app.memory.facts.writer import FactWriter, write_facts
 from app.memory.indexing.service import queue_indexing
 from app.memory.sources import SOURCES
-from app.memory.sources.derived import FACTS, fact_text
+from app.memory.sources.derived import FACTS, searched_text
 from app.memory.sources.descriptions import SourceTable
 from app.memory.sources.messages import MESSAGES
 from app.memory.sources.tombstones import erased_among
@@ -201,7 +202,9 @@ class Restorer:
                 self._writer.touch(Claim(**row) for row in rows if row["id"] in new)
             return
         for row in rows:
-            row |= {"terms": term_hashes(fact_text(Fact(**row))), "revision": revision}
+            if row["statement"] == unwritten_statement(Fact(**row)):
+                row["statement"] = None
+            row |= {"terms": term_hashes(searched_text(Fact(**row))), "revision": revision}
         new = await self._insert(session, Fact, rows)
         self._imported.facts += len(new)
         spans = [dict(version) | {"fact_id": i} for i in new for version in versions[i]]

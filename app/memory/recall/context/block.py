@@ -6,7 +6,14 @@ from uuid import UUID
 
 from app.memory.facts.names import USER
 from app.memory.recall.context.budget import as_text
-from app.memory.recall.context.lines import Excerpt, Mask, excerpt_line, fact_line, start_of
+from app.memory.recall.context.lines import (
+    Excerpt,
+    Mask,
+    excerpt_line,
+    fact_line,
+    sentence_of,
+    start_of,
+)
 from app.memory.recall.context.profile_block import ProfileBlock
 from app.memory.recall.ranking.facts import anchor
 from app.memory.recall.schemas import Group, RecalledFact
@@ -14,7 +21,8 @@ from app.memory.sources.documents import PASSAGES
 from app.text.cleaning import one_line
 from app.text.recalled import CONTEXT_INTRO, DOCUMENTS, EXCERPTS, GAP, OVERVIEW, SHARED
 
-FACTS = "# FACTS [subject predicate object  (valid: from – to)]"
+FACTS = "# FACTS"
+TRIPLES = "# FACTS [subject predicate object  (valid: from – to)]"
 ENTITIES = "# ENTITIES"
 
 
@@ -27,6 +35,8 @@ class Block:
     # The excerpts from the time that was asked about. They come first.
     timely: Collection[UUID]
     is_overview: bool
+    # Memory Soda's layout: triples and their entities, in place of sentences.
+    has_triples: bool
     facts: list[RecalledFact] = field(default_factory=list)
     # Those of `facts` that have no line of their own, since another line says them.
     implied: set[UUID] = field(default_factory=set)
@@ -36,12 +46,14 @@ class Block:
         stated = [fact for fact in self.facts if fact.fact_id not in self.implied]
         sections = []
         if groups := _by_anchor([fact for fact in stated if fact.dataset is None]):
-            sections.append([FACTS, *(fact_line(f, self.mask) for g in groups.values() for f in g)])
+            sections.append(
+                [self.facts_heading, *(self.line(f) for g in groups.values() for f in g)]
+            )
             if entities := [line for name in groups if (line := self.entity_line(name))]:
                 sections.append([ENTITIES, *entities])
         for heading in (EXCERPTS, OVERVIEW, SHARED, DOCUMENTS):
             under = [excerpt for excerpt in self.excerpts if self.heading_of(excerpt) == heading]
-            lines = [fact_line(f, self.mask) for f in stated if f.dataset and heading == SHARED]
+            lines = [self.line(f) for f in stated if f.dataset and heading == SHARED]
             if heading == DOCUMENTS:
                 lines += map(excerpt_line, _in_reading_order(under))
             else:
@@ -49,6 +61,13 @@ class Block:
             if lines:
                 sections.append([heading, *lines])
         return as_text(CONTEXT_INTRO, sections)
+
+    @property
+    def facts_heading(self) -> str:
+        return TRIPLES if self.has_triples else FACTS
+
+    def line(self, fact: RecalledFact) -> str:
+        return fact_line(fact, self.mask, as_triple=self.has_triples)
 
     def heading_of(self, excerpt: Excerpt) -> str:
         if excerpt.kind == PASSAGES.kind:
@@ -78,7 +97,7 @@ class Block:
     def statements(self) -> list[str]:
         """The user's own lines as sentences, for a synthesis."""
         facts = [
-            self.mask(f"{fact.subject} {fact.predicate} {fact.object} ({start_of(fact)})")
+            f"{sentence_of(fact, self.mask).removesuffix('.')} ({start_of(fact)})"
             for fact in self.facts
             if fact.dataset is None
         ]
@@ -90,7 +109,7 @@ class Block:
         ]
 
     def entity_line(self, name: str) -> str | None:
-        listed = name != USER and name in self.entity_types
+        listed = self.has_triples and name != USER and name in self.entity_types
         return f"- {self.mask(one_line(name))} ({self.entity_types[name]})" if listed else None
 
 

@@ -20,7 +20,6 @@ from app.memory.recall.ranking.questions import Asks
 from app.memory.recall.retrieval.candidates import Candidates
 from app.memory.recall.retrieval.loading import FoundMessage
 from app.memory.recall.retrieval.merging import interleaved
-from app.memory.sources.derived import fact_text
 from app.memory.sources.documents import PASSAGES
 from app.memory.sources.messages import MESSAGES
 from app.memory.sources.notes import NOTES
@@ -105,6 +104,7 @@ class _Chooser:
                 key for key, day in days.items() if period and period.first <= day <= period.last
             },
             is_overview=search.need is Need.TOPICS,
+            has_triples=not semantic.excerpts_in_context,
         )
         Packer(block, later, search.request).pack(
             facts,
@@ -225,7 +225,7 @@ class _Chooser:
             return Outcome(kind, item_id, text, None if item_id in shown else reason)
 
         for fact in found.facts:
-            yield outcome("fact", fact.fact_id, fact_text(fact))
+            yield outcome("fact", fact.fact_id, fact.statement)
         for kind, rows in ((NOTES.kind, found.notes.notes), (MESSAGES.kind, found.messages)):
             for row in rows:
                 each = self._excerpt(row, Cut.WHOLE) if explains else self._excerpts.get(row.id)

@@ -7,7 +7,9 @@ from uuid import UUID
 
 from app.kit import clock
 from app.memory.facts.schemas import FactRead
+from app.memory.facts.statements import in_plain_words
 from app.memory.recall.schemas import RecalledFact
+from app.memory.sources.derived import fact_text
 from app.memory.sources.documents import PASSAGES
 from app.text.cleaning import one_line
 from app.text.predicates import is_quote
@@ -41,14 +43,15 @@ def excerpt_line(excerpt: Excerpt) -> str:
     return f"{said}  {remarks}" if remarks else said
 
 
-def fact_line(fact: RecalledFact, mask: Mask) -> str:
+def fact_line(fact: RecalledFact, mask: Mask, *, as_triple: bool = False) -> str:
     origin = f"[{one_line(fact.dataset)}] " if fact.dataset else ""
-    return f"- {origin}{_triple(fact, mask)}  {dates_of(fact)}"
+    text = mask(one_line(fact_text(fact))) if as_triple else sentence_of(fact, mask)
+    return f"- {origin}{text}  {dates_of(fact)}"
 
 
 def changing_line(facts: Sequence[RecalledFact], mask: Mask) -> str:
     """One line, so that the earlier words are never read, or kept, without the later."""
-    parts = (f"{_triple(fact, mask)}  (said: {start_of(fact)})" for fact in facts)
+    parts = (f"{sentence_of(fact, mask)}  (said: {start_of(fact)})" for fact in facts)
     return f"- {'; later, '.join(parts)}"
 
 
@@ -65,11 +68,12 @@ def dates_of(fact: FactRead) -> str:
         return f"(said: {start_of(fact)})"
     until = "unknown" if fact.doubted_in else "present"
     until = _day(fact.valid_until, fact) if fact.valid_until else until
-    return f"(valid: {start_of(fact)} – {until})"
+    return f"(valid: {fact.planned_for or start_of(fact)} – {until})"
 
 
-def _triple(fact: RecalledFact, mask: Mask) -> str:
-    return mask(" ".join(map(one_line, (fact.subject, fact.predicate, fact.object))))
+def sentence_of(fact: FactRead, mask: Mask) -> str:
+    """The user's own sentence must say whose it is."""
+    return mask(one_line(in_plain_words(fact) if is_quote(fact) else fact.statement))
 
 
 def _day(moment: datetime, fact: FactRead) -> str:

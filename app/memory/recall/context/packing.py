@@ -7,9 +7,9 @@ from itertools import zip_longest
 from typing import NamedTuple
 from uuid import UUID
 
-from app.memory.recall.context.block import ENTITIES, FACTS, Block
+from app.memory.recall.context.block import ENTITIES, Block
 from app.memory.recall.context.budget import Budget
-from app.memory.recall.context.lines import Excerpt, excerpt_line, fact_line
+from app.memory.recall.context.lines import Excerpt, excerpt_line
 from app.memory.recall.ranking.facts import anchor
 from app.memory.recall.schemas import RecalledFact, RecallRequest
 from app.memory.sources.messages import MESSAGES
@@ -97,13 +97,13 @@ class Packer:
             return
         is_implied = fact.fact_id in self._shown or (is_spare and self._is_quoted(fact))
         entity = block.entity_line(anchor(fact))
-        headings = [SHARED] if fact.dataset else [FACTS, *([ENTITIES, entity] if entity else [])]
+        own = [block.facts_heading, *([ENTITIES, entity] if entity else [])]
         later = list(self._later.get(fact.fact_id, ()))
         later += self._later_than(later)
         if is_implied:
             self._buy(later)
             block.implied.add(fact.fact_id)
-        elif self._buy(later, [fact_line(fact, block.mask)], headings):
+        elif self._buy(later, [block.line(fact)], [SHARED] if fact.dataset else own):
             self._stated.append(fact)
         else:
             if not block.facts:
@@ -179,5 +179,5 @@ def _says_no_more(excerpt: Excerpt, facts: Sequence[RecalledFact]) -> bool:
     own = [fact for fact in facts if excerpt.id in fact.source_message_ids]
     if not own or excerpt.remarks:
         return False
-    told = {term for f in own for term in terms(f"{f.subject} {f.predicate} {f.object}")}
+    told = {term for f in own for term in terms(f"{f.subject} {f.statement}")}
     return len(set(terms(excerpt.text)) - told) <= _SPARE_TERMS

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from app.text.dates import Period, time_phrases
-from app.text.other_languages import past_time_in
 from app.text.terms import terms
+from app.text.translated_times import past_time_in
 
 _ABOUT_ME = re.compile(
     r"\b(?:who am i|describe me|my profile|(?:tell me|know|remember|learned|learnt|have|got"

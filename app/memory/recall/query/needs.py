@@ -4,11 +4,11 @@ import re
 from enum import Enum, auto
 
 from app.memory.recall.ranking.questions import SEVERAL
-from app.text.other_languages import languages_of
 from app.text.phrases import any_phrase
 from app.text.pleasantries import is_small_talk
 from app.text.splitting import sentences
 from app.text.terms import STOP_WORDS
+from app.text.translated_times import languages_of
 
 
 class Need(Enum):

@@ -25,7 +25,7 @@ from app.memory.recall.retrieval.best_messages import allowed_messages
 from app.memory.recall.retrieval.best_notes import allowed_notes
 from app.memory.recall.retrieval.loading import FoundMessage, load_messages
 from app.memory.recall.schemas import RecalledFact
-from app.memory.sources.derived import FACT_CORPUS, fact_text
+from app.memory.sources.derived import FACT_CORPUS
 from app.memory.sources.messages import MESSAGES
 from app.memory.sources.notes import NOTES
 from app.search.corpus import Corpus
@@ -95,7 +95,7 @@ async def find_later_words(
     links = await _links(search, anchors, facts, least)
     rows = await _load(search, {link.later_id for found in links.values() for link in found})
     # Only for the best line, as it is a guess.
-    texts = {m.id: m.content for m in messages} | {f.fact_id: fact_text(f) for f in facts}
+    texts = {m.id: m.content for m in messages} | {f.fact_id: f.statement for f in facts}
     if best in links and best in texts:
         links[best] = [_with_ending(link, texts[best], rows) for link in links[best]]
     wording = {each.id: tells_of_change(_news_in(each)) for each in rows.values()}

@@ -11,9 +11,9 @@ from app.database.models import Claim, Fact
 from app.database.models.enums import Withdrawal
 from app.database.sessions import ReadSession
 from app.memory.facts.history import ending_of
+from app.memory.facts.statements import in_plain_words
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.retrieval.loading import ClaimState
-from app.memory.sources.derived import fact_text
 
 # A value that has changed more often than this since is marked without its successor.
 _LONGEST_CHAIN = 20
@@ -51,7 +51,8 @@ async def _successor(
         if fact is None or fact.valid_at > moment:
             break
         if not fact.retracted_at and (fact.valid_until is None or fact.valid_until > moment):
-            return Successor(fact_text(fact), fact.created_at)
+            text = fact.statement or in_plain_words(fact)
+            return Successor(text.removesuffix("."), fact.created_at)
         if fact.superseded_by:
             fact = await session.get(Fact, (dataset_id, fact.superseded_by))
             continue

@@ -66,9 +66,8 @@ def arrange(
 def with_later_words(constraints: Sequence[RecalledFact]) -> dict[UUID, list[RecalledFact]]:
     """For each constraint, all that must be read with it, oldest first: those that one later
     sentence has put in doubt, and that sentence."""
-    said_in = {
-        source: fact for fact in constraints if is_quote(fact) for source in fact.source_message_ids
-    }
+    by_kind = sorted(constraints, key=is_quote)
+    said_in = {source: fact for fact in by_kind for source in fact.source_message_ids}
     groups = {fact.fact_id: [fact] for fact in constraints}
     for fact in constraints:
         later = said_in.get(fact.doubted_in) if fact.doubted_in else None
