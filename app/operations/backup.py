@@ -28,6 +28,8 @@ from app.operations.presence import live_processes
 
 _MANIFEST = "manifest.json"
 _CHUNK_BYTES = 2**20
+# A database or a backup may be from before a migration dropped the last two.
+_TABLES = (*(table.name for table in Base.metadata.sorted_tables), "erasures", "erased_messages")
 
 
 class Table(BaseModel):
@@ -51,7 +53,7 @@ class Manifest(BaseModel):
 def _our_tables(connection: Connection) -> MetaData:
     """As they are in the database, which may be at an earlier revision than the models."""
     found = MetaData()
-    found.reflect(connection, only=lambda name, _: name in Base.metadata.tables)
+    found.reflect(connection, only=lambda name, _: name in _TABLES)
     return found
 
 
@@ -84,9 +86,7 @@ async def _write(session: WriteSession, archive: ZipFile, *, distributed: bool) 
     driver, tables = await _driver(session), []
     present = (await connection.run_sync(_our_tables)).tables
     # In the models' order, as a distributed database lacks the foreign keys that would give it.
-    for table in (
-        present[each.name] for each in Base.metadata.sorted_tables if each.name in present
-    ):
+    for table in (present[name] for name in _TABLES if name in present):
         if table.name != Process.__tablename__:
             columns = list(table.columns.keys())
             rows = select(table)
@@ -167,7 +167,7 @@ async def _load(session: WriteSession, archive: ZipFile, manifest: Manifest) -> 
     await (await session.connection()).run_sync(migrate.upgrade, manifest.revision)
     driver = await _driver(session)
     for table in manifest.tables:
-        if table.name not in Base.metadata.tables:
+        if table.name not in _TABLES:
             raise KeyError(table.name)
         with archive.open(f"{table.name}.copy") as file:
             status = await driver.copy_to_table(

@@ -281,6 +281,7 @@ async def test_the_playground_replies_with_a_model_and_its_facts_can_be_removed(
     await screen.click("End thread")
     await screen.click("user keeps bees")
     await screen.click("Delete")
+    await expect(screen.page.locator("dialog[open]")).to_have_count(2)
     await screen.click("Delete")
     await screen.sees("deleted")
     await screen.click("Open the thread")

@@ -81,6 +81,13 @@ def allow_for_conversions(recorded):
             del row["columns"]["password_hash"]
 
 
+def allow_for_deleted_names(call):
+    """The releases went on listing an entity that only a deleted or corrected fact names."""
+    if call["route"].endswith("/ana/entities"):
+        body = call["answer"]["body"]
+        body["entities"] = [each for each in body["entities"] if each["name"] != "acme"]
+
+
 def assert_none(losses):
     assert not losses, "\n".join(losses)
 
@@ -94,6 +101,7 @@ async def assert_whole(release, url, recorded):
     async with running_service(url, workers=False, embedder="none") as service:
         for call in answers["calls"]:
             now = await answer(service.http, call, answers["tokens"])
+            allow_for_deleted_names(call)
             assert_none(lost_values(call["answer"], now, f"{call['route']} as {call.get('as')}"))
 
     with receiving(200) as (receiver, deliveries):

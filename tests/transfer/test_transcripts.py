@@ -40,7 +40,7 @@ async def test_following_a_transcript_and_importing_it_store_each_turn_once(plai
     follow = partial(store_gain, plain.service.runtime, Caller(UUID(plain.project_id), "api"))
     for size in (*range(300, len(text), 211), len(text)):  # most of these cut a line short
         path.write_bytes(text[:size])
-        gain = await follow(plain.dataset, path, offset)
+        gain = await follow(plain.dataset, path, offset, ())
         offset = gain.offset
         assert gain.problems == []
     assert await conversations(plain) == [["go on", "Step 0", "go on", "Step 1", "go on", "Step 2"]]

@@ -34,6 +34,7 @@ _GERMAN_NOUN = re.compile(
     r"|januar|februar|marz|mai|juni|juli"
 )
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_DOTTED_DATE = re.compile(r"\b(\d\d?)\.(\d\d?)\.(?=\d{4})")
 # So many characters from a year, a small number is a day or a month.
 _DATE_REACH = 20
 _TYPO = 0.8
@@ -127,7 +128,7 @@ def _is_german_noun(word: str, before: str) -> bool:
 def invented_number(text: str, told: Conversation, days: Collection[date]) -> str | None:
     """`days` are those that a date may have been worked out from or as."""
     years = [year.span() for year in _YEAR.finditer(text)]
-    for match in NUMBER.finditer(re.sub(r"(?<=\d)\.(?=\d\d?\.)|(?<=\.\d\d)\.", "-", text)):
+    for match in NUMBER.finditer(_DOTTED_DATE.sub(r"\1-\2-", text)):
         number, start, end = value_of(match[0]), *match.span()
         if number <= 1 or told.has_number(number):
             continue

@@ -22,7 +22,7 @@ from app.memory.facts.corrections import would_outlast
 from app.memory.facts.history import ending_of
 from app.memory.facts.redacting import redact, redacted
 from app.memory.facts.schemas import FactCorrection, FactCreate
-from app.memory.facts.statements import tells_of
+from app.memory.facts.statements import in_plain_words, tells_of
 from app.memory.facts.writer import FactWriter, write_facts
 from app.memory.sources.metadata import fact_metadata
 from app.runtime import Caller, Runtime
@@ -184,7 +184,7 @@ def manual_claim(writer: FactWriter, body: FactCreate, *, holds_at: datetime | N
     value = names.entity_name(body.object) if body.object_is_entity else body.object
     sense = meaning(body.predicate, value)
     is_over = body.valid_until is not None and body.valid_until <= now
-    return Claim(
+    claim = Claim(
         dataset_id=writer.dataset.id,
         id=uuid4(),
         subject=body.subject,
@@ -208,6 +208,12 @@ def manual_claim(writer: FactWriter, body: FactCreate, *, holds_at: datetime | N
         position=0,
         rivals=[],
     )
+    # The triple cannot keep the spelling of a name such as "iPhone".
+    if not claim.statement and (spelt := in_plain_words(claim, body.object)) != in_plain_words(
+        claim
+    ):
+        claim.statement = spelt
+    return claim
 
 
 async def _state(writer: FactWriter, claim: Claim) -> None:

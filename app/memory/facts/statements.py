@@ -11,6 +11,7 @@ from typing import Protocol
 from app.memory.facts.attributes import is_noun
 from app.memory.facts.names import USER
 from app.text import predicates
+from app.text.lexicon import RELATIONS
 from app.text.terms import term_hashes
 
 _WORD = re.compile(r"(?<![\w'’])[^\W\d_]")
@@ -46,13 +47,20 @@ def unwritten_statement(fact: Worded) -> str:
     return in_plain_words(fact)
 
 
-def in_plain_words(fact: Worded) -> str:
-    quote, predicate = fact.source_quote or "", fact.predicate.replace("_", " ")
+def in_plain_words(fact: Worded, quote: str = "") -> str:
+    """Names are spelt as `quote`, or else the fact's own, has them."""
+    quote, predicate = quote or fact.source_quote or "", fact.predicate.replace("_", " ")
     subject = _as_written(fact.subject, quote)
     value = _as_written(fact.object, quote) if fact.object_is_entity else fact.object
     if predicates.is_quote(fact):
         verb = "asked:" if predicate == predicates.REQUEST else "said"
         return f"{_opening(subject)} {verb} {value}"
+    owner, _, owned = predicate.partition("'s ")
+    is_a_name = (
+        is_noun(owned) and owner not in RELATIONS and f" {owner}'s" not in quote.replace("’", "'")
+    )
+    if is_a_name and fact.subject == USER and " " not in owner:  # "Jonas's birthday is"
+        subject, predicate = _as_written(owner, quote), owned
     if is_noun(predicate):
         subject += "'s"
         predicate += "" if predicate.endswith((" is", " are")) else " is"

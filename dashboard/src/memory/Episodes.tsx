@@ -9,6 +9,7 @@ import { useParams } from "../ui/params";
 import { Badge, Empty, Loaded } from "../ui/states";
 import { plainly } from "../ui/wording";
 import { PlaceLink } from "./places";
+import { Rejections } from "./Rejections";
 
 type Episode = Schemas["EpisodeRead"];
 
@@ -74,6 +75,7 @@ function EpisodeView({ episode }: { episode: Episode }) {
           </ul>
         </details>
       )}
+      {episode.rejections.length > 0 && <Rejections rejections={episode.rejections} />}
       {episode.error && <p className="notice bad">{plainly(episode.error)}</p>}
       {episode.status === "failed" && mayWrite && (
         <div className="row">

@@ -7,7 +7,7 @@ import { count, exactTimeOf, timeOf } from "../ui/format";
 import { useParams } from "../ui/params";
 import { Badge, Loaded } from "../ui/states";
 import { CorrectFact, DeleteFact } from "./FactEditing";
-import { FACTS, FactLink, spanOf, stateOf, wording } from "./facts";
+import { FACTS, FactLink, spanOf, stateOf } from "./facts";
 import { Highlighted, MESSAGES, MessageView } from "./messages";
 
 type Source = Schemas["Source"];
@@ -37,7 +37,10 @@ function History({ factId }: { factId: string }) {
       {({ fact, sources, endedBy, chain, versions }) => (
         <>
           <div>
-            <p className="statement">{wording(fact)}</p>
+            <p className="statement">{fact.statement}</p>
+            <p>
+              <small>{[fact.subject, fact.predicate, fact.object].join(" · ")}</small>
+            </p>
             <p className="muted">
               <Badge>{stateOf(fact)}</Badge> {spanOf(fact, fact.utcOffset)} · confidence{" "}
               {fact.confidence.toFixed(2)}
@@ -71,7 +74,7 @@ function History({ factId }: { factId: string }) {
               <ol className="chain">
                 {chain.map((link) => (
                   <li key={link.factId} aria-current={link.factId === factId}>
-                    {link.factId === factId ? wording(link) : <FactLink fact={link} />}{" "}
+                    {link.factId === factId ? link.statement : <FactLink fact={link} />}{" "}
                     <Badge>{stateOf(link)}</Badge>
                     <small>{spanOf(link, link.utcOffset)}</small>
                   </li>

@@ -4,7 +4,7 @@ import { useDataset } from "../shell/context";
 import { Ask } from "../ui/dialogs";
 import { Check, type Entered, Field } from "../ui/forms";
 import { useParams } from "../ui/params";
-import { FACTS, type Fact, USER, wording } from "./facts";
+import { FACTS, type Fact, USER } from "./facts";
 
 const MAX_NAME = 200;
 const MAX_VALUE = 500;
@@ -124,7 +124,7 @@ export function DeleteFact({ fact }: { fact: Fact }) {
       submit="Delete"
       action={() => answer(memory.DELETE(`${FACTS}/{factId}`, { params })).then(recallAgain)}
     >
-      <p className="statement">{wording(fact)}</p>
+      <p className="statement">{fact.statement}</p>
       <p>
         Recall stops giving it. To destroy its words too, erase the message that it came from. That
         takes the message's other facts with it, and names them first.

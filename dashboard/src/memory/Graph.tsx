@@ -11,7 +11,6 @@ import { useMemo } from "react";
 import { Link } from "react-router";
 import type { Schemas } from "../api/client";
 import { useParams } from "../ui/params";
-import { wording } from "./facts";
 
 type Node = Schemas["Node"] & SimulationNodeDatum & { x: number; y: number; degree: number };
 
@@ -78,7 +77,7 @@ export function Graph({ graph }: { graph: Schemas["Graph"] }) {
           const at = (axis: "x" | "y") => source[axis] + share * (target[axis] - source[axis]);
           return (
             <g key={facts[0]?.factId} className="link">
-              <title>{facts.map(wording).join("\n")}</title>
+              <title>{facts.map((fact) => fact.statement).join("\n")}</title>
               <line x1={source.x} y1={source.y} x2={target.x} y2={target.y} />
               <text x={at("x")} y={at("y")}>
                 {clipped(facts.map((fact) => fact.predicate).join(", "))}

@@ -9,8 +9,6 @@ export const USER = "user";
 
 export const FACTS = "/v1/memory/semantic/datasets/{dataset}/facts";
 
-export const wording = (fact: Fact) => `${fact.subject} ${fact.predicate} ${fact.object}`;
-
 /** How the fact stands today. */
 export function stateOf(fact: Fact) {
   if (fact.retractedAt) return fact.supersededBy ? "corrected" : "deleted";
@@ -20,11 +18,11 @@ export function stateOf(fact: Fact) {
   return Date.parse(fact.validAt) > Date.now() ? "future" : "current";
 }
 
-type Span = Pick<Fact, "validAt" | "validUntil"> & Partial<Pick<Fact, "validAtPrecision">>;
+type Span = Pick<Fact, "validAt" | "validUntil"> & Partial<Pick<Fact, "validAtPrecision" | "plannedFor">>;
 
 /** In the speaker's own dates, and no more exactly than the start was told. */
 export function spanOf(span: Span, offset: number) {
-  const start = startOf(span.validAt, offset, span.validAtPrecision ?? "day");
+  const start = span.plannedFor ?? startOf(span.validAt, offset, span.validAtPrecision ?? "day");
   return span.validUntil ? `${start} – ${dayOf(span.validUntil, offset)}` : `since ${start}`;
 }
 
@@ -32,11 +30,7 @@ export function spanOf(span: Span, offset: number) {
 export function FactLink({ fact, children }: { fact: Fact; children?: string }) {
   return (
     <Link className="fact" to={useParams().link({ fact: fact.factId })}>
-      {children ?? (
-        <>
-          {fact.subject} <span>{fact.predicate}</span> {fact.object}
-        </>
-      )}
+      {children ?? fact.statement}
     </Link>
   );
 }

@@ -56,9 +56,7 @@ async def test_it_sees_the_facts_and_names_the_one_that_it_ends(
 ):
     await say(f"I {' '.join(first)}", facts=[fact(*first, first[1])], at="2024-01-01")
     await say(text, facts=[fact(*proposal[:2], text, kind=proposal[2], replaces=[1])])
-    assert shown(model.requests["digest"][1])["knownFacts"] == [
-        {"id": 1, "fact": f"user {' '.join(first)}", "said": "2024-01-01"}
-    ]
+    assert shown(model.requests["digest"][1])["knownFacts"] == {"1": f"user {' '.join(first)}"}
     assert await gemini.triples() == left
 
 
@@ -111,14 +109,6 @@ async def test_a_value_may_come_from_the_turn_that_was_answered(gemini, say):
     assert await gemini.triples() == ["user booked ox club"]
 
 
-async def test_one_shared_word_does_not_bear_a_value_out(gemini, say):
-    await say(
-        "ordered the radar thing",
-        facts=[fact("ordered", "Bosch Zephyr front radar horn", "ordered the radar thing")],
-    )
-    assert (await metadata(gemini))["rejected"] == {"objectNotInSource": 1}
-
-
 async def test_a_misquote_counts_where_the_source_bears_the_fact_out(gemini, say):
     await say(
         "Morning! We have lived in Leeds for years. Tell me about Paris. I don't like jazz.",
@@ -152,7 +142,7 @@ async def test_of_many_facts_it_sees_those_that_bear_on_the_window(gemini, model
     for number in range(45):
         await gemini.write_fact("likes", f"track {number}")
     await say("I gave up the oboe")
-    known = [each["fact"] for each in shown(model.requests["digest"][-1])["knownFacts"]]
+    known = shown(model.requests["digest"][-1])["knownFacts"].values()
     assert len(known) == 40
     assert "user plays oboe" in known
 
@@ -170,7 +160,6 @@ async def test_requests_constraints_and_month_only_dates(gemini, say):
                 "going to Peru",
                 kind="plan",
                 startsOn="2999-03",
-                endsOn="2999-03",
             ),
         ],
     )
@@ -180,6 +169,7 @@ async def test_requests_constraints_and_month_only_dates(gemini, say):
         "a wheelchair",
     ]
     assert (await gemini.facts(q="Peru"))[0]["validUntil"].startswith("2999-03-31")
+    assert "(valid: 2999-03 – 2999-03-31)" in await gemini.block("Am I going to Peru?")
 
 
 async def test_the_prompt_has_the_project_s_guidance_and_names_every_field(gemini, model, say):

@@ -224,7 +224,7 @@ async def test_a_deleted_fact_is_gone_from_the_block_and_from_episodes(api):
     told = str([reply["context"], reply["episodes"]]).lower()
     assert ("goldman" in told, "shellfish" in told, "quick lunch" in told) == (False, False, True)
     marks = {m["content"]: m.get("withdrawn") for m in reply["messages"]}
-    assert (marks["I work at Goldman Sachs"], marks["What is a quick lunch?"]) == ("deleted", None)
+    assert (marks["…"], marks["What is a quick lunch?"]) == ("deleted", None)
 
 
 @pytest.mark.parametrize(

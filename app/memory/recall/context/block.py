@@ -32,8 +32,8 @@ class Block:
     mask: Mask
     # Types by name, for the anchors that are stored entities.
     entity_types: Mapping[str, str]
-    # The excerpts from the time that was asked about. They come first.
-    timely: Collection[UUID]
+    # These come first: what is from the time that was asked about, and the summaries that open it.
+    leading: Collection[UUID]
     is_overview: bool
     # Memory Soda's layout: triples and their entities, in place of sentences.
     has_triples: bool
@@ -57,7 +57,7 @@ class Block:
             if heading == DOCUMENTS:
                 lines += map(excerpt_line, _in_reading_order(under))
             else:
-                lines += self._with_gaps(_in_time_order(under, self.timely))
+                lines += self._with_gaps(_in_time_order(under, self.leading))
             if lines:
                 sections.append([heading, *lines])
         return as_text(CONTEXT_INTRO, sections)
@@ -113,7 +113,7 @@ class Block:
         return f"- {self.mask(one_line(name))} ({self.entity_types[name]})" if listed else None
 
 
-def _in_time_order(excerpts: Sequence[Excerpt], timely: Collection[UUID]) -> list[Excerpt]:
+def _in_time_order(excerpts: Sequence[Excerpt], leading: Collection[UUID]) -> list[Excerpt]:
     """Turns that followed each other stay together."""
     runs = [[excerpt] for excerpt in excerpts if excerpt.place is None]
     last = None
@@ -124,13 +124,7 @@ def _in_time_order(excerpts: Sequence[Excerpt], timely: Collection[UUID]) -> lis
             runs.append([])
         runs[-1].append(excerpt)
         last = place
-    runs.sort(
-        key=lambda run: (
-            run[0].kind != "episode",
-            not any(e.id in timely for e in run),
-            run[0].said_at,
-        )
-    )
+    runs.sort(key=lambda run: (not any(e.id in leading for e in run), run[0].said_at))
     return [excerpt for run in runs for excerpt in run]
 
 

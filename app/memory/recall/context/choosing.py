@@ -94,16 +94,19 @@ class _Chooser:
             summaries = [Exchange(each) for each in self._excerpter.of_summaries()]
         else:
             self._reasons |= {each.id: "excerptsInContext is off" for each in _texts(found)}
-        period = search.focus.period
+        period, is_overview = search.focus.period, search.need is Need.TOPICS
         days = {each.id: each.said_at.date() for each in self._excerpts.values()}
+        leading = {
+            key for key, day in days.items() if period and period.first <= day <= period.last
+        }
+        if is_overview or search.focus.thread_id:
+            leading.update(each.matched.id for each in summaries)
         block = Block(
             pack_profile(found.profile, search.request.max_tokens, search.meter.masked),
             search.meter.masked,
             found.entity_types,
-            timely={
-                key for key, day in days.items() if period and period.first <= day <= period.last
-            },
-            is_overview=search.need is Need.TOPICS,
+            leading=leading,
+            is_overview=is_overview,
             has_triples=not semantic.excerpts_in_context,
         )
         Packer(block, later, search.request).pack(

@@ -29,6 +29,7 @@ _PASSAGE_CHARS = 2000
 _CITED_CHARS = 120
 _SUMMARY_CHARS = 400
 _SUMMARIES = 8
+_BEST_TURNS = 3
 # "Yes" is worth showing beside its question.
 _ANSWER_CHARS = 40
 REPEATS = "it repeats another line"
@@ -112,13 +113,17 @@ class Excerpter:
         return without_deleted(text, successor.received_at, self._found.deletions[claim.dataset_id])
 
     def of_summaries(self) -> Iterator[Excerpt]:
-        """Of the last conversation or, in an overview, of those that the best turns are from."""
+        """Of the last conversation or, in an overview, of those that the best turns are from.
+        For any other question, one that has a later word on it than those turns."""
         search, focus = self._search, self._search.focus
-        threads = [m.thread_id for m in self._found.messages if m.id in self._found.needed]
-        episodes = [
-            each for each in focus.episodes if each.thread_id in (focus.thread_id, *threads)
-        ]
-        is_last = search.need is not Need.TOPICS or focus.thread_id
+        needed = [m for m in self._found.messages if m.id in self._found.needed]
+        threads, is_last = {m.thread_id for m in needed}, focus.thread_id is not None
+        episodes = list(focus.episodes)
+        if search.need is Need.TOPICS and not is_last:
+            episodes = [each for each in episodes if each.thread_id in threads]
+        elif not is_last:
+            shown = [*needed[:_BEST_TURNS], *self._found.later.rows.values()]
+            episodes = [e for e in episodes if all(m.created_at < e.started_at for m in shown)]
         for episode in episodes[:_SUMMARIES]:
             summary = search.meter.masked(episode.summary or "")
             text = without_deleted(

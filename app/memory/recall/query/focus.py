@@ -6,10 +6,11 @@ from datetime import date
 from uuid import UUID
 
 import numpy as np
-from sqlalchemy import ColumnElement, Select, func, select
+from sqlalchemy import ColumnElement, Select, func, or_, select
 
 from app.database.models import Episode, Fact, Message
 from app.database.sessions import ReadSession
+from app.database.where import icontains
 from app.kit import clock
 from app.memory.extraction.service import BY_A_MODEL
 from app.memory.facts.queries import Viewpoint, as_facts, facts_from
@@ -17,10 +18,13 @@ from app.memory.recall.query.intent import Intent
 from app.search.corpus import Corpus, Mask
 from app.text.dates import Period, time_phrases
 from app.text.predicates import PLANS
+from app.text.splitting import sentences
+from app.text.terms import terms
 
 _DAY = 86400
 _PLANS = 20
 _TOPIC_TERMS = 3
+_STEM_CHARS = 5
 # So many of the latest messages are looked through for a day ahead, or for advice.
 _LATEST = 60
 _ADVICE = r"recommend|suggest|I['’]d |I would|\mtry\M|go (with|for)|consider|you (should|could)"
@@ -140,6 +144,22 @@ async def find_topics(
     if not (message_ids := [each for each in ids if each]):
         return Focus()
     return Focus(message_ids=message_ids, episodes=summaries, exclusive=True)
+
+
+async def find_summaries(
+    session: ReadSession, dataset_id: UUID, topic: str, episodes: ColumnElement[bool]
+) -> Focus:
+    """A model's summary may say "the trip is cancelled" where the turns say only "call it off".
+    This finds the latest that has most of the question's words in one sentence."""
+    if not (wanted := set(terms(topic, query=True))):
+        return Focus()
+    has_a_word = or_(*(icontains(Episode.summary, term[:_STEM_CHARS]) for term in wanted))
+    written = _summarised(dataset_id, episodes).where(Episode.extractor == BY_A_MODEL, has_a_word)
+    for episode in await session.scalars(written.limit(_LATEST)):
+        shared = (wanted.intersection(terms(each)) for each in sentences(episode.summary or ""))
+        if max(map(len, shared), default=0) * 2 > len(wanted):
+            return Focus(episodes=[episode])
+    return Focus()
 
 
 def _summarised(dataset_id: UUID, episodes: ColumnElement[bool]) -> Select[Episode]:

@@ -60,6 +60,8 @@ _FRAMING = any_phrase(r"""
 """)
 # "Summarise this:" brings its own text.
 _BRINGS_TEXT = re.compile(r"[:\n]\s*\S.{60}|\b(?:the following|below)\b", re.DOTALL)
+_QUESTION = re.compile(r"\b(?:[A-Z]|wh(?:at|y|o|en|ere|ich)\b|how\b).*")
+_POINTS_AT_TEXT = any_phrase("this, that, these, those, it, they, them, above, here")
 
 
 def need_of(query: str, *, is_pointed: bool) -> Need:
@@ -87,6 +89,15 @@ def need_of(query: str, *, is_pointed: bool) -> Need:
         is_list = SEVERAL.search(_LENGTH_OF_TIME.sub("", query))
         return Need.ITEMS if is_list else Need.ANSWER
     return Need.ANSWER if is_short and _is_not_a_sentence_in_english(query) else Need.TASK
+
+
+def closing_question(query: str) -> str | None:
+    """Of a long turn, such as a pasted page and then a question, if that can stand alone."""
+    if len(query) <= 2 * _QUESTION_CHARS or not query.endswith("?"):
+        return None
+    last = sentences(query[-_QUESTION_CHARS:])[-1]
+    question = _QUESTION.search(last)
+    return None if not question or _POINTS_AT_TEXT.search(question[0]) else question[0]
 
 
 def asks_for_order(query: str) -> bool:

@@ -14,10 +14,10 @@ from app.kit import clock
 from app.memory.facts.names import USER, entity_name
 from app.memory.facts.queries import Viewpoint
 from app.memory.recall.query import filters
-from app.memory.recall.query.focus import Focus, find_focus, find_topics
+from app.memory.recall.query.focus import Focus, find_focus, find_summaries, find_topics
 from app.memory.recall.query.follow_ups import load_continued, people_meant
 from app.memory.recall.query.intent import Intent, intent_of
-from app.memory.recall.query.needs import Need, need_of, without_framing
+from app.memory.recall.query.needs import Need, closing_question, need_of, without_framing
 from app.memory.recall.ranking.messages import named_speakers, without_names
 from app.memory.recall.schemas import RecallRequest
 from app.memory.sources.messages import MESSAGES
@@ -39,7 +39,7 @@ _TOKENS_PER_PASSAGE = 100
 _MOST = 300
 # The extras that are ranked for any query, also one that the block needs nothing for.
 _LISTS = frozenset(("messages", "notes", "documents", "episodes"))
-# What the thread's last turns weigh beside a query that points back at them.
+# What the thread's last turns, or a pasted page, weigh beside the question that follows them.
 _THREAD_WEIGHT = 0.5
 
 
@@ -152,16 +152,18 @@ async def understand(
         recent = thread.recent if thread and intent.points_back else []
         people = [] if named else await people_meant(session, dataset.id, view, text, recent)
         focus = Focus()
-        if intent.is_about_time or need is Need.TOPICS:
+        may_be_summarised = need is Need.ANSWER and runtime.providers.language_model
+        if intent.is_about_time or need is Need.TOPICS or may_be_summarised:
             allowed = filters.episode_filter(dataset.id, request, threads)
             earlier = allowed & (Episode.thread_id != request.thread_id)
-            focus = await (
-                find_focus(
+            if intent.is_about_time:
+                focus = await find_focus(
                     session, dataset.id, intent, view, utc_offset=utc_offset, episodes=earlier
                 )
-                if intent.is_about_time
-                else find_topics(session, dataset.id, intent, allowed)
-            )
+            elif need is Need.TOPICS:
+                focus = await find_topics(session, dataset.id, intent, allowed)
+            else:
+                focus = await find_summaries(session, dataset.id, intent.topic, earlier)
     if request.thread_id and thread is None:
         trace.degraded.append("thread")
     # If no person explains the pronoun, the last turns' own words have to.
@@ -172,6 +174,8 @@ async def understand(
     is_searched = need is not Need.NOTHING or not _LISTS.isdisjoint(request.include)
     with trace.stage("embedding"):
         asked = without_names(topic, named) if is_searched else ""
+        if question := closing_question(asked):
+            asked, recent = question, [asked]
         query = replace(await _embedded(meter, asked, recent), text=topic if is_searched else "")
     if query.degraded:
         trace.degraded.append("embedding")

@@ -28,6 +28,7 @@ _PINNED = 20
 _CORE = 8
 _CIRCLE = HOUSEHOLD | PETS | ELDERS | {"family", "eldest", "oldest", "youngest"}
 _OWN = re.compile(r"\b(?:i|im|ive|me|we|us)\b", re.IGNORECASE)
+_MY = re.compile(r"\bmy\b", re.IGNORECASE)
 _MEDICINE = re.compile(r"\b(?:takes?|taking|prescri\w+|medic\w+|pills?|tablets?|inhaler)\b", re.I)
 _DIET = re.compile(r"vegan|vegetarian|halal|kosher", re.IGNORECASE)
 
@@ -93,7 +94,10 @@ def _named_once(facts: Sequence[RecalledFact]) -> set[UUID]:
     about, sources = {}, defaultdict(set)
     for fact in facts:
         whose = fact.object if fact.subject == USER else fact.subject.replace(UNNAMED, "my ")
-        about[fact.fact_id] = people.mentioned_in(whose) if not _OWN.search(whose) else []
+        them = people.mentioned_in(whose)
+        # In "my doctor upped my dose", the second "my" is of no person.
+        is_own = _OWN.search(whose) or len(_MY.findall(whose)) > len(them)
+        about[fact.fact_id] = [] if is_own else them
         for person in about[fact.fact_id]:
             sources[person].update(fact.source_message_ids)
     outsiders = {
