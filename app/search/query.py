@@ -35,6 +35,8 @@ class Query:
     tokens: Tokens | None = None
     # Whether the embedder failed.
     degraded: bool = False
+    # Whether the embedder does not know its language, and sees only how its words are spelt.
+    is_misread: bool = False
 
     @property
     def is_foreign(self) -> bool:

@@ -20,6 +20,7 @@ from app.text.cleaning import clean_json
 from app.text.predicates import REQUEST
 
 _NEEDED = ("subject", "predicate", "object", "quote")
+_DOSED = re.compile(r"takes (.+) at a dos(?:e|age) of")
 # With less than this, it is our own rules that do not fit, and halving cannot help.
 _MIN_PART_CHARS = 500
 _MIN_PART_TURNS = 4
@@ -133,6 +134,8 @@ def _proposal(fact: object, known: Sequence[KnownFact]) -> Proposal:
     if type(fields.get("object")) in (int, float):
         fields["object"] = str(fields["object"])
     fields |= {name: "" for name in _NEEDED if not isinstance(fields.get(name), str)}
+    if dosed := _DOSED.fullmatch(fields["predicate"]):
+        fields |= {"predicate": "takes", "object": f"{dosed[1]} {fields['object']}"}
     fields["precision"] = {4: "year", 7: "month"}.get(
         len(str(fields.get("starts_on") or "")), "day"
     )

@@ -30,12 +30,12 @@ month; often nothing. Leave out what is pasted (but for their own CV), supposed,
 role-played, moods, task details, one-off instructions, and what only another role said. Each has:
 "turn", and "quote": the few words of that turn that show it, exactly.
 "statement": this fact alone as one short sentence in the third person, clear without the chat, \
-with names as written and dates made absolute.
+with names capitalised and dates made absolute.
 "subject": "user" for the turn's writer, else a name as knownFacts has it, or "user's sister", or \
 for a namesake "Anna (colleague)".
 "predicate": a short English verb phrase, as in knownFacts if one fits: "lives in", "works at", \
 "dislikes", "is allergic to", "takes", "has a sister named", "{ALIAS}", "plans to".
-"object": one value, in the conversation's words.
+"object": one value in the conversation's words; a medicine with its dose.
 "kind": "state"; "constraint" if advice must respect it (allergy, diet, illness, medicine, \
 access); "request" for a standing wish on how to be answered, whose object is the user's words; \
 "change" if it began to hold; "event"; "plan"; "end" if it no longer holds, was wrong or is to be \

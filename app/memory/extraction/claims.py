@@ -38,7 +38,9 @@ def claim_of(proposal: Proposal, message: Utterance, quote: re.Match[str]) -> Cl
             proposal.starts_on
             and (last := _last_day(proposal.starts_on, proposal.precision)) >= said_at.date()
         ):
-            end = end or _day_end(last, said_at)
+            # What changes on that day goes on after it, and a model's sentence names the day.
+            lasts = kind == "change" and proposal.statement
+            end = end or (None if lasts else _day_end(last, said_at))
             planned_for = proposal.starts_on.isoformat()[: _DATE_CHARS.get(proposal.precision)]
         if not predicate.startswith("plans"):
             predicate, value, is_entity = "plans that", f"{subject} {predicate} {value}", False

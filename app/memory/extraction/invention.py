@@ -12,7 +12,7 @@ from datetime import date
 from decimal import Decimal
 from functools import cached_property
 
-from app.text.languages import LANGUAGE_NAMES, is_english, is_german
+from app.text.languages import LANGUAGE_NAMES, is_english, language_of
 from app.text.numbers import NUMBER, is_spelt_in, numbers_in, value_of
 from app.text.places import is_place
 from app.text.terms import STOP_WORDS, fold, terms, word_set
@@ -27,11 +27,11 @@ _NO_NAMES = {
 # German gives every noun a capital. These are the signs of one that is no name.
 _GERMAN_ARTICLE = re.compile(
     r"(?:\b(?i:d(?:er|ie|as|en|em|es)|(?:k?ein|ihr|sein|mein)\w{0,2}|[ai]m|zu[mr]|vom|beim|ins|als"
-    r"|jede[nms]?)|\d\.?) (?:[a-zäöüß]+e[mnrs]? ){0,2}$"
+    r"|jede[nms]?)|\d\.?|[A-Z]\w+s) (?:[a-zäöüß]+e[mnrs]? ){0,2}$"
 )
 _GERMAN_NOUN = re.compile(
     r"\w{11,}|\w{3,}(?:ung|heit|keit|schaft|ion|ie|erin|tag|tags)|nutzer\w*|mittwochs?"
-    r"|januar|februar|marz|mai|juni|juli"
+    r"|januar|februar|marz|mai|juni|juli|oktober|dezember|stand"
 )
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _DOTTED_DATE = re.compile(r"\b(\d\d?)\.(\d\d?)\.(?=\d{4})")
@@ -64,7 +64,7 @@ class Conversation:
 
     @cached_property
     def is_german(self) -> bool:
-        return is_german(self._abroad)
+        return any(language_of(text) == "de" for text in self.texts)
 
     @cached_property
     def numbers(self) -> set[Decimal]:

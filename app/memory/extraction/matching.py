@@ -23,7 +23,7 @@ from app.memory.sources.derived import FACT_CORPUS, searched_text
 from app.providers.protocols import Vector
 from app.search.corpus import Corpus, best_rows
 from app.tenancy.projects.settings import SemanticSettings
-from app.text.predicates import is_quote
+from app.text.predicates import PLANS, is_quote
 
 _NEAREST = 10
 _MAX_PAIRS = 200
@@ -204,6 +204,8 @@ def _may_exclude(a: Claim, b: Claim) -> bool:
     """A judge may only set two values of one attribute against each other."""
     undecided = not (_sense(a).known or _sense(b).known)
     is_open = not (is_vital(as_known(b)) or is_quote(a) or is_quote(b))
+    # People have many plans and ailments at once.
+    is_open &= not (b.is_constraint or b.predicate.startswith(PLANS))
     return a.slot == b.slot and undecided and is_open and a.kind == b.kind == ClaimKind.STATE
 
 

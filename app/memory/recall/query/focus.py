@@ -80,7 +80,10 @@ async def find_focus(
         .order_by(Message.created_at.desc())
     )
     if intent.upcoming:
-        plans = facts_from(dataset_id, view).where(Fact.predicate.startswith(PLANS))
+        has_begun = Fact.valid_until.is_(None) & (Fact.planned_for < f"{view.moment:%Y-%m}")
+        plans = facts_from(dataset_id, view).where(
+            Fact.predicate.startswith(PLANS), has_begun.is_not(True)
+        )
         facts = as_facts(
             (
                 await session.execute(

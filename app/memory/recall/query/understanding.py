@@ -29,6 +29,7 @@ from app.search.corpus import Corpus
 from app.search.query import Query
 from app.tenancy.datasets.service import DatasetRef
 from app.tenancy.projects.settings import ProjectSettings, effective_settings
+from app.text.languages import content_and_stop_words, language_of
 from app.text.people import UNNAMED
 from app.text.themes import Theme, themes_asked
 
@@ -172,11 +173,17 @@ async def understand(
     ]
     topic = " ".join([intent.topic, *hints]).strip()
     is_searched = need is not Need.NOTHING or not _LISTS.isdisjoint(request.include)
+    stop_words = ""
+    if (language := language_of(text)) and language != "en":
+        content, stop_words = content_and_stop_words(topic, language)
+        topic = content or topic
     with trace.stage("embedding"):
         asked = without_names(topic, named) if is_searched else ""
         if question := closing_question(asked):
             asked, recent = question, [asked]
         query = replace(await _embedded(meter, asked, recent), text=topic if is_searched else "")
+        if stop_words and query.tokens:
+            query = _apart_from(query, await meter.query(stop_words))
     if query.degraded:
         trace.degraded.append("embedding")
     return Search(
@@ -229,6 +236,14 @@ def _speakers(corpus: Corpus) -> frozenset[str]:
 def _latest_offset(corpus: Corpus) -> int:
     """Whose "yesterday" it is: that of the latest speaker's clock."""
     return int(corpus.column("offset")[corpus.column("said").argmax()]) if len(corpus) else 0
+
+
+def _apart_from(query: Query, stop_words: Query) -> Query:
+    """To an embedder that knows only English, all German is alike. That likeness is taken out."""
+    if query.vector is None or stop_words.vector is None or query.text == stop_words.text:
+        return query
+    rest = query.vector - (query.vector @ stop_words.vector) * stop_words.vector
+    return replace(query, vector=rest / (np.linalg.norm(rest) or 1), is_misread=True)
 
 
 async def _embedded(meter: Meter, text: str, recent: list[str]) -> Query:

@@ -94,7 +94,7 @@ async def best_facts(search: Search, count: int, message_ids: Sequence[UUID]) ->
             anchors=anchors,
             sourced=said,
             meant=meant | said if search.focus.exclusive else meant,
-            least_closeness=LEAST_OF_A_FACT,
+            least_closeness=-1 if query.is_misread else LEAST_OF_A_FACT,
         )
         return replace(found, hits=hits)
 

@@ -74,6 +74,9 @@ def needed(
     found |= {each.id for each in passages if hits[each.id].signals["closeness"] >= least}
     if search.intent.about_me:
         return found | {fact.fact_id for fact in facts}
+    if search.query.is_misread and not is_task:
+        # Their meaning cannot be weighed, and facts are short, so they fill what room is left.
+        found |= {fact.fact_id for fact in facts}
     bars = _FOR_TASKS if is_task else _FOR_QUESTIONS
     return found | _messages(search, messages, hits, bars) | _facts(search, facts, hits, bars)
 
