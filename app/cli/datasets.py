@@ -9,6 +9,7 @@ from sqlalchemy import select
 
 from app.config.settings import Settings
 from app.database.models import Dataset
+from app.jobs.capped import cap_error
 from app.jobs.service import last_failure, wait_for_jobs
 from app.kit.errors import BadRequest, MemshelfError
 from app.kit.schemas import DatasetName
@@ -52,6 +53,15 @@ def progress_bars() -> Progress:
     return Progress(*columns, console=terminal)
 
 
+async def _must_not_be_capped(runtime: Runtime, dataset: DatasetRef) -> None:
+    async with runtime.db.read() as session:
+        if error := await cap_error(session, dataset.id):
+            raise MemshelfError(
+                f"Background work is waiting, with {error} The text is stored and can be "
+                "searched, and a running server resumes the work by itself."
+            )
+
+
 async def finish_jobs(runtime: Runtime, caller: Caller, datasets: list[str]) -> None:
     """Wait for the datasets' jobs, and run them here if no server does."""
     failed, error = 0, None
@@ -62,6 +72,7 @@ async def finish_jobs(runtime: Runtime, caller: Caller, datasets: list[str]) -> 
                 dataset = await existing(runtime, caller, dataset_name)
                 most = 0
                 while (state := await wait_for_jobs(runtime.db, dataset.id, 0.3)).pending:
+                    await _must_not_be_capped(runtime, dataset)
                     most = max(most, state.pending)
                     progress.update(bar, completed=most - state.pending, total=most)
                 progress.update(bar, completed=most or 1, total=most or 1)

@@ -32,6 +32,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON."
 Where = Annotated[
     str | None, typer.Option(help='Only what has such metadata, like {"team": "billing"}.')
 ]
+Shared = Annotated[
+    list[str] | None, typer.Option(help="Another dataset to search too. It may be repeated.")
+]
 Wait = Annotated[bool, typer.Option(help="Stay until everything is indexed and read for facts.")]
 
 
@@ -288,13 +291,14 @@ def recall(
     *,
     dataset: Dataset,
     project: Project = None,
-    shared: Annotated[
-        list[str] | None, typer.Option(help="Another dataset to search too. It may be repeated.")
-    ] = None,
+    shared: Shared = None,
     where: Where = None,
     max_tokens: Annotated[int | None, typer.Option(help="A budget for the block.")] = None,
     rerank: Annotated[bool, typer.Option("--rerank", help="Use the cross-encoder.")] = False,
     profile: Annotated[bool, typer.Option(help="Open the block with the profile.")] = True,
+    brief: Annotated[
+        list[str] | None, typer.Option(help="A brief to add to the block. It may be repeated.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Print the context block for a question."""
@@ -312,8 +316,37 @@ def recall(
         max_tokens=max_tokens,
         rerank=rerank,
         include=extras,
+        briefs=brief or [],
     )
     run(memory.recall(_settings(), project, request, as_json=as_json))
+
+
+@cli.command()
+def answer(
+    question: str,
+    *,
+    dataset: Dataset,
+    project: Project = None,
+    shared: Shared = None,
+    where: Where = None,
+    max_tokens: Annotated[
+        int | None, typer.Option(help="The most memory that one call shows the model.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Have the language model answer a question from memory, with citations."""
+    from app.cli import memory
+    from app.memory.answers.schemas import AnswerRequest
+    from app.memory.documents.schemas import DocumentFilter
+
+    request = AnswerRequest(
+        question=question,
+        dataset=dataset,
+        max_tokens=max_tokens,
+        shared_datasets=shared or [],
+        where=DocumentFilter(where=where).where,
+    )
+    run(memory.answer(_settings(), project, request, as_json=as_json))
 
 
 @cli.command()

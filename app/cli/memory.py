@@ -15,10 +15,12 @@ from app.database.models import Dataset
 from app.kit.errors import BadRequest
 from app.kit.files import written_whole
 from app.kit.terminal import terminal
+from app.memory.answers import service as answering
+from app.memory.answers.schemas import Answer, AnswerRequest
 from app.memory.documents.parser_process import SUFFIXES
 from app.memory.episodes import service as episodes
 from app.memory.recall import service as recalling
-from app.memory.recall.schemas import RecallRequest
+from app.memory.recall.schemas import Recall, RecallRequest
 from app.runtime import Caller, Runtime
 from app.tenancy.audit.service import local_actor, record
 from app.tenancy.datasets.service import readable
@@ -160,10 +162,7 @@ async def recall(
         if request.rerank:
             await runtime.providers.reranker.load()
         reply = await recalling.recall(runtime, caller, request)
-    for warning in reply.warnings:
-        terminal.print(f"Warning: {warning}")
-    if reply.degraded:
-        terminal.print(f"Degraded: {', '.join(reply.degraded)}")
+    _warn(reply)
     if as_json:
         print(reply.model_dump_json(by_alias=True, indent=2))
     elif reply.context:
@@ -172,6 +171,28 @@ async def recall(
         terminal.print(f"Nothing that bears on that fits in {request.max_tokens} tokens.")
     else:
         terminal.print("Nothing that is remembered bears on that.")
+
+
+async def answer(
+    settings: Settings, project: str | None, request: AnswerRequest, *, as_json: bool
+) -> None:
+    async with opened(settings, project) as (runtime, caller):
+        await existing(runtime, caller, request.dataset)
+        reply = await answering.answer(runtime, caller, request)
+    _warn(reply)
+    if as_json:
+        print(reply.model_dump_json(by_alias=True, indent=2))
+        return
+    cited = "\n".join(dict.fromkeys(f"- {citation.text}" for citation in reply.citations))
+    print(f"{reply.answer}\n\n{cited}".rstrip(), flush=True)
+    terminal.print(f"It took {reply.tokens.total:,} tokens in {reply.calls} call(s).")
+
+
+def _warn(reply: Recall | Answer) -> None:
+    for warning in reply.warnings:
+        terminal.print(f"Warning: {warning}")
+    if reply.degraded:
+        terminal.print(f"Degraded: {', '.join(reply.degraded)}")
 
 
 async def export(

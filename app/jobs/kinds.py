@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from app.runtime import caps
+
 
 class JobKind(StrEnum):
     INDEX_MESSAGES = "messages.index"
@@ -21,5 +23,6 @@ class JobKind(StrEnum):
     REVIEW = "claim.review"
     COMPACT = "thread.compact"
     NARRATE = "note.narrate"
+    REFRESH_BRIEFS = caps.REFRESH_BRIEFS
     # The one kind that is not about memory, so nothing that waits for memory waits for it.
     DELIVER = "webhook.deliver"

@@ -93,14 +93,15 @@ def unfinished(job: type[Job] = Job) -> ColumnElement[bool]:
     return has_status(JobStatus.PENDING, JobStatus.RUNNING, job=job)
 
 
-def _lane_of(kind: JobKind, owner: UUID | None = None) -> str:
+def lane_of(kind: JobKind, owner: UUID | None = None) -> str:
     return f"{kind}:{owner or ''}"
 
 
 def _priority_of(kind: JobKind) -> int:
     """A new message gets its vector ahead of a long import's summaries, and both come before
-    reading old ones again."""
-    return 0 if kind.endswith(".index") else 2 if kind is JobKind.REREAD else 1
+    briefs and reading old ones again."""
+    is_last = kind in (JobKind.REREAD, JobKind.REFRESH_BRIEFS)
+    return 0 if kind.endswith(".index") else 2 if is_last else 1
 
 
 async def enqueue(
@@ -116,6 +117,7 @@ async def enqueue(
     wait_for_lane: JobKind | None = None,
     own_lane: bool = False,
     in_place_of: Job | None = None,
+    delay: timedelta | None = None,
 ) -> None:
     """Add a job in the caller's transaction. Workers hear of it when that commits.
 
@@ -126,9 +128,9 @@ async def enqueue(
         "project_id": dataset.project_id,
         "api_key_id": dataset.api_key_id,
         "kind": kind,
-        "lane": _lane_of(kind, uuid4() if own_lane else None if episode_id else thread_id),
+        "lane": lane_of(kind, uuid4() if own_lane else None if episode_id else thread_id),
         "priority": _priority_of(kind),
-        "wait_for_lane": wait_for_lane and _lane_of(wait_for_lane),
+        "wait_for_lane": wait_for_lane and lane_of(wait_for_lane),
         "thread_id": thread_id,
         "episode_id": episode_id,
         "note_id": note_id,
@@ -137,7 +139,7 @@ async def enqueue(
     }
     if in_place_of:
         values |= {"lane": in_place_of.lane, "serial": in_place_of.serial}
-    await session.execute(_ENQUEUE, values)
+    await session.execute(_ENQUEUE.values(run_at=func.now() + delay) if delay else _ENQUEUE, values)
     await notify(session)
 
 
@@ -242,9 +244,11 @@ async def release(session: WriteSession, job: Job) -> bool:
     )
 
 
-async def defer(session: WriteSession, job: Job, error: str, seconds: float) -> bool:
-    """Wait as long as the provider asked, without spending an attempt."""
-    wait = {"run_at": func.now() + timedelta(seconds=seconds), "deferrals": job.deferrals + 1}
+async def defer(
+    session: WriteSession, job: Job, error: str, seconds: float, *, counted: bool = True
+) -> bool:
+    """Wait without spending an attempt. Only `counted` waits are limited in number."""
+    wait = {"run_at": func.now() + timedelta(seconds=seconds), "deferrals": job.deferrals + counted}
     return await _update_held(
         session,
         job,

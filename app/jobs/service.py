@@ -24,6 +24,7 @@ _FULL_WAIT_SECONDS = 10
 WATCH_SECONDS = 3
 # More jobs than a process can add between two looks at the backlogs.
 _AMPLE_ROOM = 5000
+_UNHURRIED = (JobKind.DELIVER, JobKind.REREAD, JobKind.REFRESH_BRIEFS)
 
 
 async def list_jobs(session: ReadSession, caller: Caller, query: JobFilter) -> JobList:
@@ -87,7 +88,9 @@ def _delivery(job: Job, urls: Mapping[UUID, str]) -> Delivery | None:
 
 
 def _of_memory(dataset_id: UUID) -> ColumnElement[bool]:
-    return (Job.dataset_id == dataset_id) & (Job.kind != JobKind.DELIVER)
+    """Nothing waits for a refresh of briefs that is not due yet."""
+    is_put_off = (Job.kind == JobKind.REFRESH_BRIEFS) & (Job.run_at > func.now())
+    return (Job.dataset_id == dataset_id) & (Job.kind != JobKind.DELIVER) & ~is_put_off
 
 
 async def backlog(session: ReadSession, dataset_id: UUID) -> Backlog:
@@ -120,8 +123,8 @@ async def backlog_by_kind(session: ReadSession, project_id: UUID | None) -> list
 
 
 def backlog_age(kinds: list[KindBacklog]) -> float:
-    """In seconds. A webhook's wait is the receiver's doing, and rereading waits for all else."""
-    counted = (kind for kind in kinds if kind.kind not in (JobKind.DELIVER, JobKind.REREAD))
+    """In seconds. A webhook's wait is the receiver's doing, and the others wait on purpose."""
+    counted = (kind for kind in kinds if kind.kind not in _UNHURRIED)
     return max((kind.oldest_seconds for kind in counted), default=0)
 
 
@@ -129,7 +132,7 @@ def _backlog_of_memory() -> ColumnElement[bool]:
     # Apart, so that each status is counted from its own index.
     unfinished = queue.has_status(JobStatus.PENDING) | queue.has_status(JobStatus.RUNNING)
     # An upgrade queues a job for each dataset, which must not get new messages refused.
-    return unfinished & Job.kind.not_in([JobKind.DELIVER, JobKind.REREAD])
+    return unfinished & Job.kind.not_in(_UNHURRIED)
 
 
 async def watch_backlogs(runtime: Runtime) -> None:

@@ -16,6 +16,7 @@ from app.database.models import Job, Thread
 from app.database.models.enums import JobStatus
 from app.database.sessions import WriteSession
 from app.jobs import queue
+from app.jobs.capped import wait_at_cap, was_capped
 from app.jobs.kinds import JobKind
 from app.jobs.run import Handler, LeaseLost, Run
 from app.kit import metrics
@@ -24,6 +25,7 @@ from app.kit.logs import fields
 from app.kit.slots import current_tenant
 from app.providers.protocols import ProviderError
 from app.runtime import Caller, Runtime
+from app.runtime.caps import CapReached
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 
 log = logging.getLogger(__name__)
@@ -174,6 +176,8 @@ class Worker:
             return
         dataset = replace(dataset, api_key_id=key_id)
         meter = self._runtime.meter(Caller(job.project_id, "worker", key_id), dataset, job.kind)
+        if was_capped(job):  # its handler may pay for embeddings before it meets the cap again
+            await meter.check_caps()
         with meter.span() as counts, suppress(LeaseLost):
             await self._handlers[job.kind].run(Run(self._runtime, job, dataset, meter, counts))
 
@@ -197,6 +201,11 @@ class Worker:
         if job.deferrals >= queue.MAX_DEFERRALS:
             wait = None
         dataset = await dataset_by_id(session, job.dataset_id, Lock.SHARED)
+        if dataset and isinstance(error, CapReached):
+            held, seconds = await wait_at_cap(session, dataset, job, error, retry_seconds)
+            if held:
+                await self._stopped(session, dataset, job, "deferred", None)
+            return seconds
         seconds = queue.backoff(job, retry_seconds) if wait is None else wait
         if wait is None:
             held = await queue.fail(session, job, reason, seconds, outage=outage)

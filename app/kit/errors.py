@@ -33,6 +33,16 @@ class InvalidField(BadRequest):
         self.part = part
 
 
+class NoLanguageModel(BadRequest):
+    code = "no_language_model"
+
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"{what} needs a language model. Set GEMINI_API_KEY, or MEMSHELF_LLM=openai with "
+            "MEMSHELF_LLM_MODEL, and restart the server."
+        )
+
+
 class Unauthorized(MemshelfError):
     status = 401
     code = "unauthorized"

@@ -119,6 +119,10 @@ Text = Annotated[str, CLEAN]
 NonEmptyText = Annotated[str, StringConstraints(min_length=1), CLEAN]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=100), CLEAN]
 DatasetName = Annotated[str, StringConstraints(min_length=1, max_length=256), STORABLE]
+BriefName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+Question = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000), CLEAN
+]
 JsonObject = Annotated[dict[str, Any], BeforeValidator(lambda value: clean_json(value))]
 Metadata = Annotated[JsonObject, AfterValidator(within_metadata_limit)]
 Tags = Annotated[

@@ -16,6 +16,7 @@ from app.database.models import Dataset, Project, RecallLog, Revision, UsageLog
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
 from app.kit import clock
+from app.runtime.caps import count_toward_caps
 from app.search.cache import Searcher
 from app.search.query import Hit
 
@@ -79,6 +80,7 @@ class UsageWriter(_Buffer):
         projects = select(Project.id).where(is_in(Project.id, {row["project_id"] for row in rows}))
         alive = set(await session.scalars(projects.with_for_update(read=True, key_share=True)))
         if kept := [row for row in rows if row["project_id"] in alive]:
+            await count_toward_caps(session, kept)
             await (await session.connection()).execute(insert(UsageLog), kept)
 
 

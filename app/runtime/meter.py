@@ -11,6 +11,8 @@ from uuid import UUID
 import numpy as np
 
 from app.config.settings import Settings
+from app.database.engine import Database
+from app.database.models.base import Json
 from app.extractor.prompted.analyst import PromptedAnalyst
 from app.extractor.protocols import Analyst
 from app.kit import metrics
@@ -20,6 +22,7 @@ from app.kit.threads import by_size
 from app.providers.prices import price
 from app.providers.protocols import Completion, Embeddings, Prompt, ProviderError, Vector
 from app.runtime.callers import Caller
+from app.runtime.caps import check_caps
 from app.runtime.log_writers import UsageRecord, UsageWriter
 from app.runtime.providers import Providers
 from app.search.query import Query
@@ -33,11 +36,14 @@ class MeteredDataset(Protocol):
     def id(self) -> UUID: ...
     @property
     def masks_secrets(self) -> bool: ...
+    @property
+    def project_settings(self) -> Json: ...
 
 
 @dataclass(frozen=True)
 class Meter:
     settings: Settings
+    db: Database
     providers: Providers
     usage: UsageWriter
     caller: Caller
@@ -58,9 +64,15 @@ class Meter:
             return PromptedAnalyst(self.complete)
         return self.providers.local_analyst
 
+    async def check_caps(self) -> None:
+        if self.dataset:
+            settings = self.dataset.project_settings
+            await check_caps(self.db, self.caller.project_id, settings, self.operation)
+
     async def complete(self, prompt: Prompt, stage: str) -> Completion:
         model = self.providers.language_model
         assert model
+        await self.check_caps()
         end_turn()
         texts = await self._outgoing([text for _, text in prompt.turns])
         roles = [role for role, _ in prompt.turns]

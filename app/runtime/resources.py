@@ -45,7 +45,7 @@ class Runtime:
         await self.recalls.flush()
 
     def meter(self, caller: Caller, dataset: MeteredDataset | None, operation: str) -> Meter:
-        return Meter(self.settings, self.providers, self.usage, caller, dataset, operation)
+        return Meter(self.settings, self.db, self.providers, self.usage, caller, dataset, operation)
 
 
 @asynccontextmanager

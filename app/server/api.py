@@ -15,6 +15,8 @@ from app.console.dashboard import endpoints as dashboard
 from app.console.playground import endpoints as chat
 from app.jobs import endpoints as jobs
 from app.jobs.webhooks import endpoints as webhooks
+from app.memory.answers import endpoints as answers
+from app.memory.briefs import endpoints as briefs
 from app.memory.documents import endpoints as documents
 from app.memory.episodes import endpoints as episodes
 from app.memory.erasure import endpoints as erasure
@@ -51,6 +53,8 @@ _NO_TELEMETRY: Any = {"tracing": False, "metrics": False, "logs": False}
 _MEMORY = (
     messages,
     recall,
+    answers,
+    briefs,
     threads,
     facts,
     notes,

@@ -17,6 +17,7 @@ from app.jobs.webhooks.delivery import deliver
 from app.jobs.webhooks.events import job_failed
 from app.jobs.worker import Worker
 from app.kit.slots import current_tenant
+from app.memory.answers.jobs import refresh_briefs
 from app.memory.episodes import jobs as episodes
 from app.memory.episodes import windows
 from app.memory.episodes.masking import mask_derived, queue_masking
@@ -46,6 +47,7 @@ HANDLERS = {
     JobKind.COMPACT: Handler(compaction.compact_job),
     JobKind.EXTRACT_NOTE: Handler(extraction.extract_from_note),
     JobKind.NARRATE: Handler(narrate),
+    JobKind.REFRESH_BRIEFS: Handler(refresh_briefs),
     JobKind.DELIVER: Handler(deliver),
 }
 

@@ -14,6 +14,7 @@ PROFILE = "# PROFILE"
 CONSTRAINTS = "# CONSTRAINTS [advice must respect these]"
 REQUESTS = "# STANDING REQUESTS [how the user has asked to be answered]"
 PINNED = "# PINNED NOTES"
+BRIEFS = "# BRIEFS [a model's answers to standing questions, each with its date]"
 EXCERPTS = "# EXCERPTS"
 OVERVIEW = "# OVERVIEW [a line for each topic, oldest first; other turns are left out]"
 # Stands between two excerpts for the turns that were skipped.
@@ -24,7 +25,7 @@ DOCUMENTS = "# DOCUMENTS [name > heading, page]"
 INDENT = "    "
 
 _PROFILE_HEADINGS = "|".join(map(re.escape, (PROFILE, CONSTRAINTS, REQUESTS, PINNED)))
-_DATED_HEADINGS = "|".join(map(re.escape, (PRELUDE_INTRO, EXCERPTS, OVERVIEW)))
+_DATED_HEADINGS = "|".join(map(re.escape, (PRELUDE_INTRO, BRIEFS, EXCERPTS, OVERVIEW)))
 _DATED_LINE = rf"(?:- \[\d{{4}}-\d\d-\d\d\] [^\n]*(?:\n{INDENT}[^\n]*)*|{re.escape(GAP)})"
 _CITED_LINE = rf"- \[[^\n]*(?:\n{INDENT}[^\n]*)*"
 # The lines of a context block, even if its line breaks were lost on the way back to us.

@@ -1,4 +1,5 @@
 import type { RouteObject } from "react-router";
+import { BriefsTab } from "./memory/BriefsTab";
 import { DatasetPage } from "./memory/DatasetPage";
 import { DataTab } from "./memory/DataTab";
 import { DocumentsTab } from "./memory/documents/DocumentsTab";
@@ -61,6 +62,7 @@ export const routes: RouteObject[] = [
               { path: "episodes", Component: Episodes },
               { path: "notes", Component: NotesTab },
               { path: "documents", Component: DocumentsTab },
+              { path: "briefs", Component: BriefsTab },
               { path: "recall", Component: RecallTab },
               { path: "data", Component: DataTab },
               { path: "place", Component: ToPlace },

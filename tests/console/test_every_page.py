@@ -52,6 +52,7 @@ async def filled(api):
     for predicate in ("is named", "has a constraint", "has a standing request"):
         await api.write_fact(predicate, f"{MARKUP} {'wide' * 60}")
     await api.write_fact("knows", MARKUP, objectIsEntity=True)
+    await api.put_brief("goal", f"{MARKUP} {'why' * 60}")
     await api.flush()
     await api.recall("Oslo")
     [moved] = await api.facts(q="oslo")
@@ -75,6 +76,7 @@ async def filled(api):
         ("datasets/notes", here, "recalled"),
         ("datasets/documents", here, "Markdown ·"),
         ("datasets/documents", here | {"document": f"{MARKUP}.md"}, "cellcell"),
+        ("datasets/briefs", here, "whywhy"),
         ("datasets/recall", here | {"ask": json.dumps(ask)}, "Passages of documents"),
         ("datasets/data", here, "Erase dataset"),
         ("playground", here | thread, "longlong"),

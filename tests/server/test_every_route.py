@@ -12,7 +12,7 @@ from tests.support.service import bearer
 
 # What a route answers its owner here, where that is not success: nothing has failed, and there
 # is no language model. Other tests see each of them succeed.
-REFUSED = ("Id}/retry", "/chat", "/narratives")
+REFUSED = ("Id}/retry", "/chat", "/narratives", "/answer")
 READING = ("/recall", "/prepare", "/window", "/search")
 
 
@@ -26,7 +26,7 @@ async def request(api, method, path, ids, prefix=""):
     headers = api.service.admin if url.startswith("/dashboard") else bearer(api.key)
     params = query_for(method, url, api.project_id) if "browse" not in url else {}
     body = BODY | {"dataset": ids["dataset"]}
-    sent = {"content": "A file"} if method == "PUT" else {"json": body}
+    sent = {"content": "A file"} if method == "PUT" and "{document}" in path else {"json": body}
     return await api.service.http.request(method, url, params=params, headers=headers, **sent)
 
 
@@ -89,7 +89,9 @@ async def test_an_unknown_query_option_stops_a_write_and_is_named_by_a_read(serv
         reply = await service.http.request(
             method, path.format(**ids), params=params, headers=headers, json=body
         )
-        if reply.status_code == 400:
+        if path.endswith("/answer"):
+            assert reply.json()["code"] == "no_language_model"
+        elif reply.status_code == 400:
             assert method != "GET" or path.endswith("/export"), (path, reply.text)
             assert '"dryRunn"' in reply.json()["error"], (method, path)
         elif path != "/metrics":

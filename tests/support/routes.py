@@ -1,5 +1,7 @@
 """What it takes to call every route in the OpenAPI document."""
 
+import re
+
 from tests.support.handbook import put
 
 MARKER = "Zanzibar"
@@ -11,6 +13,7 @@ BODY = {
     "messages": [{"role": "user", "content": "I keep bees"}],
     "metadata": {"k": 1},
     "query": f"Where is {MARKER}?",
+    "question": "Where do ferries sail?",
     "include": ["raw", "messages", "notes", "episodes", "synthesis", "explain"],
     "subject": "user",
     "predicate": "likes",
@@ -34,7 +37,7 @@ async def all_routes(service):
     paths = (await service.http.get("/openapi.json")).json()["paths"]
     return [
         # An entity has a `name` too.
-        (method.upper(), path.replace("documents/{name}", "documents/{document}"))
+        (method.upper(), re.sub(r"(document|brief)s/{name}", r"\1s/{\1}", path))
         for path, methods in paths.items()
         for method in methods
     ]
@@ -55,7 +58,9 @@ async def seeded(service):
         "jobId": (await api.jobs())[0]["jobId"],
         "name": MARKER,
         "document": "travel/islands.md",
+        "brief": "travel",
     }
+    await api.put_brief(ids["brief"], f"What about {MARKER}?")
     await put(api, ids["document"], f"# Islands\n\nFerries sail to {MARKER} daily.")
     await api.flush()
     return api, ids

@@ -207,6 +207,10 @@ class Client:
         )
         return saved.get("note", saved)
 
+    async def put_brief(self, name, question, status=201):
+        path = self.path("briefs", f"/briefs/{name}")
+        return await self.call("PUT", path, {"question": question}, status)
+
     async def export(self, dataset=None):
         exported = await self.get(self.path("recall", "/export", dataset))
         del exported["exportedAt"]

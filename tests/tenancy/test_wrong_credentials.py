@@ -17,7 +17,7 @@ FOR_ANY_OPERATOR = r"\w+ /auth/.*|GET /dashboard/(projects|status)"
 FOR_ADMINS = (
     r"\w+ /dashboard/(users|audit).*|POST /dashboard/projects|DELETE /dashboard/projects/{\w+}"
 )
-FOR_READERS = r"GET (?!.*/(api-keys|webhooks)).*|POST .*/(recall|prepare|window|search)"
+FOR_READERS = r"GET (?!.*/(api-keys|webhooks)).*|POST .*/(recall|prepare|window|search|answer)"
 ACROSS_DATASETS = r"GET /v1/(threads|jobs|embeddings)|POST /v1/embeddings/refresh"
 FOR_SHARERS = r"GET /v1/memory/documents/.*"
 SHARING_TOOLS = {"query_memory", "recall", "list_documents", "read_document"}
@@ -136,7 +136,8 @@ async def test_every_route_and_tool_refuses_each_wrong_credential(world):
             reply = await service.http.request(
                 method, path.format(**ids), headers=headers, params=params, **sent
             )
-            assert reply.status_code in (statuses or {200}), (name, method, path, reply.text)
+            allowed = {400} if path.endswith("/answer") else {200}  # there is no language model
+            assert reply.status_code in (statuses or allowed), (name, method, path, reply.text)
             is_shared = name == SHARER and re.fullmatch(FOR_SHARERS, f"{method} {path}")
             if name.startswith("another") and not is_shared:
                 assert ids["threadId"] not in reply.text, (name, method, path)
@@ -148,6 +149,7 @@ async def test_every_route_and_tool_refuses_each_wrong_credential(world):
         "doc_id": await doc_id(owner, ids),
         "request_id": ids["noteId"],
         "query": MARKER,
+        "question": MARKER,
         "scope": "long_term",
         "name": ids["document"],
     } | dict.fromkeys(("category", "topic", "content"), "changed")
@@ -156,6 +158,8 @@ async def test_every_route_and_tool_refuses_each_wrong_credential(world):
         for tool in tools:
             if tool in READING_TOOLS:
                 await use(client, tool, **arguments)
+            elif tool == "answer":
+                assert "needs a language model" in await refusal(client, tool, **arguments)
             else:
                 assert "read-only" in await refusal(client, tool, **arguments), tool
     outsider = await owner.with_key(dataset="other")

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from app.console.playground import schemas
 from app.extractor.prompted import prompts
-from app.kit.errors import BadRequest
+from app.kit.errors import NoLanguageModel
 from app.memory.messages.content import text_of
 from app.memory.messages.preparing import prepare
 from app.memory.messages.schemas import MessageCreate, Prepare, Prepared, Tokens
@@ -29,11 +29,7 @@ async def chat(
         _, dataset = await get_thread(session, caller, thread_id)
     model = runtime.providers.language_model
     if model is None:
-        raise BadRequest(
-            "Chat needs a language model. Set GEMINI_API_KEY, or MEMSHELF_LLM=openai with "
-            "MEMSHELF_LLM_MODEL, and restart the server.",
-            code="no_language_model",
-        )
+        raise NoLanguageModel("Chat")
     question = MessageCreate(role="user", content=body.content)
     [asked] = await append(runtime, caller, thread_id, [question])
     bounds = Prepare(message_limit=body.message_limit, stepped=True)

@@ -2,6 +2,7 @@
 
 from app.database.models.accounts import ApiKey, Login, Membership, Operator, PasswordGuesses
 from app.database.models.base import Base
+from app.database.models.briefs import Brief
 from app.database.models.documents import Document, DocumentPassage, DocumentVector
 from app.database.models.episodes import Episode
 from app.database.models.facts import Claim, Entity, Fact, FactVersion
@@ -18,13 +19,15 @@ from app.database.models.threads import (
     Thread,
 )
 from app.database.models.tombstones import Tombstone
-from app.database.models.usage import RecallLog, UsageLog
+from app.database.models.usage import DailyTokens, RecallLog, UsageLog
 
 __all__ = [
     "ApiKey",
     "AuditEntry",
     "Base",
+    "Brief",
     "Claim",
+    "DailyTokens",
     "Dataset",
     "Document",
     "DocumentPassage",

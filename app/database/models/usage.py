@@ -1,9 +1,10 @@
+from datetime import date
 from uuid import UUID
 
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.database.models.base import DatasetRow, Json, SharedRow
+from app.database.models.base import Base, DatasetRow, Json, SharedRow
 
 
 class UsageLog(SharedRow):
@@ -32,6 +33,22 @@ class UsageLog(SharedRow):
     latency_ms: Mapped[float]
     error: Mapped[str | None]
     counts: Mapped[Json | None]
+
+
+class DailyTokens(Base):
+    """The language model tokens that count toward one of a project's caps, on one day."""
+
+    __tablename__ = "daily_tokens"
+
+    project_id: Mapped[UUID] = mapped_column(
+        ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True
+    )
+    cap: Mapped[str] = mapped_column(primary_key=True)
+    # In UTC. The first call of a later day starts the count again.
+    day: Mapped[date]
+    tokens: Mapped[int] = mapped_column(BigInteger)
+    # The last day on which webhooks were told that the cap was reached.
+    announced_on: Mapped[date | None]
 
 
 class RecallLog(DatasetRow):

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from pydantic_core import to_jsonable_python
-from sqlalchemy import select
+from sqlalchemy import select, update
 
-from app.database.models import Episode, Job, Webhook
+from app.database.models import DailyTokens, Episode, Job, Webhook
 from app.database.sessions import WriteSession
 from app.jobs import queue
+from app.jobs.briefs import queue_briefs
 from app.jobs.kinds import JobKind
 from app.jobs.webhooks.schemas import Event
 from app.kit import clock
+from app.runtime.caps import TODAY, CapReached
 from app.tenancy.datasets.service import DatasetRef
 
 # With the default waits, the last is made about 80 minutes after the first.
@@ -49,6 +51,8 @@ async def episode_completed(session: WriteSession, dataset: DatasetRef, episode:
 async def facts_changed(
     session: WriteSession, dataset: DatasetRef, fact_ids: Sequence[UUID]
 ) -> None:
+    if fact_ids:
+        await queue_briefs(session, dataset)
     for start in range(0, len(fact_ids), _IDS_PER_EVENT):
         await _emit(
             session, dataset, "facts.changed", factIds=fact_ids[start : start + _IDS_PER_EVENT]
@@ -58,3 +62,14 @@ async def facts_changed(
 async def job_failed(session: WriteSession, dataset: DatasetRef, job: Job, code: str) -> None:
     if job.kind != JobKind.DELIVER:  # or one dead receiver would keep the queue busy for ever
         await _emit(session, dataset, "job.failed", jobId=job.id, kind=job.kind, code=code)
+
+
+async def cap_reached(session: WriteSession, dataset: DatasetRef, error: CapReached) -> None:
+    """Once a day for each cap, whichever replica meets it first."""
+    untold = update(DailyTokens).filter_by(project_id=dataset.project_id, cap=error.cap, day=TODAY)
+    untold = untold.where(DailyTokens.announced_on.is_distinct_from(TODAY))
+    if used := await session.scalar(
+        untold.values(announced_on=TODAY).returning(DailyTokens.tokens),
+        execution_options={"synchronize_session": False},
+    ):
+        await _emit(session, dataset, "cap.reached", cap=error.cap, limit=error.limit, used=used)

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 
 from app.kit.schemas import STORABLE, Input, Output, Timestamp
 
-Event = Literal["episode.completed", "facts.changed", "job.failed"]
+Event = Literal["episode.completed", "facts.changed", "job.failed", "cap.reached"]
 
 
 def _callable(url: str) -> str:

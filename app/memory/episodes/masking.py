@@ -25,6 +25,7 @@ from app.memory.facts.writer import write_facts
 from app.memory.indexing.service import queue_indexing
 from app.memory.sources import CLAIM_SOURCES
 from app.memory.sources.derived import EPISODES
+from app.memory.sources.traces import erase_brief_answers
 from app.runtime import Runtime
 from app.tenancy.datasets.service import DatasetRef, dataset_by_id
 from app.text.predicates import is_quote
@@ -90,8 +91,8 @@ async def mask_derived(run: Run) -> None:
                     if isinstance(secrets.source, Message):
                         await _mask_summaries(session, run, secrets, secrets.source)
             page = own.where(table.id > sources[-1].id).limit(_ROWS_PER_PAGE)
-    async with run.write(finish=True):
-        return
+    async with run.write(finish=True) as session:
+        await erase_brief_answers(session, run.dataset.id)
 
 
 def _secrets_in(sources: Sequence[SourceRow]) -> list[_Secrets]:

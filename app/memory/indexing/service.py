@@ -8,6 +8,7 @@ from app.config.providers import EMBEDDERS
 from app.database.models import Dataset, Job, UsageLog
 from app.database.sessions import ReadSession, WriteSession
 from app.jobs import queue
+from app.jobs.briefs import queue_briefs
 from app.jobs.kinds import JobKind
 from app.memory.indexing.schemas import Eligibility, EmbedderHealth, EmbeddingStatus
 from app.memory.sources import SEARCHABLE
@@ -90,6 +91,8 @@ async def queue_missing_vectors(runtime: Runtime, caller: Caller | None = None) 
 async def queue_indexing(
     session: WriteSession, runtime: Runtime, dataset: DatasetRef, job: JobKind
 ) -> None:
-    """For rows that this transaction has left without a vector."""
+    """For rows that this transaction has left without a vector. Briefs may draw on them too."""
+    if runtime.providers.language_model:
+        await queue_briefs(session, dataset)
     if runtime.providers.embedder:
         await queue.enqueue(session, dataset, job)

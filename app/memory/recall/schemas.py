@@ -1,4 +1,4 @@
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 from uuid import UUID
 
 from pydantic import (
@@ -8,12 +8,14 @@ from pydantic import (
     StringConstraints,
     model_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 
 from app.database.models.base import Json
 from app.database.where import Where
 from app.kit.schemas import (
     CLEAN,
     INT32_MAX,
+    BriefName,
     DatasetName,
     DateOrInstant,
     Id,
@@ -27,8 +29,10 @@ from app.kit.schemas import (
     omitted_when_null,
 )
 from app.kit.unknown_fields import unknown_fields
+from app.memory.briefs.schemas import BriefRead
 from app.memory.facts.schemas import FactRead
 from app.memory.notes.schemas import NoteRead, ScopeRef, ScoredNote
+from app.tenancy.projects.settings import MAX_BRIEFS
 
 Extra = Literal[
     "profile", "episodes", "synthesis", "raw", "messages", "notes", "documents", "explain"
@@ -39,7 +43,6 @@ _SYNONYMS = {
     **dict.fromkeys(("k", "topk", "n"), "limit"),
     **dict.fromkeys(("user", "userid", "namespace"), "dataset"),
     **dict.fromkeys(("datasets", "shared"), "sharedDatasets"),
-    **dict.fromkeys(("q", "text", "prompt"), "query"),
     **dict.fromkeys(("sessionid", "runid"), "threadId"),
     "budget": "maxTokens",
     "threshold": "minConfidence",
@@ -48,11 +51,13 @@ _SYNONYMS = {
 }
 
 
-class RecallRequest(Input):
+class SearchOptions(Input):
+    """What a recall and an answer both take."""
+
+    # The field that holds the words to search for.
+    text_field: ClassVar[str] = "query"
+
     dataset: DatasetName
-    query: Annotated[str, StringConstraints(max_length=2000), CLEAN] | None = Field(
-        None, description="Without it, who the user is."
-    )
     shared_datasets: list[DatasetName] = Field(
         [],
         max_length=MAX_SHARED,
@@ -102,11 +107,22 @@ class RecallRequest(Input):
                 for scope in sent.get("scopes") or ()
                 for warning in unknown_fields(ScopeRef, scope, within="scopes.")
             ]
-            request._warnings = [*unknown_fields(cls, sent, _SYNONYMS), *sorted(set(nested))[:5]]
+            texts = dict.fromkeys(("q", "text", "prompt", "query", "question"), cls.text_field)
+            unknown = unknown_fields(cls, sent, _SYNONYMS | texts)
+            request._warnings = [*unknown, *sorted(set(nested))[:5]]
         return request
 
     def warnings(self) -> list[str]:
         return list(self._warnings)
+
+
+class RecallRequest(SearchOptions):
+    query: Annotated[str, StringConstraints(max_length=2000), CLEAN] | None = Field(
+        None, description="Without it, who the user is."
+    )
+    briefs: list[BriefName] = Field(
+        [], max_length=2 * MAX_BRIEFS, description="The briefs to add to `stableContext`, by name."
+    )
 
 
 class RecalledFact(FactRead):
@@ -122,6 +138,8 @@ class Profile(Output):
     constraints: list[RecalledFact] = Field([], description="What advice must respect.")
     requests: list[RecalledFact] = Field([], description="How the user has asked to be answered.")
     notes: list[NoteRead] = Field([], description="The pinned ones.")
+    # They share the profile's part of the block. The routes for briefs give their fields.
+    briefs: SkipJsonSchema[list[BriefRead]] = Field([], exclude=True)
 
 
 class GroupFact(Output):
@@ -200,8 +218,8 @@ class Recall(Output):
     context: str = Field("", description="A block to put in a prompt; empty if nothing matters.")
     stable_context: str = Field(
         "",
-        description="The first part of `context`: the profile. It is the same for every query, so "
-        "it can go in the system prompt and keep the provider's prompt cache.",
+        description="The first part of `context`: the profile and any briefs. It is the same for "
+        "every query, so it can go in the system prompt and keep the provider's prompt cache.",
     )
     turn_context: str = Field(
         "",

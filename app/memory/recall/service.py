@@ -1,17 +1,20 @@
 """Recall, as a line of steps: understand the query, rank and load, choose, write the reply."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 from uuid import UUID
 
 from app.memory.notes.search import BELOW_THRESHOLD, mark_recalled
 from app.memory.recall.context.choosing import Choice, choose
+from app.memory.recall.query.needs import Need
 from app.memory.recall.query.understanding import Search, in_shared, understand
 from app.memory.recall.reply import empty_reply, write_reply
+from app.memory.recall.retrieval.briefs import named_briefs
 from app.memory.recall.retrieval.candidates import Candidates, retrieve
 from app.memory.recall.retrieval.merging import merge
-from app.memory.recall.schemas import Recall, RecallRequest
+from app.memory.recall.schemas import Recall, RecallRequest, SearchOptions
 from app.memory.sources.notes import NOTES
 from app.runtime import Caller, Runtime
 from app.runtime.log_writers import Recalled
@@ -22,7 +25,40 @@ from app.tenancy.datasets.service import DatasetRef, find_dataset, find_shared
 _NO_DATASET = UUID(int=0)
 
 
+@dataclass(frozen=True)
+class Reach:
+    """The datasets that a caller's request may read."""
+
+    # None if there is nothing to search.
+    own: DatasetRef | None
+    shared: Mapping[str, DatasetRef] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
+
+
+class Found(NamedTuple):
+    search: Search
+    candidates: Candidates
+    choice: Choice
+    warnings: Sequence[str]
+
+
 async def recall(runtime: Runtime, caller: Caller, request: RecallRequest) -> Recall:
+    reach = await reach_of(runtime, caller, request)
+    meter = runtime.meter(caller, reach.own, "recall")
+    with meter.span() as counts:
+        if reach.own:
+            found = await find(runtime, meter, reach, request)
+            reply = await write_reply(found.search, found.candidates, found.choice)
+            await keep_record(found, reply.token_count)
+            reply.warnings += found.warnings
+            counts.update(facts=reply.fact_count, tokens=reply.token_count)
+        else:
+            reply = empty_reply(request)
+    reply.warnings += [*request.warnings(), *reach.warnings]
+    return reply
+
+
+async def reach_of(runtime: Runtime, caller: Caller, request: SearchOptions) -> Reach:
     names = [name for name in dict.fromkeys(request.shared_datasets) if name != request.dataset]
     async with runtime.db.read() as session:
         own = await find_dataset(session, caller, request.dataset)
@@ -30,44 +66,45 @@ async def recall(runtime: Runtime, caller: Caller, request: RecallRequest) -> Re
     if shared and own is None:
         # A new user still reads the shared datasets, under the project's settings.
         own = replace(next(iter(shared.values())), id=_NO_DATASET, name=request.dataset)
-    meter = runtime.meter(caller, own, "recall")
-    with meter.span() as counts:
-        reply = await _answer(runtime, meter, own, shared, request) if own else empty_reply(request)
-        if own:
-            counts.update(facts=reply.fact_count, tokens=reply.token_count)
-    reply.warnings += request.warnings() + [
+    warnings = [
         f"The shared dataset {json.dumps(name, ensure_ascii=False)} does not exist."
         for name in names
         if name not in shared
     ]
-    return reply
+    return Reach(own, shared, warnings)
 
 
-async def _answer(
-    runtime: Runtime,
-    meter: Meter,
-    own: DatasetRef,
-    shared: Mapping[str, DatasetRef],
-    request: RecallRequest,
-) -> Recall:
-    search = await understand(runtime, meter, own, request)
-    searches = {name: await in_shared(search, each) for name, each in shared.items()}
+async def find(
+    runtime: Runtime, meter: Meter, reach: Reach, request: RecallRequest, need: Need | None = None
+) -> Found:
+    """Every step up to the block. `need` is for a caller who knows more than the wording shows."""
+    assert reach.own
+    search = await understand(runtime, meter, reach.own, request, need)
+    searches = {name: await in_shared(search, each) for name, each in reach.shared.items()}
     found = merge(
         await retrieve(search),
         {name: await retrieve(each) for name, each in searches.items() if each},
     )
+    warnings: list[str] = []
+    if request.briefs:
+        briefs, warnings = await named_briefs(search)
+        found = replace(found, profile=found.profile.model_copy(update={"briefs": briefs}))
     with search.trace.stage("context"):
         choice = await choose(search, found)
-    reply = await write_reply(search, found, choice)
-    shown = {excerpt.id for excerpt in choice.block.excerpts}
+    return Found(search, found, choice, warnings)
+
+
+async def keep_record(found: Found, token_count: int) -> None:
+    """Counts the notes as recalled, and adds the search to the dataset's recent recalls."""
+    search, shown = found.search, {excerpt.id for excerpt in found.choice.block.excerpts}
     used = [
         note
-        for place, note in enumerate(found.notes.notes)
-        if (place < request.note_limit or note.id in shown) and note.dataset_id == own.id
+        for place, note in enumerate(found.candidates.notes.notes)
+        if (place < search.request.note_limit or note.id in shown)
+        and note.dataset_id == search.dataset.id
     ]
-    await mark_recalled(runtime, used)
-    _log(search, found, choice, reply.token_count)
-    return reply
+    await mark_recalled(search.runtime, used)
+    _log(search, found.candidates, found.choice, token_count)
 
 
 def _log(search: Search, found: Candidates, choice: Choice, token_count: int) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from app.database.models import Brief
 from app.database.models.base import SourceRow
 from app.memory.sources.derived import CLAIMS, ENTITIES, EPISODES, FACTS
 from app.memory.sources.descriptions import (
@@ -26,9 +27,16 @@ CLAIM_SOURCES: tuple[ClaimSourceTable[Any], ...] = (MESSAGES, NOTES)
 SOURCES: tuple[SourceTable[Any], ...] = (*CLAIM_SOURCES, PASSAGES)
 DERIVED: tuple[DerivedTable[Any], ...] = (FACTS, ENTITIES, EPISODES)
 SEARCHABLE: tuple[SearchableTable[Any], ...] = (*SOURCES, *DERIVED)
+BRIEFS = MemoryTable(
+    model=Brief,
+    stored_at=Brief.created_at,
+    exported=Brief.is_own.is_(True),
+    export_order=(Brief.name,),
+)
 _ALL: tuple[MemoryTable[Any], ...] = (
     THREADS,
     DOCUMENTS,
+    BRIEFS,
     CLAIMS,
     IMPORTS,
     ERASURES,

@@ -1,16 +1,17 @@
 """What may still quote a dataset's text after an erasure."""
 
 from collections.abc import Collection
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from sqlalchemy import delete, func, select, update
 
-from app.database.models import Dataset, Episode, Job, RecallLog
+from app.database.models import Brief, Dataset, Episode, Job, RecallLog
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
+from app.jobs.briefs import queue_briefs
 from app.kit.threads import in_thread
 from app.runtime import Runtime
-from app.tenancy.datasets.service import DatasetRef
+from app.tenancy.datasets.service import DatasetRef, dataset_by_id
 from app.text.terms import term_hashes
 
 
@@ -22,6 +23,18 @@ async def erase_traces(session: WriteSession, dataset_id: UUID) -> None:
     rejecting = [Episode.dataset_id == dataset_id, Episode.rejections.is_not(None)]
     await session.execute(update(Episode).where(*rejecting).values(rejections=None))
     await session.execute(delete(RecallLog).where(RecallLog.dataset_id == dataset_id))
+    await erase_brief_answers(session, dataset_id)
+
+
+async def erase_brief_answers(session: WriteSession, dataset_id: UUID) -> None:
+    """All of them, since one may have the words at second hand, from a fact or a summary."""
+    own = update(Brief).where(Brief.dataset_id == dataset_id)
+    cleared = await session.scalars(
+        own.values(written=None, revision=None, version=uuid4()).returning(Brief.id),
+        execution_options={"synchronize_session": False},
+    )
+    if cleared.all() and (dataset := await dataset_by_id(session, dataset_id)):
+        await queue_briefs(session, dataset)
 
 
 async def erase_queries(

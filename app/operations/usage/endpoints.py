@@ -27,3 +27,9 @@ async def list_usage_logs(
 ) -> schemas.LogPage:
     """Newest first."""
     return await service.logs(session, caller, query)
+
+
+@router.get("/caps")
+async def get_caps(caller: CallerDep, session: ReadSessionDep) -> schemas.CapReport:
+    """How much of each daily cap on model tokens has been used today."""
+    return await service.cap_report(session, caller)

@@ -14,6 +14,7 @@ from app.kit.schemas import (
     Timestamp,
     UntilDateOrInstant,
 )
+from app.runtime.caps import Cap
 
 Bucket = Literal["day", "week", "month"]
 
@@ -127,3 +128,14 @@ class LogRow(Call):
 class LogPage(Output):
     logs: list[LogRow]
     next_cursor: str | None
+
+
+class CapUsage(Output):
+    cap: Cap
+    limit: int | None
+    used: int = Field(description="Language model tokens since midnight UTC.")
+    reached: bool
+
+
+class CapReport(Output):
+    caps: list[CapUsage]

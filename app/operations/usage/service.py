@@ -14,7 +14,9 @@ from app.database.statements import AnySelect, is_in
 from app.memory.sources import tables_counted_by
 from app.operations.usage import schemas
 from app.runtime import Caller
+from app.runtime.caps import limits_of, used_today
 from app.search.specs import Expression
+from app.tenancy.projects.service import get_project
 
 _DEFAULT_PERIOD = timedelta(days=30)
 _TOP = 100
@@ -165,4 +167,17 @@ def _as_read(log: UsageLog, dataset_name: str | None) -> schemas.LogRow:
         counts=log.counts,
         created_at=log.created_at,
         dataset=dataset_name,
+    )
+
+
+async def cap_report(session: ReadSession, caller: Caller) -> schemas.CapReport:
+    project = await get_project(session, caller.project_id)
+    used = await used_today(session, project.id)
+    return schemas.CapReport(
+        caps=[
+            schemas.CapUsage(
+                cap=cap, limit=limit, used=used[cap], reached=bool(limit and used[cap] >= limit)
+            )
+            for cap, limit in limits_of(project.settings).items()
+        ]
     )

@@ -18,6 +18,8 @@ from app.jobs.kinds import JobKind
 from app.jobs.service import admit
 from app.kit import clock
 from app.kit.errors import BadRequest, Forbidden, NotFound
+from app.memory.answers.schemas import Answer, AnswerRequest
+from app.memory.answers.service import answer
 from app.memory.notes import queries, schemas, service
 from app.memory.notes.contradictions import contradicted_by
 from app.memory.notes.search import find_notes, in_scopes, search_notes
@@ -211,6 +213,17 @@ class AgentMemory:
                 used += found.token_count + 2 * len(blocks)
                 blocks.append(found.context)
         return results.Recalled(context="\n\n".join(blocks), token_count=used, warnings=warnings)
+
+    async def answer(self, question: str, **options: Any) -> Answer:
+        """From all of the agent's datasets. `options` are further fields of the request."""
+        request = AnswerRequest(
+            dataset=self.dataset, question=question, include=["notes"], **options
+        )
+        async with self.runtime.db.read() as session:
+            others = [dataset.name for dataset in await self.datasets(session)]
+        # With the agent's own, they may be more than a request can name.
+        request.shared_datasets = [*others, *self.read_shared]
+        return await answer(self.runtime, self.caller, request)
 
     async def prelude(self, max_tokens: int) -> results.ContextBlock:
         async with self.runtime.db.read() as session:

@@ -88,6 +88,20 @@ class Recalled(ContextBlock):
     warnings: Warnings = []
 
 
+class Cited(BaseModel):
+    kind: str
+    text: str
+    quote: str | None
+
+
+class Answered(BaseModel):
+    answer: str
+    known: bool = Field(description="False if memory does not hold the answer.")
+    citations: list[Cited]
+    tokens: int = Field(description="Those that the language model used.")
+    warnings: Warnings = []
+
+
 class DocumentPut(BaseModel):
     status: Literal["success"] = "success"
     name: str

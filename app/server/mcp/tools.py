@@ -242,6 +242,22 @@ def _add_reading_tools(server: MCPServer[None], opened: Opened) -> None:
         return found
 
     @server.tool(annotations=hints(reads=True))
+    async def answer(question: str, call: Call, where: WhereArgument = None) -> results.Answered:
+        """Have the server's language model answer a question from memory, with citations.
+
+        It is slower than recall and costs tokens. Use it for summaries and counts.
+        """
+        async with opened(call) as memory:
+            reply = await memory.answer(question, where=where)
+        return results.Answered(
+            answer=reply.answer,
+            known=reply.known,
+            citations=[results.Cited(**dict(citation)) for citation in reply.citations],
+            tokens=reply.tokens.total,
+            warnings=reply.warnings + unknown_arguments(call, ("question", "where")),
+        )
+
+    @server.tool(annotations=hints(reads=True))
     async def get_prelude(call: Call, max_tokens: Budget = 2000) -> results.ContextBlock:
         """The long-term memories, to load when a session starts."""
         async with opened(call) as memory:

@@ -5,13 +5,16 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, ConfigDict, Field
 
 from app.database.models.base import Json
-from app.kit.schemas import CLEAN, Input, Output, Share
+from app.kit.schemas import CLEAN, BriefName, Input, Output, Question, Share
 from app.runtime import Runtime
+from app.runtime.caps import DEFAULT_BRIEF_TOKENS
 from app.text.patterns import compiled
 
 _YEAR_MS = 366 * 24 * 3600 * 1000
 
 MAX_NOTE_CHARS = 20_000
+# Of a dataset's own, and as many again of its project's.
+MAX_BRIEFS = 20
 
 
 Guidance = Annotated[str, Field(max_length=2000), CLEAN]
@@ -94,11 +97,34 @@ class NoteSettings(Section):
     )
 
 
+class BriefSettings(Section):
+    questions: dict[BriefName, Question] = Field(
+        {}, max_length=MAX_BRIEFS, description="The briefs that every dataset has, by name."
+    )
+    refresh_interval_ms: int = Field(
+        3_600_000, ge=1000, le=_YEAR_MS, description="The least time between two refreshes."
+    )
+
+
+TokenCap = Annotated[int, Field(ge=1, le=10**12)]
+
+
+class CapSettings(Section):
+    daily_tokens: TokenCap | None = Field(
+        None, description="The most language model tokens in a day (UTC); null for no cap."
+    )
+    daily_brief_tokens: TokenCap | None = Field(
+        DEFAULT_BRIEF_TOKENS, description="The most of those that briefs may use; null for no cap."
+    )
+
+
 class SettingsPatch(Input):
     episodic: EpisodicSettings | None = None
     semantic: SemanticSettings | None = None
     retention: RetentionSettings | None = None
     notes: NoteSettings | None = None
+    briefs: BriefSettings | None = None
+    caps: CapSettings | None = None
 
 
 class ProjectSettings(Output):
@@ -106,10 +132,16 @@ class ProjectSettings(Output):
     semantic: SemanticSettings
     retention: RetentionSettings
     notes: NoteSettings
+    briefs: BriefSettings
+    caps: CapSettings
 
 
 def as_patch(settings: Input | None) -> Json:
     return settings.model_dump(exclude_unset=True) if settings else {}
+
+
+def brief_settings(project_patch: Json) -> BriefSettings:
+    return BriefSettings(**project_patch.get("briefs", {}))
 
 
 def effective_settings(
@@ -123,4 +155,6 @@ def effective_settings(
         semantic=SemanticSettings(**project_patch.get("semantic", {})),
         retention=RetentionSettings(**project_patch.get("retention", {})),
         notes=NoteSettings(**project_patch.get("notes", {})),
+        briefs=brief_settings(project_patch),
+        caps=CapSettings(**project_patch.get("caps", {})),
     )

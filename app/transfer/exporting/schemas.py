@@ -11,7 +11,7 @@ from pydantic import AliasChoices, ConfigDict, Field, PlainSerializer, model_val
 
 from app.database.models.base import Json
 from app.kit import clock
-from app.kit.schemas import Count, Instant, Output, Share, omitted_when_null
+from app.kit.schemas import BriefName, Count, Instant, Output, Question, Share, omitted_when_null
 from app.memory.documents.parsing.results import Format
 from app.memory.documents.schemas import DocumentName
 from app.memory.messages.content import Original
@@ -248,6 +248,13 @@ class ExportedDocument(DocumentHead):
         return self
 
 
+class ExportedBrief(Exported):
+    """Its answer is written again after an import."""
+
+    name: BriefName
+    question: Question
+
+
 class ExportedImport(Exported):
     id: UUID
     key: str | None = Field(max_length=64)
@@ -284,6 +291,7 @@ class Export(ExportHead):
     episodes: list[ExportedEpisode]
     notes: list[ExportedNote]
     documents: list[ExportedDocument]
+    briefs: list[ExportedBrief]
     imports: list[ExportedImport]
     erasures: list[ExportedErasure]
     erased_messages: list[ExportedErasedMessage] = Field(alias="erased_messages")  # as its table

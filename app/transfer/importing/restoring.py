@@ -26,6 +26,7 @@ from app.database.models import (
 from app.database.models.base import DatasetRow, Json, SourceRow
 from app.database.sessions import ReadSession, WriteSession
 from app.jobs.kinds import JobKind
+from app.memory.briefs.service import restore_briefs
 from app.memory.episodes.masking import enqueue_masking
 from app.memory.episodes.stale import queue_rereading
 from app.memory.facts.statements import unwritten_statement
@@ -138,6 +139,8 @@ class Restorer:
                 row["thread_id"] = self._id_here(row["thread_id"])
             await self._insert(session, Episode, rows)
             await queue_indexing(session, self._runtime, self._dataset, JobKind.INDEX_DERIVED)
+        elif kind is exported.ExportedBrief:
+            await restore_briefs(session, self._dataset, {r["name"]: r["question"] for r in rows})
         elif kind is exported.ExportedImport:
             for row in rows:
                 self._from_files.pop(row["thread_id"], None)

@@ -17,6 +17,7 @@ const TABS = {
   episodes: "Episodes",
   notes: "Notes",
   documents: "Documents",
+  briefs: "Briefs",
   recall: "Recall",
   data: "Export and erase",
 };

@@ -29,6 +29,7 @@ function optionsOf(entered: Entered): RecallOptions {
     include: ["explain", ...(entered.all("include") as Extra[])],
     rerank: entered.checked("rerank"),
     tags: some(entered.list("tags")),
+    briefs: some(entered.list("briefs")),
     threadIds: some(entered.list("threadIds")),
     threadId: entered.text("threadId").trim() || undefined,
     scopes: some(scopes),
@@ -116,6 +117,7 @@ export function RecallForm({ initial, inThread, run }: Props) {
               defaultValue={localTime(name)}
             />
           ))}
+          <Field label="Briefs" {...field("briefs")} hint="Their names, with commas between." />
           <Field label="Tags" {...field("tags")} hint="With commas between." />
           <Field label="Thread ids" {...field("threadIds")} hint="With commas between." />
           {!inThread && (

@@ -8,6 +8,7 @@ import { Card } from "../ui/Page";
 import { useParams } from "../ui/params";
 import { Badge, Empty, Loaded } from "../ui/states";
 import { plainly } from "../ui/wording";
+import { AnswerCard } from "./AnswerCard";
 import { PlaceLink } from "./places";
 import { RecallForm, type RecallOptions, USUAL_BUDGET } from "./RecallForm";
 import { RecallResult } from "./RecallResult";
@@ -79,6 +80,13 @@ export function RecallTab({ include, threadId }: Props) {
         <Loaded query={result}>
           {(recall) => <RecallResult recall={recall} budget={options.maxTokens} />}
         </Loaded>
+      )}
+      {options?.query && (
+        <AnswerCard
+          key={asked}
+          question={options.query}
+          options={{ ...options, threadId: threadId ?? options.threadId }}
+        />
       )}
       <Recent />
     </>

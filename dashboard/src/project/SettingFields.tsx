@@ -9,7 +9,7 @@ interface Setting {
   label: string;
   hint?: string;
   /** Without one, it is a switch. */
-  kind?: "whole" | "share" | "minutes" | "lines" | "guidance";
+  kind?: "whole" | "share" | "minutes" | "lines" | "named" | "guidance";
   range?: [number, number];
   /** Whether it may be left blank, which stores null. */
   blank?: boolean;
@@ -92,12 +92,55 @@ const SETTINGS: { [S in Section]: Record<keyof Schemas["ProjectSettings"][S], Se
       kind: "lines",
     },
   },
+  briefs: {
+    questions: {
+      label: "Briefs that every dataset has",
+      hint: "One on each line, such as goal: What is this customer trying to achieve?",
+      kind: "named",
+    },
+    refreshIntervalMs: {
+      label: "Least time between refreshes, in minutes",
+      kind: "minutes",
+      // A second, and a year.
+      range: [0.0167, 527_040],
+    },
+  },
+  caps: {
+    dailyTokens: {
+      ...whole(
+        "Model tokens a day",
+        1,
+        1e12,
+        "At the cap, background work waits. Blank is no cap.",
+      ),
+      blank: true,
+    },
+    dailyBriefTokens: {
+      ...whole("Tokens a day for briefs", 1, 1e12, "They count toward both. Blank is no cap."),
+      blank: true,
+    },
+  },
 };
 
 function shown({ kind }: Setting, value: unknown): string {
   if (value === null) return "";
   if (kind === "lines") return (value as string[]).join("\n");
+  if (kind === "named") {
+    const named = Object.entries(value as Record<string, string>);
+    return named.map(([name, text]) => `${name}: ${text.replace(/\s+/g, " ")}`).join("\n");
+  }
   return String(kind === "minutes" ? Number((Number(value) / 60_000).toFixed(4)) : value);
+}
+
+function byName({ label }: Setting, lines: string[]) {
+  const named = new Map<string, string>();
+  for (const line of lines) {
+    const [, name, text] = /^([^:]+?)\s*:\s*(.+)$/.exec(line) ?? [];
+    if (!name || !text) throw new Error(`${label}: each line needs a name, a colon and a question`);
+    if (named.has(name)) throw new Error(`${label}: two lines have the name ${name}`);
+    named.set(name, text);
+  }
+  return Object.fromEntries(named);
 }
 
 function read(setting: Setting, entered: Entered, name: string): unknown {
@@ -105,6 +148,7 @@ function read(setting: Setting, entered: Entered, name: string): unknown {
   if (setting.options) return text;
   if (!setting.kind) return entered.checked(name);
   if (setting.kind === "lines") return text.split(/\r?\n/).filter(Boolean);
+  if (setting.kind === "named") return byName(setting, entered.list(name, "\n"));
   if (setting.kind === "guidance") return text.trim() ? text : null;
   if (!text) return null;
   return setting.kind === "minutes" ? Math.round(Number(text) * 60_000) : Number(text);
@@ -162,6 +206,7 @@ function Control({ name, setting, value }: { name: string; setting: Setting; val
   if (options) return <Choice {...common} options={options} />;
   if (!kind) return <Check name={name} label={label} defaultChecked={Boolean(value)} />;
   if (kind === "lines") return <Area {...common} />;
+  if (kind === "named") return <Area {...common} className="wide" />;
   if (kind === "guidance") return <Area {...common} className="wide" maxLength={2000} />;
   const [min, max] = setting.range ?? [0, 1];
   const step = kind === "whole" ? 1 : "any";

@@ -16,6 +16,8 @@ const TITLES: Record<Section, string> = {
   episodic: "Episodes",
   semantic: "Facts",
   notes: "Notes",
+  briefs: "Briefs",
+  caps: "Daily caps",
   retention: "Retention",
 };
 

@@ -10,6 +10,7 @@ import { useParams } from "../ui/params";
 import { Loaded } from "../ui/states";
 import { Table } from "../ui/Table";
 import { WORK_KINDS, workName } from "../ui/wording";
+import { CapsToday } from "./Caps";
 import { useKeys } from "./Keys";
 import { UsageLogs } from "./UsageLogs";
 
@@ -78,6 +79,7 @@ export function Usage() {
       </details>
       <Loaded query={report}>{(data) => <Summary report={data} />}</Loaded>
       <UsageLogs filters={filters} />
+      <CapsToday />
     </Page>
   );
 }

@@ -13,7 +13,7 @@ import { plainly } from "../ui/wording";
 type Event = Schemas["WebhookRead"]["events"][number];
 
 const ROUTE = "/dashboard/projects/{projectId}/webhooks";
-const EVENTS: Event[] = ["episode.completed", "facts.changed", "job.failed"];
+const EVENTS: Event[] = ["episode.completed", "facts.changed", "job.failed", "cap.reached"];
 
 export function Webhooks() {
   const { path } = useProject();

@@ -2,6 +2,7 @@ import { useEffect, useMemo, useRef } from "react";
 import { Navigate, Outlet, useLocation, useParams } from "react-router";
 import { api, connect, LOGIN, type Schemas, useRead } from "../api/client";
 import { FailedUploads } from "../memory/uploads/views";
+import { CapNotices } from "../project/Caps";
 import { Loaded } from "../ui/states";
 import { ProjectContext, projectApi, roleIn, UserContext, useProjects, useUser } from "./context";
 import { NotFound } from "./Failures";
@@ -88,6 +89,7 @@ function OpenProject({ project }: { project: Schemas["ProjectRead"] }) {
   useEffect(() => localStorage.setItem(LAST_PROJECT, projectId), [projectId]);
   return (
     <ProjectContext value={{ project, path: { projectId }, memory, mayWrite }}>
+      <CapNotices />
       <Outlet />
     </ProjectContext>
   );

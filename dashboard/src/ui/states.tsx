@@ -49,8 +49,17 @@ export function Loaded<T>({ query, children }: LoadedProps<T>) {
 }
 
 const TONES = {
-  good: ["current", "completed", "ok", "active", "used", "pinned"],
-  warn: ["superseded", "pending", "running", "processing", "slow", "future", "left out"],
+  good: ["current", "completed", "ok", "active", "used", "pinned", "ready"],
+  warn: [
+    "superseded",
+    "pending",
+    "running",
+    "processing",
+    "slow",
+    "future",
+    "left out",
+    "withheld",
+  ],
   bad: ["failed", "error", "deleted", "revoked", "refused"],
 };
 

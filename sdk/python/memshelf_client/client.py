@@ -30,6 +30,9 @@ _S = "/v1/memory/semantic/datasets/{dataset}"
 _E = "/v1/memory/episodic"
 _N = "/v1/memory/notes/datasets/{dataset}"
 _D = "/v1/memory/documents/datasets/{dataset}/documents"
+_B = "/v1/memory/briefs/datasets/{dataset}/briefs"
+# An answer may take four calls to a model, and a retry would pay for them again.
+_ANSWERING_SECONDS = 480
 
 
 class PreparedAndRecalled(TypedDict):
@@ -279,6 +282,38 @@ class _Operations:
             fields = {"thread_id": thread_id, "thread_window": window} | fields
         recalled = yield from _recall(dataset=dataset, query=query, **fields)
         return {"prepared": prepared, "recalled": recalled}
+
+    @operation
+    def answer(
+        self, /, dataset: str, question: str, **options: Unpack[o.AnswerOptions]
+    ) -> Steps[t.Answer]:
+        """The server's language model answers from memory, with citations."""
+        fields: dict[str, Any] = {"dataset": dataset, "question": question, **options}
+        return warned(send("POST /v1/memory/answer", extra_seconds=_ANSWERING_SECONDS, **fields))
+
+    @operation
+    def put_brief(
+        self, /, dataset: str, name: str, question: str, **options: Unpack[o.PutBriefOptions]
+    ) -> Steps[t.BriefSaved]:
+        return warned(send(f"PUT {_B}/{{name}}", dataset, name, question=question, **options))
+
+    @operation
+    def get_brief(
+        self, /, dataset: str, name: str, **options: Unpack[o.GetBriefOptions]
+    ) -> Steps[t.BriefReply]:
+        return send(f"GET {_B}/{{name}}", dataset, name, **options)
+
+    @operation
+    def list_briefs(
+        self, /, dataset: str, **options: Unpack[o.ListBriefsOptions]
+    ) -> Steps[t.BriefList]:
+        return send(f"GET {_B}", dataset, **options)
+
+    @operation
+    def delete_brief(
+        self, /, dataset: str, name: str, **options: Unpack[o.DeleteBriefOptions]
+    ) -> Steps[t.BriefDeleted]:
+        return send(f"DELETE {_B}/{{name}}", dataset, name, **options)
 
     @operation
     def recent_recalls(

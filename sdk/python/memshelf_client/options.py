@@ -131,12 +131,72 @@ class RecallOptions(TypedDict, total=False):
     """Only what was said since."""
     to: str | date | None
     """Only what was said by then. A date includes its whole day."""
+    briefs: list[str]
+    """The briefs to add to `stableContext`, by name."""
 
 
 class ListRecentRecallsOptions(TypedDict, total=False):
     scope_id: str | None
     """A scope's id, or `global` or `long_term`."""
     limit: int
+
+
+class AnswerOptions(TypedDict, total=False):
+    shared_datasets: list[str]
+    """Other datasets of the project, which are searched too and never written."""
+    where: dict[str, Any] | None
+    """Only what has such metadata: `{"agent": "billing"}`, `{"agent": {"in": ["a", "b"]}}`,
+    `{"priority": {"gte": 2, "lt": 5}}`, or `and`, `or` and `not` of those."""
+    include: list[
+        Literal[
+            "profile", "episodes", "synthesis", "raw", "messages", "notes", "documents", "explain"
+        ]
+    ]
+    """Only `notes` has an effect, where a project's notes are opt-in."""
+    limit: int | None
+    """The most facts to return."""
+    message_limit: int
+    note_limit: int
+    passage_limit: int
+    """The most passages of documents."""
+    scopes: list[t.ScopeRef] | None
+    """Of notes. Without it, all but sessions."""
+    min_confidence: float | None
+    max_tokens: int | None
+    """The most memory that one call shows the model. By default 16000."""
+    as_of: str | date | None
+    """Answer as it would have at this time."""
+    valid_at: str | date | None
+    """What was true at this time."""
+    rerank: bool
+    """Re-order the best messages with a cross-encoder."""
+    thread_id: str | None
+    """The thread that the query continues. Its last turns say whom a pronoun means."""
+    thread_window: int
+    """So many of that thread's latest messages are not searched."""
+    thread_ids: list[str] | None
+    tags: list[str] | None
+    """Only threads with one of these tags."""
+    from_: str | date | None
+    """Only what was said since."""
+    to: str | date | None
+    """Only what was said by then. A date includes its whole day."""
+
+
+class PutBriefOptions(TypedDict, total=False):
+    pass
+
+
+class GetBriefOptions(TypedDict, total=False):
+    pass
+
+
+class DeleteBriefOptions(TypedDict, total=False):
+    pass
+
+
+class ListBriefsOptions(TypedDict, total=False):
+    pass
 
 
 class CreateThreadOptions(TypedDict, total=False):

@@ -68,7 +68,9 @@ def as_json(value: Any) -> Any:
     raise TypeError(f"A {type(value).__name__} cannot be sent as JSON")
 
 
-def send(route: str, /, *ids: str, upload: Upload | None = None, **fields: Any) -> Steps[Any]:
+def send(
+    route: str, /, *ids: str, upload: Upload | None = None, extra_seconds: float = 0, **fields: Any
+) -> Steps[Any]:
     """`route` is as in the OpenAPI document, and `ids` fill in its path in order."""
     method, template = route.split()
     # "." and ".." would be taken for steps in the path.
@@ -80,7 +82,7 @@ def send(route: str, /, *ids: str, upload: Upload | None = None, **fields: Any) 
     else:
         params, body = {}, dumps(values, default=as_json).encode()
     content_type = upload.content_type if upload else "application/json"
-    extra_seconds = upload.extra_seconds if upload else (values.get("timeoutMs") or 0) / 1000
+    extra_seconds += upload.extra_seconds if upload else (values.get("timeoutMs") or 0) / 1000
     return (yield Request(method, path, params, body, content_type, extra_seconds))
 
 

@@ -5,6 +5,11 @@ from __future__ import annotations
 
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
+SharedDataset: TypeAlias = str
+
+
+Tag: TypeAlias = str
+
 
 class Appended(TypedDict):
     messageId: str
@@ -30,6 +35,23 @@ class BadRecord(TypedDict):
 
 class BatchAppended(TypedDict):
     messages: list[Appended]
+
+
+class BriefDeleted(TypedDict):
+    name: str
+    deleted: Literal[True]
+
+
+class BriefPut(TypedDict):
+    question: str
+
+
+class Citation(TypedDict):
+    kind: Literal["fact", "message", "note", "document", "episode"]
+    id: str
+    dataset: NotRequired[str | None]
+    text: str
+    quote: str | None
 
 
 class Compacted(TypedDict):
@@ -179,6 +201,11 @@ class Explained(TypedDict):
 class Explanation(TypedDict):
     candidates: list[Explained]
     milliseconds: dict[str, float]
+
+
+class ExportedBrief(TypedDict):
+    name: str
+    question: str
 
 
 class ExportedClaim(TypedDict):
@@ -656,10 +683,7 @@ class Queued(TypedDict):
     status: Literal["queued"]
 
 
-SharedDataset: TypeAlias = str
-
-
-Tag: TypeAlias = str
+Brief: TypeAlias = str
 
 
 class RecalledEpisode(TypedDict):
@@ -822,6 +846,18 @@ class ScoredNote(TypedDict):
     dataset: NotRequired[str | None]
 
 
+SearchMade = TypedDict(
+    "SearchMade",
+    {
+        "query": str,
+        "entity": str | None,
+        "from": str | None,
+        "to": str | None,
+        "breadth": Literal["best", "list", "overview"],
+    },
+)
+
+
 class Services(TypedDict):
     postgres: Literal["ok", "error"]
 
@@ -896,6 +932,12 @@ class Tokens(TypedDict):
     total: NotRequired[int | None]
 
 
+class TokensUsed(TypedDict):
+    input: int
+    output: int
+    total: int
+
+
 class Version(TypedDict):
     validAt: str
     validUntil: str | None
@@ -911,6 +953,80 @@ class Window(TypedDict):
     messageCount: int
     tokenCount: int
     truncated: bool
+
+
+class Answer(TypedDict):
+    answer: str
+    known: bool
+    citations: list[Citation]
+    tokens: TokensUsed
+    calls: int
+    searches: list[SearchMade]
+    degraded: list[str]
+    warnings: list[str]
+
+
+AnswerRequest = TypedDict(
+    "AnswerRequest",
+    {
+        "dataset": str,
+        "sharedDatasets": NotRequired[list[SharedDataset]],
+        "where": NotRequired[dict[str, Any] | None],
+        "include": NotRequired[
+            list[
+                Literal[
+                    "profile",
+                    "episodes",
+                    "synthesis",
+                    "raw",
+                    "messages",
+                    "notes",
+                    "documents",
+                    "explain",
+                ]
+            ]
+        ],
+        "limit": NotRequired[int | None],
+        "messageLimit": NotRequired[int],
+        "noteLimit": NotRequired[int],
+        "passageLimit": NotRequired[int],
+        "scopes": NotRequired[list[ScopeRef] | None],
+        "minConfidence": NotRequired[float | None],
+        "maxTokens": NotRequired[int | None],
+        "asOf": NotRequired[str | None],
+        "validAt": NotRequired[str | None],
+        "rerank": NotRequired[bool],
+        "threadId": NotRequired[str | None],
+        "threadWindow": NotRequired[int],
+        "threadIds": NotRequired[list[str] | None],
+        "tags": NotRequired[list[Tag] | None],
+        "from": NotRequired[str | None],
+        "to": NotRequired[str | None],
+        "question": str,
+    },
+)
+
+
+class BriefRead(TypedDict):
+    name: str
+    question: str
+    source: Literal["dataset", "project"]
+    status: Literal["pending", "ready", "withheld", "failed"]
+    answer: str | None
+    known: bool | None
+    citations: list[Citation]
+    refreshedAt: str | None
+    error: str | None
+
+
+class BriefReply(TypedDict):
+    brief: BriefRead
+
+
+class BriefSaved(TypedDict):
+    brief: BriefRead
+    created: bool
+    warnings: list[str]
 
 
 class DatasetErased(TypedDict):
@@ -1128,7 +1244,6 @@ RecallRequest = TypedDict(
     "RecallRequest",
     {
         "dataset": str,
-        "query": NotRequired[str | None],
         "sharedDatasets": NotRequired[list[SharedDataset]],
         "where": NotRequired[dict[str, Any] | None],
         "include": NotRequired[
@@ -1161,6 +1276,8 @@ RecallRequest = TypedDict(
         "tags": NotRequired[list[Tag] | None],
         "from": NotRequired[str | None],
         "to": NotRequired[str | None],
+        "query": NotRequired[str | None],
+        "briefs": NotRequired[list[Brief]],
     },
 )
 
@@ -1205,6 +1322,10 @@ class ThreadRead(TypedDict):
     lastCompactedSequence: int
 
 
+class BriefList(TypedDict):
+    briefs: list[BriefRead]
+
+
 class Export(TypedDict):
     format: Literal["memshelf"]
     version: int
@@ -1214,6 +1335,7 @@ class Export(TypedDict):
     episodes: list[ExportedEpisode]
     notes: list[ExportedNote]
     documents: list[ExportedDocument]
+    briefs: list[ExportedBrief]
     imports: list[ExportedImport]
     erasures: list[ExportedErasure]
     erased_messages: list[ExportedErasedMessage]

@@ -14,6 +14,9 @@ const S = "/v1/memory/semantic/datasets/{dataset}";
 const E = "/v1/memory/episodic";
 const N = "/v1/memory/notes/datasets/{dataset}";
 const D = "/v1/memory/documents/datasets/{dataset}/documents";
+const B = "/v1/memory/briefs/datasets/{dataset}/briefs";
+// An answer may take four calls to a model, and a retry would pay for them again.
+const ANSWERING_MS = 480_000;
 
 /** `thread` is your own name for the chat. The other options are recall's, and `query` may be of any length. */
 export interface ContextOptions extends Omit<Body<"recall">, "threadId"> {
@@ -142,6 +145,27 @@ export class Memshelf extends Transport {
       body.threadWindow ??= Math.min(prepared.messages.length - Number(prepared.compacted), 100);
     }
     return { prepared, recalled: await this.recall(body) };
+  }
+
+  /** The server's language model answers from memory, with citations. */
+  answer(body: Body<"answer">) {
+    return this.warned(this.send("post", "/v1/memory/answer", [], body, undefined, { extraMs: ANSWERING_MS }));
+  }
+
+  putBrief(dataset: string, name: string, body: Body<"put_brief">) {
+    return this.warned(this.send("put", `${B}/{name}`, [dataset, name], body));
+  }
+
+  getBrief(dataset: string, name: string, options: Fields<"get_brief"> = {}) {
+    return this.send("get", `${B}/{name}`, [dataset, name], options);
+  }
+
+  listBriefs(dataset: string, options: Fields<"list_briefs"> = {}) {
+    return this.send("get", `${B}`, [dataset], options);
+  }
+
+  deleteBrief(dataset: string, name: string, options: Fields<"delete_brief"> = {}) {
+    return this.send("delete", `${B}/{name}`, [dataset, name], options);
   }
 
   recentRecalls(dataset: string, query: Query<"list_recent_recalls"> = {}) {

@@ -1,9 +1,11 @@
 """Writes the profile, which is the part of the block that is the same for every query."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 from uuid import UUID
 
+from app.memory.briefs.schemas import BriefRead
 from app.memory.facts.names import USER
 from app.memory.notes.schemas import NoteRead
 from app.memory.recall.context.budget import Budget, as_text
@@ -12,7 +14,15 @@ from app.memory.recall.retrieval.profile import by_urgency, is_vital, with_later
 from app.memory.recall.schemas import Profile, RecalledFact
 from app.text.cleaning import clip, one_line
 from app.text.private import without_private
-from app.text.recalled import CONSTRAINTS, PINNED, PROFILE, PROFILE_INTRO, REQUESTS, REQUESTS_INTRO
+from app.text.recalled import (
+    BRIEFS,
+    CONSTRAINTS,
+    PINNED,
+    PROFILE,
+    PROFILE_INTRO,
+    REQUESTS,
+    REQUESTS_INTRO,
+)
 
 # The headings in order, each with what a warning calls its lines.
 _SECTIONS = {
@@ -20,12 +30,16 @@ _SECTIONS = {
     CONSTRAINTS: "other constraints",
     REQUESTS: "standing requests",
     PINNED: "pinned notes",
+    BRIEFS: "briefs",
 }
 _VITAL = "allergies or medicines"
 # The profile's share of a budget, and its tokens when there is none.
 _SHARE = 0.4
 _TOKENS = 600
 _PINNED_CHARS = 400
+# Briefs have a share of their own, after the profile.
+_BRIEFS_SHARE = 0.4
+_QUESTION_CHARS = 200
 
 
 @dataclass
@@ -85,6 +99,13 @@ def pack_profile(profile: Profile, max_tokens: int | None, mask: Mask) -> Profil
             line = changing_line(facts, mask) if len(facts) > 1 else fact_line(item, mask)
             if add(CONSTRAINTS, line, vital=is_vital(item)):
                 kept.constraints += facts
+    room = Budget(min(budget.left, max_tokens * _BRIEFS_SHARE) if max_tokens else math.inf)
+    headings = [BRIEFS] if block.lines else [intro, BRIEFS]
+    for line in (_brief_line(brief, mask) for brief in profile.briefs):
+        if not block.cut[_VITAL] and room.buy([line], headings):
+            block.lines.setdefault(BRIEFS, []).append(line)
+        else:
+            block.cut[_SECTIONS[BRIEFS]] += 1
     block.ids = {fact.fact_id for fact in block.facts} | {note.note_id for note in kept.notes}
     return block
 
@@ -93,3 +114,8 @@ def _note_line(note: NoteRead, mask: Mask) -> str:
     content = without_private(note.content)
     text = mask(f"{note.title}: {content}" if note.title else content)
     return f"- [{note.created_at:%Y-%m-%d}] {clip(one_line(text), _PINNED_CHARS)}"
+
+
+def _brief_line(brief: BriefRead, mask: Mask) -> str:
+    question = clip(one_line(mask(brief.question)), _QUESTION_CHARS)
+    return f"- [{brief.refreshed_at:%Y-%m-%d}] Q: {question} A: {one_line(brief.answer or '')}"

@@ -125,8 +125,13 @@ class Search:
 
 
 async def understand(
-    runtime: Runtime, meter: Meter, dataset: DatasetRef, request: RecallRequest
+    runtime: Runtime,
+    meter: Meter,
+    dataset: DatasetRef,
+    request: RecallRequest,
+    known_need: Need | None = None,
 ) -> Search:
+    """`known_need` overrules the query's wording, except that a question may ask for more."""
     trace, text = Trace(), (request.query or "").strip()
     view = Viewpoint(request.as_of, request.valid_at)
     searcher = await runtime.corpora.searcher(dataset.id)
@@ -140,6 +145,8 @@ async def understand(
     )
     intent = intent_of(text, clock.at_offset(view.moment, utc_offset).date())
     need = need_of(text, is_pointed=bool(named) or intent.about_me or intent.is_about_time)
+    if known_need and (known_need is not Need.ANSWER or need in (Need.NOTHING, Need.TASK)):
+        need = known_need
     if need is Need.TOPICS and intent.last_time:
         need = Need.ANSWER
     elif need is Need.TOPICS:

@@ -23,6 +23,8 @@ class Successor(NamedTuple):
     text: str
     # When it reached us, since a fact that was deleted after that must not come back through it.
     received_at: datetime
+    # The messages or the note that say so.
+    source_ids: Sequence[UUID]
 
 
 def is_outdated(claim: ClaimState, moment: datetime) -> bool:
@@ -52,13 +54,14 @@ async def _successor(
             break
         if not fact.retracted_at and (fact.valid_until is None or fact.valid_until > moment):
             text = fact.statement or in_plain_words(fact)
-            return Successor(text.removesuffix("."), fact.created_at)
+            return Successor(text.removesuffix("."), fact.created_at, fact.source_message_ids)
         if fact.superseded_by:
             fact = await session.get(Fact, (dataset_id, fact.superseded_by))
             continue
         own = select(Claim).filter_by(dataset_id=dataset_id, fact_id=fact.id, withdrawn=None)
         ending = await ending_of(session, (await session.scalars(own)).all())
         if ending and ending.source_quote:
-            return Successor(f'{ending.subject} said "{ending.source_quote}"', ending.created_at)
+            said = f'{ending.subject} said "{ending.source_quote}"'
+            return Successor(said, ending.created_at, [*filter(None, [ending.source_id])])
         break
     return None

@@ -1,0 +1,1 @@
+"""Answers that a language model writes from recall's lines, on request and for briefs."""

@@ -1,0 +1,1 @@
+"""Saved questions, whose answers `app.memory.answers` keeps fresh."""
