@@ -8,48 +8,60 @@ kept from the reader. Use one reader and one marker for all the systems that you
 
 import argparse
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from app.database.models.base import Json
 from benchmarks.conversations import Sample, read_samples
-from benchmarks.server import Memshelf, memshelf
+from benchmarks.costs import priced_server
+from benchmarks.server import Memshelf
 
 _BUDGET = 1500
 
 
-def write_blocks(server: Memshelf, samples: Sequence[Sample], folder: Path) -> None:
-    blocks, key = [], []
-    for sample in samples:
-        for number, question in enumerate(sample.questions):
-            reply = server.recall(
-                sample.name, question.text, maxTokens=_BUDGET, include=["profile"]
-            )
-            asked = {"id": f"{sample.name}/{number}", "question": question.text}
-            blocks.append(asked | {"block": reply["context"]})
-            key.append(asked | {"kind": question.category, "answer": question.answer})
-    folder.mkdir(parents=True, exist_ok=True)
-    _write_lines(folder / "blocks.jsonl", blocks)
-    _write_lines(folder / "key.jsonl", key)
-
-
-def _write_lines(path: Path, rows: Iterable[dict[str, str]]) -> None:
-    path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Write blocks for a reader to answer from.")
+def read_arguments(description: str) -> tuple[list[Sample], Path]:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("file", type=Path, help="a file in LoCoMo's layout, or a folder in BEAM's")
     parser.add_argument("output", type=Path)
     parser.add_argument("--every", type=int, default=1, help="ask only every n-th question")
     arguments = parser.parse_args()
-    samples = read_samples(arguments.file, arguments.every, without_evidence=True)
-    with TemporaryDirectory() as scratch, memshelf(Path(scratch)) as server:
+    return read_samples(arguments.file, arguments.every, without_evidence=True), arguments.output
+
+
+def write_replies(
+    server: Memshelf, samples: Sequence[Sample], path: Path, ask: Callable[[str, str], Json]
+) -> None:
+    """Loads the samples, and writes what `ask` gives for each question, with the key beside it."""
+    for sample in samples:
+        for session in sample.sessions:
+            server.load(sample.name, session)
+        server.flush(sample.name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # A line at a time, so that a failure does not lose what was paid for.
+    with (
+        path.open("w", 1, "utf-8") as replies,
+        path.with_name("key.jsonl").open("w", 1, "utf-8") as key,
+    ):
         for sample in samples:
-            for session in sample.sessions:
-                server.load(sample.name, session)
-            server.flush(sample.name)
-        write_blocks(server, samples, arguments.output)
+            for number, question in enumerate(sample.questions):
+                asked = {"id": f"{sample.name}/{number}", "question": question.text}
+                replies.write(_line(asked | ask(sample.name, question.text)))
+                key.write(_line(asked | {"kind": question.category, "answer": question.answer}))
+
+
+def _line(row: Json) -> str:
+    return json.dumps(row, ensure_ascii=False) + "\n"
+
+
+def main() -> None:
+    samples, folder = read_arguments("Write blocks for a reader to answer from.")
+    with priced_server(each for sample in samples for each in sample.sessions) as server:
+
+        def ask(dataset: str, question: str) -> Json:
+            reply = server.recall(dataset, question, maxTokens=_BUDGET, include=["profile"])
+            return {"block": reply["context"]}
+
+        write_replies(server, samples, folder / "blocks.jsonl", ask)
 
 
 if __name__ == "__main__":

@@ -20,12 +20,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import mean, median
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from benchmarks.costs import priced_server
 from benchmarks.histories import BUDGET, Chat, dated, has_any
 from benchmarks.results import table
-from benchmarks.server import Memshelf, memshelf
+from benchmarks.server import Memshelf
 
 _FILLER_CHATS = 8
 _UNRELATED = [
@@ -93,7 +93,8 @@ def main() -> None:
     if arguments.one_user:
         users = [[case for cases in users for case in cases]]
     outcomes = []
-    with TemporaryDirectory() as scratch, memshelf(Path(scratch)) as server:
+    threads = [case[part] for cases in users for case in cases for part in ("first", "later")]
+    with priced_server(threads + filler[:_FILLER_CHATS] * len(users)) as server:
         for number, cases in enumerate(users):
             post(server, f"user-{number}", cases, filler)
             outcomes += [ask(server, f"user-{number}", case, cases) for case in cases]

@@ -14,12 +14,12 @@ import argparse
 import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
+from benchmarks.costs import priced_server
 from benchmarks.histories import dated, has_any, triple
 from benchmarks.results import table
-from benchmarks.server import Memshelf, memshelf
+from benchmarks.server import Memshelf
 
 
 def score(server: Memshelf, dataset: str, user: dict[str, Any]) -> list[tuple[str, bool, bool]]:
@@ -53,9 +53,10 @@ def main() -> None:
     parser.add_argument("--show", action="store_true", help="list the facts that were ended")
     arguments = parser.parse_args()
     rows = []
-    with TemporaryDirectory() as scratch, memshelf(Path(scratch)) as server:
-        for number, path in enumerate(arguments.files):
-            users = json.loads(path.read_text())
+    files = [json.loads(path.read_text()) for path in arguments.files]
+    items = [i for users in files for u in users for i in (*u.get("cases", []), *u["decoys"])]
+    with priced_server(item[part] for item in items for part in ("first", "later")) as server:
+        for number, (path, users) in enumerate(zip(arguments.files, files, strict=True)):
             facts = [
                 fact
                 for at, user in enumerate(users)

@@ -24,11 +24,11 @@ from datetime import UTC, datetime, timedelta
 from itertools import cycle
 from pathlib import Path
 from statistics import mean, median
-from tempfile import TemporaryDirectory
 from typing import Any
 
+from benchmarks.costs import priced_server
 from benchmarks.results import table
-from benchmarks.server import Memshelf, memshelf
+from benchmarks.server import Memshelf
 
 BUDGET = 1000
 _QUERY_CHARS = 2000
@@ -136,7 +136,9 @@ def main() -> None:
     if arguments.profiles:
         arguments.profiles.mkdir(parents=True, exist_ok=True)
     rows = []
-    with TemporaryDirectory() as scratch, memshelf(Path(scratch)) as server:
+    paths = [path for folder in arguments.folders for path in folder.glob("*.json")]
+    own = [each["messages"] for path in paths for each in json.loads(path.read_text())["threads"]]
+    with priced_server(own + filler * len(paths)) as server:
         for folder in arguments.folders:
             scores = [
                 score(server, path, filler, show=arguments.show, profiles=arguments.profiles)

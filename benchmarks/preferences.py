@@ -11,28 +11,32 @@ import argparse
 import json
 from pathlib import Path
 from statistics import mean
-from tempfile import TemporaryDirectory
 
 from benchmarks.conversations import read_samples
-from benchmarks.histories import BUDGET
-from benchmarks.server import Memshelf, memshelf
+from benchmarks.costs import priced_server
+from benchmarks.histories import BUDGET, Chat
+from benchmarks.server import Memshelf
 
 _PER_TOPIC = 6
 _UNRELATED = 200
 _CHATS = Path(__file__).with_name("data") / "assistant-chats.json"
 
 
-def score(
-    server: Memshelf, dataset: str, items: list[dict[str, str]], *, profile: bool
-) -> list[bool]:
+def _unrelated() -> list[Chat]:
     chat = [
         {"role": ("user", "assistant")[at % 2], "content": turn["content"]}
         for sample in read_samples(_CHATS)
         for session in sample.sessions
         for at, turn in enumerate(session)
     ][:_UNRELATED]
-    for start in range(0, len(chat), 20):
-        server.load(dataset, chat[start : start + 20])
+    return [chat[start : start + 20] for start in range(0, len(chat), 20)]
+
+
+def score(
+    server: Memshelf, dataset: str, items: list[dict[str, str]], *, profile: bool
+) -> list[bool]:
+    for thread in _unrelated():
+        server.load(dataset, thread)
     ids = [
         server.load(dataset, [{"role": "user", "content": item["preference"]}])[0] for item in items
     ]
@@ -67,7 +71,12 @@ def main() -> None:
     arguments = parser.parse_args()
     topics = [json.loads(path.read_text()) for path in sorted(arguments.folder.glob("*.json"))]
     held = []
-    with TemporaryDirectory() as scratch, memshelf(Path(scratch)) as server:
+    stated = [
+        [{"content": item["preference"]}]
+        for topic in topics
+        for item in topic[: arguments.users * _PER_TOPIC]
+    ]
+    with priced_server(stated + _unrelated() * arguments.users) as server:
         for user in range(arguments.users):
             items = [item for topic in topics for item in topic[user * _PER_TOPIC :][:_PER_TOPIC]]
             held += score(server, f"user-{user}", items, profile=not arguments.no_profile)

@@ -10,13 +10,13 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from app.config.settings import load_settings
 from benchmarks.baselines import BUDGET, run_baselines
 from benchmarks.conversations import Sample, read_samples, turn_id
+from benchmarks.costs import Tokens, priced_server, usual_settings
 from benchmarks.judge import judge
 from benchmarks.peers.running import run_hindsight, run_mem0
 from benchmarks.results import Result, plot, report
-from benchmarks.server import Memshelf, memshelf, timed
+from benchmarks.server import Memshelf, timed
 
 _TIMED_RERANKS = 50
 
@@ -73,8 +73,11 @@ def main() -> None:
     arguments = parser.parse_args()
     samples = read_samples(arguments.file, arguments.every)
     questions = [question for sample in samples for question in sample.questions]
+    # The judge answers from each block, and then marks that answer.
+    judged = len(questions) * arguments.judge
+    judging = Tokens(input=judged * (BUDGET + 300), output=judged * 100)
     with TemporaryDirectory() as folder:
-        with memshelf(Path(folder)) as server:
+        with priced_server((each for s in samples for each in s.sessions), judging) as server:
             results, contexts = run_memshelf(server, samples, rerank=not arguments.no_rerank)
         results += run_baselines(samples)
         for run_peer in (run_mem0, run_hindsight) if arguments.peers else ():
@@ -84,7 +87,7 @@ def main() -> None:
                 print(f"{run_peer.__name__} could not run: {error!r}")
     print(report(results, questions))
     if arguments.judge:
-        print(f"Answers marked correct: {judge(load_settings(), questions, contexts):.3f}")
+        print(f"Answers marked correct: {judge(usual_settings(), questions, contexts):.3f}")
     plot(results, questions, arguments.plot)
     print(f"The plot is in {arguments.plot}")
 

@@ -9,12 +9,11 @@ posted in a thread of its own, all to one dataset, and the current facts are cou
 import argparse
 import json
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from app.text.predicates import REQUEST
+from benchmarks.costs import priced_server
 from benchmarks.histories import triple
 from benchmarks.results import table
-from benchmarks.server import memshelf
 
 _DATASET = "tasks"
 
@@ -25,7 +24,7 @@ def main() -> None:
     parser.add_argument("--show", action="store_true", help="list the facts")
     arguments = parser.parse_args()
     prompts = [chat[0] for chat in json.loads(arguments.exchanges.read_text())]
-    with TemporaryDirectory() as scratch, memshelf(Path(scratch)) as server:
+    with priced_server([prompt] for prompt in prompts) as server:
         for prompt in prompts:
             server.load(_DATASET, [prompt])
         server.flush(_DATASET)
