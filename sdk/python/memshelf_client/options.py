@@ -256,6 +256,8 @@ class ListFactsOptions(TypedDict, total=False):
 
 class CreateFactOptions(TypedDict, total=False):
     object_is_entity: bool
+    statement: str | None
+    """The fact as one sentence. Without it, the triple is put in plain words."""
     confidence: float
     valid_at: str | date | None
     """Now, if not given."""
@@ -267,6 +269,8 @@ class CorrectFactOptions(TypedDict, total=False):
     predicate: str | None
     object: str | None
     object_is_entity: bool | None
+    statement: str | None
+    """The fact as one sentence. Without it, the triple is put in plain words."""
     confidence: float | None
     valid_at: str | date | None
     valid_until: str | date | None

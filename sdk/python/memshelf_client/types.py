@@ -149,31 +149,6 @@ class EpisodeDeleted(TypedDict):
     deleted: Literal[True]
 
 
-class EpisodeRead(TypedDict):
-    episodeId: str
-    threadId: str | None
-    dataset: str
-    projectId: str
-    status: Literal["pending", "processing", "completed", "failed", "archived"]
-    summary: str | None
-    keyLearnings: list[str] | None
-    messageCount: int
-    tokenCount: int | None
-    startedAt: str | None
-    endedAt: str | None
-    processingStartedAt: str | None
-    processingCompletedAt: str | None
-    error: str | None
-    retryCount: int
-    metadata: dict[str, Any] | None
-    createdAt: str
-    updatedAt: str
-
-
-class EpisodeReply(TypedDict):
-    episode: EpisodeRead
-
-
 class EpisodeRetried(TypedDict):
     episodeId: str
     status: Literal["pending"]
@@ -216,7 +191,9 @@ class ExportedClaim(TypedDict):
     predicate: str
     object: str
     confidence: float
+    statement: str | None
     sourceQuote: str | None
+    plannedFor: str | None
     validAt: str
     validAtPrecision: Literal["day", "week", "month", "year"]
     validUntil: str | None
@@ -389,6 +366,7 @@ class FactCorrection(TypedDict):
     predicate: NotRequired[str | None]
     object: NotRequired[str | None]
     objectIsEntity: NotRequired[bool | None]
+    statement: NotRequired[str | None]
     confidence: NotRequired[float | None]
     validAt: NotRequired[str | None]
     validUntil: NotRequired[str | None]
@@ -399,6 +377,7 @@ class FactCreate(TypedDict):
     predicate: str
     object: str
     objectIsEntity: NotRequired[bool]
+    statement: NotRequired[str | None]
     confidence: NotRequired[float]
     validAt: NotRequired[str | None]
     validUntil: NotRequired[str | None]
@@ -420,6 +399,7 @@ class FactDetails(TypedDict):
 
 class FactRead(TypedDict):
     factId: str
+    statement: str
     subject: str
     predicate: str
     object: str
@@ -429,6 +409,7 @@ class FactRead(TypedDict):
     validAt: str
     validAtPrecision: Literal["day", "week", "month", "year"]
     validUntil: str | None
+    plannedFor: str | None
     invalidAt: str | None
     retractedAt: str | None
     episodeId: str | None
@@ -702,6 +683,7 @@ class RecalledEpisodes(TypedDict):
 
 class RecalledFact(TypedDict):
     factId: str
+    statement: str
     subject: str
     predicate: str
     object: str
@@ -711,6 +693,7 @@ class RecalledFact(TypedDict):
     validAt: str
     validAtPrecision: Literal["day", "week", "month", "year"]
     validUntil: str | None
+    plannedFor: str | None
     invalidAt: str | None
     retractedAt: str | None
     episodeId: str | None
@@ -778,6 +761,23 @@ class Recorded(TypedDict):
     skipped: int
 
 
+class Rejection(TypedDict):
+    statement: str
+    quote: str
+    reason: Literal[
+        "incomplete",
+        "quoteNotInSource",
+        "notOwnWords",
+        "notAsserted",
+        "subjectNotInSource",
+        "objectNotInSource",
+        "aboutSomeoneElse",
+        "predicateInAnotherScript",
+        "endingNotConfirmed",
+    ]
+    detail: str | None
+
+
 class Reprocessing(TypedDict):
     episodes: int
 
@@ -813,6 +813,7 @@ class ScoredEpisode(TypedDict):
     error: str | None
     retryCount: int
     metadata: dict[str, Any] | None
+    rejections: list[Rejection]
     createdAt: str
     updatedAt: str
     relevanceScore: float
@@ -1056,12 +1057,30 @@ class EpisodeMatches(TypedDict):
     warnings: NotRequired[list[str]]
 
 
-class EpisodePage(TypedDict):
-    episodes: list[EpisodeRead]
-    total: int
-    hasMore: bool
-    nextCursor: str | None
-    warnings: NotRequired[list[str]]
+class EpisodeRead(TypedDict):
+    episodeId: str
+    threadId: str | None
+    dataset: str
+    projectId: str
+    status: Literal["pending", "processing", "completed", "failed", "archived"]
+    summary: str | None
+    keyLearnings: list[str] | None
+    messageCount: int
+    tokenCount: int | None
+    startedAt: str | None
+    endedAt: str | None
+    processingStartedAt: str | None
+    processingCompletedAt: str | None
+    error: str | None
+    retryCount: int
+    metadata: dict[str, Any] | None
+    rejections: list[Rejection]
+    createdAt: str
+    updatedAt: str
+
+
+class EpisodeReply(TypedDict):
+    episode: EpisodeRead
 
 
 class ErrorBody(TypedDict):
@@ -1094,7 +1113,9 @@ class ExportedFact(TypedDict):
     predicate: str
     object: str
     confidence: float
+    statement: str | None
     sourceQuote: str | None
+    plannedFor: str | None
     validAt: str
     validAtPrecision: Literal["day", "week", "month", "year"]
     validUntil: str | None
@@ -1324,6 +1345,14 @@ class ThreadRead(TypedDict):
 
 class BriefList(TypedDict):
     briefs: list[BriefRead]
+
+
+class EpisodePage(TypedDict):
+    episodes: list[EpisodeRead]
+    total: int
+    hasMore: bool
+    nextCursor: str | None
+    warnings: NotRequired[list[str]]
 
 
 class Export(TypedDict):
