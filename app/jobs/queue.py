@@ -130,7 +130,8 @@ async def enqueue(
         "kind": kind,
         "lane": lane_of(kind, uuid4() if own_lane else None if episode_id else thread_id),
         "priority": _priority_of(kind),
-        "wait_for_lane": wait_for_lane and lane_of(wait_for_lane),
+        # The statement is raw, so it goes by the names of the columns.
+        Job.wait_for_lane.name: wait_for_lane and lane_of(wait_for_lane),
         "thread_id": thread_id,
         "episode_id": episode_id,
         "note_id": note_id,

@@ -26,6 +26,8 @@ async def test_it_is_refreshed_after_a_change_and_the_interval_and_recalled(api,
     assert (await api.put_brief("garden", QUESTION))["brief"]["status"] == "pending"
     await api.flush()
     first = await brief(api)
+    lanes = "SELECT DISTINCT yields_to FROM jobs WHERE kind = 'briefs.refresh'"
+    assert await api.service.sql(lanes) == [("episode.summarise:",)]
     assert (first["status"], first["citations"][0]["kind"]) == ("ready", "message")
 
     blocks = [await api.recall(query, briefs=["garden"]) for query in ("roses", "thanks")]
