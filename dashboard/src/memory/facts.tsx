@@ -18,7 +18,8 @@ export function stateOf(fact: Fact) {
   return Date.parse(fact.validAt) > Date.now() ? "future" : "current";
 }
 
-type Span = Pick<Fact, "validAt" | "validUntil"> & Partial<Pick<Fact, "validAtPrecision" | "plannedFor">>;
+type Span = Pick<Fact, "validAt" | "validUntil"> &
+  Partial<Pick<Fact, "validAtPrecision" | "plannedFor">>;
 
 /** In the speaker's own dates, and no more exactly than the start was told. */
 export function spanOf(span: Span, offset: number) {
