@@ -5,6 +5,11 @@ from __future__ import annotations
 
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
+SharedDataset: TypeAlias = str
+
+
+Tag: TypeAlias = str
+
 
 class Appended(TypedDict):
     messageId: str
@@ -30,6 +35,23 @@ class BadRecord(TypedDict):
 
 class BatchAppended(TypedDict):
     messages: list[Appended]
+
+
+class BriefDeleted(TypedDict):
+    name: str
+    deleted: Literal[True]
+
+
+class BriefPut(TypedDict):
+    question: str
+
+
+class Citation(TypedDict):
+    kind: Literal["fact", "message", "note", "document", "episode"]
+    id: str
+    dataset: NotRequired[str | None]
+    text: str
+    quote: str | None
 
 
 class Compacted(TypedDict):
@@ -127,31 +149,6 @@ class EpisodeDeleted(TypedDict):
     deleted: Literal[True]
 
 
-class EpisodeRead(TypedDict):
-    episodeId: str
-    threadId: str | None
-    dataset: str
-    projectId: str
-    status: Literal["pending", "processing", "completed", "failed", "archived"]
-    summary: str | None
-    keyLearnings: list[str] | None
-    messageCount: int
-    tokenCount: int | None
-    startedAt: str | None
-    endedAt: str | None
-    processingStartedAt: str | None
-    processingCompletedAt: str | None
-    error: str | None
-    retryCount: int
-    metadata: dict[str, Any] | None
-    createdAt: str
-    updatedAt: str
-
-
-class EpisodeReply(TypedDict):
-    episode: EpisodeRead
-
-
 class EpisodeRetried(TypedDict):
     episodeId: str
     status: Literal["pending"]
@@ -181,6 +178,11 @@ class Explanation(TypedDict):
     milliseconds: dict[str, float]
 
 
+class ExportedBrief(TypedDict):
+    name: str
+    question: str
+
+
 class ExportedClaim(TypedDict):
     objectIsEntity: bool
     episodeId: str | None
@@ -189,7 +191,9 @@ class ExportedClaim(TypedDict):
     predicate: str
     object: str
     confidence: float
+    statement: str | None
     sourceQuote: str | None
+    plannedFor: str | None
     validAt: str
     validAtPrecision: Literal["day", "week", "month", "year"]
     validUntil: str | None
@@ -362,6 +366,7 @@ class FactCorrection(TypedDict):
     predicate: NotRequired[str | None]
     object: NotRequired[str | None]
     objectIsEntity: NotRequired[bool | None]
+    statement: NotRequired[str | None]
     confidence: NotRequired[float | None]
     validAt: NotRequired[str | None]
     validUntil: NotRequired[str | None]
@@ -372,6 +377,7 @@ class FactCreate(TypedDict):
     predicate: str
     object: str
     objectIsEntity: NotRequired[bool]
+    statement: NotRequired[str | None]
     confidence: NotRequired[float]
     validAt: NotRequired[str | None]
     validUntil: NotRequired[str | None]
@@ -393,6 +399,7 @@ class FactDetails(TypedDict):
 
 class FactRead(TypedDict):
     factId: str
+    statement: str
     subject: str
     predicate: str
     object: str
@@ -402,6 +409,7 @@ class FactRead(TypedDict):
     validAt: str
     validAtPrecision: Literal["day", "week", "month", "year"]
     validUntil: str | None
+    plannedFor: str | None
     invalidAt: str | None
     retractedAt: str | None
     episodeId: str | None
@@ -656,10 +664,7 @@ class Queued(TypedDict):
     status: Literal["queued"]
 
 
-SharedDataset: TypeAlias = str
-
-
-Tag: TypeAlias = str
+Brief: TypeAlias = str
 
 
 class RecalledEpisode(TypedDict):
@@ -678,6 +683,7 @@ class RecalledEpisodes(TypedDict):
 
 class RecalledFact(TypedDict):
     factId: str
+    statement: str
     subject: str
     predicate: str
     object: str
@@ -687,6 +693,7 @@ class RecalledFact(TypedDict):
     validAt: str
     validAtPrecision: Literal["day", "week", "month", "year"]
     validUntil: str | None
+    plannedFor: str | None
     invalidAt: str | None
     retractedAt: str | None
     episodeId: str | None
@@ -754,6 +761,23 @@ class Recorded(TypedDict):
     skipped: int
 
 
+class Rejection(TypedDict):
+    statement: str
+    quote: str
+    reason: Literal[
+        "incomplete",
+        "quoteNotInSource",
+        "notOwnWords",
+        "notAsserted",
+        "subjectNotInSource",
+        "objectNotInSource",
+        "aboutSomeoneElse",
+        "predicateInAnotherScript",
+        "endingNotConfirmed",
+    ]
+    detail: str | None
+
+
 class Reprocessing(TypedDict):
     episodes: int
 
@@ -789,6 +813,7 @@ class ScoredEpisode(TypedDict):
     error: str | None
     retryCount: int
     metadata: dict[str, Any] | None
+    rejections: list[Rejection]
     createdAt: str
     updatedAt: str
     relevanceScore: float
@@ -820,6 +845,18 @@ class ScoredNote(TypedDict):
     lastVerifiedAt: str | None
     relevanceScore: float
     dataset: NotRequired[str | None]
+
+
+SearchMade = TypedDict(
+    "SearchMade",
+    {
+        "query": str,
+        "entity": str | None,
+        "from": str | None,
+        "to": str | None,
+        "breadth": Literal["best", "list", "overview"],
+    },
+)
 
 
 class Services(TypedDict):
@@ -896,6 +933,12 @@ class Tokens(TypedDict):
     total: NotRequired[int | None]
 
 
+class TokensUsed(TypedDict):
+    input: int
+    output: int
+    total: int
+
+
 class Version(TypedDict):
     validAt: str
     validUntil: str | None
@@ -911,6 +954,80 @@ class Window(TypedDict):
     messageCount: int
     tokenCount: int
     truncated: bool
+
+
+class Answer(TypedDict):
+    answer: str
+    known: bool
+    citations: list[Citation]
+    tokens: TokensUsed
+    calls: int
+    searches: list[SearchMade]
+    degraded: list[str]
+    warnings: list[str]
+
+
+AnswerRequest = TypedDict(
+    "AnswerRequest",
+    {
+        "dataset": str,
+        "sharedDatasets": NotRequired[list[SharedDataset]],
+        "where": NotRequired[dict[str, Any] | None],
+        "include": NotRequired[
+            list[
+                Literal[
+                    "profile",
+                    "episodes",
+                    "synthesis",
+                    "raw",
+                    "messages",
+                    "notes",
+                    "documents",
+                    "explain",
+                ]
+            ]
+        ],
+        "limit": NotRequired[int | None],
+        "messageLimit": NotRequired[int],
+        "noteLimit": NotRequired[int],
+        "passageLimit": NotRequired[int],
+        "scopes": NotRequired[list[ScopeRef] | None],
+        "minConfidence": NotRequired[float | None],
+        "maxTokens": NotRequired[int | None],
+        "asOf": NotRequired[str | None],
+        "validAt": NotRequired[str | None],
+        "rerank": NotRequired[bool],
+        "threadId": NotRequired[str | None],
+        "threadWindow": NotRequired[int],
+        "threadIds": NotRequired[list[str] | None],
+        "tags": NotRequired[list[Tag] | None],
+        "from": NotRequired[str | None],
+        "to": NotRequired[str | None],
+        "question": str,
+    },
+)
+
+
+class BriefRead(TypedDict):
+    name: str
+    question: str
+    source: Literal["dataset", "project"]
+    status: Literal["pending", "ready", "withheld", "failed"]
+    answer: str | None
+    known: bool | None
+    citations: list[Citation]
+    refreshedAt: str | None
+    error: str | None
+
+
+class BriefReply(TypedDict):
+    brief: BriefRead
+
+
+class BriefSaved(TypedDict):
+    brief: BriefRead
+    created: bool
+    warnings: list[str]
 
 
 class DatasetErased(TypedDict):
@@ -940,12 +1057,30 @@ class EpisodeMatches(TypedDict):
     warnings: NotRequired[list[str]]
 
 
-class EpisodePage(TypedDict):
-    episodes: list[EpisodeRead]
-    total: int
-    hasMore: bool
-    nextCursor: str | None
-    warnings: NotRequired[list[str]]
+class EpisodeRead(TypedDict):
+    episodeId: str
+    threadId: str | None
+    dataset: str
+    projectId: str
+    status: Literal["pending", "processing", "completed", "failed", "archived"]
+    summary: str | None
+    keyLearnings: list[str] | None
+    messageCount: int
+    tokenCount: int | None
+    startedAt: str | None
+    endedAt: str | None
+    processingStartedAt: str | None
+    processingCompletedAt: str | None
+    error: str | None
+    retryCount: int
+    metadata: dict[str, Any] | None
+    rejections: list[Rejection]
+    createdAt: str
+    updatedAt: str
+
+
+class EpisodeReply(TypedDict):
+    episode: EpisodeRead
 
 
 class ErrorBody(TypedDict):
@@ -978,7 +1113,9 @@ class ExportedFact(TypedDict):
     predicate: str
     object: str
     confidence: float
+    statement: str | None
     sourceQuote: str | None
+    plannedFor: str | None
     validAt: str
     validAtPrecision: Literal["day", "week", "month", "year"]
     validUntil: str | None
@@ -1128,7 +1265,6 @@ RecallRequest = TypedDict(
     "RecallRequest",
     {
         "dataset": str,
-        "query": NotRequired[str | None],
         "sharedDatasets": NotRequired[list[SharedDataset]],
         "where": NotRequired[dict[str, Any] | None],
         "include": NotRequired[
@@ -1161,6 +1297,8 @@ RecallRequest = TypedDict(
         "tags": NotRequired[list[Tag] | None],
         "from": NotRequired[str | None],
         "to": NotRequired[str | None],
+        "query": NotRequired[str | None],
+        "briefs": NotRequired[list[Brief]],
     },
 )
 
@@ -1205,6 +1343,18 @@ class ThreadRead(TypedDict):
     lastCompactedSequence: int
 
 
+class BriefList(TypedDict):
+    briefs: list[BriefRead]
+
+
+class EpisodePage(TypedDict):
+    episodes: list[EpisodeRead]
+    total: int
+    hasMore: bool
+    nextCursor: str | None
+    warnings: NotRequired[list[str]]
+
+
 class Export(TypedDict):
     format: Literal["memshelf"]
     version: int
@@ -1214,6 +1364,7 @@ class Export(TypedDict):
     episodes: list[ExportedEpisode]
     notes: list[ExportedNote]
     documents: list[ExportedDocument]
+    briefs: list[ExportedBrief]
     imports: list[ExportedImport]
     erasures: list[ExportedErasure]
     erased_messages: list[ExportedErasedMessage]
