@@ -108,10 +108,11 @@ def _prompt(task: str, data: object, schema: JsonSchema | None = None) -> Prompt
 
 def _messages(turns: Sequence[Turn]) -> list[dict[str, object]]:
     """A date is given where it changes, and a number to the turns that a fact can come from."""
-    messages, day = [], None
+    messages: list[dict[str, object]] = []
+    day = None
     for turn in turns:
         is_new_day, day = turn.said_at.date() != day, turn.said_at.date()
-        fields = {
+        fields: dict[str, object] = {
             "date": is_new_day and f"{day:%A %Y-%m-%d}",
             "turn": turn.role == "user" and turn.number,
             "name": turn.name,

@@ -9,7 +9,6 @@ from sqlalchemy import select, update
 from app.database.models import DailyTokens, Episode, Job, Webhook
 from app.database.sessions import WriteSession
 from app.jobs import queue
-from app.jobs.briefs import queue_briefs
 from app.jobs.kinds import JobKind
 from app.jobs.webhooks.schemas import Event
 from app.kit import clock
@@ -51,8 +50,6 @@ async def episode_completed(session: WriteSession, dataset: DatasetRef, episode:
 async def facts_changed(
     session: WriteSession, dataset: DatasetRef, fact_ids: Sequence[UUID]
 ) -> None:
-    if fact_ids:
-        await queue_briefs(session, dataset)
     for start in range(0, len(fact_ids), _IDS_PER_EVENT):
         await _emit(
             session, dataset, "facts.changed", factIds=fact_ids[start : start + _IDS_PER_EVENT]

@@ -13,6 +13,7 @@ from app.database.models import Claim, Fact, FactVersion
 from app.database.models.enums import ClaimKind, ProfileRank
 from app.database.sessions import WriteSession
 from app.database.statements import is_in
+from app.jobs.briefs import queue_briefs
 from app.jobs.webhooks.events import facts_changed
 from app.kit import clock
 from app.kit.threads import in_thread
@@ -91,6 +92,8 @@ class FactWriter:
         await self._replace_versions(outdated, versions, now)
         changed = [*self.erased, *dict.fromkeys(fact.id for fact in self.changed)]
         await facts_changed(self.session, self.dataset, changed)
+        if changed:
+            await queue_briefs(self.session, self.dataset)
 
     def _slots(self, aliases: Mapping[str, str]) -> TouchedSlots:
         subjects = {aliases.get(subject, subject) for subject, _ in self._touched}
