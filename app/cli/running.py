@@ -39,3 +39,10 @@ def errors_reported() -> Iterator[None]:
     except ValidationError as error:
         terminal.print(f"Error: {first_problem(error)}")
         sys.exit(2)
+    except Exception as error:
+        from app.database.failures import explained
+
+        if (cause := explained(error)) is None:
+            raise
+        terminal.print(f"Error: {cause}")
+        sys.exit(1)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
 from typing import TypeVar
 from weakref import WeakSet
 
@@ -16,8 +17,10 @@ from sqlalchemy.ext.asyncio import (
     async_sessionmaker,
     create_async_engine,
 )
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from app.database.address import Address
+from app.database.nodes import CONNECT_SECONDS, NodeDown, Nodes
 from app.database.pool import return_slot, shared_pool
 from app.database.probing import Traits
 from app.database.sessions import ReadOnlyGuard, ReadSession
@@ -39,6 +42,7 @@ _SESSION_SETTINGS = {
     "tcp_keepalives_interval": "5",
     "tcp_keepalives_count": "3",
 }
+_CITUS_SETTINGS = {"citus.node_connection_timeout": f"{CONNECT_SECONDS}s"}
 # Citus gives these no code of their own.
 _LOST_WORKER = ("failure on connection marked as essential", "could not commit transaction")
 # Writes 4 MB to a table that is gone at once.
@@ -54,6 +58,7 @@ class Database:
         self.address = Address.of(url)
         self.traits = traits
         self.behind_pooler = traits.behind_pooler
+        self.nodes = Nodes(self.connect, on_silence=self._end_connections)
         # From when a write fails for lack of space until one succeeds.
         self.disk_full = False
         # An export holds its connection for as long as its reader takes, so few may at once.
@@ -72,14 +77,16 @@ class Database:
             hide_parameters=True,
         )
         event.listen(self.engine.sync_engine, "do_connect", self._choose_driver_options)
+        event.listen(self.engine.sync_engine, "connect", self._attach_nodes)
         event.listen(self.engine.sync_engine, "checkout", _replace_if_closed)
         event.listen(self.engine.sync_engine, "checkin", return_slot)
         event.listen(self.engine.sync_engine, "handle_error", self._note_full_disk)
-        self._writing = async_sessionmaker(self.engine, expire_on_commit=False)
+        sessions = partial(async_sessionmaker, info={"nodes": self.nodes})
+        self._writing = sessions(self.engine, expire_on_commit=False)
         self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
-        self._reading = async_sessionmaker(self._autocommit, sync_session_class=ReadOnlyGuard)
+        self._reading = sessions(self._autocommit, sync_session_class=ReadOnlyGuard)
         one_moment = self.engine.execution_options(isolation_level="REPEATABLE READ")
-        self._snapshots = async_sessionmaker(one_moment, sync_session_class=ReadOnlyGuard)
+        self._snapshots = sessions(one_moment, sync_session_class=ReadOnlyGuard)
         self._open: WeakSet[asyncpg.Connection] = WeakSet()
         self._pinger: asyncpg.Connection | None = None
         self._unanswered = 0
@@ -91,6 +98,14 @@ class Database:
         if self.behind_pooler:
             # The next transaction may run on another server connection, so nothing is named.
             options.update(prepared_statement_cache_size=0, prepared_statement_name_func=str)
+
+    def _attach_nodes(self, _connection: object, entry: ConnectionPoolEntry) -> None:
+        entry.info["nodes"] = self.nodes
+
+    def _end_connections(self) -> None:
+        """Any of them may be waiting for an answer that will never come."""
+        for connection in list(self._open):
+            connection.terminate()
 
     def _note_full_disk(self, context: ExceptionContext) -> None:
         self.disk_full |= isinstance(context.original_exception.__cause__, asyncpg.DiskFullError)
@@ -104,6 +119,8 @@ class Database:
     async def _connect(self) -> asyncpg.Connection:
         direct, path = not self.behind_pooler, self.traits.search_path
         settings = (_SESSION_SETTINGS if direct else {}) | ({"search_path": path} if path else {})
+        if direct and self.traits.distributed:
+            settings |= _CITUS_SETTINGS
         try:
             connecting = self.address.connect(settings, prepare=direct)
             connection = await _within(self.address.connect_seconds, connecting)
@@ -123,9 +140,10 @@ class Database:
             await _within(_PING_SECONDS, self._pinger.execute("SELECT 1"))
         except TimeoutError:
             self._unanswered += 1
-            for connection in list(self._open) if self._unanswered > 1 else [self._pinger]:
-                if connection:
-                    connection.terminate()
+            if self._unanswered > 1:
+                self._end_connections()
+            elif self._pinger:
+                self._pinger.terminate()
             raise
         except Exception:
             self._unanswered = 0
@@ -170,6 +188,7 @@ class Database:
     async def close(self) -> None:
         if self._pinger:
             self._pinger.terminate()
+        self.nodes.close()
         await self.engine.dispose()
 
 
@@ -197,6 +216,11 @@ def driver_error(error: BaseException) -> BaseException:
     return (isinstance(error, DBAPIError) and error.orig and error.orig.__cause__) or error
 
 
+def is_lock_conflict(error: BaseException) -> bool:
+    conflicts = asyncpg.LockNotAvailableError | asyncpg.DeadlockDetectedError
+    return isinstance(driver_error(error), conflicts)
+
+
 def is_outage(error: BaseException) -> bool:
     """Whether Postgres cannot do the work for now, through no fault in the work."""
     if isinstance(error, DBAPIError) and error.connection_invalidated:
@@ -206,13 +230,12 @@ def is_outage(error: BaseException) -> bool:
         return "connection is closed" in str(error)
     if isinstance(error, asyncpg.InternalServerError):
         return any(words in str(error) for words in _LOST_WORKER)
-    return isinstance(
+    return is_lock_conflict(error) or isinstance(
         error,
         ConnectionError
         | TimeoutError
         | Busy
-        | asyncpg.LockNotAvailableError
-        | asyncpg.DeadlockDetectedError
+        | NodeDown
         | asyncpg.PostgresConnectionError
         | asyncpg.OperatorInterventionError
         | asyncpg.InsufficientResourcesError

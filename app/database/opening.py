@@ -34,4 +34,6 @@ async def open_database(settings: Settings) -> AsyncIterator[Database]:
             ) from error
         database = Database(url, pool_size=settings.pool_size, traits=traits)
         stack.push_async_callback(database.close)
+        if traits.distributed:
+            await database.nodes.check()
         yield database

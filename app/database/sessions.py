@@ -1,11 +1,11 @@
 """The two kinds of session. A function's signature says whether it may write."""
 
 from collections.abc import Mapping
-from typing import Protocol, TypeVar, TypeVarTuple
+from typing import Any, Protocol, TypeVar, TypeVarTuple
 from uuid import UUID
 
 from sqlalchemy import CompoundSelect, Result, ScalarResult, Select, event
-from sqlalchemy.ext.asyncio import AsyncScalarResult, AsyncSession
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncScalarResult, AsyncSession
 from sqlalchemy.orm import ORMExecuteState, Session
 from sqlalchemy.sql.selectable import ForUpdateParameter
 
@@ -18,6 +18,9 @@ WriteSession = AsyncSession
 
 class ReadSession(Protocol):
     """What is left of a session without its ways to write. A `WriteSession` is one too."""
+
+    @property
+    def info(self) -> dict[Any, Any]: ...
 
     async def execute(
         self,
@@ -36,6 +39,9 @@ class ReadSession(Protocol):
     ) -> _T | None: ...
 
     async def get_one(self, entity: type[_T], ident: _Key) -> _T: ...
+
+
+Reader = ReadSession | AsyncConnection
 
 
 class ReadOnlyViolation(RuntimeError):

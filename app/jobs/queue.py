@@ -35,9 +35,11 @@ from app.database.models import Job
 from app.database.models.base import Json
 from app.database.models.enums import JobStatus
 from app.database.models.jobs import UNTRIED
-from app.database.sessions import ReadSession, WriteSession
+from app.database.sessions import WriteSession
+from app.database.shards import across_datasets
 from app.jobs.kinds import JobKind
-from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
+from app.tenancy.datasets.periodic import datasets_in, for_each_dataset, prune_rows
+from app.tenancy.datasets.service import DatasetRef
 
 CHANNEL = "memshelf_jobs"
 DEFAULT_ATTEMPTS = 5
@@ -164,7 +166,7 @@ def _ready(dataset_id: SQLColumnExpression[UUID] = Job.dataset_id) -> ColumnElem
 
 
 @cache
-def _candidates(wrapped: bool, deliveries: bool) -> Select[UUID, UUID]:
+def _candidates(wrapped: bool, deliveries: bool) -> Select[UUID, int, int, UUID, UUID]:
     """In the order of an index, so that a long backlog is not read to find its head."""
     after = bindparam("after", type_=Uuid)
     running = aliased(Job)
@@ -172,10 +174,11 @@ def _candidates(wrapped: bool, deliveries: bool) -> Select[UUID, UUID]:
         has_status(JobStatus.RUNNING, job=running)
     )
     return (
-        select(Job.dataset_id, Job.id)
+        select(Job.project_id, Job.priority, Job.serial, Job.dataset_id, Job.id)
         .where(
             Job.project_id <= after if wrapped else Job.project_id > after,
             Job.project_id != all_(bindparam("except", type_=ARRAY(Uuid))),
+            Job.dataset_id != all_(bindparam("locked", type_=ARRAY(Uuid))),
             tuple_(Job.dataset_id, Job.lane).not_in(taken),
             _ready(),
             true() if deliveries else Job.kind != JobKind.DELIVER,
@@ -202,19 +205,31 @@ async def claim(
 ) -> Job | None:
     """Take the next job that is due, going round the projects from the one after `after`.
 
-    Only the look spans datasets. The lock is taken within one, as Citus requires.
+    Only the look spans datasets. The lock is taken within one, as Citus requires. A dataset whose
+    jobs are locked, as by an erasure, is left out of the next look, or it would hide all behind it.
     """
+    locked: set[UUID] = set()
     for wrapped in (False, True):
-        async with database.autocommit() as connection:
-            values = {"after": after, "except": list(except_for)}
-            candidates = (await connection.execute(_candidates(wrapped, deliveries), values)).all()
-        for dataset_id, job_id in candidates:
-            wanted = {"dataset": dataset_id, "job": job_id}
-            async with database.write() as session:
-                if await session.scalar(_take(), wanted):
-                    lease = {"new_lease": uuid4(), "term": timedelta(seconds=lease_seconds)}
-                    return (await session.scalars(_LEASE, wanted | lease)).one()
+        while True:
+            values = {"after": after, "except": list(except_for), "locked": list(locked)}
+            async with database.autocommit() as connection:
+                found = await across_datasets(connection, _candidates(wrapped, deliveries), values)
+            for *_, dataset_id, job_id in sorted(found)[:_CANDIDATES]:
+                if job := await _lease(database, dataset_id, job_id, lease_seconds):
+                    return job
+                locked.add(dataset_id)
+            if len(found) < _CANDIDATES:
+                break
     return None
+
+
+async def _lease(database: Database, dataset_id: UUID, job_id: UUID, seconds: float) -> Job | None:
+    wanted = {"dataset": dataset_id, "job": job_id}
+    async with database.write() as session:
+        if not await session.scalar(_take(), wanted):
+            return None
+        lease = {"new_lease": uuid4(), "term": timedelta(seconds=seconds)}
+        return (await session.scalars(_LEASE, wanted | lease)).one()
 
 
 def _held(job: Job) -> dict[str, object]:
@@ -289,8 +304,8 @@ def _expired() -> ColumnElement[bool]:
     return has_status(JobStatus.RUNNING) & (Job.lease_expires_at < func.now())
 
 
-async def datasets_with_expired(session: ReadSession) -> list[UUID]:
-    return list(await session.scalars(select(Job.dataset_id).where(_expired()).distinct()))
+async def datasets_with_expired(database: Database) -> list[UUID]:
+    return await datasets_in(database, select(Job.dataset_id).where(_expired()).distinct())
 
 
 async def reclaim_expired(session: WriteSession, dataset_id: UUID) -> list[Job]:
@@ -308,16 +323,17 @@ async def reclaim_expired(session: WriteSession, dataset_id: UUID) -> list[Job]:
     return jobs
 
 
-async def datasets_to_revive(session: ReadSession) -> list[UUID]:
-    due = select(Job.dataset_id).where(Job.revive_at <= func.now()).distinct()
-    return list(await session.scalars(due.limit(_REVIVED_AT_ONCE)))
+async def datasets_to_revive(database: Database) -> list[UUID]:
+    """Some at random, so that those that are locked cannot keep the others out."""
+    due = select(Job.dataset_id).where(Job.revive_at <= func.now()).group_by(Job.dataset_id)
+    return await datasets_in(database, due.order_by(func.random()).limit(_REVIVED_AT_ONCE))
 
 
-async def revive(session: WriteSession, dataset_id: UUID) -> None:
+async def revive(session: WriteSession, dataset: DatasetRef) -> None:
     """Give one more attempt to the jobs that failed in an outage and have waited."""
     await session.execute(
         update(Job)
-        .where(Job.dataset_id == dataset_id, Job.revive_at <= func.now())
+        .where(Job.dataset_id == dataset.id, Job.revive_at <= func.now())
         .values(
             status=JobStatus.PENDING,
             max_attempts=Job.attempts + 1,
@@ -333,18 +349,13 @@ async def revive(session: WriteSession, dataset_id: UUID) -> None:
 async def end_outage(database: Database) -> None:
     """A revived job has succeeded, so the others need wait no longer."""
     waiting = Job.revive_at > func.now()
-    async with database.read() as session:
-        dataset_ids = (
-            await session.scalars(select(Job.dataset_id).where(waiting).distinct())
-        ).all()
-    for dataset_id in dataset_ids:
-        async with database.write() as session:
-            if await dataset_by_id(session, dataset_id, Lock.SHARED):
-                own = update(Job).where(Job.dataset_id == dataset_id, waiting)
-                await session.execute(
-                    own.values(revive_at=func.now()),
-                    execution_options={"synchronize_session": False},
-                )
+
+    async def bring_forward(session: WriteSession, dataset: DatasetRef) -> None:
+        own = update(Job).where(Job.dataset_id == dataset.id, waiting).values(revive_at=func.now())
+        await session.execute(own, execution_options={"synchronize_session": False})
+
+    holders = await datasets_in(database, select(Job.dataset_id).where(waiting).distinct())
+    await for_each_dataset(database, holders, bring_forward)
 
 
 async def run_again(session: WriteSession, job: Job) -> None:
@@ -362,6 +373,6 @@ async def drop_failed(session: WriteSession, job: Job) -> None:
     await session.execute(delete(Job).where(Job.dataset_id == job.dataset_id, *same))
 
 
-async def prune_completed(session: WriteSession) -> None:
+async def prune_completed(database: Database) -> None:
     old = Job.finished_at < func.now() - _KEEP_COMPLETED
-    await session.execute(delete(Job).where(Job.status == JobStatus.COMPLETED, old))
+    await prune_rows(database, Job, has_status(JobStatus.COMPLETED) & old)

@@ -16,7 +16,7 @@ from app.jobs.schemas import JobRead, RetryFilter
 from app.jobs.service import as_read
 from app.kit.errors import BadRequest, NotFound
 from app.runtime import Caller
-from app.tenancy.datasets.service import Lock, dataset_by_id, dataset_of, readable
+from app.tenancy.datasets.service import Lock, dataset_by_id, dataset_of, in_dataset, readable
 
 _BATCH = 200
 
@@ -47,10 +47,10 @@ async def retry_failed(database: Database, caller: Caller, which: RetryFilter) -
     )
     if which.dataset:
         caller.must_reach(which.dataset)
-        failed = failed.where(Dataset.name == which.dataset)
     if which.kind:
         failed = failed.where(Job.kind == which.kind)
     async with database.read() as session:
+        failed = failed.where(await in_dataset(session, caller, Job, which.dataset))
         by_dataset = (await session.execute(failed.group_by(Job.dataset_id))).all()
     retried = 0
     for dataset_id, ids in by_dataset:

@@ -2,23 +2,25 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy import ColumnElement, Double, cast, func, or_, select
 
 from app.database.engine import Database
 from app.database.models import Dataset, Job, Webhook
 from app.database.models.enums import JobStatus
 from app.database.paging import page_of
 from app.database.sessions import ReadSession
+from app.database.shards import across_datasets
 from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.schemas import Backlog, Delivery, JobFilter, JobList, JobRead, KindBacklog
 from app.kit.admission import end_turn
 from app.kit.errors import TooManyRequests
 from app.runtime import Caller, Runtime
-from app.tenancy.datasets.service import readable
+from app.tenancy.datasets.service import in_dataset, readable
 
 _FULL_WAIT_SECONDS = 10
 WATCH_SECONDS = 3
@@ -32,8 +34,7 @@ async def list_jobs(session: ReadSession, caller: Caller, query: JobFilter) -> J
         .join(Dataset)
         .where(readable(caller), Job.project_id == caller.project_id)
     )
-    if query.dataset:
-        statement = statement.where(Dataset.name == query.dataset)
+    statement = statement.where(await in_dataset(session, caller, Job, query.dataset))
     if query.status:
         statement = statement.where(Job.status == query.status)
     if query.kind:
@@ -105,18 +106,24 @@ async def last_failure(session: ReadSession, dataset_id: UUID) -> str | None:
 
 
 async def backlog_by_kind(session: ReadSession, project_id: UUID | None) -> list[KindBacklog]:
-    """Of one project, or of all."""
+    """Of one project, or of all. It leaves out the jobs on a Citus node that is down."""
     statuses = (JobStatus.PENDING, JobStatus.RUNNING, JobStatus.FAILED)
     oldest = func.min(Job.created_at).filter(queue.unfinished())
     statement = select(
         Job.kind,
+        cast(func.greatest(0, func.extract("epoch", func.now() - oldest)), Double).label("age"),
         *(func.count().filter(Job.status == status).label(status) for status in statuses),
-        func.greatest(0, func.extract("epoch", func.now() - oldest)).label("oldest_seconds"),
     ).where(or_(*map(queue.has_status, statuses)))
     if project_id:
         statement = statement.where(Job.project_id == project_id)
-    rows = await session.execute(statement.group_by(Job.kind).order_by(Job.kind))
-    return [KindBacklog(**row._asdict()) for row in rows]
+    totals: dict[str, Counter[str]] = {}
+    ages: dict[str, float] = {}
+    for kind, age, *counts in await across_datasets(session, statement.group_by(Job.kind)):
+        totals.setdefault(kind, Counter()).update(dict(zip(statuses, counts, strict=True)))
+        ages[kind] = max(age, ages.get(kind, 0))
+    return [
+        KindBacklog(kind=kind, oldest_seconds=ages[kind], **totals[kind]) for kind in sorted(totals)
+    ]
 
 
 def backlog_age(kinds: list[KindBacklog]) -> float:
@@ -134,26 +141,35 @@ def _backlog_of_memory() -> ColumnElement[bool]:
 
 async def watch_backlogs(runtime: Runtime) -> None:
     """A tick, so that only a project that is near its limit has its jobs counted on a write."""
-    near = func.count() >= runtime.settings.max_backlog - _AMPLE_ROOM
-    crowded = select(Job.project_id).where(_backlog_of_memory()).group_by(Job.project_id)
+    by_project = select(Job.project_id, func.count()).group_by(Job.project_id)
+    sizes: Counter[UUID] = Counter()
     async with runtime.db.read() as session:
-        runtime.backlogs.near_limit = set(await session.scalars(crowded.having(near)))
+        for project_id, size in await across_datasets(
+            session, by_project.where(_backlog_of_memory())
+        ):
+            sizes[project_id] += size
+    runtime.backlogs.sizes = sizes
     runtime.backlogs.valid_until = time.monotonic() + 2 * WATCH_SECONDS
+
+
+async def _backlog_size(runtime: Runtime, project_id: UUID) -> int:
+    """On Citus a count asks every shard, so the tick's has to do, even near the limit."""
+    seen = runtime.backlogs
+    is_stale = time.monotonic() > seen.valid_until
+    if runtime.db.traits.distributed:
+        if is_stale:
+            await watch_backlogs(runtime)
+    elif is_stale or seen.sizes[project_id] >= runtime.settings.max_backlog - _AMPLE_ROOM:
+        own = select(func.count()).where(Job.project_id == project_id, _backlog_of_memory())
+        async with runtime.db.autocommit() as connection:
+            return await connection.scalar(own) or 0
+    return seen.sizes[project_id]
 
 
 async def admit(runtime: Runtime, caller: Caller) -> None:
     """Refuse new work while the project's backlog is full."""
-    project_id, limit, seen = caller.project_id, runtime.settings.max_backlog, runtime.backlogs
-    if (
-        limit > _AMPLE_ROOM
-        and time.monotonic() < seen.valid_until
-        and project_id not in seen.near_limit
-    ):
-        return
-    own = select(func.count()).where(Job.project_id == project_id, _backlog_of_memory())
-    async with runtime.db.autocommit() as connection:
-        count = await connection.scalar(own)
-    if (count or 0) >= limit:
+    limit = runtime.settings.max_backlog
+    if await _backlog_size(runtime, caller.project_id) >= limit:
         raise TooManyRequests(
             f"This project's queue is full, at {limit} jobs (MEMSHELF_MAX_BACKLOG), "
             "so nothing was stored",

@@ -24,6 +24,7 @@ from app.kit.logs import fields
 from app.kit.slots import current_tenant
 from app.providers.protocols import ProviderError
 from app.runtime import Caller, Runtime
+from app.tenancy.datasets.periodic import for_each_dataset
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 
 log = logging.getLogger(__name__)
@@ -71,29 +72,26 @@ class Worker:
         self._wake.set()
 
     async def tick(self) -> None:
-        """Free dead workers' jobs, and look for retries and revivals that have come due."""
+        """Look for retries that have come due, and free the jobs of workers that died."""
         database = self._runtime.db
         self._wake.set()
-        async with database.read() as session:
-            dataset_ids = await queue.datasets_with_expired(session)
-            reviving = await queue.datasets_to_revive(session)
-        for dataset_id in reviving:
-            async with database.write() as session:
-                if await dataset_by_id(session, dataset_id, Lock.SHARED):
-                    await queue.revive(session, dataset_id)
-            self._wake.set()
-        for dataset_id in dataset_ids:
-            async with database.write() as session:
-                if dataset := await dataset_by_id(session, dataset_id, Lock.SHARED):
-                    for job in await queue.reclaim_expired(session, dataset_id):
-                        failed = job.status is JobStatus.FAILED
-                        outcome = "failed" if failed else "expired"
-                        reason = job.last_error if failed else None
-                        await self._stopped(session, dataset, job, outcome, reason)
-            self._wake.set()
         if not database.behind_pooler and (self._listener is None or self._listener.is_closed()):
             self._listener = await database.connect()
             await self._listener.add_listener(queue.CHANNEL, self._notified)
+        if dataset_ids := await queue.datasets_with_expired(database):
+            await for_each_dataset(database, dataset_ids, self._reclaim)
+            self._wake.set()
+
+    async def revive(self) -> None:
+        if dataset_ids := await queue.datasets_to_revive(self._runtime.db):
+            await for_each_dataset(self._runtime.db, dataset_ids, queue.revive)
+            self._wake.set()
+
+    async def _reclaim(self, session: WriteSession, dataset: DatasetRef) -> None:
+        for job in await queue.reclaim_expired(session, dataset.id):
+            failed = job.status is JobStatus.FAILED
+            outcome, reason = ("failed", job.last_error) if failed else ("expired", None)
+            await self._stopped(session, dataset, job, outcome, reason)
 
     def _notified(self, *_: object) -> None:
         """Every append notifies, so a burst of them is answered with one look at the queue."""

@@ -65,6 +65,7 @@ async def back_up(database: Database, path: Path) -> Manifest:
     """The file appears only once it is whole, and only its owner can read it."""
     if path.exists():
         raise BadRequest(f"{path} already exists. Choose another name, or remove it first.")
+    database.nodes.must_all_be_up()
     with written_whole(path) as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         async with database.write() as session:
             return await _write(session, archive, distributed=database.traits.distributed)

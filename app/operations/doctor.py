@@ -9,10 +9,11 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession
 
 from app.config.settings import Settings
 from app.database import migrate
+from app.database.failures import explained
+from app.database.nodes import Nodes
 from app.database.opening import open_database
 from app.database.sessions import ReadSession
 from app.jobs.service import backlog_age, backlog_by_kind
-from app.kit.errors import MemshelfError
 from app.operations.checks import Check, warn_if
 from app.operations.model_trials import try_models
 from app.operations.presence import live_processes
@@ -27,8 +28,10 @@ async def examine(settings: Settings) -> AsyncIterator[Check]:
         try:
             async for check in part(settings):
                 yield check
-        except MemshelfError as error:
-            yield Check("fail", subject, str(error))
+        except Exception as error:
+            if (cause := explained(error)) is None:
+                raise
+            yield Check("fail", subject, str(cause))
 
 
 async def _database(settings: Settings) -> AsyncIterator[Check]:
@@ -42,6 +45,8 @@ async def _database(settings: Settings) -> AsyncIterator[Check]:
             yield warn_if("Disk", f"{free / 2**30:.1f} GB free", low)
         async for check in _postgres(connection, place):
             yield check
+        if database.traits.distributed:
+            yield await _citus(database.nodes)
         yield Check("ok", "pgvector", (await connection.run_sync(migrate.usable_pgvector))[0])
         known, current = (
             migrate.known_revisions(),
@@ -49,7 +54,7 @@ async def _database(settings: Settings) -> AsyncIterator[Check]:
         )
         if current == known[0]:
             yield Check("ok", "Schema", f"revision {current}")
-            async for check in _work(AsyncSession(connection)):
+            async for check in _work(AsyncSession(connection, info=connection.info)):
                 yield check
         elif current is None or current in known:
             level: Literal["warn", "fail"] = "warn" if settings.migrate_on_start else "fail"
@@ -71,6 +76,15 @@ async def _postgres(connection: AsyncConnection, place: str) -> AsyncIterator[Ch
     used, most = await connection.scalar(clients), int(setting["max_connections"])
     busy = "Lower MEMSHELF_POOL_SIZE, or use PgBouncer." if used > _BUSY_SHARE * most else None
     yield warn_if("Connections", f"{used} of {most}", busy)
+
+
+async def _citus(nodes: Nodes) -> Check:
+    total = len(await nodes.check())
+    state = f"{total - len(nodes.down)} of {total} worker nodes answer"
+    if not nodes.down:
+        return Check("ok", "Citus", state)
+    advice = "Its datasets are unavailable, and their jobs are not counted below."
+    return Check("fail", "Citus", f"{state}. Start {', '.join(map(str, nodes.down))}. {advice}")
 
 
 async def _work(session: ReadSession) -> AsyncIterator[Check]:

@@ -14,7 +14,7 @@ from app.database.engine import is_outage
 from app.jobs.service import backlog_age, backlog_by_kind
 from app.kit.errors import Unauthorized
 from app.kit.metrics import registry
-from app.kit.schemas import Output
+from app.kit.schemas import Output, omitted_when_null
 from app.operations.presence import live_processes
 from app.runtime import Runtime
 from app.runtime.dependencies import RuntimeDep
@@ -29,8 +29,11 @@ class Services(Output):
 
 
 class Health(Output):
-    status: State
+    status: Literal["ok", "degraded", "error"]
     services: Services
+    unreachable_nodes: list[str] | None = omitted_when_null(
+        "The Citus nodes that are down, as host:port. Only when the status is `degraded`."
+    )
 
 
 class Probe(Output):
@@ -49,9 +52,20 @@ class _Readings:
 
 @router.get("/health", responses={503: {"model": Health}})
 async def health(runtime: RuntimeDep, response: Response) -> Health:
-    state: State = "ok" if await runtime.db.is_up() else "error"
-    response.status_code = 200 if state == "ok" else 503
-    return Health(status=state, services=Services(postgres=state))
+    """While a Citus node is down it is `degraded` with a 200, as the other nodes' datasets work."""
+    state = await _postgres_state(runtime, response)
+    down = [str(node) for node in runtime.db.nodes.down if state == "ok"]
+    return Health(
+        status="degraded" if down else state,
+        services=Services(postgres=state),
+        unreachable_nodes=down or None,
+    )
+
+
+async def _postgres_state(runtime: Runtime, response: Response) -> State:
+    is_up = await runtime.db.is_up()
+    response.status_code = 200 if is_up else 503
+    return "ok" if is_up else "error"
 
 
 @router.get("/health/live")
@@ -66,7 +80,7 @@ async def readiness(runtime: RuntimeDep, response: Response) -> Probe:
     if runtime.draining.is_set() or runtime.db.disk_full:
         response.status_code = 503
         return Probe(status="draining" if runtime.draining.is_set() else "disk_full")
-    return Probe(status=(await health(runtime, response)).status)
+    return Probe(status=await _postgres_state(runtime, response))
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
@@ -96,9 +110,11 @@ async def _shared_gauges(runtime: Runtime) -> list[GaugeMetricFamily]:
     for status in ("pending", "running", "failed"):
         jobs.add_metric([status], sum(getattr(kind, status) for kind in backlog))
     workers = sum(process.workers > 0 for process in processes)
+    nodes = "Citus nodes that cannot be reached. Their jobs are not counted."
     oldest = "The age of the oldest unfinished job, webhooks apart."
     return [
         up(1),
+        GaugeMetricFamily("memshelf_database_nodes_down", nodes, len(runtime.db.nodes.down)),
         GaugeMetricFamily("memshelf_workers", "Running processes that take jobs.", workers),
         GaugeMetricFamily("memshelf_backlog_age_seconds", oldest, backlog_age(backlog)),
         jobs,

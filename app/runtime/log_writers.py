@@ -4,7 +4,7 @@ import asyncio
 import logging
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple, TypedDict
 from uuid import UUID
@@ -14,6 +14,7 @@ from sqlalchemy import func, insert, select
 from app.database.engine import Database
 from app.database.models import Dataset, Project, RecallLog, Revision, UsageLog
 from app.database.sessions import WriteSession
+from app.database.shards import unreachable
 from app.database.statements import is_in
 from app.kit import clock
 from app.search.cache import Searcher
@@ -62,24 +63,36 @@ class _Buffer(ABC):
                 return
             try:
                 async with self._database.write() as session:
-                    await self._write(session, rows)
+                    held_back = await self._write(session, rows)
+                self._waiting.extendleft(reversed(held_back))
             except Exception as error:
                 self._waiting.extendleft(reversed(rows))
                 log.warning("Could not write a log table yet: %s", type(error).__name__)
 
     @abstractmethod
-    async def _write(self, session: WriteSession, rows: list[Row]) -> None: ...
+    async def _write(self, session: WriteSession, rows: list[Row]) -> list[Row]:
+        """Returns the rows that must wait for the next flush."""
+
+
+async def _lock_free(
+    session: WriteSession, table: type[Project | Dataset], ids: Iterable[object]
+) -> tuple[set[UUID], set[UUID]]:
+    """The ids that are now locked against erasure, and those that someone else has locked."""
+    existing = select(table.id).where(is_in(table.id, set(ids)))
+    locking = existing.with_for_update(read=True, key_share=True, skip_locked=True)
+    free = set(await session.scalars(locking))
+    return free, set(await session.scalars(existing)) - free
 
 
 class UsageWriter(_Buffer):
     def add(self, row: UsageRecord) -> None:
         self._waiting.append(dict(row))
 
-    async def _write(self, session: WriteSession, rows: list[Row]) -> None:
-        projects = select(Project.id).where(is_in(Project.id, {row["project_id"] for row in rows}))
-        alive = set(await session.scalars(projects.with_for_update(read=True, key_share=True)))
+    async def _write(self, session: WriteSession, rows: list[Row]) -> list[Row]:
+        alive, locked = await _lock_free(session, Project, (row["project_id"] for row in rows))
         if kept := [row for row in rows if row["project_id"] in alive]:
             await (await session.connection()).execute(insert(UsageLog), kept)
+        return [row for row in rows if row["project_id"] in locked]
 
 
 class Recalled(NamedTuple):
@@ -120,10 +133,11 @@ class RecallWriter(_Buffer):
             if isinstance(row["query"], str) and which(row["query"]):
                 row["query"] = None
 
-    async def _write(self, session: WriteSession, rows: list[Row]) -> None:
+    async def _write(self, session: WriteSession, rows: list[Row]) -> list[Row]:
         """A search from before an erasure is dropped, as its query may quote what was erased."""
-        datasets = select(Dataset.id).where(is_in(Dataset.id, {row["dataset_id"] for row in rows}))
-        alive = await session.scalars(datasets.with_for_update(read=True, key_share=True))
+        free, locked = await _lock_free(session, Dataset, (row["dataset_id"] for row in rows))
+        later = locked.union(await unreachable(session, list(free)))
+        alive = free - later
         sums = select(Revision.dataset_id, func.sum(Revision.erased)).group_by(Revision.dataset_id)
         current = {
             tuple(r) for r in await session.execute(sums.where(is_in(Revision.dataset_id, alive)))
@@ -135,6 +149,7 @@ class RecallWriter(_Buffer):
         ]
         if kept:
             await (await session.connection()).execute(insert(RecallLog), kept)
+        return [row for row in rows if row["dataset_id"] in later]
 
 
 def _entry(found: Recalled) -> Row:

@@ -1,6 +1,7 @@
 """Opens and closes the database and the providers together."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -19,9 +20,9 @@ from app.search.cache import CorpusCache
 
 @dataclass
 class Backlogs:
-    """Which projects had nearly as many jobs as they may, at the last look."""
+    """How many unfinished jobs each project had at the last look."""
 
-    near_limit: set[UUID] = field(default_factory=set)
+    sizes: Counter[UUID] = field(default_factory=Counter)
     # On the monotonic clock.
     valid_until: float = 0
 

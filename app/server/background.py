@@ -50,7 +50,7 @@ HANDLERS = {
 }
 
 
-Tick = Callable[[], Awaitable[None]]
+Tick = Callable[[], Awaitable[object]]
 
 # NOTIFY does not pass a pooler, so behind one the queue is looked at this often.
 _POLL_SECONDS = 0.2
@@ -67,6 +67,8 @@ async def background_work(
         "backlogs": (WATCH_SECONDS, partial(watch_backlogs, runtime)),
         "lag": (60, measure_lag),
     }
+    if runtime.db.traits.distributed:
+        ticks["nodes"] = (1, runtime.db.nodes.check)
     async with AsyncExitStack() as stack:
         if command:
             presence = Presence(runtime, command)
@@ -77,6 +79,7 @@ async def background_work(
         if worker:
             ticks["timer"] = (1, partial(windows.open_due, runtime))
             ticks["retry"] = (1, worker.tick)
+            ticks["revival"] = (1, worker.revive)
             ticks["masking"] = (5, partial(queue_masking, runtime))
             if runtime.db.behind_pooler:
                 ticks["poll"] = (_POLL_SECONDS, worker.look)

@@ -1,8 +1,10 @@
 """The periodic clearing away of what is old, and picking up of what was left undone."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from app.database.engine import is_outage
 from app.database.sessions import WriteSession
 from app.jobs.queue import prune_completed
 from app.memory.episodes import windows
@@ -19,27 +21,40 @@ from app.tenancy.accounts.logins import prune_logins
 from app.tenancy.accounts.throttling import forget_guesses
 from app.tenancy.audit.service import prune_entries
 
+log = logging.getLogger(__name__)
+
 
 async def sweep(runtime: Runtime) -> None:
-    await queue_missing_vectors(runtime)
-    await queue_stale_datasets(runtime)
-    await windows.open_abandoned(runtime)
-    await sweep_notes(runtime)
-    prunes: list[Callable[[WriteSession], Awaitable[None]]] = [
-        prune_completed,
-        prune_keys,
-        prune_logins,
-        prune_processes,
-        forget_guesses,
-        partial(prune_usage, days=runtime.settings.usage_days),
-        partial(prune_entries, days=runtime.settings.audit_days),
-    ]
-    for prune in prunes:
-        async with runtime.db.write() as session:
-            await prune(session)
+    database, settings = runtime.db, runtime.settings
+
+    async def prune(rows: Callable[[WriteSession], Awaitable[None]]) -> None:
+        async with database.write() as session:
+            await rows(session)
+
+    await _one_by_one(
+        partial(queue_missing_vectors, runtime),
+        partial(queue_stale_datasets, runtime),
+        partial(windows.open_abandoned, runtime),
+        partial(sweep_notes, runtime),
+        partial(prune_completed, database),
+        partial(prune_keys, database),
+        partial(prune, prune_logins),
+        partial(prune, prune_processes),
+        partial(prune, forget_guesses),
+        partial(prune, partial(prune_usage, days=settings.usage_days)),
+        partial(prune, partial(prune_entries, days=settings.audit_days)),
+    )
 
 
 async def expire(runtime: Runtime) -> None:
-    await apply_retention(runtime)
-    async with runtime.db.write() as session:
-        await prune_recalls(session)
+    await _one_by_one(partial(apply_retention, runtime), partial(prune_recalls, runtime.db))
+
+
+async def _one_by_one(*steps: Callable[[], Awaitable[object]]) -> None:
+    """A step that fails is left for the next sweep, and the others still run."""
+    for step in steps:
+        try:
+            await step()
+        except Exception as error:
+            if not is_outage(error):
+                log.error("A step of a sweep failed", exc_info=error)

@@ -238,7 +238,7 @@ async def test_chat_without_a_model_says_how_to_set_one(service, api):
 
 async def test_a_failed_index_job_is_cleared_once_its_work_is_done(gemini, model):
     await gemini.configure(episodic={"enabled": False})
-    model.scripts["embed"] = [DOWN] * 5
+    model.scripts["embed"] = [DOWN] * 6
     await gemini.add(await gemini.thread(), "I keep bees")
     assert await gemini.flush() == {"pending": 0, "failed": 1}
     await gemini.send("POST", "/v1/embeddings/refresh")

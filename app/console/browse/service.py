@@ -17,7 +17,7 @@ from app.memory.messages.conditions import of_thread
 from app.memory.sources.derived import holding_now
 from app.memory.threads.service import get_thread
 from app.runtime import Caller
-from app.tenancy.datasets.service import readable
+from app.tenancy.datasets.service import in_dataset, readable
 
 _OPENING_CHARS = 80
 
@@ -65,8 +65,7 @@ async def list_threads(
     session: ReadSession, caller: Caller, query: schemas.ThreadRowFilter
 ) -> schemas.ThreadRows:
     matching = select(Thread, Dataset.name).join(Dataset).where(readable(caller))
-    if query.dataset:
-        matching = matching.where(Dataset.name == query.dataset)
+    matching = matching.where(await in_dataset(session, caller, Thread, query.dataset))
     if query.dataset_prefix:
         matching = matching.where(Dataset.name.startswith(query.dataset_prefix, autoescape=True))
     latest = matching.order_by(Thread.last_activity_at.desc(), Thread.id)

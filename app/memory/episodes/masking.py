@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, func, select, update
 
 from app.database.models import Claim, Dataset, Episode, Message
 from app.database.models.base import SourceRow
@@ -26,7 +26,8 @@ from app.memory.indexing.service import queue_indexing
 from app.memory.sources import CLAIM_SOURCES
 from app.memory.sources.derived import EPISODES
 from app.runtime import Runtime
-from app.tenancy.datasets.service import DatasetRef, dataset_by_id
+from app.tenancy.datasets.periodic import for_each_dataset
+from app.tenancy.datasets.service import DatasetRef
 from app.text.predicates import is_quote
 from app.text.secrets import MASK, masked, secret_spans, with_masks
 from app.text.terms import terms
@@ -52,18 +53,18 @@ class _Secrets:
 
 
 async def queue_masking(runtime: Runtime) -> None:
-    """For a few datasets at a time, so that a project of many keeps within its backlog."""
+    """For a few datasets at a time, so that a project of many keeps within its backlog. They are
+    taken at random, so that those that are locked or unreachable cannot keep the others out."""
+    waiting = select(Dataset.id).where(Dataset.needs_masking).order_by(func.random())
     async with runtime.db.read() as session:
-        waiting = select(Dataset.id).where(Dataset.needs_masking).limit(_DATASETS_PER_TICK)
-        dataset_ids = (await session.scalars(waiting)).all()
-    for dataset_id in dataset_ids:
-        async with runtime.db.write() as session:
-            # One that is locked, as by an erasure, waits for the next tick.
-            own = waiting.filter_by(id=dataset_id).with_for_update(key_share=True, skip_locked=True)
-            if await session.scalar(own) and (dataset := await dataset_by_id(session, dataset_id)):
-                done = update(Dataset).filter_by(id=dataset_id).values(needs_masking=False)
-                await session.execute(done)
-                await enqueue_masking(session, dataset)
+        dataset_ids = (await session.scalars(waiting.limit(_DATASETS_PER_TICK))).all()
+    await for_each_dataset(runtime.db, dataset_ids, _begin)
+
+
+async def _begin(session: WriteSession, dataset: DatasetRef) -> None:
+    own = update(Dataset).where(Dataset.id == dataset.id, Dataset.needs_masking)
+    if await session.scalar(own.values(needs_masking=False).returning(Dataset.id)):
+        await enqueue_masking(session, dataset)
 
 
 async def enqueue_masking(session: WriteSession, dataset: DatasetRef) -> None:

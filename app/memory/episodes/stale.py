@@ -4,9 +4,10 @@ A dataset has one such job at a time, which queues the next: its episodes in the
 they were said, and then its notes.
 """
 
+from functools import partial
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Select, exists, select, union
+from sqlalchemy import ColumnElement, Select, exists, select
 
 from app.database.models import Episode, Job, Note
 from app.database.models.enums import JobStatus
@@ -16,6 +17,7 @@ from app.jobs.kinds import JobKind
 from app.memory.episodes.windows import IN_ORDER_SAID
 from app.memory.extraction.service import BY_A_MODEL, LOCAL_EXTRACTOR
 from app.runtime import Runtime
+from app.tenancy.datasets.periodic import datasets_in, for_each_dataset
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 from app.tenancy.projects.settings import effective_settings
 
@@ -31,23 +33,25 @@ def _is_stale(table: type[Episode | Note]) -> ColumnElement[bool]:
 
 
 async def queue_stale_datasets(runtime: Runtime) -> None:
-    stale = union(*(select(table.dataset_id).where(_is_stale(table)) for table in (Episode, Note)))
-    async with runtime.db.read() as session:
-        dataset_ids = (await session.scalars(select(stale.subquery()))).all()
-    for dataset_id in dataset_ids:
-        await queue_rereading(runtime, dataset_id)
+    stale = (select(t.dataset_id).where(_is_stale(t)).distinct() for t in (Episode, Note))
+    holders = await datasets_in(runtime.db, *stale)
+    await for_each_dataset(runtime.db, holders, partial(_begin, runtime), retry=True)
 
 
 async def queue_rereading(runtime: Runtime, dataset_id: UUID) -> None:
-    """Unless nothing is stale, facts are switched off, or it is under way."""
     async with runtime.db.write() as session:
-        under_way = exists().where(
-            Job.dataset_id == dataset_id, Job.kind == JobKind.REREAD, queue.unfinished()
-        )
-        dataset = await dataset_by_id(session, dataset_id, Lock.SHARED)
-        is_on = dataset and effective_settings(runtime, dataset.project_settings).semantic.enabled
-        if dataset and is_on and not await session.scalar(select(under_way)):
-            await queue_next(session, dataset)
+        if dataset := await dataset_by_id(session, dataset_id, Lock.SHARED):
+            await _begin(runtime, session, dataset)
+
+
+async def _begin(runtime: Runtime, session: WriteSession, dataset: DatasetRef) -> None:
+    """Unless nothing is stale, facts are switched off, or it is under way."""
+    under_way = exists().where(
+        Job.dataset_id == dataset.id, Job.kind == JobKind.REREAD, queue.unfinished()
+    )
+    is_on = effective_settings(runtime, dataset.project_settings).semantic.enabled
+    if is_on and not await session.scalar(select(under_way)):
+        await queue_next(session, dataset)
 
 
 async def queue_next(session: WriteSession, dataset: DatasetRef) -> None:

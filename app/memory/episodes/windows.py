@@ -1,11 +1,11 @@
 """Decides when a thread's new messages become episodes, and opens them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Protocol, TypeVar
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Select, func, select
 
 from app.database.models import Episode, Message, Thread
 from app.database.models.base import Json
@@ -14,6 +14,7 @@ from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.kit import clock
 from app.runtime import Runtime
+from app.tenancy.datasets.periodic import datasets_in, for_each_dataset
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 from app.tenancy.projects.settings import EpisodicSettings, effective_settings
 
@@ -22,7 +23,8 @@ _MAX_INTERVALS = 6
 # A new thread suggests that the user has left the others.
 NEW_THREAD_WAIT = timedelta(minutes=5)
 _ABANDONED = timedelta(hours=24)
-_THREADS_PER_TICK = 200
+# A dataset with more threads due than this lets the other datasets have a turn in between.
+_THREADS_PER_TURN = 20
 # Episodes by when they were said, but never ahead of an earlier window of their thread.
 IN_ORDER_SAID = (
     func.max(Episode.started_at).over(
@@ -152,32 +154,45 @@ def measures(window: Sequence[_Measurable]) -> dict[str, object]:
 
 
 async def open_due(runtime: Runtime) -> None:
-    await _open_where(runtime, Thread.episode_due_at <= clock.now())
+    await _open_where(runtime, lambda: Thread.episode_due_at <= clock.now())
 
 
 async def open_abandoned(runtime: Runtime) -> None:
     """Threads without a timer get an episode once they have been quiet for a day."""
     quiet = Thread.last_activity_at < clock.now() - _ABANDONED
     untimed = Thread.uncovered_since.is_not(None) & Thread.episode_due_at.is_(None)
-    await _open_where(runtime, quiet & untimed)
+    await _open_where(runtime, lambda: quiet & untimed)
 
 
 async def open_all(runtime: Runtime, dataset_id: UUID) -> None:
-    await _open_where(
-        runtime, (Thread.dataset_id == dataset_id) & Thread.uncovered_since.is_not(None)
-    )
+    """For a request, so unlike the ticks it waits for locks."""
+    uncovered = _oldest_first(dataset_id, Thread.uncovered_since.is_not(None))
+    async with runtime.db.read() as session:
+        thread_ids = (await session.scalars(uncovered)).all()
+    for thread_id in thread_ids:
+        async with runtime.db.write() as session:
+            if dataset := await dataset_by_id(session, dataset_id, Lock.SHARED):
+                await open_episodes(session, runtime, dataset, thread_id)
 
 
-async def _open_where(runtime: Runtime, condition: ColumnElement[bool]) -> None:
-    """Opening a thread takes it out of each condition, so the batches come to an end."""
-    matching = select(Thread.dataset_id, Thread.id).where(condition)
-    while True:
-        async with runtime.db.read() as session:
-            batch = matching.order_by(Thread.created_at).limit(_THREADS_PER_TICK)
-            threads = (await session.execute(batch)).all()
-        for dataset_id, thread_id in threads:
-            async with runtime.db.write() as session:
-                if dataset := await dataset_by_id(session, dataset_id, Lock.SHARED):
-                    await open_episodes(session, runtime, dataset, thread_id)
-        if len(threads) < _THREADS_PER_TICK:
-            return
+def _oldest_first(dataset_id: UUID, condition: ColumnElement[bool]) -> Select[UUID]:
+    own = select(Thread.id).where(Thread.dataset_id == dataset_id, condition)
+    return own.order_by(Thread.created_at)
+
+
+async def _open_where(runtime: Runtime, is_due: Callable[[], ColumnElement[bool]]) -> None:
+    """A thread or dataset that is locked is left for the next tick. Opening a thread takes it out
+    of each condition, so the rounds come to an end."""
+    has_more = True
+
+    async def open_some(session: WriteSession, dataset: DatasetRef) -> None:
+        nonlocal has_more
+        due = _oldest_first(dataset.id, is_due()).limit(_THREADS_PER_TURN)
+        free = (await session.scalars(due.with_for_update(key_share=True, skip_locked=True))).all()
+        for thread_id in free:
+            await open_episodes(session, runtime, dataset, thread_id)
+        has_more |= len(free) == _THREADS_PER_TURN
+
+    while has_more:
+        has_more, holders = False, select(Thread.dataset_id).where(is_due()).distinct()
+        await for_each_dataset(runtime.db, await datasets_in(runtime.db, holders), open_some)

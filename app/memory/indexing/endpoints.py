@@ -19,6 +19,7 @@ async def get_embedding_status(
 async def refresh_embeddings(
     caller: CallerDep, session: ReadSessionDep, runtime: RuntimeDep
 ) -> EmbeddingStatus:
-    """Queues whatever lacks a vector now, instead of at the next hourly sweep."""
+    """Queues whatever lacks a vector now, instead of at the next hourly sweep. It also tries the
+    texts that were refused again."""
     await queue_missing_vectors(runtime, caller)
     return await embedding_status(session, runtime, caller)

@@ -4,7 +4,8 @@ New rows and a change of model are the same case, so re-embedding needs nothing 
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass
 from typing import TypeVar
 from uuid import UUID
@@ -24,9 +25,11 @@ from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.run import Run
 from app.kit.threads import by_size
+from app.memory.indexing.refusals import REFUSED, embed_in_parts
 from app.memory.sources import DERIVED
 from app.memory.sources.derived import FACT_CORPUS
 from app.memory.sources.descriptions import DerivedTable, SearchableTable, SourceTable
+from app.providers.protocols import Embeddings, Vector
 from app.search.specs import next_revision
 
 # Messages come in bursts, and one batch costs much less than one call for each.
@@ -84,6 +87,8 @@ class _Piece:
     total: int
     # None for a row with nothing to embed, which only needs marking.
     text: str | None
+    # A row loses all its vectors if one passage is refused, as a gap would shift the later ones.
+    is_refused: bool = False
 
     @property
     def is_last(self) -> bool:
@@ -107,25 +112,34 @@ def _pieces(run: Run, source: SourceTable[_Source], rows: Sequence[_Source]) -> 
 async def _embed_passages(
     run: Run, source: SourceTable[_Source], rows: Sequence[_Source], *, finish: bool
 ) -> None:
-    """Each call's vectors are stored before the next call, which may be refused. With `finish`,
-    the transaction that stores the last also completes the job."""
+    """Each call's vectors are stored before the next call, which may fail. With `finish`, the
+    transaction that stores the last also completes the job."""
     chars = sum(len(row.content) + _ROW_CHARS for row in rows)
     pieces = await by_size(chars, _pieces, run, source, rows)
+    # Those with nothing to embed go first, so that the others line up with their texts.
+    blank = [piece for piece in pieces if piece.text is None]
+    left = [piece for piece in pieces if piece.text is not None]
     size = min(_batch_size(run), _PASSAGES_PER_CALL)
-    for start in range(0, len(pieces), size):
-        batch = pieces[start : start + size]
-        texts = [piece.text for piece in batch if piece.text is not None]
-        columns: list[dict[str, object]] = []
-        if texts:
-            embedded = await run.meter.embeddings(texts, source.name)
-            columns = [{"embedding": vector} for vector in embedded.vectors]
-            for own, tokens in zip(columns, embedded.stored_tokens, strict=False):
-                own |= {"tokens": tokens} if source.keeps_tokens else {}
-        done = finish and start + size >= len(pieces)
+
+    async def store(part: Sequence[_Piece], embedded: Embeddings | None) -> None:
+        done = finish and not left
         async with run.write(finish=done) as session:
-            await _store_passages(session, run, source, batch, columns)
+            await _store_passages(session, run, source, part, embedded)
             if done:
                 await queue.drop_failed(session, run.job)
+
+    if blank:
+        await store(blank, None)
+    while left:
+        texts = [piece.text or "" for piece in left[:size]]
+        async with aclosing(embed_in_parts(run, texts, source.name)) as parts:
+            async for count, embedded in parts:
+                part, left = left[:count], left[count:]
+                if embedded is None:
+                    left = [piece for piece in left if piece.row is not part[0].row]
+                    await store([_Piece(part[0].row, 0, 0, None, is_refused=True)], None)
+                    break
+                await store(part, embedded)
 
 
 async def _store_passages(
@@ -133,7 +147,7 @@ async def _store_passages(
     run: Run,
     source: SourceTable[_Source],
     batch: Sequence[_Piece],
-    columns: Sequence[dict[str, object]],
+    embedded: Embeddings | None,
 ) -> None:
     table, passage = source.model, source.passages
     embedder = run.runtime.providers.embedder
@@ -157,7 +171,10 @@ async def _store_passages(
         return set(marked)
 
     ended = [piece for piece in batch if piece.is_last]
-    current = await mark(ended, embedding_model=model, embedding_progress=None, revision=revision)
+    outcome = REFUSED if batch[0].is_refused else None
+    current = await mark(
+        ended, embedding_model=model, embedding_progress=outcome, revision=revision
+    )
     if not (last := batch[-1]).is_last:
         progress = {"model": model, "total": last.total, "done": last.position + 1}
         current |= await mark([last], embedding_model=None, embedding_progress=progress)
@@ -166,11 +183,15 @@ async def _store_passages(
         delete(passage).where(passage.dataset_id == run.dataset.id, is_in(passage.owner_id, begun)),
         execution_options={"synchronize_session": False},
     )
+    if embedded is None:
+        return
     in_dataset = {"dataset_id": run.dataset.id, "embedding_model": model}
-    embedded = (piece for piece in batch if piece.text is not None)
+    columns: list[dict[str, object]] = [{"embedding": vector} for vector in embedded.vectors]
+    for own, tokens in zip(columns, embedded.stored_tokens, strict=False):
+        own |= {"tokens": tokens} if source.keeps_tokens else {}
     values = [
         {"owner_id": piece.row.id, "position": piece.position} | own | in_dataset
-        for piece, own in zip(embedded, columns, strict=True)
+        for piece, own in zip(batch, columns, strict=True)
         if piece.row.id in current
     ]
     for start in range(0, len(values), _ROWS_PER_STATEMENT):
@@ -193,23 +214,47 @@ async def index_derived(run: Run) -> None:
 async def _embed_derived(
     run: Run, derived: DerivedTable[_Derived], rows: Sequence[_Derived]
 ) -> None:
-    table, text_of = derived.model, derived.text
-    texts = {row.id: text_of(row) for row in rows}
-    embedded = await run.meter.embed(
-        [run.meter.masked(text) for text in texts.values()], derived.name
-    )
-    vectors = dict(zip(texts, embedded, strict=True))
+    texts = [derived.text(row) for row in rows]
+    left = list(zip(rows, texts, strict=True))
+    masked = [run.meter.masked(text) for text in texts]
+    async for count, embedded in embed_in_parts(run, masked, derived.name):
+        part, left = left[:count], left[count:]
+        vectors = {
+            row.id: (text, embedded.vectors[place] if embedded else None)
+            for place, (row, text) in enumerate(part)
+        }
+        # Summarising locks several episodes, so to wait for one while holding another can deadlock.
+        for locked in await _store_vectors(run, derived, vectors, wait=False):
+            await _store_vectors(run, derived, {locked: vectors[locked]}, wait=True)
+
+
+async def _store_vectors(
+    run: Run,
+    derived: DerivedTable[_Derived],
+    vectors: Mapping[UUID, tuple[str, Vector | None]],
+    *,
+    wait: bool,
+) -> set[UUID]:
+    """Each comes with the text that it was made from. Returns the rows that it could not lock."""
+    table, missed = derived.model, set(vectors)
     async with run.write() as session:
-        revision = await next_revision(session, run.dataset.id, FACT_CORPUS)
-        again = select(table).where(table.dataset_id == run.dataset.id, is_in(table.id, texts))
-        for place, row in enumerate(await session.scalars(again), 1):
-            if text_of(row) == texts[row.id]:  # else it changed, and has a new job
-                row.embedding = vectors[row.id]
+        revision = 0
+        if issubclass(table, Searchable):
+            revision = await next_revision(session, run.dataset.id, FACT_CORPUS)
+        again = select(table).where(table.dataset_id == run.dataset.id, is_in(table.id, vectors))
+        # The lock keeps the text from changing between the comparison and the commit.
+        locking = again.with_for_update(key_share=True, skip_locked=not wait)
+        for place, row in enumerate(await session.scalars(locking), 1):
+            missed.remove(row.id)
+            text, vector = vectors[row.id]
+            if derived.text(row) == text:  # else it changed, and has a new vector or a new job
+                row.embedding = None if vector is None else vector.tolist()
                 row.embedding_model = run.runtime.providers.embedding_model
                 if isinstance(row, Searchable):
                     row.revision = revision
             if place % _ROWS_PER_STATEMENT == 0:
                 await session.flush()
+    return missed
 
 
 async def _waiting(run: Run, table: SearchableTable[_Row]) -> Sequence[_Row]:

@@ -24,3 +24,6 @@ class EmbedderHealth(Output):
 class EmbeddingStatus(EmbedderHealth):
     total: int = Field(description="Rows that can have a vector.")
     embedded: int = Field(description="Those that have one from this model.")
+    refused: int = Field(
+        description="Those whose text this model refused. They are found by their words alone."
+    )

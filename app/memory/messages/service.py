@@ -8,8 +8,9 @@ from itertools import chain, repeat
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from sqlalchemy import delete, update
+from sqlalchemy import update
 
+from app.database.engine import Database
 from app.database.models import IdempotencyKey, Thread
 from app.database.models.base import Json
 from app.database.sessions import WriteSession
@@ -25,6 +26,7 @@ from app.memory.messages.schemas import Appended, MessageCreate
 from app.memory.messages.storing import rows_of, store
 from app.memory.threads.service import get_thread, open_thread
 from app.runtime import Caller, Runtime
+from app.tenancy.datasets.periodic import prune_rows
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
 
 log = logging.getLogger(__name__)
@@ -138,6 +140,6 @@ async def _auto_compact(
             )
 
 
-async def prune_keys(session: WriteSession) -> None:
+async def prune_keys(database: Database) -> None:
     old = IdempotencyKey.created_at < clock.now() - _KEEP_KEYS
-    await session.execute(delete(IdempotencyKey).where(old))
+    await prune_rows(database, IdempotencyKey, old)

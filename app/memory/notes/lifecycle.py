@@ -23,7 +23,8 @@ from app.memory.sources.tombstones import remove_tombstones
 from app.runtime import Caller, Runtime
 from app.search.specs import next_revision
 from app.tenancy.audit.service import SYSTEM, record
-from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
+from app.tenancy.datasets.periodic import datasets_in, for_each_dataset
+from app.tenancy.datasets.service import DatasetRef, Lock
 from app.tenancy.projects.settings import effective_settings
 
 PRUNE = "notes.prune"
@@ -126,15 +127,19 @@ async def sweep_notes(runtime: Runtime) -> None:
     await erase_expired_claims(runtime)
     outlived = Note.copy_of.is_not(None) & (Note.updated_at < clock.now() - _KEEP_COPIES)
     pruning = Project.settings["notes"]["prune_after_days"].astext.is_not(None)
-    holding = select(Note.dataset_id).join(Dataset).join(Project).where(outlived | pruning)
     async with runtime.db.read() as session:
-        dataset_ids = (await session.scalars(holding.distinct())).all()
-    for dataset_id in dataset_ids:
-        async with runtime.db.write() as session:
-            if dataset := await dataset_by_id(session, dataset_id, Lock.EXCLUSIVE):
-                await erase_notes(session, runtime, dataset, outlived, narratives=False)
-                if effective_settings(runtime, dataset.project_settings).notes.prune_after_days:
-                    await _prune_by_setting(session, runtime, dataset)
+        pruned = set(await session.scalars(select(Dataset.id).join(Project).where(pruning)))
+    holders = select(Note.dataset_id).distinct()
+    dataset_ids = set(await datasets_in(runtime.db, holders.where(outlived)))
+    if pruned:
+        dataset_ids |= pruned.intersection(await datasets_in(runtime.db, holders))
+
+    async def sweep(session: WriteSession, dataset: DatasetRef) -> None:
+        await erase_notes(session, runtime, dataset, outlived, narratives=False)
+        if effective_settings(runtime, dataset.project_settings).notes.prune_after_days:
+            await _prune_by_setting(session, runtime, dataset)
+
+    await for_each_dataset(runtime.db, dataset_ids, sweep, Lock.EXCLUSIVE, retry=True)
 
 
 async def _prune_by_setting(session: WriteSession, runtime: Runtime, dataset: DatasetRef) -> None:

@@ -3,8 +3,9 @@
 from uuid import UUID
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, delete, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, delete, func, or_, select
 
+from app.database.engine import Database
 from app.database.models import Dataset, Fact, RecallLog
 from app.database.models.base import Json
 from app.database.sessions import ReadSession, WriteSession
@@ -13,7 +14,8 @@ from app.kit.schemas import Output, Params, SharedFrom, Text, Timestamp
 from app.memory.sources import SEARCHABLE
 from app.runtime import Caller
 from app.search.specs import Expression
-from app.tenancy.datasets.service import find_shared
+from app.tenancy.datasets.periodic import for_each_dataset
+from app.tenancy.datasets.service import DatasetRef, find_shared
 
 KEPT_PER_SCOPE = 200
 KEPT_PER_PROJECT = 10_000
@@ -102,7 +104,7 @@ async def recent_recalls(
     )
 
 
-async def prune_recalls(session: WriteSession) -> None:
+async def prune_recalls(database: Database) -> None:
     def rank(*partition: Expression) -> ColumnElement[int]:
         return func.row_number().over(partition_by=partition, order_by=RecallLog.created_at.desc())
 
@@ -116,10 +118,17 @@ async def prune_recalls(session: WriteSession) -> None:
         .join(Dataset)
         .subquery()
     )
-    surplus = select(ranked.c.dataset_id, ranked.c.id).where(
+    surplus = select(ranked.c.dataset_id, func.array_agg(ranked.c.id)).where(
         or_(ranked.c.in_scope > KEPT_PER_SCOPE, ranked.c.in_project > KEPT_PER_PROJECT)
     )
-    await session.execute(
-        delete(RecallLog).where(tuple_(RecallLog.dataset_id, RecallLog.id).in_(surplus)),
-        execution_options={"synchronize_session": False},
-    )
+    async with database.read() as reading:
+        ids = dict((await reading.execute(surplus.group_by(ranked.c.dataset_id))).all())
+
+    async def prune(session: WriteSession, dataset: DatasetRef) -> None:
+        own = delete(RecallLog).filter_by(dataset_id=dataset.id)
+        await session.execute(
+            own.where(is_in(RecallLog.id, ids[dataset.id])),
+            execution_options={"synchronize_session": False},
+        )
+
+    await for_each_dataset(database, ids, prune)

@@ -27,8 +27,9 @@ from app.tenancy.datasets.service import (
     Lock,
     dataset_of,
     ensure_dataset,
+    in_dataset,
     readable,
-    remember_dataset,
+    with_hint,
 )
 from app.tenancy.projects.service import get_project
 from app.tenancy.projects.settings import as_patch, effective_settings
@@ -84,10 +85,9 @@ async def open_thread(
 ) -> tuple[Thread, DatasetRef]:
     """The thread that `find_thread` finds, or a new one with that key."""
     dataset = await ensure_dataset(session, caller, dataset_name)
-    if thread := await find_thread(session, dataset.id, name):
-        remember_dataset(thread.id, dataset.id)
-    else:
-        thread, _ = await _insert(session, dataset, uuid4(), ThreadCreate(key=name))
+    if not (thread := await find_thread(session, dataset.id, name)):
+        thread_id = with_hint(uuid4(), dataset.id)
+        thread, _ = await _insert(session, dataset, thread_id, ThreadCreate(key=name))
     return thread, dataset
 
 
@@ -103,10 +103,14 @@ async def create_thread(
         # The id follows from the request, so a repeat finds the thread that the first one made.
         request = body.model_dump_json(exclude={"key"})
         thread_id = uuid5(caller.project_id, f"{idempotency_key} {request}")
-        await advisory_lock(session, str(thread_id))
-        with suppress(NotFound):
-            return *await get_thread(session, caller, thread_id), True
+        if not body.dataset:
+            # The first request made up a dataset, so only the thread leads to it.
+            await advisory_lock(session, str(thread_id))
+            with suppress(NotFound):
+                return *await get_thread(session, caller, thread_id), True
     dataset = await ensure_dataset(session, caller, body.dataset)
+    if body.dataset or not idempotency_key:
+        thread_id = with_hint(thread_id, dataset.id)
     thread, is_new = await _insert(session, dataset, thread_id, body)
     return thread, dataset, is_new
 
@@ -126,9 +130,10 @@ async def _insert(
     if thread := await session.scalar(new.on_conflict_do_nothing().returning(Thread)):
         await _bring_timers_forward(session, dataset)
     else:
-        keyed = select(Thread).filter_by(dataset_id=dataset.id, key=body.key)
-        thread = (await session.scalars(keyed)).one()
-    remember_dataset(thread.id, dataset.id)
+        same = Thread.key == body.key if body.key else Thread.id == thread_id
+        thread = (
+            await session.scalars(select(Thread).where(Thread.dataset_id == dataset.id, same))
+        ).one()
     return thread, thread.id == thread_id
 
 
@@ -162,8 +167,7 @@ async def list_threads(
     session: ReadSession, runtime: Runtime, caller: Caller, query: ThreadFilter
 ) -> ThreadList:
     statement = select(Thread, Dataset.name).join(Dataset).where(readable(caller))
-    if query.dataset:
-        statement = statement.where(Dataset.name == query.dataset)
+    statement = statement.where(await in_dataset(session, caller, Thread, query.dataset))
     if query.where:
         statement = statement.where(matching(query.where, Thread.meta))
     if query.key:

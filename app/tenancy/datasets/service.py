@@ -1,38 +1,43 @@
 """The one place where a caller's project is turned into a dataset that it may touch.
 
 Whatever writes memory locks its dataset first. That keeps locks in one order, and lets an
-erasure wait for writers and shut out new ones. It is also where a read-only caller is stopped.
+erasure wait for writers and shut out new ones. It is also where a read-only caller is stopped, and
+where a dataset on a Citus node that is down is refused.
 """
 
 import secrets
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
-from uuid import UUID
+from uuid import UUID, uuid4
 
-from sqlalchemy import ColumnElement, Row, Text, any_, bindparam, func, select
+from sqlalchemy import ColumnElement, Row, Text, any_, bindparam, case, false, func, select, true
 from sqlalchemy.dialects.postgresql import ARRAY, insert
-from sqlalchemy.ext.asyncio import AsyncConnection
+from sqlalchemy.orm import aliased
 
 from app.database.models import Dataset, Project
 from app.database.models.base import DatasetRow, Json
-from app.database.sessions import ReadSession, WriteSession
+from app.database.nodes import NodeDown
+from app.database.sessions import Reader, WriteSession
+from app.database.shards import across_datasets, must_be_reachable, nodes_down, unreachable
 from app.database.statements import AnySelect
 from app.kit.errors import Forbidden, NotFound
 from app.runtime import Caller
-from app.tenancy.datasets.locking import Backoff
+from app.tenancy.datasets.locking import Backoff, takes_turn
 from app.tenancy.datasets.locking import Lock as Lock
 from app.tenancy.projects.service import get_project
 
 _ADJECTIVES = ("amber", "brisk", "calm", "deep", "eager", "fair", "keen", "mellow", "quiet", "warm")
 _NOUNS = ("atlas", "brook", "cedar", "delta", "ember", "fjord", "grove", "heron", "otter", "ridge")
 
+# A new thread's id ends with this many bytes from the start of its dataset's id.
+_HINT_BYTES = 6
+# Enough random ids that one falls on a node that is up, even if most are down.
+_IDS_TRIED = 64
 
-_Reader = ReadSession | AsyncConnection
-
-# Where rows were last found. Without that, Citus has to ask every shard for a thread's id.
+# Where rows were last found. Without that, Citus has to ask every shard for an id with no hint.
 _thread_datasets: OrderedDict[UUID, UUID] = OrderedDict()
 _MAX_THREADS = 50_000
 
@@ -75,22 +80,23 @@ def readable(caller: Caller) -> ColumnElement[bool]:
 def _lookup(
     key: Literal["id", "name"], *, scoped: bool, lock: Lock | None, wait: bool
 ) -> AnySelect:
-    statement = _DATASETS.where(getattr(Dataset, key) == bindparam("wanted"))
+    table = aliased(Dataset) if lock else Dataset
+    matching = [getattr(table, key) == bindparam("wanted")]
     if scoped:
-        statement = statement.where(
-            Dataset.project_id == bindparam("project_id"),
-            Dataset.name == func.coalesce(bindparam("only", type_=Text), Dataset.name),
-        )
+        only = func.coalesce(bindparam("only", type_=Text), table.name)
+        matching += [table.project_id == bindparam("project_id"), table.name == only]
     if lock is None:
-        return statement
+        return _DATASETS.where(*matching)
+    # In the select list, the turn is taken only for the row that matches.
+    in_turn = select(case((takes_turn(table.id, lock, wait=wait), table.id))).where(*matching)
     shared = lock is Lock.SHARED
-    return statement.with_for_update(
+    return _DATASETS.where(Dataset.id == in_turn.scalar_subquery()).with_for_update(
         of=Dataset, read=shared, key_share=shared, skip_locked=not wait
     )
 
 
 async def _select(
-    reader: _Reader,
+    reader: Reader,
     caller: Caller | None,
     wanted: UUID | str,
     lock: Lock | None = None,
@@ -105,11 +111,14 @@ async def _select(
     row = (
         await reader.execute(_lookup(key, scoped=bool(caller), lock=lock, wait=wait), values)
     ).first()
-    return _ref(row, caller) if row else None
+    if row is None:
+        return None
+    await must_be_reachable(reader, row.id)
+    return _ref(row, caller)
 
 
 async def _find(
-    reader: _Reader, caller: Caller | None, wanted: UUID | str, lock: Lock | None, *, fresh: bool
+    reader: Reader, caller: Caller | None, wanted: UUID | str, lock: Lock | None, *, fresh: bool
 ) -> DatasetRef | None:
     """A `fresh` writer has done nothing yet, so it can give its connection back while it waits."""
     if lock and caller:
@@ -126,19 +135,19 @@ async def _find(
     return found
 
 
-def _is_fresh(reader: _Reader) -> bool:
+def _is_fresh(reader: Reader) -> bool:
     return isinstance(reader, WriteSession) and not reader.in_transaction()
 
 
 async def find_dataset(
-    reader: _Reader, caller: Caller, name: str, lock: Lock | None = None
+    reader: Reader, caller: Caller, name: str, lock: Lock | None = None
 ) -> DatasetRef | None:
     caller.must_reach(name)
     return await _find(reader, caller, name, lock, fresh=_is_fresh(reader))
 
 
 async def find_shared(
-    reader: _Reader, caller: Caller, names: Sequence[str]
+    reader: Reader, caller: Caller, names: Sequence[str]
 ) -> dict[str, DatasetRef]:
     """Those of the datasets that exist, in the order named, to be read and never written.
 
@@ -156,18 +165,37 @@ async def find_shared(
         return {}
     rows = await reader.execute(_NAMED, {"project_id": caller.project_id, "names": list(names)})
     found = {row.name: _ref(row, caller) for row in rows}
+    await must_be_reachable(reader, *(dataset.id for dataset in found.values()))
     return {name: found[name] for name in names if name in found}
 
 
 async def dataset_by_id(
-    reader: _Reader, dataset_id: UUID, lock: Lock | None = None
+    reader: Reader, dataset_id: UUID, lock: Lock | None = None
 ) -> DatasetRef | None:
     """For background work, which acts for the dataset's own project."""
     return await _find(reader, None, dataset_id, lock, fresh=_is_fresh(reader))
 
 
+async def try_dataset(session: WriteSession, dataset_id: UUID, lock: Lock) -> DatasetRef | None:
+    """Like `dataset_by_id`, but None at once if the lock is not free."""
+    return await _select(session, None, dataset_id, lock, wait=False)
+
+
+async def in_dataset(
+    reader: Reader, caller: Caller, table: type[DatasetRow], name: str | None = None
+) -> ColumnElement[bool]:
+    """Narrows a list to the named dataset, or to the only one that the caller may see.
+
+    It gives the dataset's id as a value, so that Citus asks only that dataset's shard.
+    """
+    if not (name := name or caller.dataset):
+        return true()
+    dataset = await _select(reader, caller, name)
+    return table.dataset_id == dataset.id if dataset else false()
+
+
 async def dataset_of(
-    reader: _Reader,
+    reader: Reader,
     caller: Caller,
     table: type[DatasetRow],
     row_id: UUID,
@@ -176,17 +204,37 @@ async def dataset_of(
     """The dataset that holds a row. A row out of the caller's reach is not found."""
     if lock:
         caller.must_write()
-    fresh, anywhere = _is_fresh(reader), select(table.dataset_id).where(table.id == row_id)
-    last = _thread_datasets.get(row_id)
-    for holders in [anywhere.where(table.dataset_id == last), anywhere] if last else [anywhere]:
-        for (dataset_id,) in await reader.execute(holders):
-            if dataset := await _find(reader, caller, dataset_id, lock, fresh=fresh):
-                remember_dataset(row_id, dataset.id)
-                return dataset
+    fresh = _is_fresh(reader)
+    async for dataset_id in _holders(reader, table, row_id):
+        if dataset := await _find(reader, caller, dataset_id, lock, fresh=fresh):
+            _remember(row_id, dataset.id)
+            return dataset
+    if down := nodes_down(reader):  # it may be there
+        raise NodeDown(*down)
     raise NotFound(table.__name__)
 
 
-def remember_dataset(row_id: UUID, dataset_id: UUID) -> None:
+async def _holders(reader: Reader, table: type[DatasetRow], row_id: UUID) -> AsyncIterator[UUID]:
+    """The likely dataset is asked first, because asking all of them asks every shard."""
+    anywhere = select(table.dataset_id).where(table.id == row_id)
+    first, last = (
+        UUID(bytes=row_id.bytes[-_HINT_BYTES:].ljust(16, end)) for end in (b"\0", b"\xff")
+    )
+    hinted = select(Dataset.id).where(Dataset.id.between(first, last))
+    if likely := _thread_datasets.get(row_id) or await reader.scalar(hinted):
+        await must_be_reachable(reader, likely)
+        if await reader.scalar(anywhere.where(table.dataset_id == likely)):
+            yield likely
+    for (dataset_id,) in await across_datasets(reader, anywhere):
+        yield dataset_id
+
+
+def with_hint(row_id: UUID, dataset_id: UUID) -> UUID:
+    """An id from which `dataset_of` can tell the dataset, in any process."""
+    return UUID(bytes=row_id.bytes[:-_HINT_BYTES] + dataset_id.bytes[:_HINT_BYTES])
+
+
+def _remember(row_id: UUID, dataset_id: UUID) -> None:
     _thread_datasets[row_id] = dataset_id
     _thread_datasets.move_to_end(row_id)
     if len(_thread_datasets) > _MAX_THREADS:
@@ -202,11 +250,22 @@ async def ensure_dataset(session: WriteSession, caller: Caller, name: str | None
             return dataset
         caller.must_reach(candidate)
         project = await get_project(session, caller.project_id, lock="use")
-        new = insert(Dataset).values(project_id=project.id, name=candidate)
+        new = insert(Dataset).values(
+            id=await _new_id(session), project_id=project.id, name=candidate
+        )
         if dataset_id := await session.scalar(new.on_conflict_do_nothing().returning(Dataset.id)):
             return DatasetRef(
                 dataset_id, candidate, project.id, project.settings, caller.api_key_id
             )
+
+
+async def _new_id(session: WriteSession) -> UUID:
+    """The id decides a dataset's Citus node, so one is chosen that falls on a node that is up."""
+    ids = [uuid4() for _ in range(_IDS_TRIED if nodes_down(session) else 1)]
+    lost = await unreachable(session, ids)
+    if len(lost) == len(ids):
+        raise NodeDown(*set(lost.values()))
+    return next(each for each in ids if each not in lost)
 
 
 def _generated_name() -> str:

@@ -139,8 +139,7 @@ async def test_gates_and_the_inspector(service, api):
     [last] = (await api.get(api.path("recall", "/recent"), scopeId="repo", limit=1))["recalls"]
     assert (last["query"], last["injected"]) == ("cache", [])
     assert last["leftOut"][0]["text"] == "The cache is flushed on deploy"
-    async with service.runtime.db.write() as session:
-        await prune_recalls(session)
+    await prune_recalls(service.runtime.db)
     kept = (
         "SELECT count(*) FROM recall_logs r JOIN datasets d ON d.id = dataset_id "
         "WHERE name = :n AND scope_id = 'repo'"
