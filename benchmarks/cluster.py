@@ -1,9 +1,13 @@
 """Makes scratch databases on a running Citus cluster, whose coordinator a setting names."""
 
+import asyncio
 import os
 import random
+import shlex
+import subprocess
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
 from uuid import uuid4
 
 import asyncpg
@@ -22,6 +26,9 @@ _CUT = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND pid <> pg_backend_pid()
     AND backend_type = 'client backend'"""
 _IN_DOUBT = "SELECT quote_literal(gid) FROM pg_prepared_xacts WHERE database = current_database()"
+_HOLDERS = """SELECT DISTINCT nodename, nodeport
+    FROM datasets, pg_dist_placement JOIN pg_dist_node USING (groupid)
+    WHERE shardid = get_shard_id_for_distribution_column('messages', id) ORDER BY 1, 2"""
 _SHARDS = """SELECT count(*) FROM pg_dist_shard JOIN pg_dist_placement USING (shardid)
     WHERE logicalrelid = 'messages'::regclass GROUP BY groupid ORDER BY groupid"""
 
@@ -91,6 +98,29 @@ async def cut_connections(url: str, dice: random.Random) -> None:
     """End every session of this database on one node, whatever it is doing."""
     host, port, _ = dice.choice(await run(url, _NODES))
     await run(moved(url, host=host, port=port), _CUT)
+
+
+@dataclass(frozen=True)
+class NodeCommands:
+    """The commands that stop and start a worker node. They may hold {host} and {port}."""
+
+    stop: str
+    start: str
+
+    @asynccontextmanager
+    async def stopped(self, url: str, dice: random.Random) -> AsyncIterator[str]:
+        """Stops one of the nodes that hold a dataset, and yields its name."""
+        host, port = dice.choice(await run(url, _HOLDERS))
+
+        async def call(command: str) -> None:
+            words = [word.format(host=host, port=port) for word in shlex.split(command)]
+            await asyncio.to_thread(subprocess.run, words, check=True)
+
+        await call(self.stop)
+        try:
+            yield f"{host}:{port}"
+        finally:
+            await call(self.start)
 
 
 async def add_and_rebalance(url: str, host: str, port: int) -> list[int]:

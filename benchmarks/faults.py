@@ -10,19 +10,22 @@ import signal
 import sys
 import time
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from typing import Any
 
 import httpx2
 
 from benchmarks import cluster
-from benchmarks.fleet import Fleet, citus_fleet, fleet, new_project, signal_postgres
+from benchmarks.fleet import Fleet, Node, citus_fleet, fleet, new_project, signal_postgres
 from benchmarks.provider import Provider
 from benchmarks.server import percentile
 from benchmarks.traffic import WORDS, Traffic
 
 _FAULTY_SHARE = 0.2
 _SETTLE_SECONDS = 600
+_OUTAGE_SECONDS = 120
 _QUICK = {"MEMSHELF_JOB_LEASE_SECONDS": "3", "MEMSHELF_JOB_RETRY_SECONDS": "0.2"}
 _UNFINISHED = """(SELECT 1 FROM jobs WHERE status IN ('pending', 'running') OR revive_at IS NOT NULL
     UNION ALL SELECT 1 FROM threads WHERE uncovered_since IS NOT NULL) work"""
@@ -58,6 +61,53 @@ async def _kill(running: Fleet, kills: int, dice: random.Random) -> Counter[str]
     return killed
 
 
+async def _node_outage(
+    running: Fleet, commands: cluster.NodeCommands, http: httpx2.AsyncClient, dice: random.Random
+) -> Counter[str]:
+    """While a Citus node is stopped, a dataset elsewhere must work without one request failing.
+
+    A server and the worker start during the outage, and the other server sees it begin.
+    """
+    first, second, worker = running.nodes
+    key = await new_project(http, first, "bystander")
+    faults: Counter[str] = Counter()
+
+    async def call(node: Node, path: str, body: object) -> Any:
+        reply = await http.post(f"{node.url}/v1{path}", json=body, headers=key)
+        faults["requests failed beside a stopped node"] += not reply.is_success
+        return reply.json()
+
+    async def all_name(down: list[str] | None) -> bool:
+        replies = [(await http.get(f"{node.url}/health")).json() for node in running.nodes]
+        return all(reply.get("unreachableNodes") == down for reply in replies)
+
+    async def has_episode() -> bool:
+        path = f"{second.url}/v1/memory/episodic/datasets/bystander/episodes"
+        return bool((await http.get(path, headers=key)).json().get("episodes"))
+
+    async with commands.stopped(running.url, dice) as stopped:
+        for node in (second, worker):
+            node.kill()
+            node.start()
+        await asyncio.gather(second.ready(), worker.ready())
+        faults["outages that /health missed"] += not await _comes_true(lambda: all_name([stopped]))
+        for maker, writer in ((first, second), (second, first)):
+            thread = (await call(maker, "/threads", {"dataset": "bystander"})).get("threadId")
+            message = {"role": "user", "content": "I collect kites."}
+            await call(writer, f"/memory/working/threads/{thread}/messages", message)
+            await call(maker, "/memory/recall", {"dataset": "bystander", "query": "kites"})
+        faults["jobs stalled beside a stopped node"] += not await _comes_true(has_episode)
+    faults["recoveries that /health missed"] += not await _comes_true(lambda: all_name(None))
+    return faults
+
+
+async def _comes_true(check: Callable[[], Awaitable[bool]]) -> bool:
+    deadline = time.monotonic() + _OUTAGE_SECONDS
+    while not (is_true := await check()) and time.monotonic() < deadline:
+        await asyncio.sleep(0.3)
+    return is_true
+
+
 async def _settle(running: Fleet) -> int:
     """Nothing is flushed: timers, leases and retries alone must finish the work."""
     deadline = time.monotonic() + _SETTLE_SECONDS
@@ -73,6 +123,7 @@ async def fault_run(
     pgbouncer: bool = False,
     citus: bool = False,
     add_worker: str | None = None,
+    node_commands: cluster.NodeCommands | None = None,
 ) -> Report:
     dice, report = random.Random(seed), Report()
     provider = Provider(random.Random(seed), faulty=_FAULTY_SHARE, seconds=0.3)
@@ -99,6 +150,9 @@ async def fault_run(
             for word in WORDS:
                 clients.create_task(traffic.read(word, random.Random(dice.random())))
             killed = await _kill(running, kills, dice)
+            if node_commands:
+                report.faults.update(await _node_outage(running, node_commands, http, dice))
+                killed.update(["serve", "worker", "Citus node"])
             if add_worker:
                 host, _, port = add_worker.rpartition(":")
                 await stack.enter_async_context(cluster.on_node(running.url, host, int(port)))
@@ -153,7 +207,17 @@ def main() -> None:
         "--citus", action="store_true", help=f"use the cluster at {cluster.SETTING}"
     )
     parser.add_argument("--add-worker", metavar="HOST:PORT", help="a spare node, to rebalance onto")
-    report = asyncio.run(fault_run(**vars(parser.parse_args())))
+    parser.add_argument(
+        "--stop-node", metavar="COMMAND", help="stops the node at {host} and {port}"
+    )
+    parser.add_argument("--start-node", metavar="COMMAND", help="starts that node again")
+    options = vars(parser.parse_args())
+    commands = options.pop("stop_node"), options.pop("start_node")
+    if any(commands):
+        if not (all(commands) and options["citus"]):
+            parser.error("--stop-node and --start-node need each other, and --citus")
+        options["node_commands"] = cluster.NodeCommands(*commands)
+    report = asyncio.run(fault_run(**options))
     for name, value in (*report.happened.items(), *report.faults.items()):
         print(f"{name}: {value}")
     sys.exit(any(report.faults.values()))

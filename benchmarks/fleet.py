@@ -77,7 +77,7 @@ class Node:
 @dataclass
 class Fleet:
     folder: Path
-    # None on Citus, whose nodes are not ours to start or stop.
+    # None on Citus, whose nodes are started and stopped only by commands that the user gives.
     cluster: Cluster | None
     direct_url: str
     # Through PgBouncer, if there is one.

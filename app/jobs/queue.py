@@ -1,7 +1,7 @@
 """The queue's SQL. Its times come from the database, so replicas' clocks need not agree."""
 
 import random
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 from functools import cache
 from uuid import UUID, uuid4
@@ -168,6 +168,11 @@ def _ready(dataset_id: SQLColumnExpression[UUID] = Job.dataset_id) -> ColumnElem
 @cache
 def _candidates(wrapped: bool, deliveries: bool) -> Select[UUID, int, int, UUID, UUID]:
     """In the order of an index, so that a long backlog is not read to find its head."""
+
+    def ids(name: str) -> ColumnElement[Sequence[UUID]]:
+        # The cast gives the array its type when `across_datasets` writes the values out.
+        return cast(bindparam(name, type_=ARRAY(Uuid)), ARRAY(Uuid))
+
     after = bindparam("after", type_=Uuid)
     running = aliased(Job)
     taken = select(running.dataset_id, running.lane).where(
@@ -177,8 +182,8 @@ def _candidates(wrapped: bool, deliveries: bool) -> Select[UUID, int, int, UUID,
         select(Job.project_id, Job.priority, Job.serial, Job.dataset_id, Job.id)
         .where(
             Job.project_id <= after if wrapped else Job.project_id > after,
-            Job.project_id != all_(bindparam("except", type_=ARRAY(Uuid))),
-            Job.dataset_id != all_(bindparam("locked", type_=ARRAY(Uuid))),
+            Job.project_id != all_(ids("except")),
+            Job.dataset_id != all_(ids("locked")),
             tuple_(Job.dataset_id, Job.lane).not_in(taken),
             _ready(),
             true() if deliveries else Job.kind != JobKind.DELIVER,

@@ -1,12 +1,15 @@
 """Most of these need a running cluster, whose coordinator MEMSHELF_TEST_CITUS_URL names."""
 
 import asyncio
+import math
 import re
+from contextlib import asynccontextmanager
 from uuid import UUID
 
 import pytest
-from sqlalchemy import event, text
+from sqlalchemy import event, make_url, text
 
+from app.config.settings import Settings
 from app.database.distribution import distribute_tables, is_distributed
 from app.database.engine import Database
 from app.database.migrate import prepare_database, upgrade
@@ -17,10 +20,13 @@ from app.jobs.webhooks.events import job_failed
 from app.jobs.worker import Worker
 from app.kit.errors import SetupError
 from app.operations.citus import distribute, obstacles
+from app.operations.doctor import examine
 from app.server.background import HANDLERS
+from app.tenancy.datasets import service as datasets
 from benchmarks import cluster
 from tests.operations.test_backup import assert_whole, packed
 from tests.support.handbook import EDITED, passages, put
+from tests.support.outage import assert_outage_is_contained
 from tests.support.service import running_service, working
 
 on_citus = pytest.mark.skipif(not cluster.COORDINATOR, reason=f"{cluster.SETTING} is not set")
@@ -101,12 +107,15 @@ async def test_a_migration_distributes_the_tables_that_it_makes():
 
 @on_citus
 async def test_an_append_a_recall_and_a_job_s_work_each_touch_one_shard(new_database):
-    async with running_service(url := await new_database(), workers=False) as service:
+    async with running_service(
+        url := await new_database(), workers=False, max_backlog=100
+    ) as service:
         api, database, shards = await service.project(), service.runtime.db, set()
         places = "SELECT shardid, shardminvalue FROM pg_dist_shard"
         range_of = dict(map(tuple, await cluster.run(url, places)))
 
         await watch_backlogs(service.runtime)
+        service.runtime.backlogs.valid_until = math.inf  # as if the tick were running
 
         def note(_, notice):
             named = map(int, re.findall(r"[a-z]_(\d{6,})\b", notice.message))
@@ -119,9 +128,14 @@ async def test_an_append_a_recall_and_a_job_s_work_each_touch_one_shard(new_data
                 lambda driver: driver.execute("SET citus.log_remote_commands = on")
             )
 
-        thread = await api.thread()
+        keyed, named = {"Idempotency-Key": "once"}, {"dataset": api.dataset}
+        thread = (await api.call("POST", "/v1/threads", named, 201, headers=keyed))["threadId"]
+        datasets._thread_datasets.clear()  # as in another process
         await api.add(thread, "I moved to Oslo")
-        keyed = {"Idempotency-Key": "once"}
+        history = named | {"thread": "chat", "messages": [{"role": "user", "content": "Hello"}]}
+        await api.call("POST", "/v1/memory/working/record", history)
+        await api.get("/v1/threads", **named)
+        await api.jobs(**named)
         await api.call(
             "POST",
             working(thread, "/messages"),
@@ -140,7 +154,6 @@ async def test_an_append_a_recall_and_a_job_s_work_each_touch_one_shard(new_data
             shards.clear()
             await worker._handle(job)
             assert shards == own, job.kind
-        await watch_backlogs(service.runtime)
         shards.clear()
         assert "oslo" in await api.block("Where do I live?", include=["profile"], threadId=thread)
         await api.note("Oslo is dark in winter")
@@ -149,3 +162,37 @@ async def test_an_append_a_recall_and_a_job_s_work_each_touch_one_shard(new_data
         await api.recall("Oslo", asOf="2999-01-01T00:00:00Z", threadIds=[thread])
         await api.call("POST", working(thread, "/prepare"))
         assert shards == own
+
+
+@on_citus
+async def test_the_other_node_s_datasets_work_while_one_is_down(new_database, shell, caplog):
+    url = await new_database()
+
+    async def run(*arguments):
+        options = {"code": 1, "DATABASE_URL": url, "MEMSHELF_EMBEDDER": "none"}
+        return await asyncio.to_thread(shell.run, *arguments, **options)
+
+    @asynccontextmanager
+    async def stopped(port):
+        """The node refuses this database, and stays up for the other tests."""
+        [(host,)] = await cluster.run(
+            url, "SELECT nodename FROM pg_dist_node WHERE nodeport = $1", port
+        )
+        there, name = (
+            cluster.moved(url, host=host, port=port, database="postgres"),
+            make_url(url).database,
+        )
+        allow = f"ALTER DATABASE {name} ALLOW_CONNECTIONS"
+        await cluster.run(there, f"{allow} false")
+        try:
+            cut = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1"
+            await cluster.run(there, cut, name)
+            assert f"{host}:{port}" in await run("backup", "all.zip")
+            checks = examine(Settings(_env_file=None, DATABASE_URL=url, embedder="none"))
+            [citus] = [check async for check in checks if check.subject == "Citus"]
+            assert (citus.level, f"{host}:{port}" in citus.text) == ("fail", True)
+            yield f"{host}:{port}", lambda: cluster.run(there, f"{allow} true")
+        finally:
+            await cluster.run(there, f"{allow} true")
+
+    await assert_outage_is_contained(url, stopped, caplog)

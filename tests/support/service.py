@@ -73,6 +73,13 @@ class Service:
             result = await session.execute(text(statement), values)
             return result.all() if result.returns_rows else None
 
+    async def waiting_for_locks(self):
+        sessions = (
+            "citus_stat_activity" if self.runtime.db.traits.distributed else "pg_stat_activity"
+        )
+        waiting = "wait_event_type = 'Lock' AND datname = current_database()"
+        return await self.sql(f"SELECT 1 FROM {sessions} WHERE {waiting}")
+
     async def tables_containing(self, word):
         await self.runtime.flush_logs()
         query = "SELECT 1 FROM {} t WHERE t::text ILIKE :word LIMIT 1"
