@@ -20,7 +20,7 @@ from sqlalchemy.ext.asyncio import (
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from app.database.address import Address
-from app.database.nodes import CONNECT_SECONDS, NodeDown, Nodes
+from app.database.nodes import CONNECT_SECONDS, LOST_CONNECTION, NodeDown, Nodes
 from app.database.pool import return_slot, shared_pool
 from app.database.probing import Traits
 from app.database.sessions import ReadOnlyGuard, ReadSession
@@ -43,8 +43,6 @@ _SESSION_SETTINGS = {
     "tcp_keepalives_count": "3",
 }
 _CITUS_SETTINGS = {"citus.node_connection_timeout": f"{CONNECT_SECONDS}s"}
-# Citus gives these no code of their own.
-_LOST_WORKER = ("failure on connection marked as essential", "could not commit transaction")
 # Writes 4 MB to a table that is gone at once.
 _TRY_THE_DISK = """
     CREATE TEMP TABLE disk_probe ON COMMIT DROP
@@ -229,7 +227,7 @@ def is_outage(error: BaseException) -> bool:
     if isinstance(error, asyncpg.InterfaceError):
         return "connection is closed" in str(error)
     if isinstance(error, asyncpg.InternalServerError):
-        return any(words in str(error) for words in _LOST_WORKER)
+        return bool(LOST_CONNECTION.search(str(error)))
     return is_lock_conflict(error) or isinstance(
         error,
         ConnectionError

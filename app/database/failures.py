@@ -9,7 +9,9 @@ from app.database.engine import LOCK_SECONDS, driver_error, is_outage
 from app.database.nodes import NodeDown
 from app.kit.errors import Busy, DiskFull, MemshelfError, Unavailable
 
-_LOST_NODE = re.compile(r"connection to the remote node (?:\S*@)?(\S+:\d+) failed")
+# Where Citus names a worker, in an error's message or in its context.
+_NODE = re.compile(r"(?:node|command on|essential:|on host) (?:\S*@)?(\S+:\d+)")
+_LOSSES = (asyncpg.ConnectionFailureError, asyncpg.InternalServerError, asyncpg.AdminShutdownError)
 
 
 def explained(error: BaseException) -> MemshelfError | None:
@@ -25,6 +27,8 @@ def explained(error: BaseException) -> MemshelfError | None:
         return Busy("another change to the same data", LOCK_SECONDS)
     if isinstance(cause, asyncpg.DeadlockDetectedError):
         return Unavailable("The request collided with another, and changed nothing. Try again")
-    if isinstance(cause, asyncpg.ConnectionFailureError) and (node := _LOST_NODE.match(str(cause))):
+    if not is_outage(error):
+        return None
+    if isinstance(cause, _LOSSES) and (node := _NODE.search(f"{cause} {cause.context}")):
         return NodeDown(node[1])
-    return Unavailable("The database is unavailable") if is_outage(error) else None
+    return Unavailable("The database is unavailable")

@@ -6,6 +6,7 @@ the others. Without Citus there are no nodes, and none is ever down.
 
 import asyncio
 import logging
+import re
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
@@ -17,6 +18,13 @@ log = logging.getLogger(__name__)
 
 # How long the coordinator may take to connect to a node. Citus's own default is 30 s.
 CONNECT_SECONDS = 5
+# Citus's and libpq's words for a lost connection, to which Citus gives no error code of their own.
+LOST_CONNECTION = re.compile(
+    r"failure on connection marked as essential|could not commit transaction"
+    r"|failed to (prepare transaction|connect to)|connection (lost|not open)|result unavailable"
+    r"|server closed the connection|no connection to the server|terminating connection"
+    r"|could not (receive|send) data|SSL (error|SYSCALL error|connection has been closed)"
+)
 
 _PING_SECONDS = 2
 _WITH_SHARDS = """

@@ -13,7 +13,7 @@ from sqlalchemy.dialects.postgresql import asyncpg
 
 from app.database.distribution import is_distributed
 from app.database.models import Base
-from app.database.nodes import Node, NodeDown, Nodes
+from app.database.nodes import LOST_CONNECTION, Node, NodeDown, Nodes
 from app.database.sessions import Reader
 from app.database.statements import AnySelect
 
@@ -43,7 +43,6 @@ _RUN = _query(
     "SELECT * FROM master_run_on_worker(:hosts, :ports, :commands, true)",
     *("node_name", "node_port", "success", "result"),
 )
-_NO_CONNECTION = re.compile(r"connect|result unavailable|could not receive")
 
 
 def nodes_down(reader: Reader) -> list[Node]:
@@ -93,7 +92,7 @@ async def across_datasets(
     replies = await reader.execute(_RUN, {"hosts": hosts, "ports": ports, "commands": commands})
     for host, port, success, result in replies:
         if not success:
-            lost = _NO_CONNECTION.search(result)
+            lost = LOST_CONNECTION.search(result)
             raise NodeDown(f"{host}:{port}") if lost else RuntimeError(result)
         rows += [list(row.values()) for row in json.loads(result or "[]")]
     types: Any = tuple(each.type.python_type | None for each in statement.selected_columns)

@@ -4,6 +4,7 @@ import pytest
 from sqlalchemy.exc import DBAPIError
 
 from app.database.engine import is_outage
+from app.database.failures import explained
 from app.database.migrate import prepare_database
 from benchmarks.database import fetch
 from tests.support.outage import assert_outage_is_contained
@@ -42,6 +43,8 @@ DO $$ DECLARE s record; BEGIN FOR s IN TABLE pg_dist_shard LOOP EXECUTE format(
     [
         ("failure on connection marked as essential: worker:5432", True),
         ("could not commit transaction for shard 102143 on at least one active node", True),
+        ("SSL error: unexpected eof while reading", True),
+        ("server closed the connection unexpectedly", True),
         ("cache lookup failed for type 1", False),
     ],
 )
@@ -51,6 +54,7 @@ async def test_citus_s_words_for_a_lost_worker_are_an_outage(bare_service, messa
         with pytest.raises(DBAPIError) as caught:
             await connection.exec_driver_sql(raising)
     assert is_outage(caught.value) is outage
+    assert ("worker:5432" in str(explained(caught.value))) is ("worker:5432" in message)
 
 
 async def test_the_other_node_s_datasets_work_on_a_stand_in_for_citus(database, caplog):

@@ -191,6 +191,7 @@ async def test_the_other_node_s_datasets_work_while_one_is_down(new_database, sh
             checks = examine(Settings(_env_file=None, DATABASE_URL=url, embedder="none"))
             [citus] = [check async for check in checks if check.subject == "Citus"]
             assert (citus.level, f"{host}:{port}" in citus.text) == ("fail", True)
+            caplog.clear()
             yield f"{host}:{port}", lambda: cluster.run(there, f"{allow} true")
         finally:
             await cluster.run(there, f"{allow} true")

@@ -11,6 +11,7 @@ import pytest
 from sqlalchemy import text
 
 from app.database import engine
+from app.jobs.service import watch_backlogs
 from app.memory.messages import storing
 from app.server import gate
 from tests.support.service import eventually, running_service, working
@@ -177,6 +178,8 @@ async def test_a_stored_message_is_acknowledged_again_while_the_backlog_is_full(
         path, key = working(thread, "/messages"), {"Idempotency-Key": "once"}
         first = await api.call("POST", path, MESSAGE, 201, headers=key)
         await api.call("POST", f"/v1/threads/{thread}/end")
+        if service.runtime.db.traits.distributed:  # there only the tick counts the jobs
+            await watch_backlogs(service.runtime)
         assert await api.call("POST", path, MESSAGE, 201, headers=key) == first
         await api.call("POST", path, MESSAGE, 429, headers={"Idempotency-Key": "another"})
 

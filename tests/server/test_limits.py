@@ -91,10 +91,10 @@ async def test_a_project_s_pattern_cannot_hold_the_server_up(bare_service):
 
 
 async def test_a_flood_is_refused_at_its_limit_and_does_not_starve_another_project(
-    new_database, gemini_settings, model
+    new_plain_database, gemini_settings, model
 ):
     settings = gemini_settings | {"embedder": "none", "max_backlog": 12}
-    async with running_service(await new_database(), **settings) as service:
+    async with running_service(await new_plain_database(), **settings) as service:
         flooding, quiet = await service.project(), await service.project()
         gates = [model.hold("digest") for _ in range(4)]
         # A dataset's windows are read one at a time, so it takes four to hold every place.
