@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from functools import partial
 from typing import TypeVar
 from weakref import WeakSet
 
@@ -79,12 +78,17 @@ class Database:
         event.listen(self.engine.sync_engine, "checkout", _replace_if_closed)
         event.listen(self.engine.sync_engine, "checkin", return_slot)
         event.listen(self.engine.sync_engine, "handle_error", self._note_full_disk)
-        sessions = partial(async_sessionmaker, info={"nodes": self.nodes})
-        self._writing = sessions(self.engine, expire_on_commit=False)
+        # Statements that are given only a session find the nodes there.
+        info = {"nodes": self.nodes}
+        self._writing = async_sessionmaker(self.engine, info=info, expire_on_commit=False)
         self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
-        self._reading = sessions(self._autocommit, sync_session_class=ReadOnlyGuard)
+        self._reading = async_sessionmaker(
+            self._autocommit, info=info, sync_session_class=ReadOnlyGuard
+        )
         one_moment = self.engine.execution_options(isolation_level="REPEATABLE READ")
-        self._snapshots = sessions(one_moment, sync_session_class=ReadOnlyGuard)
+        self._snapshots = async_sessionmaker(
+            one_moment, info=info, sync_session_class=ReadOnlyGuard
+        )
         self._open: WeakSet[asyncpg.Connection] = WeakSet()
         self._pinger: asyncpg.Connection | None = None
         self._unanswered = 0

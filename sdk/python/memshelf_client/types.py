@@ -113,6 +113,7 @@ class EmbeddingStatus(TypedDict):
     choices: list[Eligibility]
     total: int
     embedded: int
+    refused: int
 
 
 class EntityRead(TypedDict):
@@ -1018,8 +1019,9 @@ class Group(TypedDict):
 
 
 class Health(TypedDict):
-    status: Literal["ok", "error"]
+    status: Literal["ok", "degraded", "error"]
     services: Services
+    unreachableNodes: NotRequired[list[str] | None]
 
 
 class JobRead(TypedDict):
