@@ -26,6 +26,7 @@ REFUSED = {"refused": True}
 
 # If these fail too, the cause is the key, the model or the server, and not a text.
 _HARMLESS = ("Good morning.", "The sky is blue.")
+_BROKEN_REPLIES = ("malformed_reply", "bad_embeddings")
 
 
 async def embed_in_parts(
@@ -61,10 +62,10 @@ async def _try(run: Run, texts: Sequence[str], stage: str) -> Embeddings | Provi
     try:
         return await run.meter.embeddings(texts, stage)
     except ProviderError as error:
-        if not error.outage and error.code != "malformed_reply":
+        if not error.outage and error.code not in _BROKEN_REPLIES:
             return error
         is_last = run.job.attempts >= run.job.max_attempts and error.retry_after is None
-        if is_last and error.code in ("provider_error", "malformed_reply"):
+        if is_last and error.code in ("provider_error", *_BROKEN_REPLIES):
             return error
         raise
 
