@@ -37,12 +37,13 @@ def _move_progress_out_of_model_names() -> None:
     for table in ("messages", "notes", "document_passages"):
         op.add_column(table, sa.Column("embedding_progress", JSONB(), nullable=True))
         # The name was "unfinished:MODEL:TOTAL:DONE".
+        # Citus refuses jsonb_build_object here, because that function is not immutable.
         op.execute(f"""
-            UPDATE {table} SET embedding_model = NULL, embedding_progress = jsonb_build_object(
-                'model', substring(embedding_model FROM '^unfinished.(.*)[:]\\d+[:]\\d+$'),
-                'total', substring(embedding_model FROM '(\\d+)[:]\\d+$')::int,
-                'done', substring(embedding_model FROM '\\d+$')::int
-            )
+            UPDATE {table} SET embedding_model = NULL, embedding_progress = jsonb_object(
+                ARRAY['model', substring(embedding_model FROM '^unfinished.(.*)[:]\\d+[:]\\d+$')]
+            ) || regexp_replace(
+                embedding_model, '^.*[:](\\d+)[:](\\d+)$', '{{"total": \\1, "done": \\2}}'
+            )::jsonb
             WHERE starts_with(embedding_model, 'unfinished:')
         """)
 
