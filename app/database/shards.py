@@ -25,8 +25,10 @@ def _query(sql: str, *columns: str) -> AnySelect:
 
 
 _GROUPS = _query(
-    """SELECT id, groupid FROM unnest(CAST(:ids AS uuid[])) id JOIN pg_dist_placement
-    ON shardid = get_shard_id_for_distribution_column('messages', id)""",
+    """SELECT id, groupid FROM pg_dist_placement JOIN (
+        SELECT id, get_shard_id_for_distribution_column('messages', id) AS shardid
+        FROM unnest(CAST(:ids AS uuid[])) id
+    ) placed USING (shardid)""",
     *("id", "groupid"),
 )
 # A row for each range of datasets, with the names of its tables' shards.
