@@ -155,7 +155,7 @@ async def test_an_append_a_recall_and_a_job_s_work_each_touch_one_shard(new_data
             await worker._handle(job)
             assert shards == own, job.kind
         shards.clear()
-        assert "oslo" in await api.block("Where do I live?", include=["profile"], threadId=thread)
+        assert "Oslo" in await api.block("Where do I live?", include=["profile"], threadId=thread)
         await api.note("Oslo is dark in winter")
         everything = ["raw", "messages", "notes", "episodes", "explain"]
         await api.recall("What did I say last time about Oslo?", include=everything)
