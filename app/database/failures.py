@@ -1,11 +1,17 @@
 """Puts a failure of Postgres or of the disk into words that name its cause."""
 
 import errno
+import re
 
 import asyncpg
 
 from app.database.engine import LOCK_SECONDS, driver_error, is_outage
+from app.database.nodes import NodeDown
 from app.kit.errors import Busy, DiskFull, MemshelfError, Unavailable
+
+# Where Citus names a worker, in an error's message or in its context.
+_NODE = re.compile(r"(?:node|command on|essential:|on host) (?:\S*@)?(\S+:\d+)")
+_LOSSES = (asyncpg.ConnectionFailureError, asyncpg.InternalServerError, asyncpg.AdminShutdownError)
 
 
 def explained(error: BaseException) -> MemshelfError | None:
@@ -21,4 +27,8 @@ def explained(error: BaseException) -> MemshelfError | None:
         return Busy("another change to the same data", LOCK_SECONDS)
     if isinstance(cause, asyncpg.DeadlockDetectedError):
         return Unavailable("The request collided with another, and changed nothing. Try again")
-    return Unavailable("The database is unavailable") if is_outage(error) else None
+    if not is_outage(error):
+        return None
+    if isinstance(cause, _LOSSES) and (node := _NODE.search(f"{cause} {cause.context}")):
+        return NodeDown(node[1])
+    return Unavailable("The database is unavailable")

@@ -8,13 +8,16 @@ from sqlalchemy.orm import aliased
 
 from app.database.models import Claim, Dataset, Fact, Message, Note, Project, Thread
 from app.database.sessions import WriteSession
+from app.database.shards import unreachable
+from app.database.statements import is_in
 from app.kit import clock
 from app.memory.erasure.service import erase_messages
 from app.memory.facts.erasing import erase_claims
 from app.memory.notes.lifecycle import erase_notes
 from app.runtime import Runtime
 from app.tenancy.audit.service import SYSTEM, record
-from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
+from app.tenancy.datasets.periodic import for_each_dataset
+from app.tenancy.datasets.service import DatasetRef, Lock
 from app.tenancy.projects.settings import effective_settings
 
 
@@ -22,9 +25,16 @@ async def apply_retention(runtime: Runtime, project_id: UUID | None = None) -> N
     async with runtime.db.read() as session:
         chosen = select(Project).where(Project.id == project_id) if project_id else select(Project)
         projects = (await session.scalars(chosen)).all()
+    cutoffs: dict[UUID, datetime] = {}
     for project in projects:
         if days := effective_settings(runtime, project.settings).retention.max_age_days:
-            await _expire_project(runtime, project.id, clock.now() - timedelta(days=days))
+            cutoff = clock.now() - timedelta(days=days)
+            cutoffs |= dict.fromkeys(await _holders(runtime, project.id, cutoff), cutoff)
+
+    async def expire(session: WriteSession, dataset: DatasetRef) -> None:
+        await _expire_dataset(session, runtime, dataset, cutoffs[dataset.id])
+
+    await for_each_dataset(runtime.db, cutoffs, expire, Lock.EXCLUSIVE, retry=True)
 
 
 def _expirable(cutoff: datetime) -> ColumnElement[bool]:
@@ -49,21 +59,21 @@ def _old_claims(cutoff: datetime) -> ColumnElement[bool]:
     return Claim.message_id.is_(None) & (Claim.said_at < cutoff)
 
 
-async def _expire_project(runtime: Runtime, project_id: UUID, cutoff: datetime) -> None:
-    own, dataset_ids = select(Dataset.id).where(Dataset.project_id == project_id), set[UUID]()
+async def _holders(runtime: Runtime, project_id: UUID, cutoff: datetime) -> set[UUID]:
+    """The project's datasets that hold something old, apart from those on a node that is down."""
+    dataset_ids = set[UUID]()
     async with runtime.db.read() as session:
+        ids = (await session.scalars(select(Dataset.id).filter_by(project_id=project_id))).all()
+        own = set(ids).difference(await unreachable(session, ids))
         for holder, is_old in (
             (Message.dataset_id, _old_messages(cutoff)),
             (Claim.dataset_id, _old_claims(cutoff)),
             (Note.dataset_id, _expirable(cutoff)),
             (Thread.dataset_id, Thread.last_activity_at < cutoff),
         ):
-            holders = select(holder).where(holder.in_(own), is_old).distinct()
+            holders = select(holder).where(is_in(holder, own), is_old).distinct()
             dataset_ids.update(await session.scalars(holders))
-    for dataset_id in dataset_ids:
-        async with runtime.db.write() as session:
-            if dataset := await dataset_by_id(session, dataset_id, Lock.EXCLUSIVE):
-                await _expire_dataset(session, runtime, dataset, cutoff)
+    return dataset_ids
 
 
 async def _expire_dataset(
