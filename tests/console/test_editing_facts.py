@@ -16,13 +16,13 @@ async def test_the_block_follows_a_correction_and_a_deletion_made_beside_it(scre
     await api.write_fact("keeps", "bees")
     await screen.tab("recall")
     await screen.field("Query").press("Enter")
-    await screen.click("user lives in Porto")
+    await screen.click("The user lives in Porto.")
     await screen.click("Correct")
     await screen.submit("Save", {"Object": "Bergen"})
     await expect(screen.page.locator("pre", has_text="Bergen").first).to_be_attached()
     await screen.click("Close")
     await expect(block(screen)).not_to_contain_text("Porto")
-    await screen.click("user keeps bees")
+    await screen.click("The user keeps bees.")
     await screen.click("Delete")
     await screen.click("Delete")
     await screen.sees("deleted")
@@ -32,7 +32,7 @@ async def test_the_block_follows_a_correction_and_a_deletion_made_beside_it(scre
     await expect(screen.page.get_by_role("table", name="Candidates")).not_to_contain_text("bees")
     recent = screen.page.get_by_role("region", name="Recent recalls")
     await expect(recent.locator("details")).to_have_count(3)
-    await expect(recent).to_contain_text("user keeps bees since deleted or corrected")
+    await expect(recent).to_contain_text("The user keeps bees. since deleted or corrected")
 
 
 async def test_a_blank_query_gives_the_block_that_the_api_does(screen, api):
@@ -53,7 +53,7 @@ async def test_true_then_reaches_today(screen, api):
     await api.write_fact("lives in", "Porto", validAt="2020-01-01")
     await screen.tab("facts")
     await screen.field("True then").fill("500")
-    await expect(facts(screen)).to_have_text(["user lives in Porto"])
+    await expect(facts(screen)).to_have_text(["The user lives in Porto."])
 
 
 async def test_an_ended_fact_shows_its_ending_and_a_superseded_one_is_deleted(screen, api):
@@ -61,8 +61,8 @@ async def test_an_ended_fact_shows_its_ending_and_a_superseded_one_is_deleted(sc
     await api.tell("I no longer work at Acme", "I moved to Oslo", at="2022-01-01")
     await screen.tab("facts")
     for name, words in (
-        ("user works at acme", ["I work at Acme", "I no longer work at Acme"]),
-        ("user lives in porto", ["I live in Porto", "I moved to Oslo"]),
+        ("The user works at Acme.", ["I work at Acme", "I no longer work at Acme"]),
+        ("The user lives in Porto.", ["I live in Porto", "I moved to Oslo"]),
     ):
         await screen.page.keyboard.press("Escape")
         await screen.click(name, screen.page.get_by_role("list", name="Facts"))

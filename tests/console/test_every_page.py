@@ -122,7 +122,7 @@ async def test_text_stays_text_and_nothing_is_out_of_reach_in_any_look(screen, a
         await inspect(path)
         if path == "datasets/threads" and "thread" in query:
             await screen.click("Erase")
-            await screen.sees("user lives in oslo")
+            await screen.sees("The user lives in Oslo.")
             await inspect("erasing")
             await screen.click("Cancel")
     assert findings == []

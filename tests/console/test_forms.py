@@ -214,7 +214,7 @@ async def test_a_prune_shows_its_facts_and_erases_nothing_that_it_did_not_show(s
     await screen.tab("notes")
     await screen.click("Preview a prune")
     listed = screen.front.get_by_role("listitem")
-    await expect(listed).to_have_text(["I live in Porto", "user lives in porto"])
+    await expect(listed).to_have_text(["I live in Porto", "The user lives in Porto."])
     await age(second)
     await screen.click("Erase 1 note")
     await screen.sees("Nothing was pruned")

@@ -163,9 +163,9 @@ async def test_the_keyboard_alone_reaches_a_fact_and_comes_back(screen, api):
     await keyboard.press("Enter")
     for _ in range(20):
         await keyboard.press("Tab")
-        if await focused.text_content() == "user keeps bees":
+        if await focused.text_content() == "The user keeps bees.":
             break
     await keyboard.press("Enter")
     await screen.sees("Where it came from")
     await keyboard.press("Escape")
-    await expect(focused).to_have_text("user keeps bees")
+    await expect(focused).to_have_text("The user keeps bees.")

@@ -42,9 +42,9 @@ async def test_each_item_has_its_section_its_date_and_a_way_to_its_source(screen
     await screen.click(api.dataset)
     await expect(screen.page.locator(".tabs [aria-current=page]")).to_have_text("Facts")
     await screen.click("Profile")
-    await expect(links(screen, "Who the user is")).to_have_text(["user lives in Oslo"])
+    await expect(links(screen, "Who the user is")).to_have_text(["The user lives in Oslo."])
     await expect(section(screen, "Who the user is")).to_contain_text("since 10 Jan 2024")
-    await expect(links(screen, "Constraints")).to_have_text(["ana is allergic to peanuts"])
+    await expect(links(screen, "Constraints")).to_have_text(["Ana is allergic to peanuts."])
     await expect(links(screen, "Standing requests")).to_have_text(["Be brief"])
     notes = section(screen, "Pinned notes").get_by_role("listitem")
     await expect(notes).to_have_text([re.compile(r"The gate sticks\d+ \w+ \d{4}")])
@@ -66,7 +66,7 @@ async def test_an_empty_profile_says_how_it_fills_and_follows_each_change(screen
 
     about = {"Predicate": "works at", "Object": "Acme"}
     for title, button, fields, shown in (
-        ("Who the user is", "Add a fact", about, "user works at acme"),
+        ("Who the user is", "Add a fact", about, "The user works at Acme."),
         ("Constraints", "Add a constraint", {"Constraint": "No stairs"}, "No stairs"),
         ("Standing requests", "Add a request", {"Request": "Be brief"}, "Be brief"),
     ):
@@ -90,7 +90,7 @@ async def test_an_empty_profile_says_how_it_fills_and_follows_each_change(screen
     assert await api.triples() == [
         f"user {CONSTRAINT} no stairs",
         f"user {REQUEST} use metric units",
-        "user likes jazz",
+        "The user likes jazz.",
     ]
 
 

@@ -34,5 +34,5 @@ def test_a_first_start_with_a_bundle_downloads_nothing(shell, bundle):
     reply = json.loads(
         shell.run("recall", "Oslo", "--dataset", "ana", "--rerank", "--json", **offline)
     )
-    assert ("user lives in oslo" in reply["context"], reply["degraded"]) == (True, [])
+    assert ("user lives in Oslo" in reply["context"], reply["degraded"]) == (True, [])
     assert ([each.name for each in cache.iterdir()], hub.exists()) == (["models"], False)

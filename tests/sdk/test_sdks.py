@@ -37,7 +37,7 @@ async def test_the_sync_client(api):
             assert [m["sequenceNumber"] for m in latest] == [121, 120, 119, 118, 117]
             assert len(list(memory.list_episodes("../a/b", status="all", limit=1))) == 2
             both = memory.prepare_and_recall(thread, "Where do I live?", max_tokens=200)
-            assert "user lives in porto" in both["recalled"]["context"]
+            assert "user lives in Porto" in both["recalled"]["context"]
             exported = memory.export_dataset("../a/b")
             imported = memory.import_dataset("copy", exported)["imported"]
             assert (imported["messages"], imported["facts"]) == (121, len(exported["facts"]))

@@ -99,7 +99,7 @@ async def test_what_was_imported_and_erased_is_counted_and_a_dry_run_is_left_out
     await api.flush()
     [thread] = (await api.get("/v1/threads"))["threads"]
     preview = f"{api.dashboard}/browse/threads/{thread['threadId']}/erasure-preview"
-    assert (await api.service.operator("POST", preview))["current"] == ["user keeps bees"]
+    assert (await api.service.operator("POST", preview))["current"] == ["The user keeps bees."]
     await old_note("Pruned by the setting")
     await api.configure(notes={"pruneAfterDays": 30}, retention={"maxAgeDays": 30})
     for _ in range(2):

@@ -15,7 +15,7 @@ test("a conversation becomes memory", async () => {
   await memory.flush(dataset);
   const { prepared, recalled } = await memory.prepareAndRecall(threadId, { query: "Where do I live?" });
   assert.equal(prepared.messageCount, 1);
-  assert.match(recalled.context, /user lives in porto/);
+  assert.match(recalled.context, /user lives in Porto/);
   const { facts } = await memory.listFacts(dataset, { entity: "Porto" });
   assert.equal((await memory.deleteFact(dataset, facts[0].factId)).deleted, true);
   const copy = await memory.importDataset("copy", await memory.exportDataset(dataset));

@@ -119,8 +119,8 @@ async def test_a_change_that_does_not_name_the_medicine_is_shown_beside_it(api, 
     await api.chat(later, at="2025-03-10")
     block = await api.block("lattice gauge theory", include=["profile"])
     assert block.splitlines()[-1] == (
-        "- user takes 50mg of sertraline  (said: 2025-01-10); "
-        f'later, user said "{later}"  (said: 2025-03-10)'
+        "- The user takes 50mg of sertraline.  (said: 2025-01-10); "
+        f'later: The user said "{later}"  (said: 2025-03-10)'
     )
 
 

@@ -28,7 +28,7 @@ async def test_the_preview_shows_the_facts_that_go_and_changes_nothing(api):
     await age(api, note, 40)
     before = await api.export()
     preview = await prune(api, dryRun=True)
-    assert (preview["factCount"], preview["facts"]) == (1, ["user keeps bees"])
+    assert (preview["factCount"], preview["facts"]) == (1, ["The user keeps bees."])
     assert await api.export() == before
     assert await prune(api, preview=preview["preview"]) == preview | {"dryRun": False}
     assert await api.triples() == ["user lives in porto"]
@@ -50,7 +50,7 @@ async def test_nothing_is_pruned_if_more_would_go_than_was_shown(api, change):
     assert (await prune(api, 409, preview=preview["preview"]))["code"] == "preview_outdated"
     assert (await contents(api), await api.triples()) == (
         ["I keep bees", "Kept"],
-        ["user keeps bees"],
+        ["The user keeps bees."],
     )
 
 

@@ -53,7 +53,7 @@ async def test_one_block_has_the_handbook_and_the_history_and_says_which_is_whic
     assert {m.get("dataset") for m in reply["messages"]} == {None, "cases"}
     assert reply["warnings"] == ['The shared dataset "nowhere" does not exist.']
 
-    assert "- [cases] user lives in oslo" in await api.block("Who lives in Oslo?", **shared)
+    assert "- [cases] The user lives in Oslo" in await api.block("Who lives in Oslo?", **shared)
     assert "cases" not in await api.block("What do you know about me?", **shared)
     assert await api.block("zebra migration", **shared) == ""
     assert DOCUMENTS not in await api.block(ASK, passageLimit=0, **shared)

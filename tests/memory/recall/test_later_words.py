@@ -78,7 +78,7 @@ async def test_a_marker_is_on_the_outdated_line_and_says_what_holds_now(api):
     lines = (await api.block("Porto, Bergen and Oslo")).splitlines()
     marked = [line for line in lines if "(outdated" in line]
     assert [line[:14] for line in marked] == ["- [2023-01-01]", "- [2023-06-01]"]
-    assert all(line.endswith(") (now: user lives in oslo)") for line in marked)
+    assert all(line.endswith(") (now: The user lives in Oslo)") for line in marked)
     [oslo] = await api.facts(q="oslo")
     await api.call("DELETE", api.path("semantic", f"/facts/{oslo['factId']}"))
     assert "oslo" not in (await api.block("Porto, Bergen and Oslo")).lower()

@@ -51,7 +51,7 @@ async def test_extras(api):
     assert reply["groups"][0]["entityName"] == "porto"
     assert reply["facts"][0]["relevanceScore"] == reply["groups"][0]["groupRelevance"]
     assert reply["episodes"]["episodeCount"] == 1
-    assert reply["synthesis"].startswith("User lives in porto")
+    assert reply["synthesis"].startswith("The user lives in Porto")
 
 
 async def test_meaning_finds_what_words_do_not(api):

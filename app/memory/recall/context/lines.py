@@ -52,7 +52,7 @@ def fact_line(fact: RecalledFact, mask: Mask, *, as_triple: bool = False) -> str
 def changing_line(facts: Sequence[RecalledFact], mask: Mask) -> str:
     """One line, so that the earlier words are never read, or kept, without the later."""
     parts = (f"{sentence_of(fact, mask)}  (said: {start_of(fact)})" for fact in facts)
-    return f"- {'; later, '.join(parts)}"
+    return f"- {'; later: '.join(parts)}"
 
 
 def start_of(fact: FactRead) -> str:
