@@ -90,10 +90,10 @@ async def test_the_graph_leads_to_a_message_whose_erasure_names_the_facts_that_g
     await screen.sees("Around lisbon")
     await screen.click("Ana lives in Lisbon.")
     await screen.click("Open the thread")
-    before, triples = await api.export(), await api.triples()
+    before, held = await api.export(), sorted(f["statement"] for f in await api.facts())
     await screen.click("Erase", screen.page.locator("li[aria-current=true]"))
     listed = screen.front.get_by_role("listitem")
-    await expect(listed).to_have_text([*triples, "The user lives in Porto."])
+    await expect(listed).to_have_text([*held, "The user lives in Porto."])
     await screen.sees("1 fact becomes current without it")
     assert await api.export() == before
 

@@ -139,7 +139,7 @@ function Past({ createdAt, query, tokenCount, injected, leftOut }: Schemas["Rece
               {[
                 item.kind,
                 item.dataset && `from ${shownName(item.dataset)}`,
-                item.score && item.score.toFixed(3),
+                item.score?.toFixed(3),
                 item.reason && plainly(item.reason),
               ]
                 .filter(Boolean)

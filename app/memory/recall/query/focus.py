@@ -156,7 +156,9 @@ async def find_summaries(
     This finds the latest that has most of the question's words in one sentence."""
     if not (wanted := set(terms(topic, query=True))):
         return Focus()
-    has_a_word = or_(*(icontains(Episode.summary, term[:_STEM_CHARS]) for term in wanted))
+    has_a_word = or_(
+        *(icontains(func.coalesce(Episode.summary, ""), term[:_STEM_CHARS]) for term in wanted)
+    )
     written = _summarised(dataset_id, episodes).where(Episode.extractor == BY_A_MODEL, has_a_word)
     for episode in await session.scalars(written.limit(_LATEST)):
         shared = (wanted.intersection(terms(each)) for each in sentences(episode.summary or ""))
