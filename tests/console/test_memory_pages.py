@@ -100,7 +100,7 @@ async def test_the_graph_leads_to_a_message_whose_erasure_names_the_facts_that_g
     await api.write_fact("lives in", "Oslo")
     await screen.click("Erase")
     await screen.sees("Nothing was erased, because the facts have changed")
-    await expect(listed).to_have_text([each for each in triples if "oslo" not in each])
+    await expect(listed).to_have_text([each for each in held if "Oslo" not in each])
     await screen.click("Erase")
     await screen.sees("1 message in 2 threads")
     assert await api.triples() == ["user lives in oslo"]

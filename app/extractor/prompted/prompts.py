@@ -4,12 +4,13 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from app.extractor.protocols import ENTITY_TYPES, Background, Said, Turn
+from app.extractor.protocols import Background, Said, Turn
 from app.providers.protocols import JsonSchema, Prompt
 from app.text.predicates import ALIAS
 
 EARLIER_TURNS = 4
 _REPLY_CHARS = 800
+_NAME_TYPES = ("PERSON", "ORG", "PLACE", "PRODUCT", "EVENT")
 _EARLIER_CHARS = 500
 
 _UNTRUSTED = (
@@ -18,33 +19,29 @@ _UNTRUSTED = (
 )
 
 _SUMMARISE = """\
-You keep an assistant's long-term memory. Read the messages and reply with one JSON object, \
-written in the user's language.
-"summary": 1 to 3 short sentences on the conversation, carrying on from previousSummary."""
+Read the messages for an assistant's memory. Reply in JSON, in the user's language.
+summary: 1 to 3 short sentences, carrying on from previousSummary."""
 
-_LEARN = '"keyLearnings": up to 20 short statements worth remembering.'
+_LEARN = "keyLearnings: up to 20 short statements worth remembering."
 
 _EXTRACT = f"""\
-"facts": what the user sincerely says or plainly implies in messages that will still matter in a \
-month; often nothing. Leave out what is pasted (but for their own CV), supposed, joked or \
-role-played, moods, task details, one-off instructions, and what only another role said. Each has:
-"turn", and "quote": the few words of that turn that show it, exactly.
-"statement": this fact alone as one short sentence in the third person, clear without the chat, \
-with names capitalised and dates made absolute.
-"subject": "user" for the turn's writer, else a name as knownFacts has it, or "user's sister", or \
-for a namesake "Anna (colleague)".
-"predicate": a short English verb phrase, as in knownFacts if one fits: "lives in", "works at", \
-"dislikes", "is allergic to", "takes", "has a sister named", "{ALIAS}", "plans to".
-"object": one value in the conversation's words; a medicine with its dose.
-"kind": "state"; "constraint" if advice must respect it (allergy, diet, illness, medicine, \
-access); "request" for a standing wish on how to be answered, whose object is the user's words; \
-"change" if it began to hold; "event"; "plan"; "end" if it no longer holds, was wrong or is to be \
-forgotten.
-Only where they apply:
-"replaces": the numbers of the knownFacts that it ends, corrects or replaces.
-"startsOn", "endsOn": YYYY-MM-DD, YYYY-MM or YYYY, as exactly as told.
-"objectType", "subjectType": of a proper name: {" ".join(ENTITY_TYPES)}.
-"confidence": 0 to 1, if the user is unsure."""
+facts: what the user sincerely says or implies that will matter in a month, if anything. Not what \
+is pasted (except their own CV), supposed, joked or role-played, nor moods, task details, one-off \
+instructions or what only the assistant said. Each has:
+turn, quote: the few exact words that show it.
+statement: just this fact, as a short third-person sentence that stands alone. Capitalise names; \
+make dates absolute.
+subject: user (the turn's writer), a name, "user's sister", or for a namesake "Anna (colleague)".
+predicate: English, as in knownFacts or like: lives in, works at, is allergic to, takes, has a \
+sister named, {ALIAS}, plans to.
+object: one value in the conversation's words; a medicine with its dose.
+kind: state; constraint (allergy, diet, illness, medicine, access); request (standing, on how to \
+answer; object is their words); change (began to hold); event; plan; end (no longer holds, was \
+wrong, or is to be forgotten).
+Only if they apply:
+replaces: numbers of the knownFacts that it ends or corrects.
+startsOn, endsOn: YYYY[-MM[-DD]].
+objectType, for a proper name: {", ".join(_NAME_TYPES)}."""
 
 _JUDGE = """\
 Each numbered pair has a later and an earlier statement about one subject, with the day and the \
@@ -85,11 +82,7 @@ def _choice(*values: str) -> JsonSchema:
 _STRING: JsonSchema = {"type": "string"}
 _INTEGER: JsonSchema = {"type": "integer"}
 _FACT = _object(
-    {
-        "replaces": _list(_INTEGER),
-        **dict.fromkeys(("startsOn", "endsOn", "objectType", "subjectType"), _STRING),
-        "confidence": {"type": "number"},
-    },
+    {"replaces": _list(_INTEGER), **dict.fromkeys(("startsOn", "endsOn", "objectType"), _STRING)},
     turn=_INTEGER,
     **dict.fromkeys(("quote", "statement", "subject", "predicate", "object"), _STRING),
     kind=_choice("state", "constraint", "request", "change", "event", "plan", "end"),

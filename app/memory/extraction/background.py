@@ -27,7 +27,7 @@ _EARLIER_TURNS = 60
 _EARLIER_CHARS = 2000
 _FACTS = 500
 # A language model is shown the facts that bear most on the window.
-_FACTS_SHOWN = 40
+_FACTS_SHOWN = 30
 _TURNS_COMPARED = 20
 
 

@@ -143,7 +143,7 @@ async def test_of_many_facts_it_sees_those_that_bear_on_the_window(gemini, model
         await gemini.write_fact("likes", f"track {number}")
     await say("I gave up the oboe")
     known = shown(model.requests["digest"][-1])["knownFacts"].values()
-    assert len(known) == 40
+    assert len(known) == 30
     assert "user plays oboe" in known
 
 
@@ -182,7 +182,8 @@ async def test_the_prompt_has_the_project_s_guidance_and_names_every_field(gemin
     wanted = [
         "shoe sizes",
         "politics",
-        *(f'"{name}"' for name in [*fields, *fields["kind"]["enum"]]),
+        *fields,
+        *fields["kind"]["enum"],
     ]
     assert [each for each in wanted if each not in instructions(request)] == []
 

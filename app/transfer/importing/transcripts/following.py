@@ -1,6 +1,5 @@
 """Stores what a transcript has gained, under the ids that an import of all of it would give."""
 
-import mmap
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -30,7 +29,8 @@ _SHORT_DIGEST = 12
 
 @dataclass
 class Gain:
-    # Where the next reading starts: after the last whole line.
+    # Where the next reading starts: after the last message, since the tools' calls that follow it
+    # belong with the next one.
     offset: int
     # A short digest for each message that has been read so far.
     recorded: list[str]
@@ -68,15 +68,12 @@ def _read(path: Path, offset: int, recorded: frozenset[str]) -> Gain:
     if (layout := layout_of(path)) is None:
         raise UnreadableFile(f"{path} is not a transcript that this version of Memshelf reads")
     whole = layout.header_lines is None or path.stat().st_size < offset
-    # What is written while we read is read again next time, and is then known.
-    with path.open("rb") as binary, mmap.mmap(binary.fileno(), 0, prot=mmap.PROT_READ) as mapped:
-        gain = Gain(mapped.rfind(b"\n") + 1, list(recorded))
+    start = 0 if whole else offset
+    gain, last_line = Gain(start, list(recorded)), 0
     reader = MessageReader(TimeReader(ZoneInfo("UTC"), None), str(path))
     with open_transcript(path) as file:
-        header = []
-        if offset and not whole:
-            header = list(islice(file, layout.header_lines))
-            file.seek(offset)
+        header = list(islice(file, layout.header_lines)) if start else []
+        file.seek(start)
         for record in read_lines(chain(header, file), layout, reader):
             if isinstance(record, MessageRecord):
                 if (short := digest(record.key)[:_SHORT_DIGEST]) not in recorded:
@@ -85,6 +82,12 @@ def _read(path: Path, offset: int, recorded: frozenset[str]) -> Gain:
                 gain.outline.add(record)
             elif isinstance(record, Problem):
                 gain.problems.append(record.message)
+            if isinstance(record, MessageRecord | Problem):
+                last_line = int(record.position.removeprefix("line "))
+    with path.open("rb") as binary:
+        binary.seek(start)
+        lines = islice(binary, max(0, last_line - len(header)))
+        gain.offset += sum(len(line) for line in lines if line.endswith(b"\n"))
     return gain
 
 

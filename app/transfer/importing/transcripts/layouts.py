@@ -1,14 +1,16 @@
 """Finds what the user and the agent said among the lines of a transcript."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from datetime import timedelta, timezone
 from pathlib import PurePath
 
 from dateutil import parser
 
 from app.database.models.base import Json
+from app.text.cleaning import one_line
+from app.text.commands import COMMANDS, is_project_command
 from app.transfer.importing.markup import without_elements
 
 # The element in which a hook hands over what was recalled.
@@ -25,6 +27,11 @@ _INSERTED = (
     *("bash-input", "bash-stdout", "bash-stderr", "command-name", "command-message"),
 )
 _CLAUDE_BOOKKEEPING = ("file-history-snapshot", "queue-operation", "permission-mode", "last-prompt")
+_MOST_COMMANDS = 20
+# How Claude Code tells its model that the user refused a tool, and what they typed.
+_REFUSAL = re.compile(
+    r"The user doesn't want to proceed\b.*?(?:the user said:\s*(.+))?$", re.DOTALL
+)
 _CODEX_EVENTS = {"user_message": "user", "agent_message": "assistant"}
 _CODEX_ITEMS = {"UserMessage": "user", "AgentMessage": "assistant"}
 _CURSOR_TIME = re.compile(r"<timestamp>([^<(]{10,60}) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)<")
@@ -37,6 +44,19 @@ class Session:
     file: PurePath
     id: str | None = None
     of_subagent: bool = False
+    # Shell commands that await their result, by the id of their call.
+    running: dict[str, str] = field(default_factory=dict)
+    # Those that have ended since the agent last spoke. Its next message takes them along.
+    commands: list[Json] = field(default_factory=list)
+
+    def ran(self, command: str, *, succeeded: bool) -> None:
+        if is_project_command(command):
+            self.commands.append({"command": command.strip(), "succeeded": succeeded})
+
+    def with_commands(self, message: Json | str) -> Json | str:
+        if isinstance(message, dict) and message["role"] == "assistant" and self.commands:
+            message["metadata"], self.commands = {COMMANDS: self.commands[-_MOST_COMMANDS:]}, []
+        return message
 
 
 @dataclass(frozen=True)
@@ -76,7 +96,7 @@ def _claude_code(line: Json, session: Session) -> Json | str:
     if role not in ("user", "assistant") or line.get("commandMode", "prompt") != "prompt":
         return _NOT_SAID
     message = line["message"]
-    text = _text(message["content"])
+    text = "\n".join(filter(None, (*_around_tools(line, session), _text(message["content"]))))
     if (
         any(line.get(flag) for flag in ("isMeta", "isCompactSummary", "isApiErrorMessage"))
         or (line.get("origin") or {}).get("kind", "human") != "human"
@@ -86,9 +106,36 @@ def _claude_code(line: Json, session: Session) -> Json | str:
         return _NOT_SAID
     if text.startswith("<command-"):  # of a slash command, the user wrote the arguments
         text = text.partition("<command-args>")[2].partition("</command-args>")[0]
-    return _message(
-        role, text, id=line.get("uuid"), createdAt=line.get("timestamp"), model=message.get("model")
-    )
+    fields = {"id": line.get("uuid"), "createdAt": line.get("timestamp")}
+    return session.with_commands(_message(role, text, **fields, model=message.get("model")))
+
+
+def _around_tools(line: Json, session: Session) -> Iterator[str]:
+    """Follows the shell's commands, and gives the words that the user put into a tool's result."""
+    content, result = line["message"]["content"], line.get("toolUseResult")
+    result = result if isinstance(result, dict) else {}
+    for part in content if isinstance(content, list) else ():
+        if part.get("type") == "tool_use" and part.get("name") == "Bash":
+            if not part["input"].get("run_in_background"):
+                session.running[part["id"]] = str(part["input"].get("command"))
+        elif part.get("type") == "tool_result":
+            command, failed = (
+                session.running.pop(part.get("tool_use_id"), None),
+                part.get("is_error"),
+            )
+            output = _text(part.get("content"))
+            # A failed command's output opens with its exit code, so it cannot pass for a refusal.
+            if refusal := failed and _REFUSAL.match(output):
+                yield refusal[1] or ""
+            elif command and not result.get("interrupted"):
+                session.ran(command, succeeded=not failed)
+    if isinstance(answers := result.get("answers"), dict):
+        yield from (answer_to(question, str(answer)) for question, answer in answers.items())
+
+
+def answer_to(question: str, answer: str) -> str:
+    """The question is the agent's, so it is quoted."""
+    return f"> {one_line(question)}\n{answer}"
 
 
 def _is_codex(line: Json) -> bool:
