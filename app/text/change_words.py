@@ -24,6 +24,15 @@ _FAILURE = any_phrase(r"""
     (?<!if it )(?<!if that )(?:did|does)(?: not|n['’]?t) (?:work|help|fix), made it worse,
     same (?:error|problem),
 """)
+# How a coding agent says that earlier work is gone.
+_UNDOING = any_phrase(r"""
+    revert(?:ed|ing), roll(?:ed|ing) (?:\w+ ){0,3}back, und(?:id|one|oing),
+    back(?:ed|ing)? (?:\w+ ){0,2}out, t(?:ook|aken|ake|aking) (?:\w+ ){0,3}out(?! of),
+    (?:put|putting) (?:\w+ ){1,3}back, back to (?:what|how), no longer, uninstalled,
+    (?:removed|dropped|deleted|replaced) (?:the|my) (?:[\w-]+ ){0,3}(?:i|from|earlier|we),
+    (?:old|earlier|previous|first) (?:[\w-]+ ){1,2}(?:is|was) (?:\w+ )?(?:replaced|removed|wrong),
+    (?:not|n['’]t|never) (?:the|a) (?:real |right )?(?:cause|fix), wrong (?:guess|cause|fix|call),
+""")
 # Often said of news, and often not.
 _FAINT = any_phrase(r"""
     now(?:adays)?, these days, since, new, old, back, again, finally, officially, already, just,
@@ -73,6 +82,10 @@ def tells_of_change(text: str) -> float:
 def tells_of_failure(text: str) -> bool:
     """That something which was tried did not work, or was undone."""
     return bool(_FAILURE.search(text))
+
+
+def tells_of_undoing(text: str) -> bool:
+    return bool(_UNDOING.search(text))
 
 
 def may_end(earlier: str, later: str) -> bool:

@@ -21,9 +21,11 @@ from app.database.models import Note
 from app.database.sessions import ReadSession
 from app.kit.threads import by_size
 from app.memory.notes import wording
+from app.text.terms import terms
 
 # Of a topic's notes, so many of the latest are compared.
 _COMPARED = 20
+_DOUBT_CHARS = 1000
 _IGNORED = " _-"
 
 
@@ -71,15 +73,29 @@ async def contradicted_by(
 
 async def contradictions(older: Sequence[Note], newer: Sequence[Note]) -> list[tuple[Note, Note]]:
     """Each of `older` with each of `newer` that contradicts it, oldest first."""
+    pairs = _on_one_topic(older, newer)
+    return await by_size(sum(len(a.content) + len(b.content) for a, b in pairs), _opposed, pairs)
+
+
+def in_doubt(older: Sequence[Note], newer: Sequence[Note]) -> set[Note]:
+    """Those of `older` that a later note on their topic may contradict in other words."""
+
+    def words(note: Note) -> set[str]:
+        return set(terms(note.content[:_DOUBT_CHARS]))
+
+    return {old for old, new in _on_one_topic(older, newer) if words(old) & words(new)}
+
+
+def _on_one_topic(older: Sequence[Note], newer: Sequence[Note]) -> list[tuple[Note, Note]]:
+    """Each of `older` with each of `newer` that came later on its topic, whatever it says."""
     older, newer = ([note for note in notes if has_topic(note)] for notes in (older, newer))
     topics = {note: _topic(note) for note in (*older, *newer)}
-    pairs = [
+    return [
         (old, new)
         for old in sorted(older, key=_stated)
         for new in newer
         if topics[old] == topics[new] and _apply_together(old, new) and _stated(old) < _stated(new)
     ]
-    return await by_size(sum(len(a.content) + len(b.content) for a, b in pairs), _opposed, pairs)
 
 
 def _opposed(pairs: list[tuple[Note, Note]]) -> list[tuple[Note, Note]]:

@@ -45,6 +45,8 @@ class FoundNotes:
     loose: set[UUID] = field(default_factory=set)
     # Those of the time that is asked about, for which a later note is no correction.
     timely: set[UUID] = field(default_factory=set)
+    # The id of an older note, and that of a later one which says otherwise.
+    contradictions: list[tuple[UUID, UUID]] = field(default_factory=list)
 
     def with_scores(self) -> list[tuple[Note, float]]:
         scores = {hit.id: hit.score for hit in self.hits}
@@ -154,7 +156,7 @@ async def find_notes(
         others = await on_same_topics(session, searcher.dataset_id, matches, with_copies=True)
     older = [note for note in matches if note.id not in found.timely]
     pairs = await contradictions(older, [*matches, *others])
-    ranked = found.hits
+    ranked, found.contradictions = found.hits, [(old.id, new.id) for old, new in pairs]
     # A correction may have none of the query's words, but the caller's filters hold for it too.
     if unranked := {new.id: new for _, new in pairs if new.id not in rows}:
         more = await searcher.scan(NOTES.corpus, lambda corpus: rank(corpus, unranked))

@@ -42,12 +42,14 @@ class Found(NamedTuple):
     warnings: Sequence[str]
 
 
-async def recall(runtime: Runtime, caller: Caller, request: RecallRequest) -> Recall:
+async def recall(
+    runtime: Runtime, caller: Caller, request: RecallRequest, need: Need | None = None
+) -> Recall:
     reach = await reach_of(runtime, caller, request)
     meter = runtime.meter(caller, reach.own, "recall")
     with meter.span() as counts:
         if reach.own:
-            found = await find(runtime, meter, reach, request)
+            found = await find(runtime, meter, reach, request, need)
             reply = await write_reply(found.search, found.candidates, found.choice)
             await keep_record(found, reply.token_count)
             reply.warnings += found.warnings

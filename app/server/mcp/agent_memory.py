@@ -23,6 +23,7 @@ from app.memory.answers.service import answer
 from app.memory.notes import queries, schemas, service
 from app.memory.notes.contradictions import contradicted_by
 from app.memory.notes.search import find_notes, in_scopes, search_notes
+from app.memory.recall.query.needs import Need
 from app.memory.recall.schemas import MAX_SHARED, Extra, RecallRequest
 from app.memory.recall.service import recall
 from app.runtime import Actor, Caller, Runtime
@@ -187,6 +188,7 @@ class AgentMemory:
         max_tokens: int,
         include: Sequence[Extra] = ("profile", "notes"),
         thread_id: UUID | None = None,
+        need: Need | None = None,
         **options: Any,
     ) -> results.Recalled:
         """`options` are further fields of a recall.
@@ -207,7 +209,7 @@ class AgentMemory:
                 shared_datasets=list(self.read_shared) if query and name == self.dataset else [],
                 **options,
             )
-            found = await recall(self.runtime, self.caller, request)
+            found = await recall(self.runtime, self.caller, request, need)
             warnings += [warning for warning in found.warnings if warning not in warnings]
             if found.context:
                 used += found.token_count + 2 * len(blocks)

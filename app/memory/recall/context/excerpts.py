@@ -9,8 +9,14 @@ from app.database.models import Note
 from app.database.models.enums import Withdrawal
 from app.kit import clock
 from app.memory.facts.deletions import echoes, without_deleted
+from app.memory.notes.contradictions import in_doubt
 from app.memory.recall.context.lines import Excerpt
-from app.memory.recall.context.remarks import dates_remark, outdated_remarks
+from app.memory.recall.context.remarks import (
+    CONTRADICTED_NOTE,
+    DOUBTED_NOTE,
+    dates_remark,
+    outdated_remarks,
+)
 from app.memory.recall.query.needs import Need
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.ranking.questions import Asks
@@ -58,6 +64,9 @@ class Excerpter:
             self._claims[claim.dataset_id, claim.source_id].append(claim)
         self._shown_as = cache(lambda speaker: one_line(search.meter.masked(speaker)))
         self._seen: set[object] = set()
+        notes = [*found.notes.notes, *(n for n in found.later.rows.values() if isinstance(n, Note))]
+        self._outdated_notes = {note.id: DOUBTED_NOTE for note in in_doubt(notes, notes)}
+        self._outdated_notes |= {old: CONTRADICTED_NOTE for old, _ in found.notes.contradictions}
 
     def of(self, source: FoundMessage | Note, cut: Cut, *, is_answer: bool = False) -> Excerpt:
         """Call it once for each source, best first, since a repeat is withheld."""
@@ -88,6 +97,8 @@ class Excerpter:
         remarks = outdated_remarks(
             own, self._search.view.moment, self._shown_as, self._successor_of
         )
+        if not remarks and source.id in self._outdated_notes:
+            remarks.append(self._outdated_notes[source.id])
         if self._asks_about_time and (dates := dates_remark(text, said_at.date())):
             remarks.append(dates)
         origin = self._found.origins.get(source.id)

@@ -11,6 +11,8 @@ from app.memory.recall.retrieval.outdated import is_outdated
 from app.text.cleaning import clip, one_line
 from app.text.dates import Period, time_phrases
 
+CONTRADICTED_NOTE = "outdated: a later note says otherwise"
+DOUBTED_NOTE = "may be outdated: a later note has this topic"
 _VALUE_CHARS = 60
 _SUCCESSOR_CHARS = 200
 _RELATIVE = re.compile(r"yesterday|tomorrow|last|past|next|ago|other day|from now", re.IGNORECASE)

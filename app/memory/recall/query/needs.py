@@ -16,6 +16,10 @@ class Need(Enum):
     NOTHING = auto()
     # "Write a function that…". Only a close match is of use.
     TASK = auto()
+    # Only a caller knows these two. A step in the middle of a coding session takes a closer match
+    # still. For its first task, what the assistant reported of earlier work counts too.
+    CLOSE_MATCH = auto()
+    BACKGROUND = auto()
     # "Which city do I live in?", or a few words to search for.
     ANSWER = auto()
     # "Which books have I read?" Each item is wanted, and little of each.
@@ -41,6 +45,10 @@ _OF_THE_PAST = any_phrase(r"""
     (?:i|we|you|u) (?:\w+ )?(?:suggested|recommended|reported|gave), last time,
     as (?:before|usual), the same way, (?:the|our) usual, how i like,
     (?:our|my|previous|past) (?:conversation|chat|discussion)s?,
+""")
+_OF_PAST_WORK = any_phrase(r"""
+    (?:why|how|what|who|which|where)\b[^.?]*\b(?:we|us|reason|ended up|earlier|before), remember,
+    didn['’]?t (?:i|we|you), (?:last|previous|earlier) (?:session|week|month), yesterday,
 """)
 _TOPICS = any_phrase(r"""
     summar\w+, recap, overview, timeline, chronolog\w+, catch me up, in order\b(?! to| for),
@@ -98,6 +106,11 @@ def closing_question(query: str) -> str | None:
     last = sentences(query[-_QUESTION_CHARS:])[-1]
     question = _QUESTION.search(last)
     return None if not question or _POINTS_AT_TEXT.search(question[0]) else question[0]
+
+
+def asks_of_the_past(query: str) -> bool:
+    """Of work together, in which "we" and "you" have a past."""
+    return bool(_OF_THE_PAST.search(query) or _OF_PAST_WORK.search(query))
 
 
 def asks_for_order(query: str) -> bool:

@@ -92,7 +92,9 @@ class Search:
     @property
     def themes(self) -> Theme | None:
         """None if the query is not about the user."""
-        return None if self.need is Need.TASK else themes_asked(self.intent.topic)
+        return (
+            None if self.need in (Need.TASK, Need.CLOSE_MATCH) else themes_asked(self.intent.topic)
+        )
 
     @property
     def wants_overview(self) -> bool:
@@ -146,7 +148,8 @@ async def understand(
     )
     intent = intent_of(text, clock.at_offset(view.moment, utc_offset).date())
     need = need_of(text, is_pointed=bool(named) or intent.about_me or intent.is_about_time)
-    if known_need and (known_need is not Need.ANSWER or need in (Need.NOTHING, Need.TASK)):
+    asks_for_more = need in (Need.ITEMS, Need.TOPICS)
+    if known_need and not (asks_for_more and known_need in (Need.ANSWER, Need.BACKGROUND)):
         need = known_need
     if need is Need.TOPICS and intent.last_time:
         need = Need.ANSWER

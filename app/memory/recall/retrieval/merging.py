@@ -82,6 +82,7 @@ def merge(own: Candidates, shared: Mapping[str, Candidates]) -> Candidates:
             [hits[note.id] for note in notes],
             own.notes.below,
             loose={note_id for part in parts for note_id in part.notes.loose},
+            contradictions=[pair for part in parts for pair in part.notes.contradictions],
         ),
         passages=ranked(lambda part: part.passages),
         facts=[

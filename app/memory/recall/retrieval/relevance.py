@@ -36,6 +36,13 @@ class _Bars(NamedTuple):
 
 _FOR_TASKS = _Bars(fact=0.3, personal=0.3, statement=0.42, other=0.72)
 _FOR_QUESTIONS = _Bars(fact=0.22, personal=0.2, statement=0.33, other=0.48)
+_BARS = {
+    Need.TASK: _FOR_TASKS,
+    Need.BACKGROUND: _Bars(fact=0.3, personal=0.36, statement=0.36, other=0.36),
+    Need.CLOSE_MATCH: _Bars(fact=0.6, personal=0.62, statement=0.62, other=0.62),
+}
+# A coding agent saves many notes. These are in their score, of meaning and words together.
+_NOTE_BARS = {Need.BACKGROUND: 0.28, Need.CLOSE_MATCH: 0.42}
 LEAST_OF_A_FACT = _FOR_QUESTIONS.fact
 _SHORT_CHARS = 400
 _WELL = 0.35
@@ -68,8 +75,11 @@ def needed(
     if search.need is Need.NOTHING:
         return set()
     # A note was saved on purpose, and has passed the project's own threshold.
-    is_task = search.need is Need.TASK
+    is_task = search.need in _BARS
     found = {note.id for note in notes.notes if not (is_task and note.id in notes.loose)}
+    if search.need in _NOTE_BARS:
+        close = {each for each in found if hits[each].score >= _NOTE_BARS[search.need]}
+        found = close | {new for old, new in notes.contradictions if old in close}
     least = _PASSAGE_FOR_TASKS if is_task else -1
     found |= {each.id for each in passages if hits[each.id].signals["closeness"] >= least}
     if search.intent.about_me:
@@ -77,7 +87,7 @@ def needed(
     if search.query.is_misread and not is_task:
         # Their meaning cannot be weighed, and facts are short, so they fill what room is left.
         found |= {fact.fact_id for fact in facts}
-    bars = _FOR_TASKS if is_task else _FOR_QUESTIONS
+    bars = _BARS.get(search.need, _FOR_QUESTIONS)
     return found | _messages(search, messages, hits, bars) | _facts(search, facts, hits, bars)
 
 
@@ -95,7 +105,7 @@ def closest(ids: Collection[UUID], hits: Mapping[UUID, Hit]) -> UUID | None:
 def _messages(
     search: Search, messages: Sequence[FoundMessage], hits: Mapping[UUID, Hit], bars: _Bars
 ) -> set[UUID]:
-    asks_of_replies = search.need is not Need.TASK and Asks.of(search.query.text).of_the_assistant
+    asks_of_replies = search.need not in _BARS and Asks.of(search.query.text).of_the_assistant
 
     def is_close(message: FoundMessage) -> bool:
         signals = hits[message.id].signals
@@ -113,7 +123,7 @@ def _messages(
         return bool(is_timely) or signals.get("closeness", 0) >= bar
 
     close = [message for message in messages if is_close(message)]
-    if search.need is not Need.TASK and not close:
+    if search.need not in _BARS and not close:
         close = [m for m in messages[:_LAST_RESORT] if hits[m.id].signals["closeness"] >= _LOOSE]
     scores = [from_share(hits[message.id].score) for message in close]
     nearness = [hits[message.id].signals.get("closeness", 0) for message in close]

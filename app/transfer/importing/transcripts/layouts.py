@@ -15,6 +15,8 @@ from app.transfer.importing.markup import without_elements
 
 # The element in which a hook hands over what was recalled.
 RECALLED_TAG = "memshelf"
+# In a message's metadata: the user typed it on refusing a tool.
+REFUSED = "refusedTool"
 
 _NOT_SAID = "tool calls, reasoning and the agent's own bookkeeping"
 _SUBAGENT = "turns of subagents"
@@ -48,14 +50,18 @@ class Session:
     running: dict[str, str] = field(default_factory=dict)
     # Those that have ended since the agent last spoke. Its next message takes them along.
     commands: list[Json] = field(default_factory=list)
+    has_refused: bool = False
 
     def ran(self, command: str, *, succeeded: bool) -> None:
         if is_project_command(command):
             self.commands.append({"command": command.strip(), "succeeded": succeeded})
 
-    def with_commands(self, message: Json | str) -> Json | str:
+    def marked(self, message: Json | str) -> Json | str:
+        """With what has happened around tools since the last message."""
         if isinstance(message, dict) and message["role"] == "assistant" and self.commands:
             message["metadata"], self.commands = {COMMANDS: self.commands[-_MOST_COMMANDS:]}, []
+        elif isinstance(message, dict) and self.has_refused:
+            message["metadata"], self.has_refused = {REFUSED: True}, False
         return message
 
 
@@ -107,7 +113,7 @@ def _claude_code(line: Json, session: Session) -> Json | str:
     if text.startswith("<command-"):  # of a slash command, the user wrote the arguments
         text = text.partition("<command-args>")[2].partition("</command-args>")[0]
     fields = {"id": line.get("uuid"), "createdAt": line.get("timestamp")}
-    return session.with_commands(_message(role, text, **fields, model=message.get("model")))
+    return session.marked(_message(role, text, **fields, model=message.get("model")))
 
 
 def _around_tools(line: Json, session: Session) -> Iterator[str]:
@@ -126,6 +132,7 @@ def _around_tools(line: Json, session: Session) -> Iterator[str]:
             output = _text(part.get("content"))
             # A failed command's output opens with its exit code, so it cannot pass for a refusal.
             if refusal := failed and _REFUSAL.match(output):
+                session.has_refused = bool(refusal[1])
                 yield refusal[1] or ""
             elif command and not result.get("interrupted"):
                 session.ran(command, succeeded=not failed)
@@ -136,6 +143,13 @@ def _around_tools(line: Json, session: Session) -> Iterator[str]:
 def answer_to(question: str, answer: str) -> str:
     """The question is the agent's, so it is quoted."""
     return f"> {one_line(question)}\n{answer}"
+
+
+def split_answer(text: str) -> list[tuple[str, str]]:
+    """The questions and answers of a text that `answer_to` wrote."""
+    return (
+        re.findall(r"^> (.*)\n((?:(?!> ).*\n?)+)", text, re.MULTILINE) if text[:2] == "> " else []
+    )
 
 
 def _is_codex(line: Json) -> bool:
