@@ -118,6 +118,8 @@ def _completion(text: str, reason: str = "stop") -> Response:
 def _read(data: Any) -> dict[str, Any]:
     if isinstance(data, list):
         return {"verdicts": [{"pair": pair["pair"], "verdict": "neither"} for pair in data]}
+    if "messages" not in data:
+        return {"citations": [], "known": False, "answer": "Memory does not say."}
     facts = [
         {"subject": "user", "predicate": _PREDICATES[said[1]], "object": said[2]}
         | {"turn": message["turn"], "quote": said[0]}

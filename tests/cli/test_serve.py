@@ -67,7 +67,7 @@ def test_commands_work_with_the_server_down_and_up(shell):
     assert shell.postgres_pid is None
     with shell.serving() as server:
         assert "Admin password" in server.banner
-        assert "adopted a dog  (valid: 2021-03-09" in shell.run(
+        assert "adopted a dog.  (valid: 2021-03-09" in shell.run(
             "recall", "When did I get my pet?", "--dataset", "ana"
         )
         shell.run("export", "--dataset", "ana", "-o", "ana.json", **WORDS_ONLY)

@@ -32,7 +32,7 @@ async def test_the_block_follows_a_correction_and_a_deletion_made_beside_it(scre
     await expect(screen.page.get_by_role("table", name="Candidates")).not_to_contain_text("bees")
     recent = screen.page.get_by_role("region", name="Recent recalls")
     await expect(recent.locator("details")).to_have_count(3)
-    await expect(recent).to_contain_text("The user keeps bees. since deleted or corrected")
+    await expect(recent).to_contain_text("user keeps bees since deleted or corrected")
 
 
 async def test_a_blank_query_gives_the_block_that_the_api_does(screen, api):
@@ -83,7 +83,7 @@ async def test_an_added_fact_reaches_the_graph_and_is_found_by_part_of_a_word(sc
     await screen.submit("Add", {"Predicate": "has locker", "Object": "B-12"})
     await expect(facts(screen)).to_have_count(2)
     await screen.field("Search facts").fill("tholo")
-    await expect(facts(screen)).to_have_text(["user knows bartholomew"])
+    await expect(facts(screen)).to_have_text(["The user knows Bartholomew."])
     await screen.click("Entities")
     await expect(screen.page.locator("svg a text")).to_have_text(["bartholomew", "user"])
 

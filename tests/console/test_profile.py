@@ -77,7 +77,9 @@ async def test_an_empty_profile_says_how_it_fills_and_follows_each_change(screen
     await screen.lacks("not part of the profile")
     await screen.click("Add a fact")
     await screen.submit("Add", {"Predicate": "likes", "Object": "jazz"})
-    await screen.sees("user likes jazz was saved under Facts, but it is not part of the profile")
+    await screen.sees(
+        "The user likes jazz. was saved under Facts, but it is not part of the profile"
+    )
 
     await screen.click("Correct", section(screen, "Standing requests"))
     await screen.submit("Save", {"Object": "Use metric units"})

@@ -34,14 +34,17 @@ async def assert_whole(service):
     api.dataset = "ana"
     exported = json.loads((FIRST_FORMAT / "export-of-ana.json").read_text())
     assert lost_values(exported, await api.export(), "export") == []
-    return api
 
 
 async def test_data_written_under_the_first_migration_opens_under_the_last(database, tmp_path):
     await restore(database, packed(tmp_path), replace=False)
     assert await revision_of(database) == "0001"
+    # Workers would read it again, and give its claims new ids.
+    async with running_service(database.url, workers=False, embedder="none") as service:
+        await assert_whole(service)
     async with running_service(database.url) as service:
-        api = await assert_whole(service)
+        api = Client(service, None, FIRST_KEY)
+        api.dataset = "ana"
         assert "Oslo" in (await api.found("Which Norwegian city?"))[0]
         # Its users and keys keep their full reach, and the work that it left is done.
         assert [
@@ -64,8 +67,9 @@ async def test_the_commands_move_the_embedded_postgres_to_an_outside_one(shell, 
     assert (shell.folder / "all.zip").stat().st_mode & 0o077 == 0
     url = await new_plain_database()
     await run("restore", "all.zip", DATABASE_URL=url)
-    async with running_service(url, embedder="none") as service:
+    async with running_service(url, workers=False, embedder="none") as service:
         await assert_whole(service)
+    async with running_service(url, embedder="none"):
         assert "Stop them" in await run("restore", "all.zip", "--replace", DATABASE_URL=url, code=1)
 
 

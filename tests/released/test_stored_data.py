@@ -81,8 +81,17 @@ def allow_for_conversions(recorded):
             del row["columns"]["password_hash"]
 
 
-def allow_for_deleted_names(call):
-    """The releases went on listing an entity that only a deleted or corrected fact names."""
+def allow_for_deleted_facts(call):
+    """The releases went on telling of a deleted or corrected fact, in entities and summaries."""
+    if "/ana/episodes" in call["route"]:
+        for episode in call["answer"]["body"]["episodes"]:
+            episode["summary"] = episode["summary"] and episode["summary"].replace(
+                " user: I like jazz.", ""
+            )
+            learnings = episode["keyLearnings"]
+            episode["keyLearnings"] = learnings and [
+                each for each in learnings if "jazz" not in each
+            ]
     if call["route"].endswith("/ana/entities"):
         body = call["answer"]["body"]
         body["entities"] = [each for each in body["entities"] if each["name"] != "acme"]
@@ -101,7 +110,7 @@ async def assert_whole(release, url, recorded):
     async with running_service(url, workers=False, embedder="none") as service:
         for call in answers["calls"]:
             now = await answer(service.http, call, answers["tokens"])
-            allow_for_deleted_names(call)
+            allow_for_deleted_facts(call)
             assert_none(lost_values(call["answer"], now, f"{call['route']} as {call.get('as')}"))
 
     with receiving(200) as (receiver, deliveries):

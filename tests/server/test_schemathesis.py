@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -80,7 +81,7 @@ async def test_no_request_gets_a_500(new_database, tmp_path):
                 tested += (tmp_path / "junit.xml").read_text()
                 after = await successes(service)
                 reached |= {route for route in after if after[route] != before.get(route)}
-    tested = tested.replace("documents/{name}", "documents/{document}")  # as `all_routes` has it
+    tested = re.sub(r"(document|brief)s/{name}", r"\1s/{\1}", tested)  # as `all_routes` has it
     missed = [route for route in routes if f'"{" ".join(route)}"' not in tested]
     assert missed == [("POST", "/dashboard/projects/{projectId}/webhooks")]
     # It proves little unless most of the requests get past the credentials and the ids.

@@ -212,7 +212,7 @@ async def test_locomo_s_layout(api):
     assert await stored(api) == [
         ("user", "I adopted a dog yesterday. [image: a dog]", "2023-05-08T13:56:00.000Z")
     ]
-    assert "ana adopted a dog  (valid: 2023-05-07" in (await api.recall("dog"))["context"]
+    assert "Ana adopted a dog.  (valid: 2023-05-07" in (await api.recall("dog"))["context"]
 
 
 async def test_markdown_and_mem0_become_notes(api):

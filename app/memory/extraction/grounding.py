@@ -22,6 +22,7 @@ from app.text.languages import is_english
 from app.text.lexicon import PEOPLE, SAME_RELATION
 from app.text.mood import is_asserted
 from app.text.people import INTRODUCES, UNNAMED, People
+from app.text.pleasantries import is_pleasantry
 from app.text.predicates import REQUEST
 from app.text.splitting import question_in, sentence_spans
 from app.text.terms import stem, terms
@@ -35,6 +36,11 @@ _OWN_DOCUMENT = re.compile(
     r"\b(?:my|mein\w{0,2}|mon|ma|mi|mio|mia|meu|minha|mijn|mój|moje|мо[еёй]) "
     r"(?:(?:own|current|updated|latest|new|old) )?"
     r"(?:cv|r[eé]sum[eé]|lebenslauf|curr[ií]cul\w+|bio(?:gra\w+)?|cover letter|linkedin|резюме)\b",
+    re.IGNORECASE,
+)
+# With one of these, a user takes up something that the turn before named.
+_POINTING = re.compile(
+    r"\b(?:one|former|latter|both|that|those|it|them|yes|yeah|yep|yup|correct|exactly)\b",
     re.IGNORECASE,
 )
 _OWNED = re.compile(r"\b(?:my|our) (\w+(?: (?-i:[A-Z\d])\w*){0,2})", re.IGNORECASE)
@@ -84,6 +90,12 @@ class Window:
             for each, own in self.own_words.items()
             if _OWN_DOCUMENT.search(own) or _OWN_DOCUMENT.search(self.own_before(each)[-200:])
         }
+
+    @cached_property
+    def said(self) -> set[str]:
+        """The terms of the users' turns, and of the known facts."""
+        own = [turn.text for turn in self._turns if turn.role == "user"]
+        return set(_words(" ".join([*own, *(fact.object for fact in self.facts)])))
 
     @cached_property
     def names(self) -> Conversation:
@@ -231,6 +243,8 @@ def _checked(
     is_name = proposal.object_type in _NAME_TYPES or bool(INTRODUCES.fullmatch(proposal.predicate))
     if word := invented(proposal.object, is_name=is_name):
         raise Rejected("objectNotInSource", word)
+    if _is_not_theirs(proposal, source, quote, window):
+        raise Rejected("objectNotInSource")
     if word := invented(proposal.predicate, is_sentence=True):
         raise Rejected("objectNotInSource", word)
     # A request steers every later answer, so it must be in the words of the one who makes it.
@@ -247,6 +261,21 @@ def _checked(
     if invented(proposal.statement or "", is_sentence=True):
         return proposal.model_copy(update={"statement": None})
     return proposal
+
+
+def _is_not_theirs(
+    proposal: Proposal, source: Utterance, quote: re.Match[str], window: Window
+) -> bool:
+    """Whether a value that the user has no word of is read into a greeting, or is the assistant's
+    guess, which the user did not take up."""
+    value = set(_words(proposal.object))
+    if _scripts(proposal.object) - _scripts("".join(window.names.texts)):
+        return True
+    if not is_english(source.text) or value & window.said or _POINTING.search(quote[0]):
+        return False
+    replies = (each.text for each in window.utterances if each.role == "assistant")
+    guessed = set(_words(" ".join([window.prompt_for(source), *replies])))
+    return is_pleasantry(quote[0]) or (bool(value) and value <= guessed)
 
 
 def _with_known_subject(proposal: Proposal, people: People) -> Proposal:

@@ -15,6 +15,7 @@ from app.text.lexicon import RELATIONS
 from app.text.terms import term_hashes
 
 _WORD = re.compile(r"(?<![\w'’])[^\W\d_]")
+_NAME = re.compile(r"(?:[\w'’.&-]+,? ){0,4}[\w'’.&-]+")
 _PARTICLES = re.compile(r"(?<= )(?:Of|The|And|On|Upon|De|Del|La|Van|Von|Der)(?= )")
 _CLAUSES = {predicates.CONSTRAINT: "has a constraint:", "plans that": "has a plan:"}
 
@@ -76,6 +77,8 @@ def _as_written(name: str, quote: str) -> str:
     spelt = re.search(rf"(?<!\w){re.escape(bare)}(?!\w)", quote, re.IGNORECASE)
     if spelt and not spelt[0].islower():
         return spelt[0] + bracket + role
+    if not _NAME.fullmatch(bare):
+        return name
     capitalised = _WORD.sub(lambda letter: letter[0].upper(), bare)
     return _PARTICLES.sub(lambda word: word[0].lower(), capitalised) + bracket + role
 

@@ -79,8 +79,9 @@ async def test_words_that_point_back_change_a_fact_only_in_its_own_thread(api, t
     assert (held in facts, gone in facts) == (True, False)
     api.dataset += "-apart"
     assert gone in await say(api, turns, apart=True)
-    # The block does not mislead: it has the later words too, for the reader to weigh.
-    assert turns[1] in await api.block(" ".join(turns))
+    # The block does not mislead: it has the later words too, for the reader to weigh. A bare
+    # "forget that" in another thread is about nothing that the block has.
+    assert (turns[1] in await api.block(" ".join(turns))) == bool(held)
 
 
 @pytest.mark.parametrize("apart", [False, True])
@@ -89,7 +90,7 @@ async def test_the_block_does_not_mislead_about_a_change_that_names_no_fact(api,
     await say(api, turns, apart)
     block = await api.block("lattice gauge theory", include=["profile"])
     [line] = [each for each in block.splitlines() if "50mcg" in each]
-    assert 'later, user said "upped my dose to 75"' in line
+    assert 'later: The user said "upped my dose to 75"' in line
     assert "metric" not in block
 
 
@@ -136,8 +137,8 @@ async def test_an_unknown_village_holds_beside_the_town_and_both_show_their_date
     await api.chat("I live in Porto", at="2024-01-01")
     await api.chat("I live in Quillbourne", at="2024-06-01")
     block = await api.block("lattice gauge theory", include=["profile"])
-    assert "porto  (valid: 2024-01-01 – present)" in block
-    assert "quillbourne  (valid: 2024-06-01 – present)" in block
+    assert "Porto.  (valid: 2024-01-01 – present)" in block
+    assert "Quillbourne.  (valid: 2024-06-01 – present)" in block
 
 
 async def test_erasing_a_message_takes_what_later_threads_borrowed_from_it(api):

@@ -129,7 +129,7 @@ async def test_a_home_in_doubt_leaves_the_profile_until_it_is_said_again(api):
     await api.chat("Finally unpacked in our new flat in Dayton, what a week", at="2025-03-10")
     assert "user lives in toledo" in await api.triples()
     assert await api.profile() == []
-    assert "user lives in toledo  (valid: 2025-01-10 – unknown)" in await api.block("Toledo")
+    assert "user lives in Toledo.  (valid: 2025-01-10 – unknown)" in await api.block("Toledo")
     await api.chat("I live in Toledo", at="2025-04-10")
     assert await api.profile() == ["user lives in toledo"]
 

@@ -69,7 +69,7 @@ async def test_what_a_relative_has_is_theirs(api):
 async def test_a_constraint_is_quoted_with_its_date_and_what_it_leans_on(api, turns, line):
     await api.chat(*turns, at="2025-03-10")
     block = await api.block("lattice gauge theory", include=["profile"])
-    assert f"these]\n- user said {line}  (said: 2025-03-10)" in block
+    assert f"these]\n- The user said {line}  (said: 2025-03-10)" in block
 
 
 async def test_a_standing_request_is_its_whole_sentence(api):

@@ -63,7 +63,7 @@ async def test_the_home_outlasts_a_stay_that_a_model_calls_a_home(gemini, model)
 async def test_a_start_is_shown_at_its_own_precision(api, when, shown):
     await api.chat(f"I moved to Oslo {when}", at=SAID)
     block = await api.block("Where do I live?")
-    assert f"user lives in oslo  (valid: {shown} – present)" in block
+    assert f"user lives in Oslo.  (valid: {shown} – present)" in block
     assert not without_recalled(block).strip()
 
 

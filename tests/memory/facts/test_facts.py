@@ -128,7 +128,7 @@ async def test_small_talk_and_suppositions_make_no_facts(both):
     await both.say("what if I lived on Mars?", ("lives on", "Mars"))
     await both.say("Do I live in Oslo?", ("lives in", "Oslo"))
     await both.say("Imagine that I own a yacht.", ("owns", "a yacht"))
-    await both.say("I had a long day", ("is", "depressed"))
+    await both.say("Good morning!", ("is", "cheerful"))
     assert await both.facts() == []
     assert len((await both.export())["threads"]) == 8
 
@@ -168,7 +168,7 @@ async def test_a_relative_date_is_read_against_the_message(both):
 async def test_today_is_the_speaker_s_own(both):
     event = ("ran", "a marathon", {"kind": "event", "startsOn": "2024-06-02"})
     await both.say("I ran a marathon today", event, at="2024-06-02T00:30:00+12:00")
-    assert "ran a marathon  (valid: 2024-06-02" in (await both.recall("marathon"))["context"]
+    assert "ran a marathon.  (valid: 2024-06-02" in (await both.recall("marathon"))["context"]
 
 
 async def test_a_deleted_fact_stays_gone_and_edits_survive_reprocessing(both, model):

@@ -50,7 +50,7 @@ async def test_nothing_is_pruned_if_more_would_go_than_was_shown(api, change):
     assert (await prune(api, 409, preview=preview["preview"]))["code"] == "preview_outdated"
     assert (await contents(api), await api.triples()) == (
         ["I keep bees", "Kept"],
-        ["The user keeps bees."],
+        ["user keeps bees"],
     )
 
 

@@ -203,7 +203,7 @@ async def test_without_a_query_the_profile_comes_before_events(api):
 
 
 async def test_explain_gives_scores_and_reasons(api):
-    await api.tell("I like green tea", "I like black tea", "Tea is a leaf.")
+    await api.tell("Tea is a leaf.", "I like black tea", "I like green tea")
     explain = (await api.recall("green tea", include=["explain"], limit=1, messageLimit=2))[
         "explain"
     ]

@@ -98,7 +98,9 @@ class Packer:
         is_implied = fact.fact_id in self._shown or (is_spare and self._is_quoted(fact))
         entity = block.entity_line(anchor(fact))
         own = [block.facts_heading, *([ENTITIES, entity] if entity else [])]
-        later = list(self._later.get(fact.fact_id, ()))
+        later = [
+            e for i in (fact.fact_id, *fact.source_message_ids) for e in self._later.get(i, ())
+        ]
         later += self._later_than(later)
         if is_implied:
             self._buy(later)

@@ -190,7 +190,7 @@ async def understand(
     with trace.stage("embedding"):
         asked = without_names(topic, named) if is_searched else ""
         if question := closing_question(asked):
-            asked, recent = question, [asked]
+            topic, asked, recent = question, question, [asked]
         query = replace(await _embedded(meter, asked, recent), text=topic if is_searched else "")
         if stop_words and query.tokens:
             query = _apart_from(query, await meter.query(stop_words))
