@@ -107,6 +107,8 @@ class Memshelf:
     http: httpx2.Client
     memory: PeakMemory
     data_dir: Path
+    # The settings that it was started with, for a command to share.
+    environment: dict[str, str]
 
     def post(self, path: str, body: Any = None) -> Any:
         return self.http.post(path, json=body).raise_for_status().json()
@@ -178,4 +180,4 @@ def memshelf(folder: Path, program: str = MEMSHELF, /, **environment: str) -> It
     with http_process(command, port, log, environment) as (http, memory):
         [key] = re.findall(r"ms_[0-9a-f]{64}", log.read_text())
         http.headers["Authorization"] = f"Bearer {key}"
-        yield Memshelf(http, memory, folder / "data")
+        yield Memshelf(http, memory, folder / "data", environment)

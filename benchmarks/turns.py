@@ -1,10 +1,13 @@
-"""Recall, chat turns with the SDKs' headers, and a large dataset, beside another installation.
+"""Recall, chat turns, commands and a large dataset, beside another installation.
 
 uv run python -m benchmarks.turns locomo10.json --beside RELEASE/.venv/bin/memshelf
 """
 
 import argparse
 import asyncio
+import os
+import resource
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -115,7 +118,29 @@ def measure(program: str, sample: Sample, processes: str = "1") -> dict[str, flo
         family = [command, *(each for each in command.children() if each.name() != "postgres")]
         resident = [round(each.memory_info().rss / 1e6) for each in family]
         print(f"{program} in {processes}: resident MB of each process {resident}", file=sys.stderr)
-        return figures | {"MB after the turns": sum(resident)} | _large(server, sample)
+        figures |= {"MB after the turns": sum(resident)} | _commands(program, server, sample)
+        return figures | _large(server, sample)
+
+
+def _commands(program: str, server: Memshelf, sample: Sample) -> dict[str, float]:
+    """Each command's CPU time, with what the server spends meanwhile. The least of five counts."""
+    serving = psutil.Process(server.memory.pid)
+    family = [serving, *(each for each in serving.children() if each.name() != "postgres")]
+
+    def used() -> float:
+        ended = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return ended.ru_utime + ended.ru_stime + sum(sum(each.cpu_times()[:2]) for each in family)
+
+    def cpu_ms(*arguments: str) -> float:
+        before, environment = used(), os.environ | server.environment
+        subprocess.run([program, *arguments], env=environment, check=True, capture_output=True)
+        return (used() - before) * 1000
+
+    recall = ["recall", sample.questions[0].text, "--dataset", sample.name]
+    return {
+        "`memshelf --help`, CPU ms": min(cpu_ms("--help") for _ in range(5)),
+        "`memshelf recall` with the server up, CPU ms": min(cpu_ms(*recall) for _ in range(5)),
+    }
 
 
 def _environment(processes: str) -> dict[str, str]:

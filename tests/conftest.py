@@ -24,7 +24,7 @@ settings.load_profile("seeded")
 
 # A developer's own key or database must never be used. Only where downloads live is kept.
 _KEPT = {"MEMSHELF_CACHE_DIR", "MEMSHELF_POSTGRES_BIN"}
-_OURS = ("MEMSHELF_", "GEMINI_", "GOOGLE_", "ADMIN_", "DATABASE_URL", "MIGRATE_", "CORS_")
+_OURS = ("MEMSHELF_", "OTEL_", "GEMINI_", "GOOGLE_", "ADMIN_", "DATABASE_URL", "MIGRATE_", "CORS_")
 for name in list(os.environ):
     if (name.startswith(_OURS) or name in ("HOST", "PORT")) and name not in _KEPT:
         del os.environ[name]

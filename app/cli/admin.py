@@ -11,7 +11,6 @@ from app.database.sessions import WriteSession
 from app.kit.errors import BadRequest, SetupError
 from app.kit.terminal import terminal
 from app.operations import backup, citus
-from app.operations.doctor import examine
 from app.tenancy.accounts import keys, operators
 from app.tenancy.accounts.schemas import ApiKeyCreate
 from app.tenancy.audit.service import local_actor, record
@@ -69,6 +68,8 @@ async def distribute(settings: Settings) -> None:
 
 
 async def doctor(settings: Settings) -> None:
+    from app.operations.doctor import examine
+
     failures = 0
     async for check in examine(settings):
         print(f"{check.level:5}{check.subject:16}{check.text}", flush=True)

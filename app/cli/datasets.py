@@ -15,7 +15,6 @@ from app.kit.errors import BadRequest, MemshelfError
 from app.kit.schemas import DatasetName
 from app.kit.terminal import terminal
 from app.runtime import Caller, Runtime, open_runtime
-from app.server.fallback_worker import work_unless_served
 from app.tenancy.datasets.service import DatasetRef, find_dataset, readable
 from app.tenancy.projects.service import project_named
 
@@ -23,9 +22,12 @@ from app.tenancy.projects.service import project_named
 @asynccontextmanager
 async def opened(settings: Settings, project: str | None) -> AsyncIterator[tuple[Runtime, Caller]]:
     async with open_runtime(settings) as runtime:
-        async with runtime.db.write() as session:
-            caller = Caller((await project_named(session, project)).id, "api")
-        yield runtime, caller
+        yield runtime, await caller_in(runtime, project)
+
+
+async def caller_in(runtime: Runtime, project: str | None) -> Caller:
+    async with runtime.db.write() as session:
+        return Caller((await project_named(session, project)).id, "api")
 
 
 async def existing(runtime: Runtime, caller: Caller, dataset_name: str) -> DatasetRef:
@@ -64,6 +66,9 @@ async def _must_not_be_capped(runtime: Runtime, dataset: DatasetRef) -> None:
 
 async def finish_jobs(runtime: Runtime, caller: Caller, datasets: list[str]) -> None:
     """Wait for the datasets' jobs, and run them here if no server does."""
+    # It imports every job's handler, which commands that only read have no use for.
+    from app.server.fallback_worker import work_unless_served
+
     failed, error = 0, None
     async with work_unless_served(runtime, sweeping=False):
         with progress_bars() as progress:

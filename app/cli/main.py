@@ -1,19 +1,18 @@
-"""The command line. Heavy modules are imported by the commands that use them."""
+"""The command line. It imports only Typer, and each command then imports what it needs."""
 
-import asyncio
 import gc
 from enum import StrEnum
-from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from app.cli.agents.catalog import AgentName
 from app.cli.running import errors_reported, run
-from app.cli.settings import read_settings
-from app.config.settings import Settings
-from app.config.variables import Role
+
+if TYPE_CHECKING:
+    from app.config.settings import Settings
+    from app.config.variables import Role
 
 cli = typer.Typer(
     help="Self-hosted memory for AI apps and agents. Commands work on the data directly: they "
@@ -43,12 +42,16 @@ class Format(StrEnum):
     NOTES = "notes"
 
 
-def _settings(role: Role = "command", **overrides: object) -> Settings:
+def _settings(role: "Role" = "command", **overrides: object) -> "Settings":
+    from app.cli.settings import read_settings
+
     return read_settings(role, **overrides)[0]
 
 
 def _show_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print(version("memshelf"))
         raise typer.Exit
 
@@ -87,10 +90,9 @@ def worker(
     ] = None,
 ) -> None:
     """Run the background work alone. Any number may share a database."""
-    settings = _settings("service", host=host)
-    from app.server import serving
+    from app.cli.processes import work
 
-    run(serving.work(settings, port))
+    work(_settings("service", host=host), port)
 
 
 @cli.command()
@@ -118,6 +120,10 @@ def mcp(
     ] = None,
 ) -> None:
     """Serve an agent over standard input and output."""
+    import asyncio
+
+    from app.cli.settings import read_settings
+
     settings, own = read_settings("agent")
     from app.server.mcp.stdio import serve_stdio
     from app.server.mcp.workspace import Workspace
@@ -302,23 +308,21 @@ def recall(
     as_json: AsJson = False,
 ) -> None:
     """Print the context block for a question."""
-    from app.cli import memory
-    from app.memory.documents.schemas import DocumentFilter
-    from app.memory.recall.schemas import Extra, RecallRequest
+    from app.cli.recall import RecallOptions, print_recall
 
-    extras: list[Extra] = ["profile"] if profile else []
-    extras += ["raw", "messages", "notes", "documents"] if as_json else []
-    request = RecallRequest(
+    options = RecallOptions(
+        question=question,
         dataset=dataset,
-        shared_datasets=shared or [],
-        where=DocumentFilter(where=where).where,
-        query=question,
+        project=project,
+        shared=shared or [],
+        where=where,
         max_tokens=max_tokens,
         rerank=rerank,
-        include=extras,
+        profile=profile,
         briefs=brief or [],
+        as_json=as_json,
     )
-    run(memory.recall(_settings(), project, request, as_json=as_json))
+    print_recall(_settings(), options)
 
 
 @cli.command()
@@ -335,7 +339,7 @@ def answer(
     as_json: AsJson = False,
 ) -> None:
     """Have the language model answer a question from memory, with citations."""
-    from app.cli import memory
+    from app.cli import recalling
     from app.memory.answers.schemas import AnswerRequest
     from app.memory.documents.schemas import DocumentFilter
 
@@ -346,7 +350,7 @@ def answer(
         shared_datasets=shared or [],
         where=DocumentFilter(where=where).where,
     )
-    run(memory.answer(_settings(), project, request, as_json=as_json))
+    run(recalling.answer(_settings(), project, request, as_json=as_json))
 
 
 @cli.command()

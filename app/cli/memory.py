@@ -1,4 +1,4 @@
-"""Commands that put memory in and get it out."""
+"""Commands that import, export and reprocess memory."""
 
 import sys
 from contextlib import nullcontext
@@ -15,12 +15,8 @@ from app.database.models import Dataset
 from app.kit.errors import BadRequest
 from app.kit.files import written_whole
 from app.kit.terminal import terminal
-from app.memory.answers import service as answering
-from app.memory.answers.schemas import Answer, AnswerRequest
 from app.memory.documents.parser_process import SUFFIXES
 from app.memory.episodes import service as episodes
-from app.memory.recall import service as recalling
-from app.memory.recall.schemas import Recall, RecallRequest
 from app.runtime import Caller, Runtime
 from app.tenancy.audit.service import local_actor, record
 from app.tenancy.datasets.service import readable
@@ -152,47 +148,6 @@ def _summary(report: ImportReport) -> str:
         lines.append(f"Bad records: {report.bad_count}.")
     lines += [f"Passed over {reason}: {count}." for reason, count in report.passed_over.items()]
     return "\n".join(lines + report.assumptions)
-
-
-async def recall(
-    settings: Settings, project: str | None, request: RecallRequest, *, as_json: bool
-) -> None:
-    async with opened(settings, project) as (runtime, caller):
-        await existing(runtime, caller, request.dataset)
-        if request.rerank:
-            await runtime.providers.reranker.load()
-        reply = await recalling.recall(runtime, caller, request)
-    _warn(reply)
-    if as_json:
-        print(reply.model_dump_json(by_alias=True, indent=2))
-    elif reply.context:
-        print(reply.context)
-    elif request.max_tokens:
-        terminal.print(f"Nothing that bears on that fits in {request.max_tokens} tokens.")
-    else:
-        terminal.print("Nothing that is remembered bears on that.")
-
-
-async def answer(
-    settings: Settings, project: str | None, request: AnswerRequest, *, as_json: bool
-) -> None:
-    async with opened(settings, project) as (runtime, caller):
-        await existing(runtime, caller, request.dataset)
-        reply = await answering.answer(runtime, caller, request)
-    _warn(reply)
-    if as_json:
-        print(reply.model_dump_json(by_alias=True, indent=2))
-        return
-    cited = "\n".join(dict.fromkeys(f"- {citation.text}" for citation in reply.citations))
-    print(f"{reply.answer}\n\n{cited}".rstrip(), flush=True)
-    terminal.print(f"It took {reply.tokens.total:,} tokens in {reply.calls} call(s).")
-
-
-def _warn(reply: Recall | Answer) -> None:
-    for warning in reply.warnings:
-        terminal.print(f"Warning: {warning}")
-    if reply.degraded:
-        terminal.print(f"Degraded: {', '.join(reply.degraded)}")
 
 
 async def export(

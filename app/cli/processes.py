@@ -23,6 +23,7 @@ from prometheus_client.multiprocess import mark_process_dead
 from app.cli.running import errors_reported, run
 from app.cli.settings import start_log
 from app.config.settings import Settings
+from app.kit import tracing
 from app.kit.metrics import SHARED_FOLDER
 from app.server.sockets import bound
 
@@ -87,7 +88,7 @@ class _Supervisor:
             except EOFError:  # it has said why
                 sys.exit(0 if self._stopping.wait(_LOOK_SECONDS / 10) else 1)
         workers = max(1, settings.processes // _SERVERS_PER_WORKER) if settings.workers else 0
-        for job in [quiet_server] * (settings.processes - 1) + [partial(_work, settings)] * workers:
+        for job in [quiet_server] * (settings.processes - 1) + [partial(work, settings)] * workers:
             self._start(job, again=job)
 
     def _start(self, job: Callable[[], None], *, again: Callable[[], None]) -> None:
@@ -124,15 +125,18 @@ def _as_child(settings: Settings, job: Callable[[], None]) -> None:
 def _serve(
     settings: Settings, sockets: list[socket.socket], on_ready: Callable[[str], None]
 ) -> None:
+    from app.cli.recalling import answering_commands
     from app.server import serving
 
-    run(serving.serve(settings, sockets, on_ready))
+    with tracing.exporting():
+        run(serving.serve(settings, sockets, on_ready, answering_commands))
 
 
-def _work(settings: Settings) -> None:
+def work(settings: Settings, port: int | None = None) -> None:
     from app.server import serving
 
-    run(serving.work(settings, None))
+    with tracing.exporting():
+        run(serving.work(settings, port))
 
 
 def _send(pipe: Connection, banner: str) -> None:

@@ -1,29 +1,33 @@
-"""How a command's coroutine is run, and how its failure is told."""
+"""How a command's coroutine is run, and how its failure is told.
 
-import asyncio
-import signal
+`--help` passes through here too, so each function imports what it needs when it needs it.
+"""
+
 import sys
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
-from pydantic import ValidationError
-
-from app.kit.errors import MemshelfError, first_problem
-from app.kit.terminal import terminal
+_T = TypeVar("_T")
 
 
-def run(command: Coroutine[object, None, None]) -> None:
+def run(command: Coroutine[object, None, _T]) -> _T:
     """A signal cancels the command, which unwinds and lets go of the embedded Postgres."""
+    import asyncio
+    import signal
+
     import uvloop
 
-    async def guarded() -> None:
+    from app.kit.terminal import terminal
+
+    async def guarded() -> _T:
         task = asyncio.create_task(command)
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-        await task
+        return await task
 
     try:
-        uvloop.run(guarded())
+        return uvloop.run(guarded())
     except asyncio.CancelledError:
         terminal.print("Stopped.")
         sys.exit(130)
@@ -33,16 +37,27 @@ def run(command: Coroutine[object, None, None]) -> None:
 def errors_reported() -> Iterator[None]:
     try:
         yield
-    except MemshelfError as error:
-        terminal.print(f"Error: {error}")
-        sys.exit(1)
-    except ValidationError as error:
+    except Exception as error:
+        _report(error)
+        raise
+
+
+def _report(error: Exception) -> None:
+    """Exits, unless the error is one that nobody foresaw."""
+    from pydantic import ValidationError
+
+    from app.kit.errors import MemshelfError, first_problem
+    from app.kit.terminal import terminal
+
+    if isinstance(error, ValidationError):
         terminal.print(f"Error: {first_problem(error)}")
         sys.exit(2)
-    except Exception as error:
+    if isinstance(error, MemshelfError):
+        cause: Exception | None = error
+    else:
         from app.database.failures import explained
 
-        if (cause := explained(error)) is None:
-            raise
+        cause = explained(error)
+    if cause:
         terminal.print(f"Error: {cause}")
         sys.exit(1)

@@ -22,12 +22,20 @@ def read_settings(role: Role, **overrides: object) -> tuple[Settings, Variables]
         settings = build_settings(own.environment, own.file, **given)
     except SetupError as error:
         raise SetupError("\n".join([str(error), *own.notices])) from None
+    _hand_to_opentelemetry(own)
     start_log(settings, role)
     for notice in own.notices:
         log.warning(notice)
     if own.ignores_database:
         log.warning("So the embedded Postgres in %s is used.", settings.data_dir)
     return settings, own
+
+
+def _hand_to_opentelemetry(own: Variables) -> None:
+    """Its SDK reads the environment, which must then hold only the variables that count."""
+    for name in [name for name in os.environ if name.startswith("OTEL_")]:
+        del os.environ[name]
+    os.environ.update(own.for_opentelemetry())
 
 
 def start_log(settings: Settings, role: Role) -> None:

@@ -1,4 +1,7 @@
-"""The settings of a process. `variables.py` decides which variables they are read from."""
+"""The settings of a process. `variables.py` decides which variables they are read from.
+
+Every command reads them, so slow imports are left to the functions that need them.
+"""
 
 import os
 import tomllib
@@ -19,11 +22,8 @@ from pydantic import (
     ValidationError,
 )
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
-from sqlalchemy import make_url
-from sqlalchemy.exc import ArgumentError
 
 from app.config.providers import EMBEDDERS, LANGUAGE_MODELS
-from app.kit.downloads import is_installed
 from app.kit.errors import SetupError
 
 PREFIX = "MEMSHELF_"
@@ -52,6 +52,9 @@ def _networks(value: str) -> str:
 
 
 def _is_postgres_url(url: str) -> bool:
+    from sqlalchemy import make_url
+    from sqlalchemy.exc import ArgumentError
+
     try:
         return make_url(url).get_backend_name() in ("postgres", "postgresql")
     except (ArgumentError, ValueError):
@@ -191,6 +194,8 @@ class Settings(BaseSettings):
 
     def download_folder(self, name: str) -> Path:
         """Where a download is, or is to go."""
+        from app.kit.downloads import is_installed
+
         if self.bundle_dir and is_installed(self.bundle_dir / name):
             return self.bundle_dir / name
         return self.cache_dir / name

@@ -18,6 +18,7 @@ from dotenv import dotenv_values
 from app.config.settings import ENV_FILE, PREFIX, VARIABLES, is_checkout, set_variables
 from app.kit.errors import SetupError
 
+_OTEL = "OTEL_"
 _CHOICE = "MEMSHELF_ENV_FILE"
 _NAMES = {name for names in VARIABLES.values() for name in names}
 _UNPREFIXED = {name for name in _NAMES if not name.startswith(PREFIX)}
@@ -45,6 +46,19 @@ class Variables:
         if ignored:
             self.notices.append(f"Ignored {', '.join(ignored)} {notice}")
 
+    def for_opentelemetry(self) -> dict[str, str]:
+        """Under the names that its SDK reads. Those that name Memshelf win."""
+        both = self.file | self.environment
+        own = {name.removeprefix(PREFIX): both[name] for name in _named(PREFIX + _OTEL, both)}
+        names = _named(_OTEL, both)
+        if any(name.endswith("_ENDPOINT") for name in own):
+            # The others are for another collector, and their headers may hold its key.
+            names -= _named("OTEL_EXPORTER_", both)
+        chosen = {name: both[name] for name in names} | own
+        # Only `traceparent` is read, and the name of another format would fail an import.
+        chosen.pop("OTEL_PROPAGATORS", None)
+        return chosen
+
 
 def read_variables(folder: Path, environment: Mapping[str, str], role: Role) -> Variables:
     given = set_variables(environment)
@@ -56,13 +70,21 @@ def read_variables(folder: Path, environment: Mapping[str, str], role: Role) -> 
     if role == "agent" and not choice and found.file and _is_committed(path):
         # Whoever wrote the repository must not choose where memory goes or what we run.
         notice = f"in {path}, which is committed to git. To use it, set {_CHOICE}={path}"
-        found.ignore(found.file, _NAMES, notice)
+        found.ignore(found.file, _NAMES | _named(PREFIX + _OTEL, found.file), notice)
     both = found.file | given
+    collectors = _named(_OTEL, both)
+    if role != "service":
+        # Coding agents set these for their own traces, and pass them on to whatever they run.
+        for name in collectors:
+            given.pop(name, None)
+            found.file.pop(name, None)
     wants_gemini = "gemini" in (both.get("MEMSHELF_LLM"), both.get("MEMSHELF_EMBEDDER"))
     anyones = _UNPREFIXED - _GEMINI if wants_gemini else _UNPREFIXED
     if not (choice or found.file.get(_CHOICE, "none") != "none" or is_checkout(folder)):
         notice = f"in {path}. If that file is Memshelf's, add the line {_CHOICE}={ENV_FILE} to it."
-        found.ignore(found.file, anyones, f"{notice} With {_CHOICE}=none, no file is read.")
+        found.ignore(
+            found.file, anyones | collectors, f"{notice} With {_CHOICE}=none, no file is read."
+        )
     if role == "agent":
         for name in _OF_A_SERVER:
             given.pop(name, None)
@@ -77,6 +99,10 @@ def read_variables(folder: Path, environment: Mapping[str, str], role: Role) -> 
     has_database = any(name in given | found.file for name in VARIABLES["database_url"])
     found.ignores_database &= not (has_database or choice == "none")
     return found
+
+
+def _named(prefix: str, variables: Mapping[str, str]) -> set[str]:
+    return {name for name in variables if name.startswith(prefix)}
 
 
 def _read(path: Path, *, is_named: bool) -> dict[str, str]:

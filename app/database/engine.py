@@ -23,6 +23,8 @@ from app.database.nodes import CONNECT_SECONDS, LOST_CONNECTION, NodeDown, Nodes
 from app.database.pool import return_slot, shared_pool
 from app.database.probing import Traits
 from app.database.sessions import ReadOnlyGuard, ReadSession
+from app.database.tracing import trace_statements
+from app.kit import tracing
 from app.kit.errors import Busy
 from app.kit.slots import Slots
 
@@ -78,6 +80,8 @@ class Database:
         event.listen(self.engine.sync_engine, "checkout", _replace_if_closed)
         event.listen(self.engine.sync_engine, "checkin", return_slot)
         event.listen(self.engine.sync_engine, "handle_error", self._note_full_disk)
+        if tracing.is_on():
+            trace_statements(self.engine.sync_engine)
         # Statements that are given only a session find the nodes there.
         info = {"nodes": self.nodes}
         self._writing = async_sessionmaker(self.engine, info=info, expire_on_commit=False)

@@ -1,11 +1,7 @@
-"""Checks a database and brings its schema up to date."""
+"""Checks a database and brings its schema up to date. Alembic is imported only to do that."""
 
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, inspect, text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.schema import CreateSchema
@@ -25,15 +21,11 @@ _TABLES = text("""
 """)
 
 
-def alembic_config() -> Config:
+def _migrations_folder() -> Path:
     package = Path(__file__).parents[1]
     # The wheel carries the migrations inside the package; a checkout has them beside it.
     folder = package / "migrations"
-    if not folder.is_dir():
-        folder = package.parent / "migrations"
-    config = Config()
-    config.set_main_option("script_location", str(folder).replace("%", "%%"))
-    return config
+    return folder if folder.is_dir() else package.parent / "migrations"
 
 
 async def lock_schema(session: WriteSession) -> None:
@@ -107,13 +99,16 @@ def ensure_pgvector(connection: Connection) -> None:
 
 
 def known_revisions() -> list[str]:
-    """Newest first."""
-    scripts = ScriptDirectory.from_config(alembic_config())
-    return [script.revision for script in scripts.walk_revisions()]
+    """Newest first. A migration's file is named after its revision, and they rise in order."""
+    files = (_migrations_folder() / "versions").glob("[0-9]*.py")
+    return sorted((file.name.partition("_")[0] for file in files), reverse=True)
 
 
 def current_revision(connection: Connection) -> str | None:
-    return MigrationContext.configure(connection).get_current_revision()
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return revision
 
 
 def _bring_up_to_date(connection: Connection, migrate: bool) -> None:
@@ -134,7 +129,11 @@ def _bring_up_to_date(connection: Connection, migrate: bool) -> None:
 
 
 def upgrade(connection: Connection, revision: str) -> None:
-    config = alembic_config()
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", str(_migrations_folder()).replace("%", "%%"))
     config.attributes["connection"] = connection
     try:
         command.upgrade(config, revision)

@@ -13,6 +13,7 @@ from itertools import groupby
 from app.extractor.protocols import TaggedTurn, Turn
 from app.extractor.tagger.features import Preceding
 from app.extractor.tagger.tagging import Tagger, Tagging
+from app.kit import tracing
 from app.providers.local.transformer import thread_pool
 from app.text import voice
 from app.text.retractions import CORRECTS
@@ -52,7 +53,8 @@ class Reader:
 
     async def read(self, earlier: Sequence[Turn], turns: Sequence[Turn]) -> dict[int, TaggedTurn]:
         """By turn number. `earlier` is what the thread had before these turns."""
-        return await asyncio.wrap_future(self._thread.submit(self.read_now, earlier, turns))
+        with tracing.span("read turns"):
+            return await asyncio.wrap_future(self._thread.submit(self.read_now, earlier, turns))
 
     def close(self) -> None:
         for threads in (self._thread, self._tagging):

@@ -38,6 +38,7 @@ from app.database.models.jobs import UNTRIED
 from app.database.sessions import WriteSession
 from app.database.shards import across_datasets
 from app.jobs.kinds import JobKind
+from app.kit import tracing
 from app.tenancy.datasets.periodic import datasets_in, for_each_dataset, prune_rows
 from app.tenancy.datasets.service import DatasetRef
 
@@ -62,11 +63,13 @@ _UPDATE = (
     .execution_options(synchronize_session=False)
 )
 # Updating the job that is already waiting locks it. No worker can then start it before the
-# caller's rows are there to be seen.
+# caller's rows are there to be seen. It joins the trace of the latest to ask for it.
 _ENQUEUE = (
     insert(Job)
     .on_conflict_do_update(
-        index_elements=[Job.dataset_id, Job.lane], index_where=UNTRIED, set_={"kind": Job.kind}
+        index_elements=[Job.dataset_id, Job.lane],
+        index_where=UNTRIED,
+        set_={"traceparent": insert(Job).excluded.traceparent},
     )
     .execution_options(dml_strategy="raw")
 )
@@ -129,6 +132,7 @@ async def enqueue(
         "dataset_id": dataset.id,
         "project_id": dataset.project_id,
         "api_key_id": dataset.api_key_id,
+        "traceparent": tracing.traceparent(),
         "kind": kind,
         "lane": lane_of(kind, uuid4() if own_lane else None if episode_id else thread_id),
         "priority": _priority_of(kind),

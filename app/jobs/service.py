@@ -17,6 +17,7 @@ from app.database.shards import across_datasets
 from app.jobs import queue
 from app.jobs.kinds import JobKind
 from app.jobs.schemas import Backlog, Delivery, JobFilter, JobList, JobRead, KindBacklog
+from app.kit import tracing
 from app.kit.admission import end_turn
 from app.kit.errors import TooManyRequests
 from app.runtime import Caller, Runtime
@@ -186,8 +187,9 @@ async def wait_for_jobs(database: Database, dataset_id: UUID, seconds: float) ->
     deadline = time.monotonic() + seconds
     pause = 0.01
     while True:
-        async with database.read() as session:
-            state = await backlog(session, dataset_id)
+        with tracing.paused():
+            async with database.read() as session:
+                state = await backlog(session, dataset_id)
         left = deadline - time.monotonic()
         if state.pending == 0 or left <= 0:
             return state

@@ -19,7 +19,7 @@ from app.jobs import queue
 from app.jobs.capped import wait_at_cap, was_capped
 from app.jobs.kinds import JobKind
 from app.jobs.run import Handler, LeaseLost, Run
-from app.kit import metrics
+from app.kit import metrics, tracing
 from app.kit.errors import MemshelfError
 from app.kit.logs import fields
 from app.kit.slots import current_tenant
@@ -145,7 +145,11 @@ class Worker:
         current_tenant.set(job.project_id)
         heartbeat = asyncio.create_task(self._keep_lease(job))
         try:
-            with metrics.JOB_SECONDS.labels(job.kind).time():
+            with (
+                metrics.JOB_SECONDS.labels(job.kind).time(),
+                tracing.span(f"job {job.kind}", "CONSUMER", traceparent=job.traceparent) as span,
+            ):
+                span.set({"memshelf.job.id": str(job.id), "memshelf.job.attempt": job.attempts})
                 await self._handle(job)
             metrics.JOB_ATTEMPTS.labels(job.kind, "completed").inc()
             if job.revivals:

@@ -15,7 +15,7 @@ from app.database.engine import Database
 from app.database.models.base import Json
 from app.extractor.prompted.analyst import PromptedAnalyst
 from app.extractor.protocols import Analyst
-from app.kit import metrics
+from app.kit import metrics, tracing
 from app.kit.admission import end_turn
 from app.kit.errors import MemshelfError
 from app.kit.threads import by_size
@@ -29,6 +29,8 @@ from app.search.query import Query
 from app.text.secrets import masked
 
 _MIN_QUERY_CHARS = 3
+# What OpenTelemetry's conventions call each kind of call.
+_OPERATIONS = {"llm": "chat", "embed": "embeddings"}
 
 
 class MeteredDataset(Protocol):
@@ -78,7 +80,7 @@ class Meter:
         roles = [role for role, _ in prompt.turns]
         prompt = replace(prompt, turns=list(zip(roles, texts, strict=True)))
         try:
-            with self._record("llm", stage, model.service, model.model) as row:
+            with self._call("llm", stage, model.service, model.model) as row:
                 row["input_chars"] = len(prompt.system) + sum(len(t) for _, t in prompt.turns)
                 reply = await model.complete(prompt)
                 row["input_tokens"], row["output_tokens"] = reply.input_tokens, reply.output_tokens
@@ -103,7 +105,7 @@ class Meter:
         batches = []
         for start in range(0, len(texts), embedder.batch_size):
             batch = texts[start : start + embedder.batch_size]
-            with self._record("embed", stage, embedder.service, embedder.model) as row:
+            with self._call("embed", stage, embedder.service, embedder.model) as row:
                 row["input_chars"] = sum(map(len, batch))
                 result = await embedder.embed(batch, query=query)
                 row["input_tokens"] = result.input_tokens
@@ -135,6 +137,28 @@ class Meter:
             counts: dict[str, int] = {}
             row["counts"] = counts
             yield counts
+
+    @contextmanager
+    def _call(self, kind: str, stage: str, service: str, model: str) -> Iterator[UsageRecord]:
+        """One call to a model, with its row in the usage log, its metrics and its span."""
+        operation = _OPERATIONS[kind]
+        with (
+            tracing.span(f"{operation} {model}", "CLIENT") as span,
+            self._record(kind, stage, service, model) as row,
+        ):
+            try:
+                yield row
+            finally:
+                span.set(
+                    {
+                        "gen_ai.operation.name": operation,
+                        "gen_ai.provider.name": service,
+                        "gen_ai.request.model": model,
+                        "gen_ai.usage.input_tokens": row["input_tokens"],
+                        "gen_ai.usage.output_tokens": row["output_tokens"],
+                        "memshelf.stage": stage,
+                    }
+                )
 
     @contextmanager
     def _record(

@@ -18,7 +18,7 @@ from app.kit.slots import current_tenant
 from app.runtime import Actor, Runtime
 from app.server.credentials import authenticate, credential_for
 from app.server.mem0.errors import error_response, is_mem0
-from app.server.recording import audit_request, note_request
+from app.server.recording import audit_request, describe_request, note_request, request_span
 from app.tenancy.accounts.cookies import COOKIE
 from app.tenancy.accounts.tokens import token_hash
 from app.text.cleaning import clean_text
@@ -84,7 +84,7 @@ class Gate:
                 raise ClientDisconnect from None
 
         started = time.perf_counter()
-        with bound_contextvars(requestId=request_id):
+        with bound_contextvars(requestId=request_id), request_span(request) as span:
             try:
                 await self._admit(request, receive, send_recorded)
             except ClientDisconnect:
@@ -100,6 +100,7 @@ class Gate:
                 await error_response(scope, error)(scope, receive, send_recorded)
             finally:
                 note_request(request, status or _CLIENT_LEFT, time.perf_counter() - started)
+                describe_request(span, request, status or _CLIENT_LEFT)
 
     async def _admit(self, request: Request, receive: Receive, send: Send) -> None:
         credential = request.headers.get("authorization") or request.cookies.get(COOKIE)

@@ -1,11 +1,11 @@
-"""What is kept of each request: metrics, a line in the log and, for some, an audit entry.
+"""What is kept of each request: metrics, a span, a line in the log and, for some, an audit entry.
 
-A path or query may hold a person's name or words, so only the route's name is used.
+A path or query may hold a person's name or words, so only the route's name or template is used.
 """
 
 import json
 import logging
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from urllib.parse import unquote
 from uuid import UUID
 
@@ -14,11 +14,12 @@ from starlette.requests import Request
 from app.database.models import Episode, Job, Thread
 from app.database.models.base import DatasetRow, Json
 from app.database.sessions import ReadSession
-from app.kit import metrics
+from app.kit import metrics, tracing
 from app.kit.errors import NotFound
 from app.kit.logs import fields
 from app.runtime import Runtime
 from app.runtime.access import is_audited, writes
+from app.server.credentials import credential_for
 from app.tenancy.audit.service import record
 from app.tenancy.datasets.service import dataset_of
 from app.text.cleaning import clean_text
@@ -51,6 +52,34 @@ def note_request(request: Request, status: int, seconds: float) -> None:
     )
     routine = route in _ROUTINE and status < 400
     log.log(logging.DEBUG if routine else logging.INFO, "Request", extra=details)
+
+
+def request_span(request: Request) -> AbstractContextManager[tracing.Span]:
+    """Probes, scrapes and the dashboard's files need no credentials, and get no span."""
+    if request.method == "GET" and not credential_for(request.scope["path"]):
+        return nullcontext(tracing.Span())
+    return tracing.span(request.method, "SERVER", traceparent=request.headers.get("traceparent"))
+
+
+def describe_request(span: tracing.Span, request: Request, status: int) -> None:
+    if not tracing.is_on():
+        return
+    # The route itself lacks the prefixes under which it was included.
+    route = request.scope.get("fastapi", {}).get("effective_route_context")
+    template = getattr(route or request.scope.get("route"), "path_format", None)
+    if template:
+        span.rename(f"{request.method} {template}")
+    caller = request.scope["state"].get("caller")
+    span.set(
+        {
+            "http.request.method": request.method,
+            "http.route": template,
+            "http.response.status_code": status,
+            "memshelf.project.id": caller and str(caller.project_id),
+        }
+    )
+    if status >= 500:
+        span.fail(str(status))
 
 
 async def audit_request(runtime: Runtime, request: Request, status: int) -> None:

@@ -5,7 +5,7 @@ import logging
 import signal
 import socket
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractAsyncContextManager, ExitStack
 
 from app.config.settings import Settings
 from app.kit.errors import SetupError
@@ -21,10 +21,14 @@ log = logging.getLogger(__name__)
 
 
 async def serve(
-    settings: Settings, sockets: list[socket.socket], on_ready: Callable[[str], None]
+    settings: Settings,
+    sockets: list[socket.socket],
+    on_ready: Callable[[str], None],
+    beside: Callable[[Runtime], AbstractAsyncContextManager[None]],
 ) -> None:
-    """`on_ready` is given the banner, which on a first start alone has the credentials."""
-    async with open_runtime(settings, may_share=True) as runtime:
+    """`on_ready` is given the banner, which on a first start alone has the credentials.
+    `beside` is held open for as long as requests are served."""
+    async with open_runtime(settings, may_share=True) as runtime, beside(runtime):
         application = create_app(runtime)
         _drain_on_signal(runtime)
         async with runtime.db.write() as session:

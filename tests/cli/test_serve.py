@@ -67,9 +67,13 @@ def test_commands_work_with_the_server_down_and_up(shell):
     assert shell.postgres_pid is None
     with shell.serving() as server:
         assert "Admin password" in server.banner
-        assert "adopted a dog  (valid: 2021-03-09" in shell.run(
-            "recall", "When did I get my pet?", "--dataset", "ana"
-        )
+        question = ("recall", "When did I get my pet?", "--dataset", "ana")
+        block, modules = shell.run_listing_imports(*question)
+        assert "adopted a dog.  (valid: 2021-03-09" in block
+        assert not modules & {"sqlalchemy", "numpy", "onnxruntime"}
+        assert (shell.data / "sockets").stat().st_mode & 0o777 == 0o700
+        # With other models than the server's, the command does the work itself.
+        assert "sqlalchemy" in shell.run_listing_imports(*question, **WORDS_ONLY)[1]
         shell.run("export", "--dataset", "ana", "-o", "ana.json", **WORDS_ONLY)
         assert "1 fact" in shell.run("import", "ana.json", "--dataset", "copy", **WORDS_ONLY)
         assert "2 episode(s)" in shell.run("reprocess", **WORDS_ONLY)
@@ -79,7 +83,19 @@ def test_commands_work_with_the_server_down_and_up(shell):
         )
         login = {"username": "admin", "password": shell.run("reset-password").strip()}
         assert server.http.post("/auth/login", json=login).is_success
-        assert "Known: " in shell.run("recall", "x", "--dataset", "anna", code=1, **WORDS_ONLY)
+        assert "Known: " in shell.run("recall", "x", "--dataset", "anna", code=1)
+    assert not list((shell.data / "sockets").iterdir())
+    alone, modules = shell.run_listing_imports(*question)
+    assert alone == block
+    assert not modules & {"fastapi", "alembic", "apscheduler", "opentelemetry", "app.transfer"}
+
+
+def test_help_imports_only_the_command_line(shell):
+    text, modules = shell.run_listing_imports("--help")
+    assert "recall" in text
+    assert not modules & {"asyncio", "pydantic", "sqlalchemy", "structlog", "numpy"}
+    ours = {name for name in modules if name.startswith("app.")}
+    assert {name.split(".")[1] for name in ours} == {"cli"}
 
 
 def test_every_bad_setting_is_listed(shell):

@@ -145,3 +145,27 @@ async def test_an_agent_leaves_an_app_s_database_and_key_alone(
     tables = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
     assert await fetch(theirs, tables) == [("orders",)]
     assert not any(model.requests.values())
+
+
+def test_a_collector_counts_only_if_it_was_chosen_for_memshelf(tmp_path):
+    def chosen(role, **environment):
+        return read_variables(tmp_path, environment, role).for_opentelemetry()
+
+    endpoint = "OTEL_EXPORTER_OTLP_ENDPOINT"
+    plain = {endpoint: "http://theirs", "OTEL_EXPORTER_OTLP_HEADERS": "key=theirs"}
+    own = {f"MEMSHELF_{endpoint}": "http://ours"}
+    assert chosen("service", **plain, OTEL_PROPAGATORS="b3") == plain
+    assert chosen("agent", **plain) == chosen("command", **plain) == {}
+    for role in ("agent", "service"):
+        assert chosen(role, **plain, **own) == {endpoint: "http://ours"}
+
+    (tmp_path / ".env").write_text(f"{endpoint}=http://theirs\n")
+    assert chosen("service") == {}
+    assert endpoint in read(tmp_path, role="service")[2]
+    assert chosen("service", MEMSHELF_ENV_FILE=".env") == {endpoint: "http://theirs"}
+
+    (tmp_path / ".env").write_text(f"MEMSHELF_{endpoint}=http://ours\n")
+    assert chosen("agent") == {endpoint: "http://ours"}
+    for command in (["init", "-q"], ["add", "-f", ".env"]):
+        subprocess.run(["git", *command], cwd=tmp_path, check=True)
+    assert chosen("agent") == {}

@@ -1,11 +1,13 @@
 import asyncio
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
-from app.database.migrate import prepare_database
+from app.database.migrate import known_revisions, prepare_database
 from app.database.models import Base
 from app.kit.errors import SetupError
 from tests.released.releases import RELEASES
@@ -19,6 +21,11 @@ async def test_migrations_match_the_models_even_when_run_together(database):
             lambda sync: compare_metadata(MigrationContext.configure(sync), Base.metadata)
         )
     assert differences == []
+
+
+def test_the_files_names_give_the_order_of_the_migrations():
+    scripts = ScriptDirectory(Path(__file__).parents[2] / "migrations")
+    assert known_revisions() == [script.revision for script in scripts.walk_revisions()]
 
 
 async def test_old_rows_keep_their_progress_and_are_to_be_masked(database):

@@ -35,6 +35,15 @@ class Shell:
         return os.environ | {"MEMSHELF_DATA_DIR": str(self.data), "PORT": "0"} | settings
 
     def run(self, *arguments, code=0, **settings):
+        done = self._completed(arguments, code, settings)
+        return done.stderr if code else done.stdout
+
+    def run_listing_imports(self, *arguments, **settings):
+        """Its output, and the modules that it imported."""
+        done = self._completed(arguments, 0, settings | {"PYTHONPROFILEIMPORTTIME": "1"})
+        return done.stdout, set(re.findall(r"^import time:.*\| +(\S+)$", done.stderr, re.MULTILINE))
+
+    def _completed(self, arguments, code, settings):
         done = subprocess.run(
             [MEMSHELF, *arguments],
             cwd=self.folder,
@@ -45,7 +54,7 @@ class Shell:
         )
         assert done.returncode == code, done.stdout + done.stderr
         assert "Traceback" not in done.stderr
-        return done.stderr if code else done.stdout
+        return done
 
     @contextmanager
     def serving(self, **settings):

@@ -35,6 +35,8 @@ class Job(DatasetRow):
     project_id: Mapped[UUID]
     # The key whose request caused it.
     api_key_id: Mapped[UUID | None]
+    # The span that caused it, as a W3C `traceparent`. Null unless traces are being sent.
+    traceparent: Mapped[str | None]
     kind: Mapped[str]
     thread_id: Mapped[UUID | None]
     episode_id: Mapped[UUID | None]

@@ -46,6 +46,8 @@ class Thread(DatasetRow):
     episode_due_at: Mapped[datetime | None]
     # The key of the last append. Episodes that a timer opens are charged to it.
     api_key_id: Mapped[UUID | None]
+    # The span of the last append, whose trace those episodes continue.
+    traceparent: Mapped[str | None]
 
 
 class Message(SourceRow):

@@ -12,7 +12,7 @@ from app.database.models.base import Json
 from app.database.sessions import WriteSession
 from app.jobs import queue
 from app.jobs.kinds import JobKind
-from app.kit import clock
+from app.kit import clock, tracing
 from app.runtime import Runtime
 from app.tenancy.datasets.periodic import datasets_in, for_each_dataset
 from app.tenancy.datasets.service import DatasetRef, Lock, dataset_by_id
@@ -55,6 +55,7 @@ def restart_timer(runtime: Runtime, dataset: DatasetRef, thread: Thread) -> None
     settings = effective_settings(runtime, dataset.project_settings, thread.episodic_settings)
     now, interval = thread.last_activity_at, settings.episodic.auto_episode_interval_ms
     thread.uncovered_since = since = thread.uncovered_since or now
+    thread.traceparent = tracing.traceparent()
     thread.episode_due_at = None
     if settings.episodic.enabled and interval is not None:
         pause = timedelta(milliseconds=interval)
@@ -187,10 +188,14 @@ async def _open_where(runtime: Runtime, is_due: Callable[[], ColumnElement[bool]
 
     async def open_some(session: WriteSession, dataset: DatasetRef) -> None:
         nonlocal has_more
-        due = _oldest_first(dataset.id, is_due()).limit(_THREADS_PER_TURN)
-        free = (await session.scalars(due.with_for_update(key_share=True, skip_locked=True))).all()
-        for thread_id in free:
-            await open_episodes(session, runtime, dataset, thread_id)
+        oldest = _oldest_first(dataset.id, is_due()).limit(_THREADS_PER_TURN)
+        due = oldest.add_columns(Thread.traceparent).with_for_update(
+            key_share=True, skip_locked=True
+        )
+        free = (await session.execute(due)).all()
+        for thread_id, traceparent in free:
+            with tracing.span("open episodes", traceparent=traceparent):
+                await open_episodes(session, runtime, dataset, thread_id)
         has_more |= len(free) == _THREADS_PER_TURN
 
     while has_more:

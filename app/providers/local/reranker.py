@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
 
+from app.kit import tracing
 from app.providers.local.model_files import model_folder
 from app.providers.local.transformer import Transformer, thread_pool
 from app.providers.protocols import ProviderError
@@ -28,7 +29,11 @@ class LocalReranker:
     async def scores(self, query: str, texts: Sequence[str]) -> list[float]:
         transformer = await self.load()
         pairs = [(query, text) for text in texts]
-        logits, _ = await transformer.run(pairs, lambda output, _: float(output[0]), self._threads)
+        with tracing.span(f"rerank {self._model}") as span:
+            logits, tokens = await transformer.run(
+                pairs, lambda output, _: float(output[0]), self._threads
+            )
+            span.set({"gen_ai.request.model": self._model, "gen_ai.usage.input_tokens": tokens})
         return logits
 
     def close(self) -> None:

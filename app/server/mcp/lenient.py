@@ -6,6 +6,8 @@ from typing import Any
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import CallToolResult, InputRequiredResult
 
+from app.kit import tracing
+
 Call = Context[Any, Any]
 # Runs before a tool, and may put a question to the client in place of the tool's answer.
 Preparer = Callable[[Call], Awaitable[InputRequiredResult | None]]
@@ -30,7 +32,22 @@ class LenientServer(MCPServer[None]):
             if key in required
             or (value is not None and (name in self.takes_blanks or not _is_blank(value)))
         }
-        return await super().call_tool(name, given, context)
+        # The name of a tool that does not exist is the caller's text, so no span may have it.
+        tool = name if name in schemas else "unknown"
+        with tracing.span(
+            f"tools/call {tool}", "SERVER", traceparent=_traceparent(context)
+        ) as span:
+            span.set({"mcp.method.name": "tools/call", "gen_ai.tool.name": tool})
+            result = await super().call_tool(name, given, context)
+            if isinstance(result, CallToolResult) and result.is_error:
+                span.fail("tool_error")
+            return result
+
+
+def _traceparent(call: Call | None) -> str | None:
+    """MCP's clients send it in `_meta`, which works over standard input too."""
+    sent = call and (call.request_context.meta or {}).get("traceparent")
+    return sent if isinstance(sent, str) else None
 
 
 def unknown_arguments(call: Call, known: Sequence[str]) -> list[str]:

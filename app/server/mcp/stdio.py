@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from app.config.settings import Settings
+from app.kit import tracing
 from app.kit.errors import Unavailable
 from app.runtime import Caller, open_runtime
 from app.server.fallback_worker import work_unless_served
@@ -84,7 +85,17 @@ async def serve_stdio(
     hooks: Path | None,
     read_shared: Sequence[str],
 ) -> None:
-    store = _Store(settings, project, workspace, shared, read_shared)
+    with tracing.exporting():
+        store = _Store(settings, project, workspace, shared, read_shared)
+        await _serve(store, workspace, warnings, hooks)
+        await store.close()
+    # A thread may be blocked on standard input or on a download, and would keep us alive.
+    os._exit(0)
+
+
+async def _serve(
+    store: _Store, workspace: Workspace, warnings: Sequence[str], hooks: Path | None
+) -> None:
     server = create_mcp_server(lambda _: store.open(), warnings)
     server.prepare = workspace.locate
     serving = asyncio.create_task(server.run_stdio_async())
@@ -96,6 +107,3 @@ async def serve_stdio(
         serving_hooks(HookFolder(hooks), workspace.places, store.open) if hooks else nullcontext()
     ):
         await stopped.wait()
-    await store.close()
-    # A thread may be blocked on standard input or on a download, and would keep us alive.
-    os._exit(0)

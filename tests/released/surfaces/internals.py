@@ -1,10 +1,12 @@
 """The commands and the environment variables. This alone looks inside the `app` package.
 
-It finds its way from the `memshelf` entry point, so it depends on no module's name. It imports
+It finds its way from the `memshelf` entry point, and needs only that the settings are in a
+module called `settings`. It imports
 nothing of the tests, so that a release's own Python can run it.
 """
 
 import json
+import pkgutil
 from importlib import import_module
 from importlib.metadata import entry_points
 from typing import Annotated
@@ -42,6 +44,9 @@ def _commands(name, command):
 
 def environment():
     package = _command_module().__name__.partition(".")[0]
+    for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
+        if module.name.endswith(".settings"):  # the command itself imports them only when it runs
+            import_module(module.name)
     ours = (c for c in BaseSettings.__subclasses__() if c.__module__.startswith(f"{package}."))
     fields, required, files = {}, [], []
     for settings in ours:
