@@ -78,7 +78,7 @@ async def doctor(settings: Settings) -> None:
 
 
 def _contents(manifest: backup.Manifest) -> str:
-    names = ("projects", "datasets", "messages", "facts", "notes", "documents")
+    names = ("projects", "datasets", "messages", "facts", "notes", "documents", "records")
     return ", ".join(f"{name} {manifest.rows(name)}" for name in names)
 
 

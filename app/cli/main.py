@@ -199,6 +199,13 @@ def import_(
     split_by_user: Annotated[
         bool, typer.Option("--split-by-user", help="Give each user of a Mem0 export a dataset.")
     ] = False,
+    record_type: Annotated[
+        str | None, typer.Option(help="Read each row of a CSV or JSON Lines as such a record.")
+    ] = None,
+    id_column: Annotated[str, typer.Option(help="The column with each record's id.")] = "id",
+    date_column: Annotated[
+        str | None, typer.Option(help="The column with each row's date.", show_default="now")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check and count.")] = False,
     skip_bad: Annotated[
         bool, typer.Option("--skip-bad", help="Import the good records anyway.")
@@ -209,20 +216,22 @@ def import_(
     wait: Wait = True,
     as_json: AsJson = False,
 ) -> None:
-    """Import documents, conversations or notes. Running it again stores only what is new."""
+    """Import documents, conversations, notes or records. A second run stores only what is new."""
     from app.cli import memory
     from app.transfer.importing.schemas import DocumentImportOptions, ImportOptions
 
     if dataset is None and not split_by_user:
         raise typer.BadParameter("give it, or --split-by-user", param_hint="--dataset")
     for_documents = file_format is Format.DOCUMENT or sync or bool(prefix) or metadata is not None
-    for_records = file_format is Format.NOTES or split_by_user
+    for_records = file_format is Format.NOTES or split_by_user or record_type is not None
     if for_documents and for_records:
         raise typer.BadParameter(
-            "--format notes and --split-by-user do not go with options for documents"
+            "--format notes, --record-type and --split-by-user do not go with options for documents"
         )
     if file_format is Format.NOTES and file.is_dir():
         raise typer.BadParameter("notes come from one file, or a zip", param_hint="--format")
+    if record_type is not None and file.is_dir():
+        raise typer.BadParameter("records come from one file, or a zip", param_hint="--record-type")
     if sync and file.is_file():
         raise typer.BadParameter("it takes a folder", param_hint="--sync")
     document_options = DocumentImportOptions(
@@ -241,6 +250,9 @@ def import_(
         timezone=timezone,
         encoding=encoding,
         split_by_user=split_by_user,
+        record_type=record_type,
+        id_column=id_column,
+        date_column=date_column,
     )
     run(
         memory.import_(
@@ -307,7 +319,7 @@ def recall(
     from app.memory.recall.schemas import Extra, RecallRequest
 
     extras: list[Extra] = ["profile"] if profile else []
-    extras += ["raw", "messages", "notes", "documents"] if as_json else []
+    extras += ["raw", "messages", "notes", "documents", "records"] if as_json else []
     request = RecallRequest(
         dataset=dataset,
         shared_datasets=shared or [],

@@ -29,6 +29,7 @@ from app.transfer.importing.records import MEM0_SHARED, UnreadableFile
 from app.transfer.importing.schemas import (
     ERASED,
     OTHER_VERSION,
+    REPLACED,
     DocumentImportOptions,
     ImportOptions,
     ImportReport,
@@ -145,7 +146,7 @@ def _summary(report: ImportReport) -> str:
     whose = f"{len(names)} datasets" if len(names) > 1 else names[0]
     lines = [f"{'Found' if report.dry_run else 'Imported'} {', '.join(named)} for {whose}."]
     known = sum(n - getattr(counts, kind) for kind, n in report.found if kind != "threads")
-    known -= sum(report.passed_over.get(reason, 0) for reason in (ERASED, OTHER_VERSION))
+    known -= sum(report.passed_over.get(reason, 0) for reason in (ERASED, OTHER_VERSION, REPLACED))
     if known:
         lines.append(f"Already there: {known}.")
     if report.bad_count:

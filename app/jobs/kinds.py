@@ -9,6 +9,7 @@ class JobKind(StrEnum):
     INDEX_MESSAGES = "messages.index"
     INDEX_NOTES = "notes.index"
     INDEX_DOCUMENTS = "documents.index"
+    INDEX_RECORDS = "records.index"
     # Facts, entities and episodes.
     INDEX_DERIVED = "derived.index"
     # Queued by a migration that changes how text becomes terms.

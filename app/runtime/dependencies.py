@@ -41,14 +41,16 @@ def _unescape(value: str) -> str:
     return unquote(value, errors="surrogateescape")
 
 
+UNESCAPED = BeforeValidator(_unescape)
+
 RuntimeDep = Annotated[Runtime, Depends(_runtime)]
 CallerDep = Annotated[Caller, Depends(_caller)]
 ReadSessionDep = Annotated[ReadSession, Depends(_reading, scope="function")]
 # The "function" scope commits before the response is sent.
 WriteSessionDep = Annotated[WriteSession, Depends(_writing, scope="function")]
 
-DatasetPath = Annotated[DatasetName, BeforeValidator(_unescape), Path(alias="dataset")]
-TextPath = Annotated[Text, BeforeValidator(_unescape), Path()]
+DatasetPath = Annotated[DatasetName, UNESCAPED, Path(alias="dataset")]
+TextPath = Annotated[Text, UNESCAPED, Path()]
 ThreadId = Annotated[Id, Path(alias="threadId")]
 ProjectId = Annotated[Id, Path(alias="projectId")]
 IdempotencyKey = Annotated[

@@ -25,6 +25,7 @@ from app.memory.indexing import endpoints as indexing
 from app.memory.messages import endpoints as messages
 from app.memory.notes import endpoints as notes
 from app.memory.recall import endpoints as recall
+from app.memory.records import endpoints as records
 from app.memory.threads import endpoints as threads
 from app.operations import health, status
 from app.operations.usage import endpoints as usage
@@ -59,6 +60,7 @@ _MEMORY = (
     facts,
     notes,
     documents,
+    records,
     episodes,
     erasure,
     exporting,

@@ -21,18 +21,20 @@ OVERVIEW = "# OVERVIEW [a line for each topic, oldest first; other turns are lef
 GAP = "- […]"
 SHARED = "# SHARED [from other datasets, whose user may be someone else]"
 DOCUMENTS = "# DOCUMENTS [name > heading, page]"
+RECORD_STATES = "# RECORDS [some of the app's own data: current state, with the date it began]"
 # Goes in front of the later lines of an excerpt that has code or a table.
 INDENT = "    "
 
 _PROFILE_HEADINGS = "|".join(map(re.escape, (PROFILE, CONSTRAINTS, REQUESTS, PINNED)))
 _DATED_HEADINGS = "|".join(map(re.escape, (PRELUDE_INTRO, BRIEFS, EXCERPTS, OVERVIEW)))
+_CITED_HEADINGS = "|".join(map(re.escape, (SHARED, DOCUMENTS, RECORD_STATES)))
 _DATED_LINE = rf"(?:- \[\d{{4}}-\d\d-\d\d\] [^\n]*(?:\n{INDENT}[^\n]*)*|{re.escape(GAP)})"
 _CITED_LINE = rf"- \[[^\n]*(?:\n{INDENT}[^\n]*)*"
 # The lines of a context block, even if its line breaks were lost on the way back to us.
 _RECALLED = re.compile(
     rf"{re.escape(CONTEXT_INTRO)}|{re.escape(PROFILE_INTRO)}|{re.escape(REQUESTS_INTRO)}"
     rf"|(?:{_DATED_HEADINGS})(?:\s+{_DATED_LINE})*"
-    rf"|(?:{re.escape(SHARED)}|{re.escape(DOCUMENTS)})(?:\s+{_CITED_LINE})*"
+    rf"|(?:{_CITED_HEADINGS})(?:\s+{_CITED_LINE})*"
     rf"|(?:{_PROFILE_HEADINGS})(?:\s- [^\n]*)+"
     r"|# FACTS(?: \[[^\n]{0,120}\])?"
     r"|# ENTITIES(?:\s+- [^\n(]{1,500} \([A-Z]+\))*"

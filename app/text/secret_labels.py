@@ -30,6 +30,13 @@ _KIND_OF_KEY = re.compile(
     r"|subscription)[ _.-]?$"
 )
 _LONGEST = 300
+# The end of the name of a field that holds a secret, as in "db_password" but not "password_set_on".
+_FIELD_NAME = re.compile(
+    rf"(?:{'|'.join(_PASSWORDS)}|secret|token|credentials?|authorization|card number"
+    rf"|\b(?:{'|'.join(_NUMBERS)}|(?:db|smtp|user|admin) pass|otp|(?:recovery|backup) codes?)"
+    rf"|{_KIND_OF_KEY.pattern.removesuffix('$')}keys?|passwords|secrets)(?: hash| value| ?\d+)?$"
+)
+_BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _AFTER_LABEL = re.compile(
     # The rest of the label, as in `"PASSWORD_PROD"` or "password for the guest wifi".
     r"(?:[_-](?:base|value|prod|production|dev|test|\d\d?))?\\?[\"'`*_\]]{0,3}"
@@ -90,6 +97,10 @@ class Labelled(NamedTuple):
     def is_strong(self) -> bool:
         is_mixed = self.has_digit and any(map(str.isalpha, self.value))
         return is_mixed and len(self.value) >= 10 and " " not in self.value
+
+
+def names_a_secret(field_name: str) -> bool:
+    return bool(_FIELD_NAME.search(_BETWEEN_WORDS.sub(" ", field_name[-100:]).strip().lower()))
 
 
 def labelled_secrets(text: str, lower: str) -> Iterator[Labelled]:

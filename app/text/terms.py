@@ -16,13 +16,13 @@ _MAX_TERM_LENGTH = 64
 _SLICE = 2000
 
 # Thai, Lao, kana, Han and Hangul: scripts where spaces do not mark off words.
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 # Indic vowel signs are not "word characters" to Python, so their blocks are added by hand.
-_WORD = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+_WORD = re.compile(f"([{UNSPACED}]+)|((?:[^\\W{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
 # Text with none of these scripts is cut by a simpler pattern, which is quicker.
-_NEEDS_CARE = re.compile(f"[{_UNSPACED}\u0900-\u0dff]")
+_NEEDS_CARE = re.compile(f"[{UNSPACED}\u0900-\u0dff]")
 _PLAIN_WORD = re.compile(r"\w+")
-_LETTER = re.compile(f"[^\\W{_UNSPACED}]")
+_LETTER = re.compile(f"[^\\W{UNSPACED}]")
 # Latin and Greek accents, Hebrew and Arabic vowel marks, and the Arabic stretching stroke.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0670\u0640]")
 # Letters that Arabic, Persian and Urdu keyboards type differently.

@@ -10,6 +10,7 @@ import { NotesTab } from "./memory/NotesTab";
 import { ToPlace } from "./memory/places";
 import { ProfileTab } from "./memory/profile/ProfileTab";
 import { RecallTab } from "./memory/RecallTab";
+import { RecordsTab } from "./memory/records/RecordsTab";
 import { ThreadsTab } from "./memory/ThreadsTab";
 import { Playground } from "./playground/Playground";
 import { Datasets } from "./project/Datasets";
@@ -62,6 +63,7 @@ export const routes: RouteObject[] = [
               { path: "episodes", Component: Episodes },
               { path: "notes", Component: NotesTab },
               { path: "documents", Component: DocumentsTab },
+              { path: "records", Component: RecordsTab },
               { path: "briefs", Component: BriefsTab },
               { path: "recall", Component: RecallTab },
               { path: "data", Component: DataTab },

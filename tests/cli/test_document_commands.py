@@ -34,3 +34,7 @@ async def test_a_handbook_is_imported_kept_in_step_recalled_and_deleted(shell, n
     assert [document["name"] for document in listed["documents"]] == ["handbook.md"]
     assert "Nothing was deleted" in await run("delete-documents", "handbook.md", "x.md", code=1)
     assert "Deleted handbook.md" in await run("delete-documents", "handbook.md")
+
+    (folder / "t.csv").write_text("No,status,day\n007,open,2026-03-01\n007,closed,2026-03-02")
+    columns = ("--record-type", "ticket", "--id-column", "No", "--date-column", "day")
+    assert "Imported 2 records" in await run("import", "docs/t.csv", *columns)

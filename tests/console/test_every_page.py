@@ -10,6 +10,7 @@ from playwright.async_api import expect
 
 from tests.support.handbook import put
 from tests.support.programs import npm_install
+from tests.support.records import put_record
 
 SOURCE = Path(__file__).parents[2] / "dashboard"
 MARKUP = "<img src=x class=injected onerror=alert(1)>"
@@ -52,6 +53,7 @@ async def filled(api):
     for predicate in ("is named", "has a constraint", "has a standing request"):
         await api.write_fact(predicate, f"{MARKUP} {'wide' * 60}")
     await api.write_fact("knows", MARKUP, objectIsEntity=True)
+    await put_record(api, f"ticket {MARKUP}", {MARKUP: "data" * 60}, profile=True)
     await api.put_brief("goal", f"{MARKUP} {'why' * 60}")
     await api.flush()
     await api.recall("Oslo")
@@ -76,6 +78,8 @@ async def filled(api):
         ("datasets/notes", here, "recalled"),
         ("datasets/documents", here, "Markdown ·"),
         ("datasets/documents", here | {"document": f"{MARKUP}.md"}, "cellcell"),
+        ("datasets/records", here, "datadata"),
+        ("datasets/records", here | {"type": "ticket", "record": MARKUP}, "Its versions"),
         ("datasets/briefs", here, "whywhy"),
         ("datasets/recall", here | {"ask": json.dumps(ask)}, "Passages of documents"),
         ("datasets/data", here, "Erase dataset"),

@@ -3,6 +3,7 @@
 import re
 
 from tests.support.handbook import put
+from tests.support.records import put_record
 
 MARKER = "Zanzibar"
 PUBLIC = {"/health", "/health/live", "/health/ready", "/metrics", "/auth/login", "/auth/browser"}
@@ -22,6 +23,8 @@ BODY = {
     "olderThanDays": 1,
     "turnId": "t1",
     "thread": "chat-1",
+    "data": {"plan": "Pro"},
+    "records": [{"type": "plan", "id": "1", "data": {}}],
 }
 
 
@@ -59,8 +62,11 @@ async def seeded(service):
         "name": MARKER,
         "document": "travel/islands.md",
         "brief": "travel",
+        "type": "ticket",
+        "id": "T-1",
     }
     await api.put_brief(ids["brief"], f"What about {MARKER}?")
     await put(api, ids["document"], f"# Islands\n\nFerries sail to {MARKER} daily.")
+    await put_record(api, "ticket T-1", {"about": MARKER})
     await api.flush()
     return api, ids

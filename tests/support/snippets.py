@@ -1,4 +1,4 @@
-"""The snippets of docs/integrations.md."""
+"""The snippets of a page of the docs."""
 
 import re
 from dataclasses import dataclass
@@ -20,9 +20,9 @@ class Snippet:
     comments: dict
 
 
-def snippets():
+def snippets(page=PAGE):
     found, heading = [], ""
-    for piece in _PIECE.finditer(PAGE.read_text()):
+    for piece in _PIECE.finditer(page.read_text()):
         heading = piece["heading"] or heading
         if piece["language"] in ("python", "ts", "sh"):
             comments = dict(re.findall(r"<!-- ([\w ]+): (.*?) -->", piece["comments"]))

@@ -19,7 +19,7 @@ FOR_ADMINS = (
 )
 FOR_READERS = r"GET (?!.*/(api-keys|webhooks)).*|POST .*/(recall|prepare|window|search|answer)"
 ACROSS_DATASETS = r"GET /v1/(threads|jobs|embeddings)|POST /v1/embeddings/refresh"
-FOR_SHARERS = r"GET /v1/memory/documents/.*"
+FOR_SHARERS = r"GET /v1/memory/(documents|records)/.*"
 SHARING_TOOLS = {"query_memory", "recall", "list_documents", "read_document"}
 READING_TOOLS = SHARING_TOOLS | {"get_prelude", "get_request_status"}
 SHARER = "another dataset's key, which shares this one"

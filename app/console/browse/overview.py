@@ -18,7 +18,7 @@ from app.memory.sources import tables_counted_by
 async def summary(session: ReadSession, dataset_id: UUID) -> schemas.DatasetSummary:
     counts = {
         table.name: await session.scalar(
-            select(func.count()).where(table.model.dataset_id == dataset_id, table.current())
+            select(table.count).where(table.model.dataset_id == dataset_id, table.current())
         )
         for table in tables_counted_by(schemas.DatasetSummary)
     }

@@ -28,6 +28,7 @@ class DatasetRow(Output):
     thread_count: int
     fact_count: int
     document_count: int
+    record_count: int
     last_activity_at: Timestamp
 
 
@@ -71,6 +72,7 @@ class DatasetSummary(Output):
     entities: int = 0
     notes: int = 0
     documents: int = 0
+    records: int = 0
     jobs: Backlog = Backlog(pending=0, failed=0)
     true_from: Timestamp | None = Field(None, description="The earliest start of a fact.")
     true_to: Timestamp | None = Field(None, description="The latest start of one.")
@@ -110,11 +112,13 @@ class Graph(Output):
 
 
 class Place(Output):
-    """Where a message, an episode or a document's passage is."""
+    """Where a message, an episode, a document's passage or a record's version is."""
 
     thread_id: UUID | None = None
     sequence_number: int | None = Field(None, description="Of an episode, its first message's.")
     document: str | None = None
+    record_type: str | None = None
+    record_id: str | None = None
 
 
 class ErasedMessage(Params):

@@ -6,7 +6,16 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import QueryableAttribute
 
 from app.console.browse import schemas
-from app.database.models import Dataset, Document, DocumentPassage, Episode, Fact, Message, Thread
+from app.database.models import (
+    Dataset,
+    Document,
+    DocumentPassage,
+    Episode,
+    Fact,
+    Message,
+    RecordVersion,
+    Thread,
+)
 from app.database.sessions import ReadSession
 from app.database.statements import is_in, total_of
 from app.database.where import icontains
@@ -15,6 +24,7 @@ from app.memory.episodes.schemas import EpisodeRead
 from app.memory.episodes.service import as_read
 from app.memory.messages.conditions import of_thread
 from app.memory.sources.derived import holding_now
+from app.memory.sources.records import RECORDS
 from app.memory.threads.service import get_thread
 from app.runtime import Caller
 from app.tenancy.datasets.service import in_dataset, readable
@@ -52,9 +62,17 @@ async def list_datasets(
     ids = [row.id for row in rows]
     facts = await _counts(session, Fact.dataset_id, is_in(Fact.dataset_id, ids), holding_now())
     documents = await _counts(session, Document.dataset_id, is_in(Document.dataset_id, ids))
+    owner = RecordVersion.dataset_id
+    counted = select(owner, RECORDS.count).where(is_in(owner, ids)).group_by(owner)
+    records = Counter(dict((await session.execute(counted)).all()))
     return schemas.DatasetRows(
         datasets=[
-            row._asdict() | {"fact_count": facts[row.id], "document_count": documents[row.id]}
+            row._asdict()
+            | {
+                "fact_count": facts[row.id],
+                "document_count": documents[row.id],
+                "record_count": records[row.id],
+            }
             for row in rows
         ],
         total=await total_of(session, matching),
@@ -137,7 +155,9 @@ async def place_of(session: ReadSession, dataset_id: UUID, row_id: UUID) -> sche
     holding = select(Document.name).join_from(Document, DocumentPassage).where(passage)
     if name := await session.scalar(holding):
         return schemas.Place(document=name)
-    raise NotFound("Message, episode or passage")
+    if version := await session.get(RecordVersion, (dataset_id, row_id)):
+        return schemas.Place(record_type=version.type, record_id=version.key)
+    raise NotFound("Message, episode, passage or record")
 
 
 async def thread_episodes(

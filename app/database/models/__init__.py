@@ -12,6 +12,7 @@ from app.database.models.mem0 import Mem0Event
 from app.database.models.notes import Note, NotePassage
 from app.database.models.operations import AuditEntry, Process, Webhook
 from app.database.models.projects import Dataset, Project, Revision
+from app.database.models.records import RecordVector, RecordVersion
 from app.database.models.threads import (
     IdempotencyKey,
     Message,
@@ -51,6 +52,8 @@ __all__ = [
     "Process",
     "Project",
     "RecallLog",
+    "RecordVector",
+    "RecordVersion",
     "Revision",
     "Thread",
     "Tombstone",

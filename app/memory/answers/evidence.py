@@ -12,10 +12,13 @@ from app.memory.recall.schemas import RecalledFact
 from app.memory.recall.service import Found, Reach
 from app.memory.sources.citations import Basis, Citation, count_withdrawals, standing, still_stands
 from app.memory.sources.notes import NOTES
-from app.text.recalled import PINNED
+from app.memory.sources.records import RECORDS
+from app.text.recalled import PINNED, RECORD_STATES
 from app.text.tokens import count_tokens
 
 _CUT = re.compile(r"…|\.\.\.")
+# A record has the last word, whatever its date.
+_LAST = (float("inf"), 0)
 _PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
 
 
@@ -116,6 +119,10 @@ def _lines_of(found: Found) -> Iterator[Line]:
     for note, text in zip(profile.shown.notes, profile.lines.get(PINNED, ()), strict=True):
         order = note.created_at.timestamp(), 0
         yield Line(NOTES.kind, note.note_id, None, text.removeprefix("- "), order)
+    records = zip(profile.shown.records, profile.lines.get(RECORD_STATES, ()), strict=True)
+    for record, text in records:
+        yield Line(RECORDS.kind, record.version_id, None, text.removeprefix("- "), _LAST)
     for each in block.excerpts:
         order = each.said_at.timestamp(), each.place[1] if each.place else 0
+        order = _LAST if each.kind == RECORDS.kind else order
         yield Line(each.kind, each.id, each.origin, excerpt_line(each).removeprefix("- "), order)

@@ -25,6 +25,8 @@ is arithmetic: work out dates from each line's own date, and count each item onc
 - A later line overrules an earlier one that it updates or corrects. Give the value that holds \
 now, unless the question is about the past. If two lines contradict each other and neither is an \
 update, say so, give both, and ask which is right.
+- The last lines may be records, such as "ticket T-1: status: closed". A record is the app's own \
+current data, and overrules what anybody said about it. Not every record is shown.
 - What the assistant suggested is not what the user did, and a plan is not an event.
 - If the question asks for advice, add general knowledge, and fit it to the user's constraints, \
 preferences and wishes on the form of an answer. Cite the lines that you fitted it to.

@@ -11,6 +11,7 @@ class ErasedCounts(Output):
     entities: int = 0
     notes: int | None = omitted_when_null("Only if there were any.")
     documents: int | None = omitted_when_null("Only if there were any.")
+    records: int | None = omitted_when_null("Only if there were any.")
 
 
 class DatasetErased(Output):

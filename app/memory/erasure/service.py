@@ -8,7 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy import ColumnElement, delete, select
 
 from app.database.models import Dataset, Episode, Message, Thread
 from app.database.models.enums import ArchivedBy
@@ -37,7 +37,7 @@ async def erase_dataset(session: WriteSession, caller: Caller, name: str) -> Era
         return ErasedCounts()
     counts = {
         table.name: await session.scalar(
-            select(func.count()).where(table.model.dataset_id == dataset.id)
+            select(table.count).where(table.model.dataset_id == dataset.id)
         )
         for table in tables_counted_by(ErasedCounts)
     }

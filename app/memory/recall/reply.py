@@ -24,6 +24,8 @@ def empty_reply(request: RecallRequest) -> Recall:
     reply = Recall()
     if "documents" in request.include:
         reply.documents = []
+    if "records" in request.include:
+        reply.records = []
     if "profile" in request.include:
         reply.profile = schemas.Profile()
     if "raw" in request.include:
@@ -73,6 +75,13 @@ async def write_reply(search: Search, found: Candidates, choice: Choice) -> Reca
                 relevance_score=found.hits[each.id].score,
             )
             for each in found.passages[: request.passage_limit]
+        ]
+    if reply.records is not None:
+        reply.records = [
+            schemas.RecalledRecord.of(
+                each, relevance_score=found.hits[each.id].score, dataset=found.origins.get(each.id)
+            )
+            for each in found.records[: request.record_limit]
         ]
     if reply.episodes is not None:
         reply.episodes = await _episodes(search)

@@ -10,6 +10,7 @@ from pydantic import (
 )
 from pydantic.json_schema import SkipJsonSchema
 
+from app.database.models import RecordVersion
 from app.database.models.base import Json
 from app.database.where import Where
 from app.kit.schemas import (
@@ -32,10 +33,19 @@ from app.kit.unknown_fields import unknown_fields
 from app.memory.briefs.schemas import BriefRead
 from app.memory.facts.schemas import FactRead
 from app.memory.notes.schemas import NoteRead, ScopeRef, ScoredNote
+from app.memory.records.schemas import RecordRead
 from app.tenancy.projects.settings import MAX_BRIEFS
 
 Extra = Literal[
-    "profile", "episodes", "synthesis", "raw", "messages", "notes", "documents", "explain"
+    "profile",
+    "episodes",
+    "synthesis",
+    "raw",
+    "messages",
+    "notes",
+    "documents",
+    "records",
+    "explain",
 ]
 MAX_SHARED = 10
 _SYNONYMS = {
@@ -69,6 +79,9 @@ class SearchOptions(Input):
     message_limit: int = Field(10, ge=1, le=100)
     note_limit: int = Field(5, ge=1, le=100)
     passage_limit: int = Field(5, ge=0, le=100, description="The most passages of documents.")
+    record_limit: int = Field(
+        5, ge=0, le=100, description="The most records, beside those that other lines name."
+    )
     scopes: list[ScopeRef] | None = Field(
         None, max_length=100, description="Of notes. Without it, all but sessions."
     )
@@ -131,6 +144,17 @@ class RecalledFact(FactRead):
     dataset: SharedFrom = None
 
 
+class RecalledRecord(RecordRead):
+    relevance_score: float | None = omitted_when_null("Left out in the profile.")
+    dataset: SharedFrom = None
+    # The minutes from UTC that `validAt` was given with, for the date in the block.
+    utc_offset: SkipJsonSchema[int] = Field(0, exclude=True)
+
+    @classmethod
+    def of(cls, version: RecordVersion, **more: object) -> Self:
+        return super().of(version, utc_offset=version.utc_offset, **more)
+
+
 class Profile(Output):
     identity: list[RecalledFact] = Field(
         [], description="Who the user is, and those close to them."
@@ -138,6 +162,9 @@ class Profile(Output):
     constraints: list[RecalledFact] = Field([], description="What advice must respect.")
     requests: list[RecalledFact] = Field([], description="How the user has asked to be answered.")
     notes: list[NoteRead] = Field([], description="The pinned ones.")
+    records: list[RecalledRecord] = Field([], description="Those put with `profile: true`.")
+    # How many more there are, which were not loaded.
+    more_records: SkipJsonSchema[int] = Field(0, exclude=True)
     # They share the profile's part of the block. The routes for briefs give their fields.
     briefs: SkipJsonSchema[list[BriefRead]] = Field([], exclude=True)
 
@@ -200,7 +227,7 @@ class RecalledPassage(Output):
 
 
 class Explained(Output):
-    kind: Literal["fact", "message", "note", "document"]
+    kind: Literal["fact", "message", "note", "document", "record"]
     id: UUID
     dataset: SharedFrom = None
     text: str
@@ -240,4 +267,5 @@ class Recall(Output):
     messages: list[RecalledMessage] | None = Field(None, description="Best first.")
     notes: list[ScoredNote] | None = None
     documents: list[RecalledPassage] | None = Field(None, description="Passages, best first.")
+    records: list[RecalledRecord] | None = Field(None, description="Best first.")
     explain: Explanation | None = None

@@ -14,8 +14,10 @@ from app.memory.recall.reply import empty_reply, write_reply
 from app.memory.recall.retrieval.briefs import named_briefs
 from app.memory.recall.retrieval.candidates import Candidates, retrieve
 from app.memory.recall.retrieval.merging import merge
+from app.memory.recall.retrieval.records import add_named_records, add_records
 from app.memory.recall.schemas import Recall, RecallRequest, SearchOptions
 from app.memory.sources.notes import NOTES
+from app.memory.sources.records import RECORDS
 from app.runtime import Caller, Runtime
 from app.runtime.log_writers import Recalled
 from app.runtime.meter import Meter
@@ -87,12 +89,18 @@ async def find(
         await retrieve(search),
         {name: await retrieve(each) for name, each in searches.items() if each},
     )
+    everywhere: dict[str | None, Search] = {None: search}
+    everywhere.update((name, each) for name, each in searches.items() if each)
+    with search.trace.stage("records"):
+        found = await add_records(everywhere, found)
     warnings: list[str] = []
     if request.briefs:
         briefs, warnings = await named_briefs(search)
         found = replace(found, profile=found.profile.model_copy(update={"briefs": briefs}))
     with search.trace.stage("context"):
         choice = await choose(search, found)
+        if named := await add_named_records(everywhere, found, choice.offered):
+            found, choice = named, await choose(search, named)
     return Found(search, found, choice, warnings)
 
 
@@ -122,6 +130,7 @@ def _log(search: Search, found: Candidates, choice: Choice, token_count: int) ->
     block = choice.block
     unranked = [("fact", fact.fact_id) for fact in block.profile.facts]
     unranked += [(NOTES.kind, note.note_id) for note in block.profile.shown.notes]
+    unranked += [(RECORDS.kind, each.version_id) for each in block.profile.shown.records]
     unranked += [(each.kind, each.id) for each in block.excerpts if each.kind != "episode"]
     entries += [
         Recalled(kind, Hit(row_id, 0, {}), None, found.origins.get(row_id))

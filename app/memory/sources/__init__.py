@@ -21,10 +21,11 @@ from app.memory.sources.documents import DOCUMENTS, PASSAGES
 from app.memory.sources.imported import IMPORTS
 from app.memory.sources.messages import MESSAGES, THREADS
 from app.memory.sources.notes import NOTES
+from app.memory.sources.records import RECORDS
 from app.memory.sources.tombstones import ERASED_MESSAGES, ERASURES
 
 CLAIM_SOURCES: tuple[ClaimSourceTable[Any], ...] = (MESSAGES, NOTES)
-SOURCES: tuple[SourceTable[Any], ...] = (*CLAIM_SOURCES, PASSAGES)
+SOURCES: tuple[SourceTable[Any], ...] = (*CLAIM_SOURCES, PASSAGES, RECORDS)
 DERIVED: tuple[DerivedTable[Any], ...] = (FACTS, ENTITIES, EPISODES)
 SEARCHABLE: tuple[SearchableTable[Any], ...] = (*SOURCES, *DERIVED)
 BRIEFS = MemoryTable(

@@ -7,17 +7,21 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 from sqlalchemy import Text, cast, func, literal, select, union_all
 
-from app.database.models import Claim, DocumentPassage, Episode, Fact, Message, Note
+from app.database.models import Claim, DocumentPassage, Episode, Fact, Message, Note, RecordVersion
 from app.database.models.enums import ArchivedBy, EpisodeProgress
 from app.database.sessions import ReadSession
 from app.database.statements import is_in
+from app.kit import clock
 from app.kit.schemas import Output, SharedFrom
 from app.memory.sources.notes import unexpired
+from app.memory.sources.records import holder_at
 
 
 class Citation(Output):
-    kind: Literal["fact", "message", "note", "document", "episode"]
-    id: UUID = Field(description="For a document, that of the passage.")
+    kind: Literal["fact", "message", "note", "document", "record", "episode"]
+    id: UUID = Field(
+        description="For a document, that of the passage. For a record, its version's."
+    )
     dataset: SharedFrom = None
     text: str = Field(description="The line that the model was shown, as recall writes it.")
     quote: str | None = Field(description="Words of that line that bear the answer out.")
@@ -47,6 +51,7 @@ async def standing(
         (Message, unchanging, ~Message.is_discarded),
         (Note, Note.content_hash, unexpired()),
         (DocumentPassage, DocumentPassage.content_hash, literal(True)),
+        (RecordVersion, holder_at(dataset_id, clock.now()), literal(True)),
         (Fact, unchanging, Fact.retracted_at.is_(None)),
         (
             Episode,

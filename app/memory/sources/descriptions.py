@@ -6,13 +6,14 @@ from datetime import datetime
 from typing import Generic, Protocol, TypeVar
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, SQLColumnExpression, and_, or_, true
+from sqlalchemy import ColumnElement, SQLColumnExpression, and_, func, or_, true
 from sqlalchemy.orm import QueryableAttribute
 
-from app.database.models import DocumentPassage, Entity, Episode, Fact
+from app.database.models import DocumentPassage, Entity, Episode, Fact, RecordVersion
 from app.database.models.base import DatasetRow, Passage, SourceRow
 from app.jobs.kinds import JobKind
 from app.search.specs import CorpusSpec, Expression
+from app.text.fields import fields_text
 from app.text.private import without_private
 from app.text.recalled import without_recalled
 from app.text.secrets import masked, with_masks
@@ -30,6 +31,8 @@ class _HasContent(Protocol):
 
 def readable_text(source: _HasContent, *, mask: bool) -> str:
     """What models and the block are given of a source. The stored text stays whole."""
+    if isinstance(source, RecordVersion):
+        return fields_text(source.data, mask=mask)
     if isinstance(source, DocumentPassage):
         # A document is not its sender's words, and may well tell of what is off the record.
         spans = source.secret_spans if mask else None
@@ -51,6 +54,8 @@ class MemoryTable(Generic[_Row]):
     export_order: tuple[Expression, ...] = ()
     # The rows that count in a dataset's summary.
     current: Callable[[], ColumnElement[bool]] = true
+    # How they are counted there and in an erasure's reply.
+    count: ColumnElement[int] = field(default_factory=func.count)
 
     @property
     def name(self) -> str:

@@ -17,6 +17,7 @@ from app.memory.documents.schemas import DocumentName
 from app.memory.messages.content import Original
 from app.memory.messages.schemas import MessageDetails
 from app.memory.notes.schemas import Kind
+from app.memory.records.schemas import RecordData, RecordId, RecordType
 from app.memory.sources import TABLES
 from app.memory.sources.messages import THREADS
 from app.text.dates import Precision
@@ -248,6 +249,24 @@ class ExportedDocument(DocumentHead):
         return self
 
 
+class ExportedRecord(Exported):
+    """One version of a record."""
+
+    id: UUID = Field(alias="versionId")
+    type: RecordType
+    key: RecordId = Field(validation_alias=AliasChoices("key", "id"), serialization_alias="id")
+    data: RecordData
+    profile: bool
+    meta: Json | None = _metadata()
+    valid_at: Time
+    utc_offset: Offset
+    tie_break: Annotated[int, Field(ge=0, lt=2**30)]
+    repeated_at: list[Time] = Field(description="The `validAt` of later puts of the same state.")
+    merged_at: Time | None = Field(description="When an earlier-dated version took its place.")
+    created_at: Time
+    received_at: Time
+
+
 class ExportedBrief(Exported):
     """Its answer is written again after an import."""
 
@@ -291,6 +310,7 @@ class Export(ExportHead):
     episodes: list[ExportedEpisode]
     notes: list[ExportedNote]
     documents: list[ExportedDocument]
+    records: list[ExportedRecord]
     briefs: list[ExportedBrief]
     imports: list[ExportedImport]
     erasures: list[ExportedErasure]

@@ -22,7 +22,7 @@ async def import_dataset(
     runtime: RuntimeDep,
     audit: AuditDetails,
 ) -> ImportReport:
-    """The body is an export, ours or Memory Soda's, or a file of conversations or notes."""
+    """The body is an export, ours or Memory Soda's, or conversations, notes or records."""
     limit = runtime.settings.import_max_mb
     too_large = TooLarge(f"The file is larger than {limit} MB (MEMSHELF_IMPORT_MAX_MB)")
     async with uploaded(request, limit * 2**20, too_large) as path:

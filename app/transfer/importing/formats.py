@@ -7,8 +7,9 @@ from pathlib import Path, PurePath
 
 from app.transfer.importing.fields import MessageReader, digest
 from app.transfer.importing.files import Member, members
-from app.transfer.importing.json_layouts import read_json, read_json_lines
+from app.transfer.importing.json_layouts import json_array, json_lines, read_json, read_json_lines
 from app.transfer.importing.markdown import read_notes
+from app.transfer.importing.record_files import RecordReader
 from app.transfer.importing.records import NoteRecord, NotText, Record, Skipped, UnreadableFile
 from app.transfer.importing.tables import find_header, read_table
 from app.transfer.importing.times import TimeReader
@@ -28,6 +29,8 @@ class ImportFile:
     times: TimeReader
     # As the caller named it. A byte-order mark comes first.
     encoding: str | None
+    # If the caller asked for its rows as an app's records.
+    record_reader: RecordReader | None = None
     # Of the files that have been opened, by name.
     encodings: dict[str, str] = field(default_factory=dict)
 
@@ -63,7 +66,14 @@ class ImportFile:
         with member.open_text(encoding) as file:
             if not filled:
                 return
-            if filled[0].startswith("{") and (layout := recognise(filled)):
+            if rows := self.record_reader:
+                if _is_json_lines(filled, suffix):
+                    yield from rows.objects(json_lines(file))
+                elif suffix == ".json" or _opens_json(head):
+                    yield from rows.objects(json_array(file))
+                else:
+                    yield from rows.table(lambda: member.open_text(encoding), lines, member.name)
+            elif filled[0].startswith("{") and (layout := recognise(filled)):
                 yield from read_transcript(file, layout, reader)
             elif not is_prose and _is_json_lines(filled, suffix):
                 yield from read_json_lines(file, reader)
@@ -74,7 +84,9 @@ class ImportFile:
             elif suffix in (".csv", ".tsv"):
                 raise UnreadableFile(
                     f"{member.name} has no header row. It needs a column named content, text or "
-                    "message, and one named role or speaker."
+                    "message, and one named role or speaker. To import its rows as records, give "
+                    "them a record type.",
+                    option="recordType",
                 )
             elif suffix in NOTE_SUFFIXES and "\x00" not in head:
                 yield from read_notes(file, PurePath(member.name).name, self.times)

@@ -45,22 +45,33 @@ def read_json(file: IO[str], reader: MessageReader) -> Iterator[Record]:
 
 
 def read_json_lines(file: IO[str], reader: MessageReader) -> Iterator[Record]:
-    def lines() -> Iterator[tuple[str, object]]:
-        started = False
-        for number, line in enumerate(iter(lambda: file.readline(MAX_VALUE_CHARS), ""), 1):
-            position, line = f"line {number}", line.strip().lstrip("\ufeff")
-            if not line:
-                continue
-            if not started and line[0] not in '{["' and "{" not in line:
-                yield position, Skipped(position, "title lines")
-                continue
-            started = True
-            try:
-                yield position, json.loads(line.rstrip(","), strict=False)
-            except (ValueError, RecursionError) as error:
-                yield position, Problem(position, f"invalid JSON: {getattr(error, 'msg', error)}")
+    yield from _items(reader, json_lines(file))
 
-    yield from _items(reader, lines())
+
+def json_lines(file: IO[str]) -> Iterator[tuple[str, object]]:
+    started = False
+    for number, line in enumerate(iter(lambda: file.readline(MAX_VALUE_CHARS), ""), 1):
+        position, line = f"line {number}", line.strip().lstrip("\ufeff")
+        if not line:
+            continue
+        if not started and line[0] not in '{["' and "{" not in line:
+            yield position, Skipped(position, "title lines")
+            continue
+        started = True
+        try:
+            yield position, json.loads(line.rstrip(","), strict=False)
+        except (ValueError, RecursionError) as error:
+            yield position, Problem(position, f"invalid JSON: {getattr(error, 'msg', error)}")
+
+
+def json_array(file: IO[str]) -> Iterator[tuple[str, object]]:
+    """The items of an array, or the one value that a file has in its place."""
+    stream = JsonStream(file)
+    if stream.peek() == "[":
+        yield from _numbered(stream, "record")
+    else:
+        yield "the document", stream.value()
+    stream.expect_end()
 
 
 def _numbered(stream: JsonStream, noun: str) -> Iterator[tuple[str, object]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from datetime import time
+from datetime import datetime, time
 from uuid import UUID, uuid5
 
 from sqlalchemy import select
@@ -11,7 +11,7 @@ from app.database.models.base import DatasetRow
 from app.database.sessions import ReadSession
 from app.database.statements import is_in
 from app.tenancy.datasets.service import DatasetRef
-from app.transfer.importing.records import MessageRecord, NoteRecord, Record
+from app.transfer.importing.records import AppRecord, MessageRecord, NoteRecord, Record
 
 _NAMESPACE = UUID("6d656d73-6865-4c66-8000-696d706f7274")
 _OPENING_MESSAGES = 16
@@ -40,11 +40,15 @@ class Outline:
     # By `Conversation.identity`.
     openings: dict[tuple[str, str | None], Opening] = field(default_factory=dict)
     note_ids: set[UUID] = field(default_factory=set)
+    # By `AppRecord.slot`, the position of the last row that has it.
+    last_rows: dict[tuple[str, datetime | None], str] = field(default_factory=dict)
 
     def add(self, record: Record) -> None:
         self.total += 1
         if isinstance(record, NoteRecord):
             self.note_ids.add(id_of(record.key))
+        elif isinstance(record, AppRecord):
+            self.last_rows[record.slot] = record.position
         elif isinstance(record, MessageRecord):
             opening = self.openings.setdefault(record.conversation.identity, {})
             if len(opening) < _OPENING_MESSAGES:

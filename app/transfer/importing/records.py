@@ -10,6 +10,7 @@ from app.kit.errors import BadRequest, first_problem
 from app.memory.facts.schemas import FactCreate
 from app.memory.messages.schemas import MessageCreate
 from app.memory.notes.schemas import NoteCreate
+from app.memory.records.schemas import NamedRecordPut
 from app.transfer.importing.times import AmbiguousDate
 
 # Keys of an imported note's metadata: whose Mem0 memory it was, and the headings above its own.
@@ -107,6 +108,17 @@ class FactRecord(Record):
     body: FactCreate
     quote: str | None
     invalid_at: datetime | None
+
+
+@dataclass(frozen=True)
+class AppRecord(Record):
+    """A row that becomes a version of one of the app's own records."""
+
+    body: NamedRecordPut
+
+    @property
+    def slot(self) -> tuple[str, datetime | None]:
+        return self.body.id, self.body.valid_at
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,7 @@ from app.text.terms import term_hashes
 from app.transfer.exporting import schemas as exported
 from app.transfer.importing.documents import restore_document
 from app.transfer.importing.known import present
+from app.transfer.importing.record_versions import restore_versions
 from app.transfer.importing.records import StoredRecord, UnreadableFile
 from app.transfer.importing.resuming import resume_notes, resume_threads
 from app.transfer.importing.schemas import ERASED, ImportReport
@@ -104,6 +105,9 @@ class Restorer:
                 await self._restore_facts(kind, [row for row, _ in rows])
             elif self._writer:
                 raise UnreadableFile("The sections of the export are out of order")
+            elif kind is exported.ExportedRecord:
+                versions = [row for row, _ in rows]
+                await restore_versions(self._runtime, self._dataset, versions, self._report)
             elif kind is exported.ExportedDocument:
                 for row, _ in rows:
                     await restore_document(self._runtime, self._dataset, row, self._report)

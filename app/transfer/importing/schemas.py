@@ -1,16 +1,18 @@
 import codecs
-from typing import Annotated
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
-from app.kit.schemas import Output, Params, Text
+from app.kit.schemas import Name, Output, Params, Text
 from app.memory.documents.schemas import MetadataParam
+from app.memory.records.schemas import RecordType
 from app.transfer.importing.times import DateOrder
 
 # A reason in `passed_over`.
 ERASED = "what was imported before and then erased"
 OTHER_VERSION = "documents of which the dataset has another version"
+REPLACED = "rows that a later row with the same id and time replaces"
 
 
 def _zone(name: str) -> str:
@@ -45,6 +47,19 @@ class ImportOptions(Params):
         False,
         description="Put each memory of a Mem0 export in the dataset of its user, if it has one.",
     )
+    record_type: RecordType | None = Field(
+        None, description="Read each row of a CSV or JSON Lines file as a record of this type."
+    )
+    id_column: Name = Field("id", description="The column that has each record's id.")
+    date_column: Name | None = Field(None, description="The one with its `validAt`. Default: now.")
+
+    @model_validator(mode="after")
+    def _go_together(self) -> Self:
+        if self.record_type is None and (self.id_column != "id" or self.date_column):
+            raise ValueError("a column for the id or the date needs a record type")
+        if self.record_type and self.split_by_user:
+            raise ValueError("records cannot be split by user")
+        return self
 
 
 class Counts(Output):
@@ -53,6 +68,7 @@ class Counts(Output):
     notes: int = 0
     facts: int = 0
     documents: int = 0
+    records: int = Field(0, description="Each version counts.")
 
     def add(self, kind: str, count: int) -> None:
         setattr(self, kind, getattr(self, kind) + count)

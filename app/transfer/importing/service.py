@@ -23,7 +23,10 @@ from app.transfer.exporting.schemas import (
 from app.transfer.importing.by_user import UserStorers, addressed
 from app.transfer.importing.formats import ImportFile
 from app.transfer.importing.known import Outline
+from app.transfer.importing.record_files import RecordReader
+from app.transfer.importing.record_versions import store_rows
 from app.transfer.importing.records import (
+    AppRecord,
     FactRecord,
     MessageRecord,
     NoteRecord,
@@ -47,6 +50,7 @@ _COUNTED_AS: dict[type, str] = {
     **{model: name for name, model in SECTIONS.items() if name in Counts.model_fields},
     NoteRecord: "notes",
     FactRecord: "facts",
+    AppRecord: "records",
     ThreadHead: "threads",
 }
 
@@ -77,6 +81,10 @@ async def import_file(
     times = TimeReader(ZoneInfo(options.timezone), options.date_order)
     max_bytes = runtime.settings.import_max_mb * 2**20
     upload = ImportFile(path, options.filename or "the file", max_bytes, times, options.encoding)
+    if options.record_type:
+        upload.record_reader = RecordReader(
+            options.record_type, options.id_column, options.date_column, times
+        )
     report, outline = await in_thread(_check, upload, policy, dataset_name, options)
     total = outline.total
     for name in report.datasets:
@@ -84,7 +92,8 @@ async def import_file(
     if report.bad_count and not (options.skip_bad or options.dry_run):
         raise BadRecords(report)
     if not total and not report.bad_count:
-        raise UnreadableFile("The file has no messages, notes or facts in it")
+        kinds = "records" if options.record_type else "messages, notes or facts"
+        raise UnreadableFile(f"The file has no {kinds} in it")
     if options.dry_run or not total:
         return report
 
@@ -102,6 +111,9 @@ async def import_file(
         return report
     async with runtime.db.write() as session:
         dataset = await ensure_dataset(session, caller, dataset_name)
+    if options.record_type:
+        await store_all(lambda batch: store_rows(runtime, dataset, batch, outline, report))
+        return report
     restorer = Restorer(runtime, dataset, report)
     storer = Storer(runtime, dataset, outline, report)
     async with restorer.running():
@@ -144,6 +156,7 @@ def _check(
                 for encoding in dict.fromkeys(upload.encodings.values())
                 if not (upload.encoding or encoding.startswith("utf"))
             ]
+            report.assumptions += upload.record_reader.assumptions if upload.record_reader else ()
             return report, outline
         [times.order] = times.evidence
         first = "day" if times.order == "dmy" else "month"
@@ -183,6 +196,7 @@ def _next_batch(records: Iterator[Record]) -> list[Record]:
         item = getattr(record, "body", getattr(record, "row", None))
         parts = item.passages if isinstance(item, ExportedDocument) else [item]
         size += sum(len(text_of(getattr(part, "content", None))) for part in parts)
+        size += len(str(getattr(item, "data", "")))
         if len(batch) == _BATCH_RECORDS or size > _BATCH_CHARS:
             break
     return batch

@@ -1,7 +1,7 @@
-"""Reads messages from CSV, with any of the usual separators and lines above the header."""
+"""Reads CSV, with any of the usual separators and lines above the header."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -9,6 +9,7 @@ from app.transfer.importing.fields import MAX_MESSAGE_CHARS, MessageReader, name
 from app.transfer.importing.records import Problem, Record, Skipped, UnreadableFile
 
 HEADER_WITHIN_LINES = 20
+_HEADER_CHARS = 20_000
 
 csv.field_size_limit(2 * MAX_MESSAGE_CHARS)
 
@@ -18,28 +19,41 @@ class Header:
     line: int
     separator: str
     names: list[str]
+    # What the cells of a row are called, if not by those names.
+    keys: list[str] | None = None
 
 
-def find_header(lines: Sequence[str]) -> Header | None:
-    """The first line that names a column of text and one of roles or speakers."""
+def _heads_messages(names: list[str]) -> bool:
+    columns = named(dict.fromkeys(names))
+    return "content" in columns and ("role" in columns or "name" in columns)
+
+
+def find_header(
+    lines: Sequence[str], is_header: Callable[[list[str]], bool] = _heads_messages
+) -> Header | None:
+    """By default, the first line that names a column of text and one of roles or speakers."""
     for number, line in enumerate(lines[:HEADER_WITHIN_LINES], 1):
         for separator in ",;\t|":
-            if len(line) < 2000 and separator in line:
+            if len(line) < _HEADER_CHARS and separator in line:
                 names = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                columns = named(dict.fromkeys(names))
-                if "content" in columns and ("role" in columns or "name" in columns):
+                if is_header(names):
                     return Header(number, separator, names)
     return None
 
 
 def read_table(file: IO[str], header: Header, reader: MessageReader) -> Iterator[Record]:
+    yield from skip_titles(file, header)
+    yield from reader.conversation({}, table_rows(file, header))
+
+
+def skip_titles(file: IO[str], header: Header) -> Iterator[Record]:
+    """Reads up to the first row."""
     for number in range(1, header.line + 1):
         if file.readline().strip(" \r\n,;\t") and number < header.line:
             yield Skipped(f"line {number}", "title lines")
-    yield from reader.conversation({}, _rows(file, header))
 
 
-def _rows(file: IO[str], header: Header) -> Iterator[tuple[str, object]]:
+def table_rows(file: IO[str], header: Header) -> Iterator[tuple[str, object]]:
     rows = csv.reader(file, delimiter=header.separator, skipinitialspace=True, strict=True)
     width = len(header.names)
     while True:
@@ -61,4 +75,7 @@ def _rows(file: IO[str], header: Header) -> Iterator[tuple[str, object]]:
                 Problem(position, f"{len(cells)} fields under {width} columns: {advice}"),
             )
         else:
-            yield position, dict(zip(header.names, map(str.strip, cells), strict=False))
+            yield (
+                position,
+                dict(zip(header.keys or header.names, map(str.strip, cells), strict=False)),
+            )

@@ -61,7 +61,7 @@ export function DataTab() {
             </Card>
             <Card
               title="Erase"
-              lead="Destroys its messages, episodes, facts, entities, notes and documents."
+              lead="Destroys its messages, episodes, facts, entities, notes, documents and records."
             >
               <div className="row">
                 <AskToDestroy

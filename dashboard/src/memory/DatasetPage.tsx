@@ -17,6 +17,7 @@ const TABS = {
   episodes: "Episodes",
   notes: "Notes",
   documents: "Documents",
+  records: "Records",
   briefs: "Briefs",
   recall: "Recall",
   data: "Export and erase",
@@ -56,6 +57,7 @@ function Dataset({ dataset }: { dataset: string }) {
       `${plural(summary.messages, "message")} in ${plural(summary.threads, "thread")}`,
       plural(summary.notes, "note"),
       plural(summary.documents, "document"),
+      plural(summary.records, "record"),
     ].join(" · ");
   return (
     <DatasetContext value={dataset}>

@@ -128,6 +128,7 @@ export function ImportFile({ dataset }: { dataset?: string }) {
     if (!input.files?.length || !input.form) return;
     const entered = new Entered(input.form);
     const options = ["timezone", "dateOrder", "encoding", "dryRun", "skipBad"];
+    options.push("recordType", "idColumn", "dateColumn");
     const given = options.filter(entered.optional).map((name) => [name, entered.text(name)]);
     const into = (file: File) =>
       dataset ??
@@ -167,6 +168,9 @@ export function ImportFile({ dataset }: { dataset?: string }) {
               options={{ "": "As the file shows", dmy: "1 February", mdy: "2 January" }}
             />
             <Field label="Encoding" name="encoding" placeholder="UTF-8" />
+            <Field label="Rows are records of the type" name="recordType" />
+            <Field label="Column with each record's id" name="idColumn" placeholder="id" />
+            <Field label="Column with each row's date" name="dateColumn" />
             <Check label="Only check and count" name="dryRun" value="true" />
             <Check
               label="Import the good records even if some are bad"

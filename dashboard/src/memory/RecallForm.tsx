@@ -8,12 +8,21 @@ type Extra = NonNullable<RecallOptions["include"]>[number];
 
 export const USUAL_BUDGET = 1500;
 
-const EXTRAS = ["raw", "messages", "notes", "documents", "episodes", "synthesis"] as const;
+const EXTRAS = [
+  "raw",
+  "messages",
+  "notes",
+  "documents",
+  "records",
+  "episodes",
+  "synthesis",
+] as const;
 const NUMBERS = {
   limit: "Most facts",
   messageLimit: "Most messages",
   noteLimit: "Most notes",
   passageLimit: "Most passages",
+  recordLimit: "Most records",
 };
 const TIMES = { validAt: "True at", asOf: "As known at", from: "Said from", to: "Said until" };
 

@@ -20,7 +20,7 @@ export interface Bound {
 type Go = (files: Bound[]) => void;
 
 const SUMMARY = "/dashboard/projects/{projectId}/browse/datasets/{dataset}";
-const HELD = ["threads", "notes", "facts", "documents"] as const;
+const HELD = ["threads", "notes", "facts", "documents", "records"] as const;
 
 export function useDestinations() {
   const { path } = useProject();

@@ -5,6 +5,7 @@ import { datasetLink, useDataset } from "../shell/context";
 import { useParams } from "../ui/params";
 import { Loaded } from "../ui/states";
 import { documentLink } from "./documents/documents";
+import { recordLink } from "./records/records";
 
 interface Props {
   kind: string;
@@ -14,7 +15,7 @@ interface Props {
   children: ReactNode;
 }
 
-/** Leads to a fact, a note, a message, an episode's messages or a document's passage. */
+/** Leads to a fact, a note, a record, a message, an episode's messages or a document's passage. */
 export function PlaceLink({ kind, id, dataset, children }: Props) {
   const { project, dataset: own } = useDataset();
   const { link } = useParams();
@@ -36,13 +37,15 @@ export function ToPlace() {
     });
   return (
     <Loaded query={useRead([...key, "place", rowId], read, { every: false })}>
-      {({ document, threadId: thread, sequenceNumber: at }) => (
+      {({ document, threadId: thread, sequenceNumber: at, recordType, recordId }) => (
         <Navigate
           replace
           to={
             document
               ? documentLink(path.projectId, dataset, document, { passage: rowId })
-              : datasetLink(path.projectId, dataset, "threads", { thread, at })
+              : recordType && recordId
+                ? recordLink(path.projectId, dataset, recordType, recordId)
+                : datasetLink(path.projectId, dataset, "threads", { thread, at })
           }
         />
       )}

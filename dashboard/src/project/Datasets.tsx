@@ -22,8 +22,14 @@ export function useDatasets(query: { limit: number; offset?: number; q?: string 
   return useRead([path, "datasets", query], read, { keep: true, every: EVERY_MS });
 }
 
-const firstTab = ({ documentCount, threadCount, factCount }: Schemas["DatasetRow"]) =>
-  documentCount && !threadCount && !factCount ? "documents" : "facts";
+const firstTab = ({ documentCount, recordCount, threadCount, factCount }: Schemas["DatasetRow"]) =>
+  threadCount || factCount
+    ? "facts"
+    : documentCount
+      ? "documents"
+      : recordCount
+        ? "records"
+        : "facts";
 
 export function DatasetTable({ rows, empty }: { rows: Schemas["DatasetRow"][]; empty: string }) {
   const { project } = useProject();
@@ -33,7 +39,7 @@ export function DatasetTable({ rows, empty }: { rows: Schemas["DatasetRow"][]; e
       rows={rows}
       id={(row) => row.dataset}
       empty={empty}
-      numeric={["Threads", "Current facts", "Documents"]}
+      numeric={["Threads", "Current facts", "Documents", "Records"]}
       columns={{
         Dataset: (row) => (
           <Link to={datasetLink(project.id, row.dataset, firstTab(row))}>
@@ -44,6 +50,7 @@ export function DatasetTable({ rows, empty }: { rows: Schemas["DatasetRow"][]; e
         Threads: (row) => count(row.threadCount),
         "Current facts": (row) => count(row.factCount),
         Documents: (row) => count(row.documentCount),
+        Records: (row) => count(row.recordCount),
       }}
     />
   );

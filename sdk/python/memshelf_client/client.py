@@ -30,6 +30,7 @@ _S = "/v1/memory/semantic/datasets/{dataset}"
 _E = "/v1/memory/episodic"
 _N = "/v1/memory/notes/datasets/{dataset}"
 _D = "/v1/memory/documents/datasets/{dataset}/documents"
+_C = "/v1/memory/records/datasets/{dataset}/records"
 _B = "/v1/memory/briefs/datasets/{dataset}/briefs"
 # An answer may take four calls to a model, and a retry would pay for them again.
 _ANSWERING_SECONDS = 480
@@ -541,6 +542,56 @@ class _Operations:
         self, /, dataset: str, name: str, **options: Unpack[o.EraseDocumentOptions]
     ) -> Steps[t.DocumentErased]:
         return send(f"DELETE {_D}/{{name}}", dataset, name, **options)
+
+    @operation
+    def put_record(
+        self,
+        /,
+        dataset: str,
+        type: str,
+        id: str,
+        data: Mapping[str, Any],
+        **options: Unpack[o.PutRecordOptions],
+    ) -> Steps[t.RecordSaved]:
+        """`data` is the record's whole state. Putting the same state again adds nothing."""
+        return send(f"PUT {_C}/{{type}}/{{id}}", dataset, type, id, data=data, **options)
+
+    @operation
+    def put_records(
+        self,
+        /,
+        dataset: str,
+        records: Iterable[t.NamedRecordPut | Mapping[str, Any]],
+        **options: Unpack[o.PutRecordsOptions],
+    ) -> Steps[t.RecordsSaved]:
+        """Up to 1,000, all or none. Each has the API's own field names, such as `validAt`."""
+        return send(f"POST {_C}/batch", dataset, records=list(records), **options)
+
+    @operation
+    def get_record(
+        self, /, dataset: str, type: str, id: str, **options: Unpack[o.GetRecordOptions]
+    ) -> Steps[t.RecordReply]:
+        return send(f"GET {_C}/{{type}}/{{id}}", dataset, type, id, **options)
+
+    @listing
+    def list_records(
+        self, /, dataset: str, **filters: Unpack[o.ListRecordsOptions]
+    ) -> Pages[t.RecordRead]:
+        return Pages(partial(send, f"GET {_C}", dataset, **filters), "records")
+
+    @listing
+    def list_record_versions(
+        self, /, dataset: str, type: str, id: str, **options: Unpack[o.GetRecordHistoryOptions]
+    ) -> Pages[t.RecordRead]:
+        """A record's history, the latest first."""
+        route = f"GET {_C}/{{type}}/{{id}}/history"
+        return Pages(partial(send, route, dataset, type, id, **options), "versions")
+
+    @operation
+    def delete_record(
+        self, /, dataset: str, type: str, id: str, **options: Unpack[o.EraseRecordOptions]
+    ) -> Steps[t.RecordErased]:
+        return send(f"DELETE {_C}/{{type}}/{{id}}", dataset, type, id, **options)
 
     @operation
     def flush(

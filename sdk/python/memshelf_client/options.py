@@ -101,7 +101,15 @@ class RecallOptions(TypedDict, total=False):
     `{"priority": {"gte": 2, "lt": 5}}`, or `and`, `or` and `not` of those."""
     include: list[
         Literal[
-            "profile", "episodes", "synthesis", "raw", "messages", "notes", "documents", "explain"
+            "profile",
+            "episodes",
+            "synthesis",
+            "raw",
+            "messages",
+            "notes",
+            "documents",
+            "records",
+            "explain",
         ]
     ]
     """Extras that are not asked for are null."""
@@ -111,6 +119,8 @@ class RecallOptions(TypedDict, total=False):
     note_limit: int
     passage_limit: int
     """The most passages of documents."""
+    record_limit: int
+    """The most records, beside those that other lines name."""
     scopes: list[t.ScopeRef] | None
     """Of notes. Without it, all but sessions."""
     min_confidence: float | None
@@ -149,7 +159,15 @@ class AnswerOptions(TypedDict, total=False):
     `{"priority": {"gte": 2, "lt": 5}}`, or `and`, `or` and `not` of those."""
     include: list[
         Literal[
-            "profile", "episodes", "synthesis", "raw", "messages", "notes", "documents", "explain"
+            "profile",
+            "episodes",
+            "synthesis",
+            "raw",
+            "messages",
+            "notes",
+            "documents",
+            "records",
+            "explain",
         ]
     ]
     """Only `notes` has an effect, where a project's notes are opt-in."""
@@ -159,6 +177,8 @@ class AnswerOptions(TypedDict, total=False):
     note_limit: int
     passage_limit: int
     """The most passages of documents."""
+    record_limit: int
+    """The most records, beside those that other lines name."""
     scopes: list[t.ScopeRef] | None
     """Of notes. Without it, all but sessions."""
     min_confidence: float | None
@@ -430,6 +450,43 @@ class ListDocumentsOptions(TypedDict, total=False):
     cursor: str | None
 
 
+class PutRecordOptions(TypedDict, total=False):
+    valid_at: str | date | None
+    """When it became true. Default: now."""
+    profile: bool
+    """Whether it is part of the profile."""
+    metadata: dict[str, Any] | None
+
+
+class GetRecordOptions(TypedDict, total=False):
+    valid_at: str | date | None
+    """As it was at this time."""
+
+
+class EraseRecordOptions(TypedDict, total=False):
+    pass
+
+
+class PutRecordsOptions(TypedDict, total=False):
+    pass
+
+
+class ListRecordsOptions(TypedDict, total=False):
+    limit: int
+    cursor: str | None
+    valid_at: str | date | None
+    """As it was at this time."""
+    type: str | None
+    where: dict[str, Any] | None
+    """As JSON. A key is looked up in `metadata` and then in `data`, unless it begins with one of
+    them: `{"data.status": "open"}`."""
+
+
+class GetRecordHistoryOptions(TypedDict, total=False):
+    limit: int
+    cursor: str | None
+
+
 class ListEpisodesOptions(TypedDict, total=False):
     limit: int
     before: str | date | None
@@ -493,6 +550,12 @@ class ImportDatasetOptions(TypedDict, total=False):
     encoding: str | None
     split_by_user: bool
     """Put each memory of a Mem0 export in the dataset of its user, if it has one."""
+    record_type: str | None
+    """Read each row of a CSV or JSON Lines file as a record of this type."""
+    id_column: str
+    """The column that has each record's id."""
+    date_column: str | None
+    """The one with its `validAt`. Default: now."""
 
 
 class ListJobsOptions(TypedDict, total=False):

@@ -47,7 +47,7 @@ class BriefPut(TypedDict):
 
 
 class Citation(TypedDict):
-    kind: Literal["fact", "message", "note", "document", "episode"]
+    kind: Literal["fact", "message", "note", "document", "record", "episode"]
     id: str
     dataset: NotRequired[str | None]
     text: str
@@ -68,6 +68,7 @@ class Counts(TypedDict):
     notes: int
     facts: int
     documents: int
+    records: int
 
 
 class Delivery(TypedDict):
@@ -162,10 +163,11 @@ class ErasedCounts(TypedDict):
     entities: int
     notes: NotRequired[int | None]
     documents: NotRequired[int | None]
+    records: NotRequired[int | None]
 
 
 class Explained(TypedDict):
-    kind: Literal["fact", "message", "note", "document"]
+    kind: Literal["fact", "message", "note", "document", "record"]
     id: str
     dataset: NotRequired[str | None]
     text: str
@@ -337,6 +339,22 @@ class ExportedPassage(TypedDict):
     receivedAt: str
 
 
+class ExportedRecord(TypedDict):
+    versionId: str
+    type: str
+    id: str
+    data: dict[str, Any]
+    profile: bool
+    metadata: dict[str, Any] | None
+    validAt: str
+    utcOffset: int
+    tieBreak: int
+    repeatedAt: list[str]
+    mergedAt: str | None
+    createdAt: str
+    receivedAt: str
+
+
 class ExportedThread(TypedDict):
     threadId: str
     key: NotRequired[str | None]
@@ -499,6 +517,15 @@ class MessageRead(TypedDict):
     id: NotRequired[str | None]
     original: NotRequired[dict[str, Any] | None]
     replacedAt: NotRequired[str | None]
+
+
+class NamedRecordPut(TypedDict):
+    data: dict[str, Any]
+    validAt: NotRequired[str | None]
+    profile: NotRequired[bool]
+    metadata: NotRequired[dict[str, Any] | None]
+    type: str
+    id: str
 
 
 class Narrate(TypedDict):
@@ -733,6 +760,19 @@ class RecalledPassage(TypedDict):
     relevanceScore: float
 
 
+class RecalledRecord(TypedDict):
+    type: str
+    id: str
+    data: dict[str, Any]
+    validAt: str
+    profile: bool
+    metadata: dict[str, Any] | None
+    versionId: str
+    receivedAt: str
+    relevanceScore: NotRequired[float | None]
+    dataset: NotRequired[str | None]
+
+
 class RecentRecall(TypedDict):
     createdAt: str
     scopeId: str | None
@@ -754,12 +794,56 @@ class Record(TypedDict):
     history: NotRequired[bool]
 
 
+class RecordBatch(TypedDict):
+    records: list[NamedRecordPut]
+
+
+class RecordErased(TypedDict):
+    type: str
+    id: str
+    deleted: Literal[True]
+
+
+class RecordPut(TypedDict):
+    data: dict[str, Any]
+    validAt: NotRequired[str | None]
+    profile: NotRequired[bool]
+    metadata: NotRequired[dict[str, Any] | None]
+
+
+class RecordRead(TypedDict):
+    type: str
+    id: str
+    data: dict[str, Any]
+    validAt: str
+    profile: bool
+    metadata: dict[str, Any] | None
+    versionId: str
+    receivedAt: str
+
+
+class RecordReply(TypedDict):
+    record: RecordRead
+    warnings: NotRequired[list[str]]
+
+
+class RecordSaved(TypedDict):
+    record: RecordRead
+    changed: bool
+    current: bool
+
+
 class Recorded(TypedDict):
     threadId: str
     stored: list[Appended]
     known: int
     erased: int
     skipped: int
+
+
+class RecordsSaved(TypedDict):
+    changed: int
+    unchanged: int
 
 
 class Rejection(TypedDict):
@@ -984,6 +1068,7 @@ AnswerRequest = TypedDict(
                     "messages",
                     "notes",
                     "documents",
+                    "records",
                     "explain",
                 ]
             ]
@@ -992,6 +1077,7 @@ AnswerRequest = TypedDict(
         "messageLimit": NotRequired[int],
         "noteLimit": NotRequired[int],
         "passageLimit": NotRequired[int],
+        "recordLimit": NotRequired[int],
         "scopes": NotRequired[list[ScopeRef] | None],
         "minConfidence": NotRequired[float | None],
         "maxTokens": NotRequired[int | None],
@@ -1242,6 +1328,7 @@ class Profile(TypedDict):
     constraints: list[RecalledFact]
     requests: list[RecalledFact]
     notes: list[NoteRead]
+    records: list[RecalledRecord]
 
 
 class Recall(TypedDict):
@@ -1260,6 +1347,7 @@ class Recall(TypedDict):
     messages: list[RecalledMessage] | None
     notes: list[ScoredNote] | None
     documents: list[RecalledPassage] | None
+    records: list[RecalledRecord] | None
     explain: Explanation | None
 
 
@@ -1279,6 +1367,7 @@ RecallRequest = TypedDict(
                     "messages",
                     "notes",
                     "documents",
+                    "records",
                     "explain",
                 ]
             ]
@@ -1287,6 +1376,7 @@ RecallRequest = TypedDict(
         "messageLimit": NotRequired[int],
         "noteLimit": NotRequired[int],
         "passageLimit": NotRequired[int],
+        "recordLimit": NotRequired[int],
         "scopes": NotRequired[list[ScopeRef] | None],
         "minConfidence": NotRequired[float | None],
         "maxTokens": NotRequired[int | None],
@@ -1303,6 +1393,18 @@ RecallRequest = TypedDict(
         "briefs": NotRequired[list[Brief]],
     },
 )
+
+
+class RecordHistory(TypedDict):
+    versions: list[RecordRead]
+    nextCursor: str | None
+    warnings: NotRequired[list[str]]
+
+
+class RecordPage(TypedDict):
+    records: list[RecordRead]
+    nextCursor: str | None
+    warnings: NotRequired[list[str]]
 
 
 class Stats(TypedDict):
@@ -1366,6 +1468,7 @@ class Export(TypedDict):
     episodes: list[ExportedEpisode]
     notes: list[ExportedNote]
     documents: list[ExportedDocument]
+    records: list[ExportedRecord]
     briefs: list[ExportedBrief]
     imports: list[ExportedImport]
     erasures: list[ExportedErasure]

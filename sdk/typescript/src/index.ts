@@ -14,6 +14,7 @@ const S = "/v1/memory/semantic/datasets/{dataset}";
 const E = "/v1/memory/episodic";
 const N = "/v1/memory/notes/datasets/{dataset}";
 const D = "/v1/memory/documents/datasets/{dataset}/documents";
+const C = "/v1/memory/records/datasets/{dataset}/records";
 const B = "/v1/memory/briefs/datasets/{dataset}/briefs";
 // An answer may take four calls to a model, and a retry would pay for them again.
 const ANSWERING_MS = 480_000;
@@ -304,6 +305,35 @@ export class Memshelf extends Transport {
 
   deleteDocument(dataset: string, name: string, options: Fields<"erase_document"> = {}) {
     return this.send("delete", `${D}/{name}`, [dataset, name], options);
+  }
+
+  /** `data` is the record's whole state. Putting the same state again adds nothing. */
+  putRecord(dataset: string, type: string, id: string, body: Body<"put_record">) {
+    return this.send("put", `${C}/{type}/{id}`, [dataset, type, id], body);
+  }
+
+  /** Up to 1,000, all or none. */
+  putRecords(dataset: string, records: Body<"put_records">["records"], options: Fields<"put_records", "records"> = {}) {
+    return this.send("post", `${C}/batch`, [dataset], { ...options, records });
+  }
+
+  getRecord(dataset: string, type: string, id: string, query: Query<"get_record"> = {}) {
+    return this.send("get", `${C}/{type}/{id}`, [dataset, type, id], query);
+  }
+
+  listRecords(dataset: string, query: Query<"list_records"> = {}) {
+    const page = (at: object) => this.send("get", `${C}`, [dataset], { ...query, ...at });
+    return listing(page, ({ records }) => records);
+  }
+
+  /** A record's history, the latest first. */
+  listRecordVersions(dataset: string, type: string, id: string, query: Query<"get_record_history"> = {}) {
+    const page = (at: object) => this.send("get", `${C}/{type}/{id}/history`, [dataset, type, id], { ...query, ...at });
+    return listing(page, ({ versions }) => versions);
+  }
+
+  deleteRecord(dataset: string, type: string, id: string, options: Fields<"erase_record"> = {}) {
+    return this.send("delete", `${C}/{type}/{id}`, [dataset, type, id], options);
   }
 
   flush(dataset: string, body: Body<"flush_dataset"> = {}) {

@@ -68,6 +68,17 @@ test("lists page by themselves", async () => {
   }
 });
 
+test("records are put, read, listed and erased", async () => {
+  await memory.putRecords("shop", [{ type: "a/b", id: "1", data: { n: 1 }, validAt: "2020-01-01" }]);
+  assert.equal((await memory.putRecord("shop", "a/b", "1", { data: { n: 2 } })).current, true);
+  assert.deepEqual((await memory.getRecord("shop", "a/b", "1", { validAt: "2020-01-02" })).record.data, { n: 1 });
+  assert.equal((await memory.listRecords("shop", { where: { n: 2 } })).records.length, 1);
+  const seen = [];
+  for await (const { data } of memory.listRecordVersions("shop", "a/b", "1", { limit: 1 })) seen.push(data.n);
+  assert.deepEqual(seen, [2, 1]);
+  assert.equal((await memory.deleteRecord("shop", "a/b", "1")).deleted, true);
+});
+
 test("a retry after a lost reply stores one message", async () => {
   const { threadId } = await memory.createThread();
   let calls = 0;

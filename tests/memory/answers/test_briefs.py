@@ -1,6 +1,7 @@
 from app.text.recalled import BRIEFS, without_recalled
 from tests.support.answering import answers_with, ask, reply
 from tests.support.handbook import EDITED, document_path, put
+from tests.support.records import put_record
 from tests.support.service import eventually, working
 from tests.transfer.uploading import upload
 
@@ -73,6 +74,8 @@ async def test_it_is_withheld_when_anything_that_it_drew_on_goes(api, model):
     deleted, corrected = [await api.write_fact("has in the garden", f"zq{n}x") for n in (4, 5)]
     await put(api, "erased.md", "My garden has zq6x")
     await put(api, "replaced.md", "My garden has zq7x")
+    for name, word in (("bed B-1", "zq9x"), ("bed B-2", "zq0x")):
+        await put_record(api, name, {"garden": word}, profile=name == "bed B-1")
     chat = {"dataset": api.dataset, "thread": "chat"}
 
     def record(text):
@@ -97,6 +100,8 @@ async def test_it_is_withheld_when_anything_that_it_drew_on_goes(api, model):
         ),
         ("zq6x", lambda: api.call("DELETE", document_path(api, "erased.md")), True),
         ("zq7x", lambda: put(api, "replaced.md", EDITED, 200), False),
+        ("zq9x", lambda: put_record(api, "bed B-1", {}), False),
+        ("zq0x", change("DELETE", "records", "/records/bed/B-2"), True),
         ("zq8x", lambda: record("Hello"), False),
     ):
         await an_hour_passes(api)

@@ -16,6 +16,7 @@ _KINDS = {
     *("messages.index", "notes.index", "derived.index", "episode.summarise", "episode.extract"),
     *("claim.review", "thread.compact", "note.extract", "note.narrate", "webhook.deliver"),
     "documents.index",
+    "records.index",
 }
 
 
@@ -57,5 +58,7 @@ async def queue_the_rest(release):
     await call(f"POST {notes}/narratives", {"turnId": "turn-1"})
     (release.folder / "hives.html").write_text("<h1>Hives</h1><p>Inspect them weekly.</p>")
     release.run("import", "hives.html", "--dataset", "ben", "--project", "Shop", "--no-wait")
+    hive = {"data": {"frames": 10, "kilos": 1.0}, "validAt": "2024-05-01", "metadata": {"a": 1}}
+    await call("PUT /v1/memory/records/datasets/ben/records/hive/H-1", hive)
     waiting = (await call("GET /v1/jobs?status=pending"))["jobs"]
     assert {job["kind"] for job in waiting} == _KINDS

@@ -18,8 +18,17 @@ from app.memory.recall.context.profile_block import ProfileBlock
 from app.memory.recall.ranking.facts import anchor
 from app.memory.recall.schemas import Group, RecalledFact
 from app.memory.sources.documents import PASSAGES
+from app.memory.sources.records import RECORDS
 from app.text.cleaning import one_line
-from app.text.recalled import CONTEXT_INTRO, DOCUMENTS, EXCERPTS, GAP, OVERVIEW, SHARED
+from app.text.recalled import (
+    CONTEXT_INTRO,
+    DOCUMENTS,
+    EXCERPTS,
+    GAP,
+    OVERVIEW,
+    RECORD_STATES,
+    SHARED,
+)
 
 FACTS = "# FACTS"
 TRIPLES = "# FACTS [subject predicate object  (valid: from – to)]"
@@ -51,11 +60,13 @@ class Block:
             )
             if entities := [line for name in groups if (line := self.entity_line(name))]:
                 sections.append([ENTITIES, *entities])
-        for heading in (EXCERPTS, OVERVIEW, SHARED, DOCUMENTS):
+        for heading in (EXCERPTS, OVERVIEW, SHARED, DOCUMENTS, RECORD_STATES):
             under = [excerpt for excerpt in self.excerpts if self.heading_of(excerpt) == heading]
             lines = [self.line(f) for f in stated if f.dataset and heading == SHARED]
             if heading == DOCUMENTS:
                 lines += map(excerpt_line, _in_reading_order(under))
+            elif heading == RECORD_STATES:
+                lines += map(excerpt_line, under)
             else:
                 lines += self._with_gaps(_in_time_order(under, self.leading))
             if lines:
@@ -72,6 +83,8 @@ class Block:
     def heading_of(self, excerpt: Excerpt) -> str:
         if excerpt.kind == PASSAGES.kind:
             return DOCUMENTS
+        if excerpt.kind == RECORDS.kind:
+            return RECORD_STATES
         return SHARED if excerpt.origin else OVERVIEW if self.is_overview else EXCERPTS
 
     def has_gap(self, earlier: Excerpt, later: Excerpt) -> bool:
@@ -101,12 +114,21 @@ class Block:
             for fact in self.facts
             if fact.dataset is None
         ]
-        return facts + [
-            f'{excerpt.speaker} said on {excerpt.said_at:%Y-%m-%d}: "{excerpt.text}"'
-            for excerpt in self.excerpts
-            if not any(remark.startswith("outdated") for remark in excerpt.remarks)
-            and self.heading_of(excerpt) in (EXCERPTS, OVERVIEW)
+        records = [
+            f"{each.speaker} is now: {each.text} ({each.said_at:%Y-%m-%d})"
+            for each in self.excerpts
+            if each.kind == RECORDS.kind and each.origin is None
         ]
+        return (
+            facts
+            + records
+            + [
+                f'{excerpt.speaker} said on {excerpt.said_at:%Y-%m-%d}: "{excerpt.text}"'
+                for excerpt in self.excerpts
+                if not any(remark.startswith("outdated") for remark in excerpt.remarks)
+                and self.heading_of(excerpt) in (EXCERPTS, OVERVIEW)
+            ]
+        )
 
     def entity_line(self, name: str) -> str | None:
         listed = self.has_triples and name != USER and name in self.entity_types

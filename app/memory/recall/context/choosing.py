@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, TypeVar
 from uuid import UUID
 
@@ -14,6 +15,7 @@ from app.memory.recall.context.lines import Excerpt
 from app.memory.recall.context.overview import one_for_each_topic
 from app.memory.recall.context.packing import Exchange, Packer
 from app.memory.recall.context.profile_block import pack_profile
+from app.memory.recall.context.record_lines import RecordLines
 from app.memory.recall.query.needs import Need, asks_for_order, asks_what_the_user_did
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.ranking.questions import Asks
@@ -23,6 +25,7 @@ from app.memory.recall.retrieval.merging import interleaved
 from app.memory.sources.documents import PASSAGES
 from app.memory.sources.messages import MESSAGES
 from app.memory.sources.notes import NOTES
+from app.memory.sources.records import RECORDS
 
 # More text than this is excerpted on a thread, so that other requests need not wait for it.
 _INLINE_CHARS = 50_000
@@ -58,12 +61,15 @@ class Outcome(NamedTuple):
 class Choice:
     block: Block
     outcomes: list[Outcome]
+    # The text of each fact and excerpt that could have been shown, given the room.
+    offered: dict[UUID, str]
 
 
 async def choose(search: Search, found: Candidates) -> Choice:
     explains = "explain" in search.request.include
     size = sum(len(each.row.content) for each in found.passages)
     size += sum(len(row.content) for row in _texts(found) if explains or row.id in found.needed)
+    size += sum(len(r.content) for r in chain(found.records, *found.named_records.values()))
     chooser = _Chooser(search, found)
     return await in_thread(chooser.choose) if size > _INLINE_CHARS else chooser.choose()
 
@@ -76,6 +82,7 @@ class _Chooser:
     def __init__(self, search: Search, found: Candidates) -> None:
         self._search, self._found = search, found
         self._excerpter = Excerpter(search, found)
+        self._records = RecordLines(search, found)
         self._excerpts: dict[UUID, Excerpt] = {}
         self._reasons = {each: _NOT_NEEDED for each in found.hits if each not in found.needed}
 
@@ -102,19 +109,29 @@ class _Chooser:
         if is_overview or search.focus.thread_id:
             leading.update(each.matched.id for each in summaries)
         block = Block(
-            pack_profile(found.profile, search.request.max_tokens, search.meter.masked),
+            pack_profile(
+                found.profile,
+                search.request.max_tokens,
+                search.meter.masked,
+                masks_fields=search.dataset.masks_secrets,
+            ),
             search.meter.masked,
             found.entity_types,
             leading=leading,
             is_overview=is_overview,
             has_triples=not semantic.excerpts_in_context,
         )
-        Packer(block, later, search.request).pack(
+        ids = [each.id for each in found.records]
+        records = self._within_limit(found.records, ids, search.record_limit)
+        Packer(block, self._records.after(later), search.request).pack(
             facts,
-            [*summaries, *_in_one_order(exchanges, cited, found)],
+            self._records.among([*summaries, *_in_one_order(exchanges, cited, found)], records),
             sure=0 if block.is_overview else search.request.limit or semantic.facts_in_context,
         )
-        return Choice(block, list(self._outcomes(block)))
+        lines = (*self._excerpts.values(), *(each.matched for each in summaries))
+        offered = {e.id: " ".join([e.text, *e.remarks]) for e in lines if not e.withheld}
+        offered |= {fact.fact_id: block.line(fact) for fact in facts}
+        return Choice(block, list(self._outcomes(block)), offered)
 
     def _within_limit(self, items: Sequence[_T], ids: Sequence[UUID], limit: int) -> list[_T]:
         self._reasons |= dict.fromkeys(ids[limit:], _BELOW_LIMIT)
@@ -236,6 +253,8 @@ class _Chooser:
                 yield outcome(kind, row.id, text, each and each.withheld)
         for each in (self._excerpts[passage.id] for passage in found.passages):
             yield outcome(PASSAGES.kind, each.id, f"{each.speaker}: {each.text}", each.withheld)
+        for each in map(self._records.of, found.records):
+            yield outcome(RECORDS.kind, each.id, f"{each.speaker}: {each.text}")
 
 
 def _in_one_order(

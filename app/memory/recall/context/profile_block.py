@@ -9,9 +9,10 @@ from app.memory.briefs.schemas import BriefRead
 from app.memory.facts.names import USER
 from app.memory.notes.schemas import NoteRead
 from app.memory.recall.context.budget import Budget, as_text
-from app.memory.recall.context.lines import Mask, changing_line, dates_of, fact_line
+from app.memory.recall.context.lines import Mask, changing_line, dates_of, excerpt_line, fact_line
+from app.memory.recall.context.records import record_excerpt
 from app.memory.recall.retrieval.profile import by_urgency, is_vital, with_later_words
-from app.memory.recall.schemas import Profile, RecalledFact
+from app.memory.recall.schemas import Profile, RecalledFact, RecalledRecord
 from app.text.cleaning import clip, one_line
 from app.text.private import without_private
 from app.text.recalled import (
@@ -20,6 +21,7 @@ from app.text.recalled import (
     PINNED,
     PROFILE,
     PROFILE_INTRO,
+    RECORD_STATES,
     REQUESTS,
     REQUESTS_INTRO,
 )
@@ -30,6 +32,7 @@ _SECTIONS = {
     CONSTRAINTS: "other constraints",
     REQUESTS: "standing requests",
     PINNED: "pinned notes",
+    RECORD_STATES: "records",
     BRIEFS: "briefs",
 }
 _VITAL = "allergies or medicines"
@@ -64,7 +67,9 @@ class ProfileBlock:
         return [f"The profile did not fit. Left out: {cut}. Raise maxTokens."] if cut else []
 
 
-def pack_profile(profile: Profile, max_tokens: int | None, mask: Mask) -> ProfileBlock:
+def pack_profile(
+    profile: Profile, max_tokens: int | None, mask: Mask, *, masks_fields: bool
+) -> ProfileBlock:
     """Allergies and medicines may take more than the profile's share, up to the whole budget."""
     block, together = ProfileBlock(), with_later_words(profile.constraints)
     kept, requests = block.shown, {fact.fact_id for fact in profile.requests}
@@ -86,6 +91,12 @@ def pack_profile(profile: Profile, max_tokens: int | None, mask: Mask) -> Profil
         if isinstance(item, NoteRead):
             if add(PINNED, _note_line(item, mask)):
                 kept.notes.append(item)
+        elif isinstance(item, RecalledRecord):
+            excerpt = record_excerpt(item, mask=masks_fields)
+            if add(RECORD_STATES, excerpt_line(excerpt)):
+                kept.records.append(item)
+                # If it was cut, a query may still need its other fields.
+                block.ids.update(() if excerpt.remarks else [excerpt.id])
         elif item.fact_id in requests:
             whose = "" if item.subject == USER else f"{one_line(item.subject)}: "
             if add(REQUESTS, f"- {whose}{mask(one_line(item.object))}  {dates_of(item)}"):
@@ -99,6 +110,8 @@ def pack_profile(profile: Profile, max_tokens: int | None, mask: Mask) -> Profil
             line = changing_line(facts, mask) if len(facts) > 1 else fact_line(item, mask)
             if add(CONSTRAINTS, line, vital=is_vital(item)):
                 kept.constraints += facts
+    if profile.more_records:
+        block.cut[_SECTIONS[RECORD_STATES]] += profile.more_records
     room = Budget(min(budget.left, max_tokens * _BRIEFS_SHARE) if max_tokens else math.inf)
     headings = [BRIEFS] if block.lines else [intro, BRIEFS]
     for line in (_brief_line(brief, mask) for brief in profile.briefs):
@@ -106,7 +119,7 @@ def pack_profile(profile: Profile, max_tokens: int | None, mask: Mask) -> Profil
             block.lines.setdefault(BRIEFS, []).append(line)
         else:
             block.cut[_SECTIONS[BRIEFS]] += 1
-    block.ids = {fact.fact_id for fact in block.facts} | {note.note_id for note in kept.notes}
+    block.ids |= {fact.fact_id for fact in block.facts} | {note.note_id for note in kept.notes}
     return block
 
 

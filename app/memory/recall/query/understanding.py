@@ -38,8 +38,9 @@ _TOKENS_PER_FACT = 40
 _TOKENS_PER_EXCERPT = 20
 _TOKENS_PER_PASSAGE = 100
 _MOST = 300
+_LISTED_RECORDS = 20
 # The extras that are ranked for any query, also one that the block needs nothing for.
-_LISTS = frozenset(("messages", "notes", "documents", "episodes"))
+_LISTS = frozenset(("messages", "notes", "documents", "records", "episodes"))
 # What the thread's last turns, or a pasted page, weigh beside the question that follows them.
 _THREAD_WEIGHT = 0.5
 
@@ -113,6 +114,12 @@ class Search:
     @property
     def passage_limit(self) -> int:
         return self._limit("passage_limit", self.request.passage_limit, _TOKENS_PER_PASSAGE)
+
+    @property
+    def record_limit(self) -> int:
+        """The most in the block, which only a query such as "my open tickets" gets."""
+        is_set = "record_limit" in self.request.model_fields_set
+        return self.request.record_limit if is_set else _LISTED_RECORDS
 
     @property
     def excerpt_limit(self) -> int:

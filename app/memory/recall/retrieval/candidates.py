@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
+from app.database.models import RecordVersion
 from app.database.models.base import Json
 from app.memory.facts.deletions import Deletion
 from app.memory.notes.search import FoundNotes
@@ -60,6 +61,9 @@ class Candidates:
     deletions: Mapping[UUID, Sequence[Deletion]]
     # The name of the shared dataset that a row is from.
     origins: Mapping[UUID, str] = field(default_factory=dict)
+    records: Sequence[RecordVersion] = ()
+    # By the id of a fact or an excerpt, the records whose ids it has.
+    named_records: Mapping[UUID, Sequence[RecordVersion]] = field(default_factory=dict)
 
 
 async def retrieve(search: Search) -> Candidates:

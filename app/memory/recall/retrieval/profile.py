@@ -15,7 +15,7 @@ from app.memory.facts.attributes import meaning
 from app.memory.facts.names import USER
 from app.memory.notes.schemas import NoteRead
 from app.memory.recall.query.filters import note_filter
-from app.memory.recall.schemas import Profile, RecalledFact, RecallRequest
+from app.memory.recall.schemas import Profile, RecalledFact, RecalledRecord, RecallRequest
 from app.text.doses import DOSE
 from app.text.lexicon import ALLERGY, ELDERS, HOUSEHOLD, PETS
 from app.text.people import INTRODUCES, UNNAMED, People
@@ -146,13 +146,13 @@ def _vital_first(constraints: Sequence[RecalledFact]) -> list[RecalledFact]:
     return sorted(constraints, key=urgency)
 
 
-def by_urgency(profile: Profile) -> list[RecalledFact | NoteRead]:
+def by_urgency(profile: Profile) -> list[RecalledFact | NoteRead | RecalledRecord]:
     """Allergies and medicines. Then each section's first, each one's second and so on, so that a
     small budget has some of all."""
     vital = list(filter(is_vital, profile.constraints))
     core, rest = profile.identity[:_CORE], profile.identity[_CORE:]
     sections = (core, profile.constraints[len(vital) :], profile.requests, profile.notes)
-    return [item for item in chain(vital, *zip_longest(*sections), rest) if item]
+    return [item for item in chain(vital, *zip_longest(profile.records, *sections), rest) if item]
 
 
 async def pinned_notes(

@@ -7,7 +7,7 @@ import { Card } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/states";
 import { type Fact, FactLink } from "../facts";
 import { AddAboutUser, AddConstraint, AddRequest } from "./adding";
-import { FactItem, NoteItem } from "./items";
+import { FactItem, NoteItem, RecordItem } from "./items";
 
 // Recall returns only what fits its budget, and this is the largest that it takes.
 const ALL_TOKENS = 2 ** 31 - 1;
@@ -88,6 +88,14 @@ export function ProfileTab() {
               ))}
             >
               None yet. A note appears once it is pinned under Notes, unless its scope is a session.
+            </Section>
+            <Section
+              title="Records"
+              items={(profile?.records ?? []).map((record) => (
+                <RecordItem key={record.versionId} record={record} />
+              ))}
+            >
+              None yet. A record appears once the app puts it with “profile” set to true.
             </Section>
           </div>
         )}

@@ -1,9 +1,11 @@
 import { Link } from "react-router";
+import type { Schemas } from "../../api/client";
 import { datasetLink, useDataset } from "../../shell/context";
 import { timeOf } from "../../ui/format";
 import { CorrectFact, DeleteFact } from "../FactEditing";
 import { type Fact, FactLink, spanOf, USER } from "../facts";
 import { type Note, PinNote, SCOPES } from "../notes";
+import { recordLink } from "../records/records";
 import { CONSTRAINT, REQUEST } from "./predicates";
 
 export function FactItem({ fact, written }: { fact: Fact; written: (fact: Fact) => unknown }) {
@@ -21,6 +23,18 @@ export function FactItem({ fact, written }: { fact: Fact; written: (fact: Fact) 
           <DeleteFact fact={fact} />
         </div>
       )}
+    </li>
+  );
+}
+
+export function RecordItem({ record }: { record: Schemas["RecalledRecord"] }) {
+  const { dataset, project } = useDataset();
+  return (
+    <li>
+      <Link to={recordLink(project.id, dataset, record.type, record.id)}>
+        {record.type} {record.id}
+      </Link>
+      <small>Since {timeOf(record.validAt)}</small>
     </li>
   );
 }
