@@ -14,6 +14,7 @@ import argparse
 import json
 import os
 import subprocess
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,6 +38,7 @@ from benchmarks.histories import has_any
 from benchmarks.results import table
 from benchmarks.server import MEMSHELF, Memshelf, memshelf
 
+_STORING_COMMITS_SECONDS = 3
 _PROMPT = "UserPromptSubmit"
 _REFUSAL = "The user doesn't want to proceed with this. To tell you how, the user said:\n"
 
@@ -135,6 +137,7 @@ def score(
         repository.replay(server, session)
     with repository.agent():
         opening = repository.hook("SessionStart", "first")
+        time.sleep(_STORING_COMMITS_SECONDS)
         server.flush(repository.dataset)
         texts = [opening]
         yield "Tokens of the opening", count_tokens(opening)

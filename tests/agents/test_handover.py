@@ -8,9 +8,13 @@ import pytest
 
 from app.runtime import Actor, Caller
 from app.server.hooks.blocks import block_for
+from app.server.hooks.commits import keep_commits_in_step
+from app.server.hooks.folder import HookFolder
 from app.server.mcp.agent_memory import AgentMemory
+from app.server.mcp.repository import git
 from app.transfer.importing.transcripts.following import store_gain
 from benchmarks.coding import transcript_lines
+from tests.support.coding_agent import new_repository
 
 SESSIONS = [
     [
@@ -110,3 +114,38 @@ async def test_with_a_model_the_opening_is_a_brief(gemini, model, worked_in):
     opening = await given(gemini)
     assert (summary in opening, "Always use pnpm" in opening) == (True, True)
     assert "LEFT UNFINISHED" not in opening
+
+
+async def test_commit_messages_are_found_and_follow_a_revert_an_amend_and_an_erasure(api, tmp_path):
+    repository, folder = new_repository(tmp_path / "shop"), HookFolder(tmp_path / "hooks")
+    folder.create()
+
+    def run(*arguments):
+        git(repository, "-c", "user.name=Ana", "-c", "user.email=ana@shop.test", *arguments)
+
+    def commit(message, *options):
+        (repository / "file").write_text(message)
+        run("add", ".")
+        run("commit", "-m", message, *options)
+
+    async def stored():
+        await keep_commits_in_step(memory_of(api), repository, folder)
+        found = (await api.get(api.path("records", "/records"), type="commit"))["records"]
+        return {each["data"]["message"].split("\n")[0]: each for each in found}
+
+    assert await stored() == {}
+    commit("Cache exchange rates for an hour")
+    assert "status" not in (await stored())["Cache exchange rates for an hour"]["data"]
+    run("revert", "--no-edit", "HEAD")
+    commit("Fix a tpyo")
+    await stored()
+    commit("Fix a typo", "--amend")
+    commits = await stored()
+    assert ("Fix a tpyo" in commits, len(commits)) == (False, 3)
+    await api.flush()
+    lines = (await api.block("When did we cache exchange rates?")).splitlines()
+    assert [
+        "reverted by" in each for each in lines if "for an hour" in each and "Revert" not in each
+    ] == [True]
+    await api.call("DELETE", api.path("records", f"/records/commit/{commits['Fix a typo']['id']}"))
+    assert "Fix a typo" not in await stored()

@@ -31,13 +31,11 @@ from app.text.voice import Stretch, blanked, framed_spans
 _OPENS_WITH_KIN = re.compile(
     rf"\W*(?:my|our) (?:\w+ ){{0,2}}?({'|'.join(sorted(PEOPLE))})s? ", re.IGNORECASE
 )
-# With this, what the user pastes is their own.
-_OWN_DOCUMENT = re.compile(
-    r"\b(?:my|mein\w{0,2}|mon|ma|mi|mio|mia|meu|minha|mijn|mój|moje|мо[еёй]) "
-    r"(?:(?:own|current|updated|latest|new|old) )?"
-    r"(?:cv|r[eé]sum[eé]|lebenslauf|curr[ií]cul\w+|bio(?:gra\w+)?|cover letter|linkedin|резюме)\b",
-    re.IGNORECASE,
-)
+# What the user pastes with one of these words may be their own. In English they must call it
+# theirs, and in any other language the model's reading has to do.
+_CV = r"(?:cv|r[eé]sum[eé]|lebenslauf|curr[ií]cul\w+|bio(?:gra\w+)?|cover letter|linkedin|резюме)\b"
+_ANY_CV = re.compile(rf"\b{_CV}", re.IGNORECASE)
+_OWN_CV = re.compile(rf"\bmy (?:(?:own|current|updated|latest|new|old) )?{_CV}", re.IGNORECASE)
 # With one of these, a user takes up something that the turn before named.
 _POINTING = re.compile(
     r"\b(?:one|former|latter|both|that|those|it|them|yes|yeah|yep|yup|correct|exactly)\b",
@@ -88,7 +86,9 @@ class Window:
         return {
             each: each.text
             for each, own in self.own_words.items()
-            if _OWN_DOCUMENT.search(own) or _OWN_DOCUMENT.search(self.own_before(each)[-200:])
+            if (_OWN_CV if is_english(each.text) else _ANY_CV).search(
+                f"{self.own_before(each)[-200:]} {own}"
+            )
         }
 
     @cached_property

@@ -71,9 +71,18 @@ class HookFolder:
         self._excluded = path / "excluded"
         # How far each idle session was recorded. These are kept for good for the same reason.
         self._idle = path / "idle"
+        # For each repository, the commits that have been stored.
+        self.commits = path / "commits"
 
     def create(self) -> None:
-        for folder in (self.path, self.sessions, self.servers, self._excluded, self._idle):
+        for folder in (
+            self.path,
+            self.sessions,
+            self.servers,
+            self._excluded,
+            self._idle,
+            self.commits,
+        ):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def session(self, session_id: str) -> SessionFiles:

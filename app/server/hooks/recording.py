@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from app.kit.errors import MemshelfError
 from app.kit.threads import in_thread
+from app.server.hooks.commits import keep_commits_in_step
 from app.server.hooks.folder import HookFolder, SessionFiles, Transcript, hooks_are_off, write_json
 from app.server.mcp.agent_memory import AgentMemory
 from app.transfer.importing.transcripts.following import store_gain
@@ -52,6 +53,8 @@ class Recorder:
         self._folder, self._places, self._opener = folder, places, opener
         # For each session that failed: when to try it again, and after how long a wait.
         self._retries: dict[SessionFiles, tuple[float, float]] = {}
+        # The repositories in which a session has begun or gone on, and so may have new commits.
+        self.active: set[Path] = set()
 
     async def follow(self) -> None:
         while True:
@@ -78,6 +81,13 @@ class Recorder:
                         f"{due.transcript['path']} will be recorded later: {describe(error)}"
                     )
 
+        while self.active:
+            repository = self.active.pop()
+            try:
+                await keep_commits_in_step(await self._opener(repository), repository, self._folder)
+            except Exception as error:
+                self._folder.report(f"Commits will be stored later: {describe(error)}")
+
     async def _record(self, due: _Due) -> None:
         path = Path(due.transcript["path"])
         repository = Path(due.transcript["repository"])
@@ -103,6 +113,8 @@ class Recorder:
             offset=gain.offset, problems=len(gain.problems), recorded=gain.recorded
         )
         write_json(due.files.progress, done)
+        if gain.messages:
+            self.active.add(repository)
 
     def _survey(self) -> list[_Due]:
         found = []

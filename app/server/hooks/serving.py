@@ -27,7 +27,7 @@ async def serving_hooks(
     recorder = Recorder(folder, places, opener)
     with ExitStack() as stack:
         try:
-            await _listen(stack, folder, places, opener)
+            await _listen(stack, folder, places, opener, recorder)
         except OSError as error:
             folder.report(f"The MCP server cannot listen for hooks: {error}")
         following = asyncio.create_task(recorder.follow())
@@ -42,7 +42,11 @@ async def serving_hooks(
 
 
 async def _listen(
-    stack: ExitStack, folder: HookFolder, places: Collection[str], opener: Opener
+    stack: ExitStack,
+    folder: HookFolder,
+    places: Collection[str],
+    opener: Opener,
+    recorder: Recorder,
 ) -> None:
     # A dataset that is missing is missing at every prompt.
     warn_once = lru_cache(folder.report)
@@ -50,7 +54,9 @@ async def _listen(
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         # The hook hangs up at its deadline.
         with closing(writer), suppress(ConnectionError):
-            writer.write(json.dumps(await _answer(reader, opener, warn_once)).encode() + b"\n")
+            writer.write(
+                json.dumps(await _answer(reader, opener, recorder, warn_once)).encode() + b"\n"
+            )
             await writer.drain()
 
     folder.create()
@@ -68,12 +74,14 @@ async def _listen(
 
 
 async def _answer(
-    reader: asyncio.StreamReader, opener: Opener, warn: Callable[[str], None]
+    reader: asyncio.StreamReader, opener: Opener, recorder: Recorder, warn: Callable[[str], None]
 ) -> Answer:
     try:
         question: Question = json.loads(await reader.readline())
         memory = await opener(Path(question["repository"]))
         block, warnings = await block_for(memory, question)
+        if question["opening"]:
+            recorder.active.add(Path(question["repository"]))
         for warning in warnings:
             warn(warning)
         return {"context": block}
