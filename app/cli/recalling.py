@@ -38,7 +38,7 @@ def answering_commands(runtime: Runtime) -> AbstractAsyncContextManager[None]:
 
 def _request(options: RecallOptions) -> RecallRequest:
     extras: list[Extra] = ["profile"] if options.profile else []
-    extras += ["raw", "messages", "notes", "documents"] if options.as_json else []
+    extras += ["raw", "messages", "notes", "documents", "records"] if options.as_json else []
     return RecallRequest(
         dataset=options.dataset,
         shared_datasets=options.shared,

@@ -77,7 +77,7 @@ def needed(
     # A note was saved on purpose, and has passed the project's own threshold.
     is_task = search.need in _BARS
     found = {note.id for note in notes.notes if not (is_task and note.id in notes.loose)}
-    if search.need in _NOTE_BARS:
+    if search.need in _NOTE_BARS and search.query.vector is not None:
         close = {each for each in found if hits[each].score >= _NOTE_BARS[search.need]}
         found = close | {new for old, new in notes.contradictions if old in close}
     least = _PASSAGE_FOR_TASKS if is_task else -1
