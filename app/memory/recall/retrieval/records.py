@@ -29,7 +29,7 @@ _T = TypeVar("_T")
 Searches = Mapping[str | None, Search]
 
 # The least closeness. Small talk gets no record, unless it names one.
-_FOR_TASKS = 0.43
+_FOR_TASKS = {Need.TASK: 0.43, Need.BACKGROUND: 0.43, Need.CLOSE_MATCH: 0.62}
 # For a question, with at least some of its words, and without.
 _BY_WORDS = 0.32
 _BY_MEANING = 0.38
@@ -170,7 +170,7 @@ def _needed(search: Search, ranked: Sequence[RecordVersion], hits: Mapping[UUID,
     def is_close(row: RecordVersion) -> bool:
         signals = hits[row.id].signals
         has_words = signals["bm25"] >= _SOME_WORDS
-        bar = _FOR_TASKS if search.need is Need.TASK else _BY_WORDS if has_words else _BY_MEANING
+        bar = _FOR_TASKS.get(search.need, _BY_WORDS if has_words else _BY_MEANING)
         gap = _GAP_IN_A_LIST if is_list and not signals["earlier version"] else _GAP
         return signals["closeness"] >= max(bar, best - gap)
 
