@@ -38,7 +38,7 @@ _FOR_TASKS = _Bars(fact=0.3, personal=0.3, statement=0.42, other=0.72)
 _FOR_QUESTIONS = _Bars(fact=0.22, personal=0.2, statement=0.33, other=0.48)
 _BARS = {
     Need.TASK: _FOR_TASKS,
-    Need.BACKGROUND: _Bars(fact=0.3, personal=0.36, statement=0.36, other=0.36),
+    Need.BACKGROUND: _Bars(fact=0.35, personal=0.42, statement=0.4, other=0.4),
     Need.CLOSE_MATCH: _Bars(fact=0.6, personal=0.62, statement=0.62, other=0.62),
 }
 # A coding agent saves many notes. These are in their score, of meaning and words together.

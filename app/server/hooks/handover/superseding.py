@@ -34,8 +34,14 @@ class History:
         self._following = dict(pairwise(exchanges))
         # For an exchange that no longer holds, the entry that says what took its place.
         self.changed_by: dict[Exchange, Entry] = {}
-        for entry in self._changes()[-_MOST_CHANGES:]:
-            self.changed_by |= dict.fromkeys(self._changed_by(entry.exchange), entry)
+        changes = {entry.exchange: entry for entry in self._changes()[-_MOST_CHANGES:]}
+        for exchange, entry in changes.items():
+            # Bad news is often talked over first, and acted on in the next exchange.
+            outcome = changes.get(self._following.get(exchange, exchange), entry)
+            is_settled = entry.kind is Kind.REVERTED or outcome.kind is not Kind.REVERTED
+            self.changed_by |= dict.fromkeys(
+                self._changed_by(exchange), entry if is_settled else outcome
+            )
 
     def current(self) -> list[Entry]:
         """Oldest first."""
