@@ -30,7 +30,8 @@ _UNDOING = any_phrase(r"""
     back(?:ed|ing)? (?:\w+ ){0,2}out, t(?:ook|aken|ake|aking) (?:\w+ ){0,3}out(?! of),
     (?:put|putting) (?:\w+ ){1,3}back, back to (?:what|how), no longer, uninstalled,
     (?:removed|dropped|deleted|replaced) (?:the|my) (?:[\w-]+ ){0,3}(?:i|from|earlier|we),
-    (?:old|earlier|previous|first) (?:[\w-]+ ){1,2}(?:is|was) (?:\w+ )?(?:replaced|removed|wrong),
+    (?:old|earlier|previous|first) (?:[\w-]+ ){1,4}(?:replaced|removed|dropped|gone|wrong),
+    scrapp(?:ed|ing), abandon(?:ed|ing), ripp(?:ed|ing) (?:\w+ ){0,3}out,
     (?:not|n['’]t|never) (?:the|a) (?:real |right )?(?:cause|fix), wrong (?:guess|cause|fix|call),
 """)
 # Often said of news, and often not.
