@@ -210,8 +210,10 @@ class Corpus:
         for start in range(0, len(stored), _BLOCK):
             block = slice(start, start + _BLOCK)
             np.dot(stored[block].astype(np.float32), asked, out=cosines[block])
-        for at, line in zip(usable, cosines.T * self._scales.values, strict=True):
-            np.fmax.at(best[at], owners, line)
+        cosines *= self._scales.values[:, None]
+        # A row's vectors stand side by side.
+        starts = np.flatnonzero(np.diff(owners, prepend=-1))
+        best[np.ix_(usable, owners[starts])] = np.fmax.reduceat(cosines, starts).T
         return best
 
     def _fits(self, vector: NDArray[np.float32]) -> bool:
@@ -283,13 +285,15 @@ class Corpus:
         owners = self._owners_of_terms(positions)
         pairs = (terms[positions].astype(np.int64) << 32) + owners
         pairs = np.unique(pairs[self._alive.values[owners]])
-        found, starts, holders = np.unique(pairs >> 32, return_index=True, return_counts=True)
+        found, which, holders = np.unique(pairs >> 32, return_inverse=True, return_counts=True)
         rarity = np.log1p(count / np.maximum(holders, 2)) / np.log1p(max(count, 2) / 2)
+        rows, weights = pairs % 2**32, rarity[which] ** 2
+        places = {term: at for at, term in enumerate(found.tolist())}
         for text in texts:
-            scores = np.zeros(len(self), np.float32)
-            for at in np.intersect1d(found, text, return_indices=True)[1].tolist():
-                scores[pairs[starts[at] : starts[at] + holders[at]] % 2**32] += rarity[at] ** 2
-            yield scores
+            has = np.zeros(len(found), np.bool_)
+            has[[places[term] for term in text.tolist() if term in places]] = True
+            own = has[which]
+            yield np.bincount(rows[own], weights[own], len(self)).astype(np.float32)
 
     def _owners_of_terms(self, positions: Rows) -> Rows:
         """For common words, listing every term's row is quicker than searching for each."""

@@ -89,7 +89,8 @@ async def retrieve(search: Search) -> Candidates:
             messages = await loading.load_messages(session, dataset_id, message_ids)
             fact_ids = [hit.id for hit in (*ranked.hits, *ranked.profile)]
             facts = await loading.load_facts(session, search, fact_ids)
-            types = await loading.load_entity_types(session, dataset_id, list(facts.values()))
+            listed = [] if search.settings.semantic.excerpts_in_context else list(facts.values())
+            types = await loading.load_entity_types(session, dataset_id, listed)
             fact_hits, profile = ranked.settle(search, facts)
             if "profile" in request.include and has_notes(search):
                 profile.notes = await pinned_notes(session, dataset_id, request)
