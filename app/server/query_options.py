@@ -1,6 +1,7 @@
 """Query options that a route does not have: a write is refused, and a read warns of them."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from app.runtime.access import is_audited, writes
 from app.text.cleaning import clean_text, clip
 
 _MOST_NAMED = 20
+_DRY_RUN = re.compile(rb"dry[_-]?run", re.IGNORECASE)
 _WARNINGS = {
     "type": "array",
     "items": {"type": "string"},
@@ -57,6 +59,8 @@ class CheckOptions:
     shared: tuple[str, ...] = ()
 
     async def __call__(self, request: Request) -> None:
+        if request.method == "DELETE" and _DRY_RUN.search(await request.body()):
+            raise BadRequest("A DELETE has no dry run, and reads no body. Nothing was done.")
         if not request.scope["query_string"]:
             return
         models = [p.field_info.annotation for p in request.scope["route"].dependant.query_params]

@@ -109,3 +109,9 @@ async def test_a_dataset_name_is_never_altered(api):
     for name in names:
         [thread] = (await api.export(name))["threads"]
         assert thread["messages"][0]["content"] == f"hello from {name}"
+
+
+async def test_a_dry_run_in_the_body_of_a_delete_erases_nothing(api):
+    await api.write_fact("keeps", "bees")
+    await api.call("DELETE", api.path("recall", ""), {"dryRun": True}, status=400)
+    assert await api.triples() == ["user keeps bees"]

@@ -19,6 +19,7 @@ from app.memory.extraction.endings import as_known, as_said
 from app.memory.extraction.evidence import is_vital
 from app.memory.facts.attributes import Meaning, meaning, value_words
 from app.memory.facts.entities import Embedding, mentioned
+from app.memory.indexing.refusals import embed_in_parts
 from app.memory.sources.derived import FACT_CORPUS, searched_text
 from app.providers.protocols import Vector
 from app.search.corpus import Corpus, best_rows
@@ -83,10 +84,14 @@ async def _embed(run: Run, claims: Sequence[Claim]) -> dict[str, Embedding]:
     embedding_model = run.runtime.providers.embedding_model
     if not texts or embedding_model is None:
         return {}
-    vectors = await run.meter.embed([run.meter.masked(text) for text in texts], "claims")
+    vectors: list[Vector | None] = []
+    async for count, part in embed_in_parts(run, list(map(run.meter.masked, texts)), "claims"):
+        vectors += list(part.vectors) if part else [None] * count
+    # A fact whose text is refused is stored all the same, and found by its words.
     return {
         text: Embedding(vector, embedding_model)
         for text, vector in zip(texts, vectors, strict=True)
+        if vector is not None
     }
 
 
@@ -115,7 +120,8 @@ def _compare(
     for number, claim in enumerate(claims):
         similar = {other: nearness.get((claim, other.fact_id), 0.0) for other in stored}
         for other in claims[:number]:
-            similar[other] = float(vectors[claim] @ vectors[other]) if vectors else 0.0
+            are_embedded = claim in vectors and other in vectors
+            similar[other] = float(vectors[claim] @ vectors[other]) if are_embedded else 0.0
         others = [other for other in similar if other.subject == claim.subject]
         others.sort(key=lambda other: -similar[other])
         same_slot = [other for other in others if other.slot == claim.slot]

@@ -12,7 +12,7 @@ const EVERY_MS = 5000;
 export function Status() {
   const health = useQuery({
     queryKey: ["health"],
-    queryFn: async () => ((await api.GET("/health")).response.ok ? "ok" : "error"),
+    queryFn: async () => (await api.GET("/health")).data?.status ?? "error",
     refetchInterval: EVERY_MS,
   });
   const status = useStatus(EVERY_MS);

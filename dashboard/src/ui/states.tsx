@@ -59,6 +59,7 @@ const TONES = {
     "future",
     "left out",
     "withheld",
+    "degraded",
   ],
   bad: ["failed", "error", "deleted", "revoked", "refused"],
 };

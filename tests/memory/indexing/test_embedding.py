@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.service import eventually
-from tests.support.stand_in import google_error
+from tests.support.stand_in import digest, fact, google_error
 
 
 def refusing(word, reply):
@@ -37,6 +37,14 @@ async def test_a_refused_text_is_set_aside_until_a_refresh(gemini, model, status
     await gemini.call("POST", "/v1/embeddings/refresh", status=202)
     await gemini.flush()
     assert await progress(gemini) == (5, 0, 5)
+
+
+async def test_a_refused_fact_is_stored_with_the_others(gemini, model):
+    model.rule = refusing("hemlock", google_error(400, "ERROR", "Not this input."))
+    facts = (fact("grows", each, f"I grow {each}") for each in ("hemlock", "mint"))
+    model.scripts["digest"] = [digest(*facts)]
+    await gemini.chat("I grow hemlock", "I grow mint")
+    assert await gemini.triples() == ["user grows hemlock", "user grows mint"]
 
 
 async def test_an_embedder_that_refuses_everything_is_not_blamed_on_the_texts(gemini, model):
