@@ -15,10 +15,11 @@ from app.extractor.protocols import Background, Digest, KnownFact, Proposal, Tur
 from app.jobs.run import Run
 from app.kit.threads import in_thread
 from app.memory.extraction.endings import resolve_endings
-from app.memory.extraction.grounding import Window, ground
+from app.memory.extraction.grounding import ground
 from app.memory.extraction.matching import match_claims
 from app.memory.extraction.rejections import Rejection
 from app.memory.extraction.utterances import Utterance
+from app.memory.extraction.window import Window
 from app.memory.facts.attributes import meaning
 from app.memory.facts.entities import Embedding
 from app.memory.facts.redacting import redact, redacted

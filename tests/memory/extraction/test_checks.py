@@ -6,8 +6,9 @@ from uuid import uuid4
 import pytest
 
 from app.extractor.protocols import Proposal
-from app.memory.extraction.grounding import Window, ground
+from app.memory.extraction.grounding import ground
 from app.memory.extraction.utterances import Utterance
+from app.memory.extraction.window import Window
 
 SAID_AT = datetime(2026, 3, 12, tzinfo=UTC)
 CV = "Priya Raman\nI am a data engineer at Zalando."

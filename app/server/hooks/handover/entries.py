@@ -116,7 +116,8 @@ def is_news(exchange: Exchange) -> bool:
 
 
 def _undoing(exchange: Exchange) -> list[str]:
-    return [t for reply in exchange.replies for _, t in _points(reply) if tells_of_undoing(t)]
+    replies = filter(tells_of_undoing, exchange.replies)
+    return [text for reply in replies for _, text in _points(reply) if tells_of_undoing(text)]
 
 
 def _conventions(exchange: Exchange) -> Iterator[Entry]:

@@ -43,7 +43,7 @@ class Exchange:
     @cached_property
     def terms(self) -> frozenset[str]:
         answers = [text for pair in self.answers for text in pair]
-        return frozenset(terms(" ".join([self.prompt, *answers, *self.replies])))
+        return frozenset(terms(" ".join([self.prompt, *self.refusals, *answers, *self.replies])))
 
 
 async def load_messages(session: ReadSession, dataset: DatasetRef) -> Sequence[MessageRow]:

@@ -28,7 +28,8 @@ _NEW_RULE = any_phrase(r"from (?:now|here), new rule, stop, no more, any ?more, 
 class History:
     def __init__(self, exchanges: Sequence[Exchange]) -> None:
         self.exchanges = exchanges
-        self._holders = Counter(term for exchange in exchanges for term in exchange.terms)
+        holders = Counter(term for exchange in exchanges for term in exchange.terms)
+        self._weights = {t: math.log((len(exchanges) + 1) / n) ** 2 for t, n in holders.items()}
         self._entries = {e: list(entries_of(e, is_last=e is exchanges[-1])) for e in exchanges}
         self._norms = {each: math.sqrt(self._weight(each.terms)) or 1 for each in exchanges}
         self._following = dict(pairwise(exchanges))
@@ -102,5 +103,4 @@ class History:
         return self._weight(own.intersection(other)) / (self._weight(own) or 1)
 
     def _weight(self, words: Collection[str]) -> float:
-        count = len(self.exchanges) + 1
-        return sum(math.log(count / (self._holders[word] or 1)) ** 2 for word in words)
+        return sum(self._weights.get(word, 0) for word in words)
