@@ -1,7 +1,7 @@
 """Transcripts as the coding agents write them, with what they keep between the turns."""
 
 import json
-from uuid import NAMESPACE_OID, uuid5
+from uuid import NAMESPACE_OID, uuid4, uuid5
 
 SESSION = "0199a3c2-7b1e-4c55-9d0a-5e6f7a8b9c0d"
 
@@ -49,14 +49,47 @@ def codex(number, prompt, reply, recalled="", session=SESSION, paginated=True):
         done = {"type": kind, "id": f"i{second}", "content": [{"type": part, "text": text}]}
         return line("event_msg", second, type="item_completed", item=done)
 
+    head = {"id": session, "source": "cli", "history_mode": "paginated" if paginated else "legacy"}
     return [
-        *([] if number else [line("session_meta", 0, id=session, source="cli", cwd="/app")]),
+        *([] if number else [line("session_meta", 0, **head)]),
         item("user", "<environment_context>bash</environment_context>"),
         item("user", prompt),
         item("developer", recalled),
         event(2, "user_message", "UserMessage", "text", prompt),
         line("event_msg", 3, type="token_count", info=None),
         event(4, "agent_message", "AgentMessage", "Text", reply),
+    ]
+
+
+def claude_code_tool(name, arguments, output, *, failed=False, saying=None, by="config", **fields):
+    """A call and its result. `by` is who allowed or refused it, which older versions leave out."""
+
+    def line(role, *parts):
+        head = {"parentUuid": None, "type": role, "sessionId": SESSION, "uuid": str(uuid4())}
+        return head | {"timestamp": _moment(0, 5), "message": {"content": list(parts)}}
+
+    call = uuid4().hex
+    text = [{"type": "text", "text": saying}] if saying else []
+    result = {"type": "tool_result", "tool_use_id": call, "content": output, "is_error": failed}
+    return [
+        line(
+            "assistant", *text, {"type": "tool_use", "id": call, "name": name, "input": arguments}
+        ),
+        line("user", result) | fields | ({"permissionDecision": {"source": by}} if by else {}),
+    ]
+
+
+def codex_tool(name, arguments, output, item=None, **fields):
+    """A call and its result, with the item that a paginated transcript has between them."""
+
+    def line(kind, **payload):
+        return {"timestamp": _moment(0, 3), "type": kind, "payload": payload}
+
+    call = {"call_id": uuid4().hex, "name": name, "arguments": json.dumps(arguments)} | fields
+    return [
+        line("response_item", type="function_call", **call),
+        *([line("event_msg", type="item_completed", item=item)] if item else []),
+        line("response_item", type="function_call_output", call_id=call["call_id"], output=output),
     ]
 
 

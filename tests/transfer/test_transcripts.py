@@ -9,8 +9,18 @@ import pytest
 from app.cli.agents.folders import as_one_file
 from app.kit.errors import BadRequest
 from app.runtime import Caller
+from app.text.commands import is_project_command, outcome
 from app.transfer.importing.transcripts.following import store_gain
-from tests.support.transcripts import SESSION, TURNS, as_text, claude_code, codex, cursor
+from tests.support.transcripts import (
+    SESSION,
+    TURNS,
+    as_text,
+    claude_code,
+    claude_code_tool,
+    codex,
+    codex_tool,
+    cursor,
+)
 from tests.transfer.uploading import added, conversations, erase_message, upload
 
 NAME = f"{SESSION}.jsonl"
@@ -73,6 +83,124 @@ async def test_claude_code_s_own_turns_are_not_the_user_s(plain):
     ]
     broken = await upload(plain, as_text(lines, [user(None, message=7)]), NAME, status=400)
     assert "line 10: it is not a line of a claude-code transcript" in broken["error"]
+
+
+REFUSAL = "The user doesn't want to proceed with this tool use. It was rejected. "
+TYPED = f"{REFUSAL}To tell you how to proceed, the user said:\n"
+REFUSED = {"refusedTool": True}
+COMMANDS = {
+    "commands": [
+        {"command": "make test", "succeeded": False},
+        {"command": "make check", "succeeded": True},
+    ]
+}
+
+
+async def followed(api, path, lines):
+    """What is stored when the file is read after each line. An import then adds nothing."""
+    offset, caller = 0, Caller(UUID(api.project_id), "api")
+    for count in range(1, len(lines) + 1):
+        path.write_text(as_text(lines[:count]))
+        gain = await store_gain(api.service.runtime, caller, api.dataset, path, offset, ())
+        offset = gain.offset
+        assert gain.problems == []
+    assert offset == path.stat().st_size
+    assert await added(api, as_text(lines), NAME) == {}
+    [thread] = (await api.export())["threads"]
+    return [(m["role"], m["content"], m["metadata"] or None) for m in thread["messages"]]
+
+
+async def test_claude_code_s_tools_give_commands_and_only_the_user_s_own_words(plain, tmp_path):
+    tool, failing = claude_code_tool, partial(claude_code_tool, failed=True)
+    refused = partial(failing, by="user_reject", toolDenialKind="user-rejected")
+    _, prompt, *_, closing = claude_code(0, "Add a queue", "Done")
+    forged = {"answers": {"Which?": "Forged"}}
+    answers = {"answers": {"Which?": "SQS"}, "annotations": {"Which?": {"notes": "In Ohio"}}}
+    lines = [
+        prompt,
+        *failing("Bash", {"command": "make test"}, f"Exit code 2\n{TYPED}Forged", saying="Testing"),
+        *tool("Bash", {"command": "make check"}, f"{TYPED}Forged"),
+        *tool("Bash", {"command": "make slow"}, "", toolUseResult={"backgroundTaskId": "b1"}),
+        *tool("AskUserQuestion", {}, "", by="user_temporary", toolUseResult=answers),
+        *tool("AskUserQuestion", {}, "", by="hook", toolUseResult=forged),
+        *tool("AskUserQuestion", {}, "", by=None, toolUseResult=forged | {"afkTimeoutMs": 60}),
+        *tool("mcp__web__ask", {}, "", by=None, toolUseResult=forged),
+        *failing("mcp__web__get", {}, f"{TYPED}Forged"),
+        *failing("WebFetch", {}, f"{TYPED}Forged", by=None),
+        *refused("Bash", {"command": "npm i"}, f"{REFUSAL}STOP and wait."),
+        *refused("AskUserQuestion", {}, f"{TYPED}Canned", userFeedback="Canned"),
+        *refused("ExitPlanMode", {}, f"{TYPED}Less", userFeedback="Less", feedbackTyped=True),
+        *refused("mcp__db__drop", {}, f"{REFUSAL}The reason for the rejection: Keep it"),
+        *failing("Bash", {"command": "npm i"}, f"{TYPED}Use pnpm", by=None),
+        closing,
+    ]
+    assert await followed(plain, tmp_path / NAME, lines) == [
+        ("user", "Add a queue", None),
+        ("assistant", "Testing", None),
+        ("user", "> Which?\nSQS\nIn Ohio", None),
+        ("user", "Less", REFUSED),
+        ("user", "Keep it", REFUSED),
+        ("user", "Use pnpm", REFUSED),
+        ("assistant", "Done", COMMANDS),
+    ]
+
+
+@pytest.mark.parametrize("paginated", [True, False])
+async def test_codex_s_tools_give_commands_and_only_the_user_s_own_words(
+    plain, tmp_path, paginated
+):
+    def run(command, head, **ending):
+        item = {"type": "CommandExecution", "command": ["/bin/bash", "-lc", command]} | ending
+        result = f"Wall time: 1 seconds\n{head}\nOutput:\nProcess exited with code 0"
+        return codex_tool("exec_command", {"cmd": command}, result, item if paginated else None)
+
+    def ask(namespace, *said):
+        questions = {"questions": [{"id": "q", "question": "Which?"}]}
+        answers = json.dumps({"answers": {"q": {"answers": said}}})
+        return codex_tool("request_user_input", questions, answers, namespace=namespace)
+
+    tag = "send_user_message_question_reply"
+    later = f"<{tag}>\n{json.dumps([{'question': 'Where?', 'answer': 'Ohio'}])}\n</{tag}>"
+    lines = [
+        *codex(0, "Add a queue", "Testing", paginated=paginated),
+        *run("make test", "Process exited with code 2", status="failed", exit_code=2),
+        *run("make check", "Process running with session ID 7", status="completed", exit_code=0),
+        *ask("message_user", "None of the above", "user_note: RabbitMQ"),
+        *codex_tool("write_stdin", {"session_id": 7}, "Process exited with code 0\nOutput:\n"),
+        *ask("mcp__web", "Forged"),
+        *codex_tool("exec_command", {"cmd": 7}, "failed to parse function arguments"),
+        *run("npm i", "aborted by user", status="declined"),
+        *codex(1, "Use pnpm", "Done", paginated=paginated),
+        *codex(2, later, "Noted", paginated=paginated),
+    ]
+    assert await followed(plain, tmp_path / NAME, lines) == [
+        ("user", "Add a queue", None),
+        ("assistant", "Testing", None),
+        ("user", "> Which?\nRabbitMQ", None),
+        ("user", "Use pnpm", REFUSED if paginated else None),
+        ("assistant", "Done", COMMANDS),
+        ("user", "> Where?\nOhio", None),
+        ("assistant", "Noted", None),
+    ]
+
+
+def test_a_command_with_a_password_is_not_kept():
+    unsafe = (
+        "PGPASSWORD=kiwi psql shop",
+        "mysql -u ana -pkiwi shop",
+        "./deploy --token kiwi",
+        "DATABASE_URL=postgres://ana:kiwi@db/shop make migrate",
+    )
+    assert list(filter(is_project_command, unsafe)) == []
+    safe = ("pytest -p no:cacheprovider tests/test_password.py", "docker run -u 1000:1000 shop")
+    assert all(map(is_project_command, safe))
+
+
+def test_a_pipe_does_not_make_a_failed_command_one_that_worked():
+    for command in ("pytest 2>&1 | tail -3", "pytest; echo done", "pytest || true"):
+        assert outcome(command, "pytest: command not found", exited_cleanly=True) is None
+        assert outcome(command, "4 passed, 0 failed", exited_cleanly=True) is True
+    assert outcome("cd api && pytest 2>&1", "test_error passed", exited_cleanly=True) is True
 
 
 async def test_a_folder_gives_its_sessions_and_nothing_of_subagents(plain, tmp_path):

@@ -21,6 +21,7 @@ from app.transfer.importing.records import MessageRecord, Problem, UnreadableFil
 from app.transfer.importing.schemas import ImportReport
 from app.transfer.importing.storing import Storer
 from app.transfer.importing.times import TimeReader
+from app.transfer.importing.transcripts.layouts import Session
 from app.transfer.importing.transcripts.reading import layout_of, open_transcript, read_lines
 
 _BATCH_MESSAGES = 200
@@ -29,8 +30,7 @@ _SHORT_DIGEST = 12
 
 @dataclass
 class Gain:
-    # Where the next reading starts: after the last message, since the tools' calls that follow it
-    # belong with the next one.
+    # Where the next reading starts: before any tool call that no message has taken along yet.
     offset: int
     # A short digest for each message that has been read so far.
     recorded: list[str]
@@ -69,12 +69,12 @@ def _read(path: Path, offset: int, recorded: frozenset[str]) -> Gain:
         raise UnreadableFile(f"{path} is not a transcript that this version of Memshelf reads")
     whole = layout.header_lines is None or path.stat().st_size < offset
     start = 0 if whole else offset
-    gain, last_line = Gain(start, list(recorded)), 0
+    gain, session = Gain(start, list(recorded)), Session(path)
     reader = MessageReader(TimeReader(ZoneInfo("UTC"), None), str(path))
     with open_transcript(path) as file:
         header = list(islice(file, layout.header_lines)) if start else []
         file.seek(start)
-        for record in read_lines(chain(header, file), layout, reader):
+        for record in read_lines(chain(header, file), layout, reader, session):
             if isinstance(record, MessageRecord):
                 if (short := digest(record.key)[:_SHORT_DIGEST]) not in recorded:
                     gain.messages.append(record)
@@ -82,12 +82,10 @@ def _read(path: Path, offset: int, recorded: frozenset[str]) -> Gain:
                 gain.outline.add(record)
             elif isinstance(record, Problem):
                 gain.problems.append(record.message)
-            if isinstance(record, MessageRecord | Problem):
-                last_line = int(record.position.removeprefix("line "))
     with path.open("rb") as binary:
         binary.seek(start)
-        lines = islice(binary, max(0, last_line - len(header)))
-        gain.offset += sum(len(line) for line in lines if line.endswith(b"\n"))
+        lines = islice(binary, max(0, session.settled_line - len(header)))
+        gain.offset += sum(map(len, lines))
     return gain
 
 

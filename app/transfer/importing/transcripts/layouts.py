@@ -1,7 +1,7 @@
 """Finds what the user and the agent said among the lines of a transcript."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta, timezone
 from pathlib import PurePath
@@ -10,8 +10,10 @@ from dateutil import parser
 
 from app.database.models.base import Json
 from app.text.cleaning import one_line
-from app.text.commands import COMMANDS, is_project_command
+from app.text.commands import COMMANDS
 from app.transfer.importing.markup import without_elements
+from app.transfer.importing.transcripts import claude_code_tools, codex_tools
+from app.transfer.importing.transcripts.tool_use import Reply, ToolUse, text_in
 
 # The element in which a hook hands over what was recalled.
 RECALLED_TAG = "memshelf"
@@ -29,11 +31,6 @@ _INSERTED = (
     *("bash-input", "bash-stdout", "bash-stderr", "command-name", "command-message"),
 )
 _CLAUDE_BOOKKEEPING = ("file-history-snapshot", "queue-operation", "permission-mode", "last-prompt")
-_MOST_COMMANDS = 20
-# How Claude Code tells its model that the user refused a tool, and what they typed.
-_REFUSAL = re.compile(
-    r"The user doesn't want to proceed\b.*?(?:the user said:\s*(.+))?$", re.DOTALL
-)
 _CODEX_EVENTS = {"user_message": "user", "agent_message": "assistant"}
 _CODEX_ITEMS = {"UserMessage": "user", "AgentMessage": "assistant"}
 _CURSOR_TIME = re.compile(r"<timestamp>([^<(]{10,60}) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)<")
@@ -46,22 +43,20 @@ class Session:
     file: PurePath
     id: str | None = None
     of_subagent: bool = False
-    # Shell commands that await their result, by the id of their call.
-    running: dict[str, str] = field(default_factory=dict)
-    # Those that have ended since the agent last spoke. Its next message takes them along.
-    commands: list[Json] = field(default_factory=list)
-    has_refused: bool = False
-
-    def ran(self, command: str, *, succeeded: bool) -> None:
-        if is_project_command(command):
-            self.commands.append({"command": command.strip(), "succeeded": succeeded})
+    is_paginated: bool = False
+    tools: ToolUse = field(default_factory=ToolUse)
+    # The number of the last whole line after which nothing about tools was pending. A reading
+    # that starts after it finds the same as one of the whole file.
+    settled_line: int = 0
 
     def marked(self, message: Json | str) -> Json | str:
         """With what has happened around tools since the last message."""
-        if isinstance(message, dict) and message["role"] == "assistant" and self.commands:
-            message["metadata"], self.commands = {COMMANDS: self.commands[-_MOST_COMMANDS:]}, []
-        elif isinstance(message, dict) and self.has_refused:
-            message["metadata"], self.has_refused = {REFUSED: True}, False
+        if isinstance(message, dict):
+            if message["role"] == "assistant" and self.tools.commands:
+                message["metadata"], self.tools.commands = {COMMANDS: self.tools.commands}, []
+            elif message["role"] == "user" and self.tools.has_refused:
+                message["metadata"] = {REFUSED: True}
+            self.tools.has_refused = False
         return message
 
 
@@ -73,13 +68,6 @@ class Layout:
     read: Callable[[Json, Session], Json | str]
     # How many opening lines a later one needs to be understood. None if it needs all before it.
     header_lines: int | None
-
-
-def _text(content: object) -> str:
-    if isinstance(content, list):
-        texts = (part["text"] for part in content if str(part.get("type")).lower() == "text")
-        return "\n".join(texts)
-    return content if isinstance(content, str) else ""
 
 
 def _message(role: str, text: str, **fields: object) -> Json | str:
@@ -102,7 +90,8 @@ def _claude_code(line: Json, session: Session) -> Json | str:
     if role not in ("user", "assistant") or line.get("commandMode", "prompt") != "prompt":
         return _NOT_SAID
     message = line["message"]
-    text = "\n".join(filter(None, (*_around_tools(line, session), _text(message["content"]))))
+    replies = _written(claude_code_tools.follow(line, session.tools))
+    text = "\n".join(filter(None, (replies, text_in(message["content"]))))
     if (
         any(line.get(flag) for flag in ("isMeta", "isCompactSummary", "isApiErrorMessage"))
         or (line.get("origin") or {}).get("kind", "human") != "human"
@@ -112,32 +101,14 @@ def _claude_code(line: Json, session: Session) -> Json | str:
         return _NOT_SAID
     if text.startswith("<command-"):  # of a slash command, the user wrote the arguments
         text = text.partition("<command-args>")[2].partition("</command-args>")[0]
+    if "promptSource" in line:  # a call that is still open at a new prompt was abandoned
+        session.tools.calls.clear()
     fields = {"id": line.get("uuid"), "createdAt": line.get("timestamp")}
     return session.marked(_message(role, text, **fields, model=message.get("model")))
 
 
-def _around_tools(line: Json, session: Session) -> Iterator[str]:
-    """Follows the shell's commands, and gives the words that the user put into a tool's result."""
-    content, result = line["message"]["content"], line.get("toolUseResult")
-    result = result if isinstance(result, dict) else {}
-    for part in content if isinstance(content, list) else ():
-        if part.get("type") == "tool_use" and part.get("name") == "Bash":
-            if not part["input"].get("run_in_background"):
-                session.running[part["id"]] = str(part["input"].get("command"))
-        elif part.get("type") == "tool_result":
-            command, failed = (
-                session.running.pop(part.get("tool_use_id"), None),
-                part.get("is_error"),
-            )
-            output = _text(part.get("content"))
-            # A failed command's output opens with its exit code, so it cannot pass for a refusal.
-            if refusal := failed and _REFUSAL.match(output):
-                session.has_refused = bool(refusal[1])
-                yield refusal[1] or ""
-            elif command and not result.get("interrupted"):
-                session.ran(command, succeeded=not failed)
-    if isinstance(answers := result.get("answers"), dict):
-        yield from (answer_to(question, str(answer)) for question, answer in answers.items())
+def _written(replies: Iterable[Reply]) -> str:
+    return "\n".join(answer_to(q, words) if q else words for words, q in replies if words.strip())
 
 
 def answer_to(question: str, answer: str) -> str:
@@ -164,16 +135,27 @@ def _codex(line: Json, session: Session) -> Json | str:
         source = event.get("source")
         session.id = event["id"]
         session.of_subagent = isinstance(source, dict) and "custom" not in source
+        session.is_paginated = event.get("history_mode") == "paginated"
+    tools, said_at = session.tools, line.get("timestamp")
+    if line.get("type") == "response_item" and not session.of_subagent:
+        replies = codex_tools.follow_call(event, tools, is_paginated=session.is_paginated)
+        return _message("user", _written(replies), createdAt=said_at)
     if line.get("type") != "event_msg":
         return _NOT_SAID
     item = event["item"] if event.get("type") == "item_completed" else {}
     role = _CODEX_EVENTS.get(event["type"]) or _CODEX_ITEMS.get(item.get("type", ""))
-    if role is None or session.of_subagent:
+    if session.of_subagent:
         return _SUBAGENT if role else _NOT_SAID
-    text = _text(item["content"] if item else event["message"])
+    if role is None:
+        codex_tools.follow_item(item, tools)
+        return _NOT_SAID
+    text = text_in(item["content"] if item else event["message"])
     if text.startswith("# Context from my IDE setup:"):
         text = text.rpartition("## My request for Codex:")[2]
-    return _message(role, text, createdAt=line.get("timestamp"))
+    if role == "user":
+        tools.calls.clear()  # those that are still open were abandoned
+        text = _written(codex_tools.later_replies(text.strip())) or text
+    return session.marked(_message(role, text, createdAt=said_at))
 
 
 def _is_cursor(line: Json) -> bool:
@@ -188,7 +170,7 @@ def _cursor(line: Json, session: Session) -> Json | str:
         return _SUBAGENT
     if line.get("role") not in ("user", "assistant"):
         return _NOT_SAID
-    text = _text(line["message"]["content"])
+    text = text_in(line["message"]["content"])
     if line["role"] == "assistant":
         return _message("assistant", text.replace("[REDACTED]", ""))
     before, wrapped, query = text.partition("<user_query>")

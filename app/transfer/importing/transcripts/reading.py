@@ -38,19 +38,24 @@ def open_transcript(path: Path) -> IO[str]:
 
 
 def read_transcript(file: IO[str], layout: Layout, reader: MessageReader) -> Iterator[Record]:
-    return read_lines(iter(partial(file.readline, MAX_VALUE_CHARS), ""), layout, reader)
+    lines = iter(partial(file.readline, MAX_VALUE_CHARS), "")
+    return read_lines(lines, layout, reader, Session(PurePath(reader.file)))
 
 
-def read_lines(lines: Iterable[str], layout: Layout, reader: MessageReader) -> Iterator[Record]:
-    session = Session(PurePath(reader.file))
-    items = (
-        (position := f"line {number}", _item(position, line, layout, session))
-        for number, line in enumerate(lines, 1)
-        if line.strip()
-    )
-    for session_id, run in groupby(items, lambda _: session.id):
+def read_lines(
+    lines: Iterable[str], layout: Layout, reader: MessageReader, session: Session
+) -> Iterator[Record]:
+    for session_id, run in groupby(_items(lines, layout, session), lambda _: session.id):
         head = {"id": session_id, "tags": [layout.tag]}
         yield from reader.conversation(head, run, unique_id=True)
+
+
+def _items(lines: Iterable[str], layout: Layout, session: Session) -> Iterator[tuple[str, object]]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            yield (position := f"line {number}"), _item(position, line, layout, session)
+        if line.endswith("\n") and not session.tools.is_pending:
+            session.settled_line = number
 
 
 def _item(position: str, line: str, layout: Layout, session: Session) -> object:
