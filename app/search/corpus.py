@@ -213,7 +213,7 @@ class Corpus:
         cosines *= self._scales.values[:, None]
         # A row's vectors stand side by side.
         starts = np.flatnonzero(np.diff(owners, prepend=-1))
-        best[np.ix_(usable, owners[starts])] = np.fmax.reduceat(cosines, starts).T
+        best[np.array(usable)[:, None], owners[starts]] = np.fmax.reduceat(cosines, starts).T
         return best
 
     def _fits(self, vector: NDArray[np.float32]) -> bool:

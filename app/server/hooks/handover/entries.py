@@ -44,6 +44,11 @@ _MAYBE_RULE = any_phrase(r"""
     i (?:prefer|hate), we (?:use|keep|prefer|write|put), put them in, (?:goes|go|belongs?) in,
     (?<!i )(?:don['’]?t|do not) (?:go|use|put|add|commit|touch|edit|write),
 """)
+# A short refusal that is only about the step in hand.
+_ONE_OFF = re.compile(
+    r"(?=.{0,80}$).*\b(?:first|(?:for|right|just) now|this time|the other|not yet|later|skip)\b",
+    re.I,
+)
 _CHOICE = any_phrase(r"""
     (?:going|went) with, chose, decided, opted, picked, settled on, which avoids, no \w+ library,
     (?:i|we) (?:used|use|kept|put|made|left)\b.*\b(?:because|since|rather than), is now [\w-]+-only,
@@ -103,7 +108,7 @@ def entries_of(exchange: Exchange, *, is_last: bool) -> Iterator[Entry]:
             Kind.DECISION, exchange, f"{asked} proposed: {_joined(proposed)}", is_sure=False
         )
     for question, answer in exchange.answers:
-        if len(answer.split()) > 1:
+        if not is_pleasantry(answer.strip()):
             asking = [each for each in sentences(question) if each.endswith("?")] or [question]
             text = f'"{clip(asking[-1], _ASKED_CHARS)}" The user: {_joined([answer])}'
             yield Entry(Kind.DECISION, exchange, text, is_sure=False)
@@ -123,7 +128,8 @@ def _undoing(exchange: Exchange) -> list[str]:
 def _conventions(exchange: Exchange) -> Iterator[Entry]:
     """From the first sentence that lays one down, since its reason and its details follow."""
     for refusal in exchange.refusals:
-        yield Entry(Kind.CONVENTION, exchange, _joined(sentences(refusal)))
+        if _RULE.search(refusal) or not _ONE_OFF.match(refusal):
+            yield Entry(Kind.CONVENTION, exchange, _joined(sentences(refusal)))
     own = [each for each in _own_sentences(exchange.prompt) if not each.endswith("?")]
     for wording in (_RULE, _MAYBE_RULE):
         if starts := [at for at, each in enumerate(own) if wording.search(each)]:

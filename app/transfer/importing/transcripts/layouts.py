@@ -119,7 +119,9 @@ def answer_to(question: str, answer: str) -> str:
 def split_answer(text: str) -> list[tuple[str, str]]:
     """The questions and answers of a text that `answer_to` wrote."""
     return (
-        re.findall(r"^> (.*)\n((?:(?!> ).*\n?)+)", text, re.MULTILINE) if text[:2] == "> " else []
+        re.findall(r"^> (.*\?.*)\n((?:(?!> ).*\n?)+)", text, re.MULTILINE)
+        if text[:2] == "> "
+        else []
     )
 
 
