@@ -1,5 +1,6 @@
 """The command line. It imports only Typer, and each command then imports what it needs."""
 
+import atexit
 import gc
 from enum import StrEnum
 from pathlib import Path
@@ -483,5 +484,7 @@ def distribute() -> None:
 def main() -> None:
     # Most of what a start allocates is modules, which stay. Looking for garbage there is wasted.
     gc.set_threshold(50_000)
+    # So is taking them apart at the exit, which would be a third of a short command's time.
+    atexit.register(gc.freeze)
     with errors_reported():
         cli()
