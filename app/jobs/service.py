@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Double, cast, func, or_, select
+from sqlalchemy import ColumnElement, Double, bindparam, cast, func, or_, select
 
 from app.database.engine import Database
 from app.database.models import Dataset, Job, Webhook
@@ -89,17 +89,20 @@ def _delivery(job: Job, urls: Mapping[UUID, str]) -> Delivery | None:
     )
 
 
-def _of_memory(dataset_id: UUID) -> ColumnElement[bool]:
+def _of_memory(dataset_id: UUID | ColumnElement[UUID]) -> ColumnElement[bool]:
     """Nothing waits for a refresh of briefs that is not due yet."""
     is_put_off = (Job.kind == JobKind.REFRESH_BRIEFS) & (Job.run_at > func.now())
     return (Job.dataset_id == dataset_id) & (Job.kind != JobKind.DELIVER) & ~is_put_off
 
 
+# A flush asks again and again, and building the statement takes longer than running it.
+_BACKLOG = select(
+    func.count().filter(queue.unfinished()), func.count().filter(Job.status == JobStatus.FAILED)
+).where(_of_memory(bindparam("dataset")))
+
+
 async def backlog(session: ReadSession, dataset_id: UUID) -> Backlog:
-    counts = select(
-        func.count().filter(queue.unfinished()), func.count().filter(Job.status == JobStatus.FAILED)
-    )
-    pending, failed = (await session.execute(counts.where(_of_memory(dataset_id)))).one()
+    pending, failed = (await session.execute(_BACKLOG, {"dataset": dataset_id})).one()
     return Backlog(pending=pending, failed=failed)
 
 
