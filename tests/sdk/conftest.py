@@ -14,7 +14,6 @@ os.environ |= {
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "LANGSMITH_TRACING": "false",
     "LANGCHAIN_TRACING_V2": "false",
-    "OTEL_SDK_DISABLED": "true",
 }
 
 
@@ -40,6 +39,7 @@ def environment(api, chat):
         "ANTHROPIC_BASE_URL": chat.url,
         "GOOGLE_GEMINI_BASE_URL": chat.url,
         **dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"), "none"),
+        "OTEL_SDK_DISABLED": "true",
         "CHAT_MODEL": "m",
         "PYTHONPATH": str(SDK / "python"),
     }
