@@ -21,8 +21,10 @@ from tests.support.snippets import snippets
 
 # These would lead a snippet to the developer's own settings.
 _SETTINGS = ("XDG_", "CLAUDE_", "CODEX_", "GIT_")
-# A snippet may await, as in a notebook.
-_PYTHON = """import ast, asyncio, sys
+# A snippet may await, as in a notebook. Collecting garbage would be a third of its time.
+_PYTHON = """import ast, asyncio, atexit, gc, sys
+gc.disable()
+atexit.register(gc.freeze)
 code = compile(sys.argv[1], "snippet", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
 if waiting := eval(code, {"__name__": "__main__"}):
     asyncio.run(waiting)
