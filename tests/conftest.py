@@ -1,17 +1,21 @@
 """One embedded Postgres for the run. Each test gets a project, or a database, of its own."""
 
-import gc
+import asyncio
 import os
 from contextlib import AsyncExitStack
+from functools import partial
 from uuid import uuid4
 
-import asyncpg
 import pytest
+import uvloop
 from hypothesis import settings
 
 from app.config.settings import Settings
 from app.database.embedded import embedded_postgres
 from app.database.engine import Database
+from app.database.migrate import prepare_database
+from app.providers.local import transformer
+from app.tenancy.accounts import passwords
 from benchmarks import cluster
 from benchmarks.database import fetch
 from benchmarks.provider import listening
@@ -19,6 +23,10 @@ from tests.support.commands import Shell
 from tests.support.service import running_service
 from tests.support.stand_in import KEY, StandIn
 
+# The event loop that the commands run on.
+asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
+# A test waits for the models' background threads, so they must not give way to other tests.
+transformer._BACKGROUND_NICENESS = os.nice(0)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -30,27 +38,47 @@ for name in list(os.environ):
         del os.environ[name]
 
 # The longest files start first, so that no process is left with one at the end.
-_LONGEST = ("test_faults", "test_wrong_credentials", "test_serve", "test_every_page", "test_order")
+_LONGEST = ("test_faults", "test_serve", "test_every_page", "test_sdks", "test_wrong_credentials")
 
 
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.stem not in _LONGEST)
-    # With every library and test loaded, a full garbage collection takes most of a second.
-    gc.freeze()
-    gc.set_threshold(20_000, 20, 100)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Two for each core, since a test waits for about as long as it works."""
+    return min(8, 2 * (os.cpu_count() or 1))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _cheap_hashes():
+    """A real password hash takes a third of a second. It yields the real hasher."""
+    real = passwords._scrypt
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(passwords, "_scrypt", real.using(rounds=4))
+        yield real
+
+
+@pytest.fixture
+def real_hashes(_cheap_hashes, monkeypatch):
+    monkeypatch.setattr(passwords, "_scrypt", _cheap_hashes)
 
 
 @pytest.fixture(scope="session")
 async def new_database(new_plain_database):
-    """For a service. If MEMSHELF_TEST_CITUS_URL is set, it is distributed over that cluster."""
+    """For a service. It has our tables already, unless it is asked for with `migrated=False`.
+
+    If MEMSHELF_TEST_CITUS_URL is set, it always has them, distributed over that cluster.
+    """
     async with AsyncExitStack() as stack:
 
-        async def create():
+        async def create(migrated=True):
             url = await stack.enter_async_context(cluster.scratch_database(cluster.COORDINATOR))
             await cluster.spread(url)
             return url
 
-        yield create if cluster.COORDINATOR else new_plain_database
+        yield create if cluster.COORDINATOR else partial(new_plain_database, migrated=True)
 
 
 @pytest.fixture(scope="session")
@@ -61,12 +89,16 @@ async def new_plain_database(tmp_path_factory):
         await fetch(url, "ALTER SYSTEM SET fsync = off")
         await fetch(url, "SELECT pg_reload_conf()")
 
-        async def create():
-            name = f"test_{uuid4().hex}"
-            connection = await asyncpg.connect(url)
-            await connection.execute(f"CREATE DATABASE {name}")
-            await connection.close()
+        async def copy(template, name):
+            await fetch(url, f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY file_copy")
             return url.replace("/postgres?", f"/{name}?")
+
+        template = Database(await copy("template1", "migrated"), pool_size=1)
+        await prepare_database(template, migrate=True)
+        await template.close()
+
+        async def create(migrated=False):
+            return await copy("migrated" if migrated else "template1", f"test_{uuid4().hex}")
 
         yield create
 

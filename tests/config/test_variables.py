@@ -130,7 +130,7 @@ async def test_only_a_server_changes_a_store_s_embedder(shell, new_database, mod
 async def test_an_agent_leaves_an_app_s_database_and_key_alone(
     shell, new_database, model, inherited
 ):
-    await fetch(theirs := await new_database(), "CREATE TABLE orders (id int)")
+    await fetch(theirs := await new_database(migrated=False), "CREATE TABLE orders (id int)")
     apps = {"DATABASE_URL": theirs, "GOOGLE_API_KEY": KEY}
     apps["GEMINI_API_BASE_URL"] = f"{model.url}/v1beta"
     if not inherited:

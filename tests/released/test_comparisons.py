@@ -115,7 +115,7 @@ def test_a_loss_from_a_reply_or_an_export_is_named():
 
 
 async def test_a_lost_table_column_row_or_value_is_named(new_database):
-    url = await new_database()
+    url = await new_database(migrated=False)
     await load_dump(url, RELEASE)
     recorded = await rows_of(url)
     await execute(url, "CREATE TABLE more (id int); ALTER TABLE users ADD email text")

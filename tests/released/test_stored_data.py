@@ -20,7 +20,7 @@ pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: fol
 
 
 async def test_its_database_is_migrated_and_served(release, new_database, shell):
-    url = await new_database()
+    url = await new_database(migrated=False)
     await load_dump(url, release)
     recorded = await rows_of(url)
     assert recorded
@@ -30,7 +30,7 @@ async def test_its_database_is_migrated_and_served(release, new_database, shell)
 
 
 async def test_its_backup_is_restored_and_served(release, new_database, shell):
-    dumped, url = await new_database(), await new_database()
+    dumped, url = await new_database(migrated=False), await new_database(migrated=False)
     await load_dump(dumped, release)
     recorded = await rows_of(dumped)
     del recorded["processes"]  # a backup leaves out which servers were running

@@ -44,7 +44,7 @@ async def test_unknown_user_and_wrong_password_look_alike(service, user):
     }
 
 
-async def test_login_expires_and_secrets_are_stored_hashed(service, user):
+async def test_login_expires_and_secrets_are_stored_hashed(service, real_hashes, user):
     login = await log_in(service, user)
     assert await service.tables_containing(login.json()["token"][8:]) == []
     [(stored,)] = await service.sql("SELECT password_hash FROM users WHERE id = :id", id=user["id"])

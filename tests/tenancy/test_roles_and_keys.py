@@ -112,7 +112,10 @@ async def test_what_one_replica_stores_or_erases_the_other_sees_at_once(replicas
     assert await there.found("zebra") == []
 
 
-async def test_guessing_is_throttled_across_replicas_without_locking_the_owner_out(replicas):
+async def test_guessing_is_throttled_across_replicas_without_locking_the_owner_out(
+    replicas, real_hashes
+):
+    """Real hashes take long enough that the attempts overlap."""
     name = (await replicas[0].user())["username"]
     replies = await asyncio.gather(*(replica.log_in(name, "a guess") for replica in replicas * 8))
     assert Counter(reply.status_code for reply in replies) == {401: 10, 429: 6}
@@ -121,7 +124,8 @@ async def test_guessing_is_throttled_across_replicas_without_locking_the_owner_o
     elsewhere = {"X-Forwarded-For": "192.0.2.7"}
     body = {"username": name, "password": PASSWORD}
     assert (await replicas[0].http.post("/auth/login", json=body, headers=elsewhere)).is_success
-    burst = await asyncio.gather(*(replicas[0].log_in("admin") for _ in range(14)))
+    other = (await replicas[0].user())["username"]
+    burst = await asyncio.gather(*(replicas[0].log_in(other) for _ in range(14)))
     assert all(reply.is_success for reply in burst)
 
 

@@ -33,7 +33,7 @@ async def test_its_thread_is_continued_without_what_was_erased(plain):
 
 async def test_a_file_adds_nothing_to_its_database(new_database, shell):
     [release] = [folder for folder in RELEASES if folder.name == "e08afe2"]
-    url = await new_database()
+    url = await new_database(migrated=False)
     await load_dump(url, release)
     await asyncio.to_thread(shell.run, "migrate", DATABASE_URL=url)
     async with running_service(url, workers=False, embedder="none") as service:

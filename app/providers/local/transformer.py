@@ -26,6 +26,7 @@ WINDOW_TOKENS = 256
 _TOKENS_PER_RUN = 512
 _LIKE_LENGTH = 0.95
 _MAX_THREADS = 4
+_BACKGROUND_NICENESS = 15
 
 _T = TypeVar("_T")
 # Makes one input's result of the model's output for it, less any padding, and of its token ids.
@@ -125,6 +126,6 @@ def thread_pool(name: str, *, background: bool = False) -> ThreadPoolExecutor:
     def lower_priority() -> None:
         if background and sys.platform == "linux":  # elsewhere it would apply to the process
             with suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 15)
+                os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _BACKGROUND_NICENESS)
 
     return ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1), name, lower_priority)
