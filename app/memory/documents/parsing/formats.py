@@ -34,7 +34,7 @@ _BY_CONTENT_TYPE: dict[str, Format] = {
 _OFFICE_CONTAINER = bytes.fromhex("d0cf11e0a1b11ae1")
 _OTHER_ARCHIVES = ("epub", "ods", "odp")
 _PDF = re.compile(rb"%PDF-\d")
-_PROLOGUE = r"\s*+(?:<\?xml[^>]*>\s*+)?(?:(?><!--.*?-->)\s*+)*+"
+_PROLOGUE = r"\s*+(?:<\?xml[^>]*>\s*+)?(?>(?:(?><!--.*?-->)\s*+)*)"
 _HTML = re.compile(_PROLOGUE + r"<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.DOTALL)
 _TAG_FIRST = re.compile(
     _PROLOGUE + r"<(?:h[1-6]|p|div|table|ul|article|section|main|meta)[\s>]", re.I
@@ -48,7 +48,7 @@ _OTHER_MARKUP = {
     "a PostScript file": re.compile(r"%!PS"),
     "an SVG picture": re.compile(_PROLOGUE + r"<(?:!DOCTYPE )?svg\b", re.DOTALL),
     "a web archive or an email": re.compile(
-        r"(?:[\w-]+:.*\n(?:[ \t].*\n)*+)*?Content-Type: multipart/", re.I
+        r"(?:[\w-]+:.*\n(?>(?:[ \t].*\n)*))*?Content-Type: multipart/", re.I
     ),
 }
 _HEAD_CHARS = 8192

@@ -11,7 +11,8 @@ RAISED, LEVEL = "\ufdd0", "\ufdd1"
 
 # Where raised text starts: after `\super` and any other formatting.
 _RTF_RAISED = re.compile(
-    rb"\\(?:super|up[1-9]\d*)(?![a-z\d]) ?(?:[\s{]|\\(?!nosupersub|plain|u\d)[a-z]+(?:-?\d+)? ?)*+"
+    rb"\\(?:super|up[1-9]\d*)(?![a-z\d]) ?"
+    rb"(?>(?:[\s{]|\\(?!nosupersub|plain|u\d)[a-z]+(?:-?\d+)? ?)*)"
     rb"(?=[\d+-]|\\u8722)"
 )
 _RTF_SYMBOL_FONT = re.compile(rb"\\f(\d+)\\[^;]{0,120}(?:Symbol|dings ?\d?);")
@@ -91,7 +92,7 @@ def mark_rtf(body: bytes) -> tuple[bytes, list[str]]:
     fonts = _RTF_SYMBOL_FONT.findall(body)[:8]
     # Word's bullets are in the Symbol font too, but they are no letters.
     in_symbols = (
-        rb"|\\f%b\b ?(?:\\(?!u-)[a-z]+\d* ?)*+" % each
+        rb"|\\f%b\b ?(?>(?:\\(?!u-)[a-z]+\d* ?)*)" % each
         + rb"(?:[a-zA-Z+-][^;{}\\]*[}\\]|\\'(?!b7)|\\u-)"
         for each in fonts
     )

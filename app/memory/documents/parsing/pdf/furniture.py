@@ -12,7 +12,7 @@ from app.memory.documents.parsing.pdf.spans import Span, grouped
 _NUMBER = re.compile(r"\d{1,6}")
 _CODE = re.compile(r"\d+(?:[./-]\d+)*")
 _PAGE_NUMBER = re.compile(r"[-– ]*(?:page )?(\d{1,4}|[ivx]{1,6})(?: ?(?:of|/) ?\d+)?[-– ]*", re.I)
-_LEADER = re.compile(r" ?(?:[.·] ?){4,}+")
+_LEADER = re.compile(r" ?(?>(?:[.·] ?){4,})")
 _PAGE_LIST = re.compile(r"(?:\d{1,4}|[ivxl]{1,6})(?:, ?\d{1,4})*,?")
 _OF_PAGES = re.compile(
     r"(?:\b(?:p[aá]g\w*\.?|p\.|seite)|\d ?(?:of|/|von|de|sur)) ?$", re.IGNORECASE
