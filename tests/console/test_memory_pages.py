@@ -282,7 +282,7 @@ async def test_the_playground_replies_with_a_model_and_its_facts_can_be_removed(
     await expect(said).to_have_text([first, "Noted.", "Hello?", reply, "Anyone?", reply])
     await screen.click("End thread")
     await screen.click("The user keeps bees.")
-    await screen.click("Delete")
+    await screen.click("Delete", screen.page.get_by_role("dialog"))
     await expect(screen.page.locator("dialog[open]")).to_have_count(2)
     await screen.click("Delete")
     await screen.sees("deleted")

@@ -62,7 +62,7 @@ async def test_an_empty_profile_says_how_it_fills_and_follows_each_change(screen
     await screen.click("Unpin")
     await screen.sees("once it is pinned under Notes")
     assert not (await api.get(api.path("notes", f"/notes/{note['noteId']}")))["note"]["pinned"]
-    await expect(screen.page.locator(".empty")).to_have_count(4)
+    await expect(screen.page.locator(".empty")).to_have_count(5)
 
     about = {"Predicate": "works at", "Object": "Acme"}
     for title, button, fields, shown in (
@@ -78,7 +78,7 @@ async def test_an_empty_profile_says_how_it_fills_and_follows_each_change(screen
     await screen.click("Add a fact")
     await screen.submit("Add", {"Predicate": "likes", "Object": "jazz"})
     await screen.sees(
-        "The user likes jazz. was saved under Facts, but it is not part of the profile"
+        "“The user likes Jazz.” was saved under Facts, but it is not part of the profile"
     )
 
     await screen.click("Correct", section(screen, "Standing requests"))
@@ -92,7 +92,7 @@ async def test_an_empty_profile_says_how_it_fills_and_follows_each_change(screen
     assert await api.triples() == [
         f"user {CONSTRAINT} no stairs",
         f"user {REQUEST} use metric units",
-        "The user likes jazz.",
+        "user likes jazz",
     ]
 
 

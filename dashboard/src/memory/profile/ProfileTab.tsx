@@ -53,7 +53,7 @@ export function ProfileTab() {
       {outside && (
         <div role="status" className="notice">
           <span>
-            <FactLink fact={outside} /> was saved under Facts, but it is not part of the profile.
+            “<FactLink fact={outside} />” was saved under Facts, but it is not part of the profile.
           </span>
         </div>
       )}
