@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import BaseModel
 
 from app.database.models import Brief
-from app.database.models.base import SourceRow
 from app.memory.sources.derived import CLAIMS, ENTITIES, EPISODES, FACTS
 from app.memory.sources.descriptions import (
     ClaimSourceTable,
@@ -50,7 +49,3 @@ TABLES = {table.name: table for table in _ALL}
 def tables_counted_by(reply: type[BaseModel]) -> list[MemoryTable[Any]]:
     """A reply counts a table by having a field of its name."""
     return [table for name, table in TABLES.items() if name in reply.model_fields]
-
-
-def source_table(row: SourceRow) -> SourceTable[SourceRow]:
-    return next(table for table in SOURCES if isinstance(row, table.model))
