@@ -85,7 +85,6 @@ class GeminiEmbedder(_Gemini):
     batch_size = 100
     # Within the 2,048 tokens of gemini-embedding-001 even at a token a character.
     passage_chars = 1500
-    has_token_states = False
     min_similarity = 0.55
 
     def __init__(self, settings: Settings) -> None:

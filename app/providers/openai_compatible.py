@@ -113,7 +113,6 @@ class CompatibleEmbedder(_Compatible):
     batch_size = 64
     # About 250 tokens of English. Small self-hosted models often take no more than 512.
     passage_chars = 1000
-    has_token_states = False
     min_similarity = 0.2
 
     def __init__(self, settings: Settings) -> None:

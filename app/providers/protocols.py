@@ -49,7 +49,7 @@ class Embeddings:
     # One row of unit length for each text.
     vectors: Vector
     input_tokens: int
-    # For each text, from an embedder that `has_token_states`: packed signs, or a query's states.
+    # For each text, if the embedder gives token states: packed signs, or a query's states.
     stored_tokens: Sequence[bytes] = ()
     query_tokens: Sequence[QueryTokens] = ()
 
@@ -65,7 +65,6 @@ class Embedder(Protocol):
     passage_chars: int
     # Below this cosine, a text is taken to have nothing to do with a query.
     min_similarity: float
-    has_token_states: bool
 
     async def embed(self, texts: Sequence[str], *, query: bool) -> Embeddings: ...
 
