@@ -7,7 +7,7 @@ from typing import get_args
 from uuid import UUID, uuid4
 
 from pydantic.alias_generators import to_camel
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import undefer
 
@@ -100,6 +100,14 @@ def _row(body: NoteCreate, policy: NoteSettings, now: datetime) -> dict[str, obj
         **dict.fromkeys(("received_at", "updated_at", "last_seen_at"), now),
     }
     return row | note_columns(Note(**row))
+
+
+async def mark_seen(session: WriteSession, dataset: DatasetRef, ids: Collection[UUID]) -> None:
+    """For notes that were sent again, which pruning counts as a use."""
+    seen = update(Note).where(Note.dataset_id == dataset.id, is_in(Note.id, ids))
+    await session.execute(
+        seen.values(last_seen_at=clock.now()), execution_options={"synchronize_session": False}
+    )
 
 
 async def find_note(session: ReadSession, dataset: DatasetRef, key: UUID | int) -> Note | None:

@@ -5,18 +5,17 @@ from dataclasses import replace
 from datetime import UTC, timedelta
 from uuid import UUID
 
-from sqlalchemy import func, select, update
+from sqlalchemy import func, select
 
 from app.database.models import Note
 from app.database.models.base import Json
 from app.database.sessions import ReadSession, WriteSession
-from app.database.statements import is_in
 from app.jobs.service import admit
 from app.kit import clock
 from app.kit.errors import InvalidField
 from app.kit.threads import by_size
 from app.memory.notes.schemas import NoteCreate
-from app.memory.notes.service import save_notes
+from app.memory.notes.service import mark_seen, save_notes
 from app.memory.sources.notes import MEM0_SOURCE, NOTES, REPEAT, content_hash
 from app.runtime import Caller, Runtime
 from app.search.specs import next_revision
@@ -105,12 +104,7 @@ async def _save(
     """Each memory of the chat, oldest first, and whether it is new."""
     saved = [(note, False) for note in known]
     if known:
-        seen = update(Note).where(
-            Note.dataset_id == dataset.id, is_in(Note.id, [note.id for note in known])
-        )
-        await session.execute(
-            seen.values(last_seen_at=clock.now()), execution_options={"synchronize_session": False}
-        )
+        await mark_seen(session, dataset, [note.id for note in known])
     if new:
         saved += await save_notes(session, runtime, dataset, list(new.values()), ids=list(new))
     return sorted(saved, key=lambda pair: pair[0].number)

@@ -1,22 +1,21 @@
 """Stores imported records under ids that follow from them, so none can be stored twice."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 from uuid import UUID, uuid4, uuid5
 
-from sqlalchemy import select, update
+from sqlalchemy import select
 
 from app.database.models import Claim, ImportedThread, Message, Note, Thread
 from app.database.models.enums import Withdrawal
 from app.database.sessions import ReadSession, WriteSession
-from app.database.statements import is_in
 from app.kit import clock
 from app.kit.errors import Conflict
 from app.memory.facts.service import manual_claim
 from app.memory.facts.writer import write_facts
 from app.memory.messages.storing import rows_of, store
-from app.memory.notes.service import save_notes
+from app.memory.notes.service import mark_seen, save_notes
 from app.memory.sources.imported import is_imported
 from app.memory.sources.notes import NOTES
 from app.memory.sources.tombstones import erased_among
@@ -109,18 +108,12 @@ class Storer:
             await next_revision(session, self._dataset.id, NOTES.corpus)
             missing = await self._missing(session, Note, wanted)
             matched, new = await self._notes.match(session, list(missing.values()))
-            await self._mark_seen(session, [*wanted, *matched])
+            await mark_seen(session, self._dataset, [*wanted, *matched])
             if new:
                 saved = await save_notes(
                     session, self._runtime, self._dataset, list(new.values()), ids=list(new)
                 )
                 self._report.imported.notes += sum(created for _, created in saved)
-
-    async def _mark_seen(self, session: WriteSession, ids: Collection[UUID]) -> None:
-        seen = update(Note).where(Note.dataset_id == self._dataset.id, is_in(Note.id, ids))
-        await session.execute(
-            seen.values(last_seen_at=clock.now()), execution_options={"synchronize_session": False}
-        )
 
     async def facts(self, records: Sequence[FactRecord]) -> None:
         """One that the other service had invalidated comes in retracted, and stays so."""
