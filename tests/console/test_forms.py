@@ -203,19 +203,15 @@ async def test_the_playground_leads_back_to_an_earlier_conversation(screen, api)
 
 
 async def test_a_prune_shows_its_facts_and_erases_nothing_that_it_did_not_show(screen, api):
-    async def age(note):
-        long_ago = "updated_at = '2020-01-01', last_seen_at = '2020-01-01'"
-        await api.service.sql(f"UPDATE notes SET {long_ago} WHERE id = :id", id=note["noteId"])
-
     first, second = await api.note("I live in Porto", extractFacts=True), await api.note("Later")
     await api.flush()
-    await age(first)
+    await api.age_note(first)
     screen.expected.append("status of 409")
     await screen.tab("notes")
     await screen.click("Preview a prune")
     listed = screen.front.get_by_role("listitem")
     await expect(listed).to_have_text(["I live in Porto", "The user lives in Porto."])
-    await age(second)
+    await api.age_note(second)
     await screen.click("Erase 1 note")
     await screen.sees("Nothing was pruned")
     assert len((await api.export())["notes"]) == 2

@@ -5,17 +5,13 @@ from starlette.responses import JSONResponse
 from tests.support.stand_in import digest, google_error
 
 
-async def usage(api, rest="", **params):
-    return await api.service.operator("GET", f"{api.dashboard}/usage{rest}", params=params)
-
-
 async def test_calls_are_not_summed_with_the_operations_around_them(gemini, model):
     await gemini.configure(episodic={"maxRetries": 2})
     model.scripts["digest"] = [google_error(400, "INVALID_ARGUMENT", "No.")] * 3
     await gemini.add(await gemini.thread(), "I keep bees")
     assert (await gemini.flush())["failed"] == 1
     await gemini.recall("bees")
-    logs, report = (await usage(gemini, "/logs"))["logs"], await usage(gemini)
+    logs, report = (await gemini.usage("/logs"))["logs"], await gemini.usage()
     spans = [row for row in logs if row["kind"] == "span"]
     calls = [row for row in logs if row["kind"] != "span"]
     expected = {
@@ -32,7 +28,7 @@ async def test_calls_are_not_summed_with_the_operations_around_them(gemini, mode
     assert [row["name"] for row in report["byApiKey"]] == ["test"]
     assert report["totals"]["p95LatencyMs"] <= max(row["latencyMs"] for row in calls)
     assert sum(row["calls"] for row in report["breakdown"] if row["kind"] == "span") == len(spans)
-    only = (await usage(gemini, kind="span"))["totals"]
+    only = (await gemini.usage(kind="span"))["totals"]
     assert (only["calls"], only["operations"]) == (0, len(spans))
 
 
@@ -41,5 +37,5 @@ async def test_a_paid_call_that_counts_no_tokens_has_an_unknown_cost(gemini, mod
     candidate = {"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": "STOP"}
     model.scripts["digest"] = [JSONResponse({"candidates": [candidate]})]
     await gemini.tell("hello")
-    assert [row["costUsd"] for row in (await usage(gemini, "/logs", kind="llm"))["logs"]] == [None]
-    assert (await usage(gemini))["totals"]["unpriced"] == 1
+    assert [row["costUsd"] for row in (await gemini.usage("/logs", kind="llm"))["logs"]] == [None]
+    assert (await gemini.usage())["totals"]["unpriced"] == 1

@@ -23,10 +23,6 @@ async def said(api, *texts):
     return await api.flush()
 
 
-async def usage(api, rest="", **params):
-    return await api.service.operator("GET", f"{api.dashboard}/usage{rest}", params=params)
-
-
 async def test_each_text_is_its_own_content_in_batches_of_a_hundred(gemini, model):
     await gemini.configure(episodic={"enabled": False})
     await said(gemini, *(f"text {i}" for i in range(103)))
@@ -164,7 +160,7 @@ async def test_a_window_costs_two_calls_however_much_is_in_it(gemini, model):
     model.scripts["digest"] = [digest(*facts)]
     await said(gemini, *texts)
     assert len(await gemini.facts()) == 30
-    report = await usage(gemini, kind="llm")
+    report = await gemini.usage(kind="llm")
     assert sorted(row["stage"] for row in report["breakdown"]) == ["digest", "judge"]
     totals = report["totals"]
     assert (totals["calls"], totals["inputTokens"], totals["outputTokens"]) == (2, 2000, 200)
@@ -176,11 +172,11 @@ async def test_a_window_costs_two_calls_however_much_is_in_it(gemini, model):
 async def test_the_usage_log_pages_without_loss(gemini):
     await said(gemini, "hello")
     await gemini.recall("hello")
-    everything = (await usage(gemini, "/logs"))["logs"]
-    first = await usage(gemini, "/logs", limit=2)
-    rest = await usage(gemini, "/logs", cursor=first["nextCursor"])
+    everything = (await gemini.usage("/logs"))["logs"]
+    first = await gemini.usage("/logs", limit=2)
+    rest = await gemini.usage("/logs", cursor=first["nextCursor"])
     assert first["logs"] + rest["logs"] == everything
-    assert {row["operation"] for row in (await usage(gemini, "/logs", source="api"))["logs"]} == {
+    assert {row["operation"] for row in (await gemini.usage("/logs", source="api"))["logs"]} == {
         "recall"
     }
 

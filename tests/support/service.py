@@ -127,6 +127,9 @@ class Client:
     async def configure(self, **settings):
         return await self.service.operator("PATCH", f"{self.dashboard}/settings", settings)
 
+    async def usage(self, rest="", **params):
+        return await self.service.operator("GET", f"{self.dashboard}/usage{rest}", params=params)
+
     async def with_key(self, **limits):
         """The same project and dataset, through another key."""
         body = {"name": "limited", "projectId": self.project_id} | limits
@@ -163,6 +166,9 @@ class Client:
             await self.add(thread, turn.removeprefix("A: "), at, role=role)
         assert await self.flush(dataset) == {"pending": 0, "failed": 0}, await self.jobs()
         return thread
+
+    async def prepare(self, thread, **body):
+        return await self.call("POST", working(thread, "/prepare"), body)
 
     async def block(self, query=None, **body):
         return (await self.recall(query, **body))["context"]
@@ -213,6 +219,10 @@ class Client:
             "POST", self.path("notes", "/notes"), {"content": content} | body, status
         )
         return saved.get("note", saved)
+
+    async def age_note(self, note):
+        long_ago = "updated_at = '2020-01-01', last_seen_at = '2020-01-01'"
+        await self.service.sql(f"UPDATE notes SET {long_ago} WHERE id = :id", id=note["noteId"])
 
     async def put_brief(self, name, question, status=201):
         path = self.path("briefs", f"/briefs/{name}")

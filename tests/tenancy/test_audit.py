@@ -85,13 +85,8 @@ async def test_a_refusal_over_mcp_names_the_tool_and_its_dataset(api):
 
 
 async def test_what_was_imported_and_erased_is_counted_and_a_dry_run_is_left_out(api):
-    async def old_note(content):
-        note = await api.note(content)
-        long_ago = "updated_at = '2020-01-01', last_seen_at = '2020-01-01'"
-        await api.service.sql(f"UPDATE notes SET {long_ago} WHERE id = :id", id=note["noteId"])
-
     runtime, chat = api.service.runtime, "role,content,date\nuser,I keep bees,2020-01-01"
-    await old_note("Pruned by hand")
+    await api.age_note(await api.note("Pruned by hand"))
     for dry_run in (True, False):
         await upload(api, chat, filename="chat.csv", dry_run=dry_run)
         prune = {"dryRun": dry_run, "olderThanDays": 30}
@@ -100,7 +95,7 @@ async def test_what_was_imported_and_erased_is_counted_and_a_dry_run_is_left_out
     [thread] = (await api.get("/v1/threads"))["threads"]
     preview = f"{api.dashboard}/browse/threads/{thread['threadId']}/erasure-preview"
     assert (await api.service.operator("POST", preview))["current"] == ["The user keeps bees."]
-    await old_note("Pruned by the setting")
+    await api.age_note(await api.note("Pruned by the setting"))
     await api.configure(notes={"pruneAfterDays": 30}, retention={"maxAgeDays": 30})
     for _ in range(2):
         await sweep_notes(runtime)

@@ -31,10 +31,6 @@ async def filled(api, messages):
     return thread
 
 
-async def prepare(api, thread, **body):
-    return await api.call("POST", working(thread, "/prepare"), body)
-
-
 @pytest.mark.parametrize("as_released", [False, True])
 async def test_a_result_under_the_user_s_role_counts_and_comes_back_as_sent(
     service, api, as_released
@@ -48,10 +44,10 @@ async def test_a_result_under_the_user_s_role_counts_and_comes_back_as_sent(
             "content = '', original = NULL WHERE thread_id = :id AND original IS NOT NULL",
             id=thread,
         )
-    window = await prepare(api, thread, format="anthropic")
+    window = await api.prepare(thread, format="anthropic")
     assert window["messages"] == window["prompt"] == ANTHROPIC
     assert window["tokenCount"] >= 6000
-    assert (await prepare(api, thread, messageLimit=1))["messages"] == []
+    assert (await api.prepare(thread, messageLimit=1))["messages"] == []
     listed = (await api.get(working(thread, "/messages")))["messages"]
     assert [{"role": m["role"], "content": m["content"]} for m in listed] == ANTHROPIC
 
@@ -62,10 +58,10 @@ async def test_the_developer_role_and_a_summary_go_where_each_library_wants_them
     await api.add(thread, "Be brief", role="developer")
     await api.add(thread, "Hello")
     for name in ("openai", "responses"):
-        prompt = (await prepare(api, thread, format=name))["prompt"]
+        prompt = (await api.prepare(thread, format=name))["prompt"]
         assert [each["role"] for each in prompt] == ["system", "developer", "user"]
     for name in ("anthropic", "gemini", "vercel", "vercel-ui"):
-        window = await prepare(api, thread, format=name)
+        window = await api.prepare(thread, format=name)
         assert [each["role"] for each in window["prompt"]] == ["user"]
         assert "bees" in window["system"]
         assert window["system"].endswith("Be brief")
@@ -76,15 +72,15 @@ async def test_an_empty_result_is_stored(api, content):
     call = {"id": "1", "type": "function", "function": {"name": "look", "arguments": "{}"}}
     result = {"role": "tool", "tool_call_id": "1", "content": content}
     thread = await filled(api, [{"role": "assistant", "tool_calls": [call]}, result])
-    assert (await prepare(api, thread, format="openai"))["prompt"][1] == result | {"content": ""}
+    assert (await api.prepare(thread, format="openai"))["prompt"][1] == result | {"content": ""}
     assert await api.flush() == {"pending": 0, "failed": 0}
 
 
 async def test_a_call_that_was_never_answered_stays_out_of_a_prompt(api):
     thread = await filled(api, ANTHROPIC[:2])
-    assert len((await prepare(api, thread, format="anthropic"))["prompt"]) == 2
+    assert len((await api.prepare(thread, format="anthropic"))["prompt"]) == 2
     await api.add(thread, "Never mind")
-    prompt = (await prepare(api, thread, format="anthropic"))["prompt"]
+    prompt = (await api.prepare(thread, format="anthropic"))["prompt"]
     assert [each["content"] for each in prompt] == ["Look it up", "Never mind"]
 
 
@@ -93,7 +89,7 @@ async def test_reasoning_is_counted_and_not_searched(api):
     thread = await filled(
         api, [{"role": "assistant", "content": parts}, {"role": "assistant", "parts": parts}]
     )
-    assert (await prepare(api, thread))["tokenCount"] > 400
+    assert (await api.prepare(thread))["tokenCount"] > 400
     await api.flush()
     assert [m["content"] for m in (await api.export())["threads"][0]["messages"]] == ["Hello"] * 2
 
@@ -112,7 +108,7 @@ async def test_a_window_keeps_its_start_for_some_turns(api):
             firsts.append(window["messages"][0]["content"].split()[1])
     assert starts[None] == ["0"] * 10 + ["4"] * 4 + ["8"] * 4 + ["12"] * 2
     assert 1 < len(set(starts[300])) <= 4
-    assert len((await prepare(api, window["threadId"]))["messages"]) == 20
+    assert len((await api.prepare(window["threadId"]))["messages"]) == 20
 
 
 APPROVAL = {"type": "tool-approval-response", "approvalId": "a", "approved": True}
@@ -147,18 +143,18 @@ async def test_an_approval_or_a_paused_reply_stays_with_its_answer(api, name):
         ([ask, answer], [ask]),
     ):
         thread = await filled(api, messages)
-        assert (await prepare(api, thread, format=name))["prompt"] == kept
+        assert (await api.prepare(thread, format=name))["prompt"] == kept
     thread = await filled(api, [ask, request, answer])
-    assert (await prepare(api, thread, format=name, messageLimit=1))["prompt"] == []
+    assert (await api.prepare(thread, format=name, messageLimit=1))["prompt"] == []
 
 
 async def test_a_provider_s_own_compaction_is_kept(api):
     ask, item = {"role": "user", "content": "Go"}, {"type": "compaction", "encrypted_content": "x"}
     thread = await filled(api, [ask, item, ask])
-    assert (await prepare(api, thread, format="responses"))["prompt"] == [ask, item, ask]
+    assert (await api.prepare(thread, format="responses"))["prompt"] == [ask, item, ask]
     block = {"type": "compaction", "content": "So far", "signature": "x"}
     thread = await filled(api, [ask, summary := {"role": "assistant", "content": [block]}, ask])
-    assert (await prepare(api, thread, format="anthropic"))["prompt"] == [summary, ask]
+    assert (await api.prepare(thread, format="anthropic"))["prompt"] == [summary, ask]
 
 
 async def test_a_part_nested_too_deeply_is_refused(api):

@@ -24,10 +24,6 @@ async def filled(api, messages, **options):
     return thread
 
 
-async def prepare(api, thread, **body):
-    return await api.call("POST", working(thread, "/prepare"), body)
-
-
 async def test_a_thread_is_created_read_and_patched(api):
     created = await api.call("POST", "/v1/threads", {"metadata": {"a": {"x": 1}, "b": 1}}, 201)
     assert re.fullmatch(r"[a-z]+-[a-z]+-\d{4}", created["dataset"])
@@ -92,14 +88,14 @@ async def test_a_batch_holds_a_thousand(api):
 
 async def test_prepare(api):
     thread = await filled(api, "abc", autoCompactThreshold=10)
-    window = await prepare(api, thread, messageLimit=2)
+    window = await api.prepare(thread, messageLimit=2)
     assert window["messages"] == [
         {"role": "user", "content": "b"},
         {"role": "user", "content": "c"},
     ]
     assert (window["messageCount"], window["truncated"], window["compacted"]) == (3, True, False)
     assert "autoCompactThreshold" in window["warning"]
-    assert "warning" not in await prepare(api, thread)
+    assert "warning" not in await api.prepare(thread)
 
 
 async def test_compaction_rolls_the_summary_forward(api):
@@ -110,7 +106,7 @@ async def test_compaction_rolls_the_summary_forward(api):
     await api.add(thread, "Venue is the boathouse.")
     await api.call("POST", working(thread, "/compact"))
     await api.add(thread, "latest")
-    summary, latest = (await prepare(api, thread))["messages"]
+    summary, latest = (await api.prepare(thread))["messages"]
     assert (summary["role"], latest["content"]) == ("system", "latest")
     assert "Tuesday" in summary["content"]
     assert "boathouse" in summary["content"]
@@ -126,14 +122,14 @@ async def test_auto_compaction_spares_the_newest(api):
         False,
         True,
     ]
-    window = await prepare(api, thread)
+    window = await api.prepare(thread)
     assert (window["messageCount"], window["messages"][1]["content"]) == (1, "point 2")
 
 
 async def test_metadata_cannot_pose_as_a_summary(api):
     thread = await api.thread()
     await api.add(thread, "x", role="system", metadata={"type": "compact_summary"})
-    assert (await prepare(api, thread))["compacted"] is False
+    assert (await api.prepare(thread))["compacted"] is False
 
 
 async def test_stats(api):
@@ -160,7 +156,7 @@ async def test_parts_and_tool_turns_are_kept_as_sent(api, model):
         call("1"),
         result("1"),
     ]
-    assert (await prepare(api, await filled(api, sent)))["messages"] == sent
+    assert (await api.prepare(await filled(api, sent)))["messages"] == sent
     await api.flush()
     assert await api.triples() == ["user keeps bees"]
     assert not any(model.requests.values())
@@ -172,7 +168,7 @@ async def test_no_budget_parts_a_call_from_its_results(api):
     for limit in [{"maxTokens": n} for n in range(1, 160, 3)] + [
         {"messageLimit": n} for n in range(1, 6)
     ]:
-        window = await prepare(api, thread, **limit)
+        window = await api.prepare(thread, **limit)
         assert window["tokenCount"] <= limit.get("maxTokens", 999)
         sizes.add(len(window["messages"]))
     assert sizes == {0, 1, 4, 5}
@@ -183,7 +179,7 @@ async def test_prepare_leaves_out_an_exchange_of_which_a_part_was_erased(api, er
     thread = await filled(api, ["ask", call("1", "2"), result("1"), result("2"), "thanks"])
     message = (await api.get(working(thread, "/messages")))["messages"][erased]
     await api.call("DELETE", working(thread, f"/messages/{message['messageId']}"))
-    assert [m["content"] for m in (await prepare(api, thread))["messages"]] == ["ask", "thanks"]
+    assert [m["content"] for m in (await api.prepare(thread))["messages"]] == ["ask", "thanks"]
 
 
 async def test_any_offset_is_taken(api):
@@ -197,7 +193,7 @@ async def test_compaction_waits_for_a_call_s_results(api):
     )
     await api.call("POST", working(thread, "/compact"))
     await api.call("POST", working(thread, "/messages"), result("2"), 201)
-    roles = [m["role"] for m in (await prepare(api, thread))["messages"]]
+    roles = [m["role"] for m in (await api.prepare(thread))["messages"]]
     assert roles == ["system", "assistant", "tool", "tool"]
 
 
