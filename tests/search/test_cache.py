@@ -41,8 +41,8 @@ class Names:
             await session.execute(delete(Entity).filter_by(dataset_id=self.id, name=name))
             await next_revision(session, self.id, SPEC, erasing=True)
 
-    async def corpus(self, cache, spec=SPEC):
-        return await (await cache.searcher(self.id)).scan(spec, lambda corpus: corpus)
+    async def corpus(self, cache):
+        return await (await cache.searcher(self.id)).scan(SPEC, lambda corpus: corpus)
 
 
 def names_in(corpus):

@@ -33,8 +33,8 @@ async def put(api, name="handbook.md", body=HANDBOOK, status=201, metadata=None,
     return await api.call("PUT", path, status=status, content=body, params=params, **options)
 
 
-async def passages(api, name="handbook.md", dataset=None):
-    return (await api.get(document_path(api, name, dataset), limit=500))["passages"]
+async def passages(api, name="handbook.md"):
+    return (await api.get(document_path(api, name), limit=500))["passages"]
 
 
 async def names(api, **params):

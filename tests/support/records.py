@@ -9,9 +9,9 @@ def record_path(api, name="", rest="", dataset=None):
     return api.path("records", f"/records{parts}{rest}", dataset)
 
 
-async def put_record(api, name, data, at=None, status=200, dataset=None, **body):
+async def put_record(api, name, data, at=None, dataset=None, **body):
     body = {"data": data, "validAt": at} | body
-    return await api.call("PUT", record_path(api, name, dataset=dataset), body, status)
+    return await api.call("PUT", record_path(api, name, dataset=dataset), body)
 
 
 async def put_records(api, records, status=200, dataset=None):
