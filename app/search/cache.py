@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
@@ -88,6 +88,25 @@ class Searcher:
             if limit.expired():
                 raise Busy("this dataset to be loaded for search", _WAIT_SECONDS) from None
             raise
+
+    async def rows(
+        self,
+        spec: CorpusSpec,
+        ids: Sequence[UUID],
+        load: Callable[[list[UUID]], Awaitable[Mapping[UUID, _T]]],
+        size_in_bytes: Callable[[_T], int],
+    ) -> dict[UUID, _T]:
+        """What `load` gives for these rows. It is asked only for those that have changed since an
+        earlier search loaded them, and never for one that was erased."""
+        if not ids:
+            return {}
+        kept, places = await self.scan(spec, lambda c: (c.extras, c.places_by_id(ids)))
+        found = {row_id: kept.get(place) for row_id, place in places.items()}
+        if missing := [row_id for row_id, row in found.items() if row is None]:
+            for row_id, row in (await load(missing)).items():
+                found[row_id] = row
+                kept.put(places[row_id], row, size_in_bytes(row))
+        return {row_id: row for row_id, row in found.items() if row is not None}
 
 
 class CorpusCache:

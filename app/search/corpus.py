@@ -1,13 +1,15 @@
 """One table of one dataset, laid out in arrays so that a query can score every row."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import compress
 from typing import Any
 from uuid import UUID
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from app.search.extras import Extras
 
 Scores = NDArray[np.float32]
 Mask = NDArray[np.bool_]
@@ -19,7 +21,6 @@ _B = 0.5
 # Vectors are widened a block at a time, which stays within the processor's cache.
 _BLOCK = 256
 _BYTES_PER_ID = 160
-_EXTRAS_BYTES = 4_000_000
 
 
 class _Column:
@@ -39,23 +40,6 @@ class _Column:
                 self._buffer[:start] = self.values
         self._buffer[start:end] = new
         self.values = self._buffer[:end]
-
-
-class Extras:
-    """Values of rows that are fetched only when a search needs them. When full, it starts anew."""
-
-    def __init__(self) -> None:
-        self._values: dict[Hashable, bytes] = {}
-        self.size_in_bytes = 0
-
-    def get(self, key: Hashable) -> bytes | None:
-        return self._values.get(key)
-
-    def put(self, key: Hashable, value: bytes) -> None:
-        if self.size_in_bytes > _EXTRAS_BYTES:
-            self._values, self.size_in_bytes = {}, 0
-        self._values[key] = value
-        self.size_in_bytes += len(value) + _BYTES_PER_ID
 
 
 class Corpus:
@@ -135,7 +119,13 @@ class Corpus:
         return np.take(wanted, self._labels[name].values)
 
     def places(self, ids: Iterable[UUID]) -> Rows:
-        return np.array([self._places[i] for i in ids if i in self._places], np.intp)
+        return np.array([at for at in map(self._places.get, ids) if at is not None], np.intp)
+
+    def places_by_id(self, ids: Iterable[UUID]) -> dict[UUID, int]:
+        return {each: at for each in ids if (at := self._places.get(each)) is not None}
+
+    def ids_at(self, rows: Rows) -> list[UUID]:
+        return list(map(self.ids.__getitem__, rows.tolist()))
 
     def among(self, ids: Iterable[UUID]) -> Mask:
         mask = np.zeros(len(self), np.bool_)
@@ -176,6 +166,7 @@ class Corpus:
 
     def keep_only(self, ids: bytes) -> None:
         self.memo.clear()
+        self.extras = Extras()
         for row in np.flatnonzero(self._alive.values & ~self.among_packed(ids)):
             self._alive.values[self._places.pop(self.ids[row])] = False
 
@@ -229,13 +220,15 @@ class Corpus:
         own = (self._vectors.values[a:b] * self._scales.values[a:b, None] for a, b in bounds.T)
         return [each[np.argmax(each @ vector)] if len(each) else None for each in own]
 
-    def nearest_passages(self, rows: Rows, vector: NDArray[np.float32]) -> list[int | None]:
+    def nearest_passages(self, rows: Rows, vector: NDArray[np.float32] | None) -> list[int | None]:
         """None for a row with fewer than two vectors."""
+        if vector is None or not self._fits(vector):
+            return [None] * len(rows)
         stored, scales = self._vectors.values, self._scales.values
         bounds = np.searchsorted(self._vector_rows.values, np.array([rows, rows + 1], np.int32))
         return [
             int(np.argmax(stored[start:end].astype(np.float32) @ vector * scales[start:end]))
-            if end - start > 1 and self._fits(vector)
+            if end - start > 1
             else None
             for start, end in bounds.T.tolist()
         ]
@@ -274,32 +267,39 @@ class Corpus:
         scores = np.bincount(rows, parts, len(self)) / (rarity.sum() if relative else 1)
         return scores.astype(np.float32), dict(zip(wanted, rarity.tolist(), strict=True))
 
-    def rare_terms_shared(self, texts: Sequence[NDArray[np.int32]]) -> Iterator[Scores]:
-        """For each text, what each row shares with it. A term that only two rows have counts 1,
-        and a common one next to nothing."""
+    def rare_terms_shared(self, texts: Sequence[NDArray[np.int32]]) -> Scores:
+        """A line for each text, of what each row shares with it. A term that only two rows have
+        counts 1, and a common one next to nothing."""
         terms, count = self._terms.values, len(self._places)
+        asked = _pairs(np.concatenate(texts), np.arange(len(texts)).repeat(list(map(len, texts))))
         # Looking up 16 bits of every term in a table is far quicker than comparing them whole.
         table = np.zeros(2**16, np.bool_)
-        table[np.concatenate(texts).astype(np.uint16)] = True
+        table[asked[0].astype(np.uint16)] = True
         positions = table[terms.astype(np.uint16)].nonzero()[0]
         owners = self._owners_of_terms(positions)
-        pairs = (terms[positions].astype(np.int64) << 32) + owners
-        pairs = np.unique(pairs[self._alive.values[owners]])
-        found, which, holders = np.unique(pairs >> 32, return_inverse=True, return_counts=True)
+        living = self._alive.values[owners]
+        held, rows = _pairs(terms[positions[living]], owners[living])
+        starts = held.searchsorted(asked[0])
+        holders = held.searchsorted(asked[0], side="right") - starts
         rarity = np.log1p(count / np.maximum(holders, 2)) / np.log1p(max(count, 2) / 2)
-        rows, weights = pairs % 2**32, rarity[which] ** 2
-        places = {term: at for at, term in enumerate(found.tolist())}
-        for text in texts:
-            has = np.zeros(len(found), np.bool_)
-            has[[places[term] for term in text.tolist() if term in places]] = True
-            own = has[which]
-            yield np.bincount(rows[own], weights[own], len(self)).astype(np.float32)
+        # Each of the texts' terms, once for every row that has it.
+        offsets = (starts - np.cumsum(holders) + holders).repeat(holders)
+        cells = (asked[1] * len(self)).repeat(holders) + rows[np.arange(len(offsets)) + offsets]
+        sums = np.bincount(cells, (rarity**2).repeat(holders), len(texts) * len(self))
+        return sums.astype(np.float32).reshape(len(texts), len(self))
 
     def _owners_of_terms(self, positions: Rows) -> Rows:
         """For common words, listing every term's row is quicker than searching for each."""
         if len(positions) > len(self):
             return np.arange(len(self)).repeat(self._lengths.values)[positions]
         return self._term_ends.values.searchsorted(positions, side="right")
+
+
+def _pairs(terms: NDArray[np.int32], owners: Rows) -> tuple[NDArray[np.int64], Rows]:
+    """Sorted by term, and without repeats."""
+    pairs = np.sort((terms.astype(np.int64) << 32) + owners)
+    pairs = pairs[np.diff(pairs, prepend=pairs[:1] - 1) > 0]
+    return pairs >> 32, pairs % 2**32
 
 
 def _short_ids_of(ids: bytes) -> NDArray[np.uint64]:

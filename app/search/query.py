@@ -1,8 +1,10 @@
 """A query as the rankers see it, and what they give back."""
 
 import re
-from dataclasses import dataclass, replace
-from typing import Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import NamedTuple, Protocol
 from uuid import UUID
 
 import numpy as np
@@ -49,8 +51,7 @@ class Query:
         return corpus.similarities(self.vector)
 
 
-@dataclass(frozen=True)
-class Hit:
+class Hit(NamedTuple):
     id: UUID
     score: float
     signals: dict[str, float]
@@ -58,21 +59,28 @@ class Hit:
     passage: int | None = None
 
 
-def hits(corpus: Corpus, rows: Rows, scores: NDArray[np.floating], signals: Signals) -> list[Hit]:
+def signals_at(rows: Rows, signals: Signals) -> Signals:
     columns = np.array([values[rows] for values in signals.values()], float)
     columns[np.isnan(columns)] = 0
-    totals, parts = scores[rows].astype(float).round(6).tolist(), columns.T.round(4).tolist()
-    return [
-        Hit(corpus.ids[row], total, dict(zip(signals, own, strict=True)))
-        for row, total, own in zip(rows.tolist(), totals, parts, strict=True)
-    ]
+    return dict(zip(signals, columns, strict=True))
+
+
+def as_hits(
+    ids: Sequence[UUID],
+    scores: NDArray[np.floating],
+    signals: Signals,
+    passages: Sequence[int | None] = (),
+) -> list[Hit]:
+    parts = np.array(list(signals.values())).T.round(4).tolist()
+    named = (dict(zip(signals, own, strict=True)) for own in parts)
+    totals = scores.astype(float).round(6).tolist()
+    return list(map(Hit, ids, totals, named, passages or repeat(None)))
+
+
+def hits(corpus: Corpus, rows: Rows, scores: NDArray[np.floating], signals: Signals) -> list[Hit]:
+    return as_hits(corpus.ids_at(rows), scores[rows], signals_at(rows, signals))
 
 
 def with_passages(found: list[Hit], corpus: Corpus, query: Query) -> list[Hit]:
-    if query.vector is None:
-        return found
     nearest = corpus.nearest_passages(corpus.places(hit.id for hit in found), query.vector)
-    return [
-        hit if passage is None else replace(hit, passage=passage)
-        for hit, passage in zip(found, nearest, strict=True)
-    ]
+    return [hit._replace(passage=passage) for hit, passage in zip(found, nearest, strict=True)]

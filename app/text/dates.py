@@ -268,7 +268,7 @@ _COMPILED = [(re.compile(rf"\b(?:{pattern})\b(?!['’]s)"), read) for pattern, r
 def time_phrases(text: str, today: date, lean: Lean = "past") -> list[TimePhrase]:
     """Every time expression in the text, in order. `lean` settles "on Friday" and "in May"."""
     # Lower-casing can change the length of other scripts, which would shift the offsets.
-    lowered = "".join(char.lower() if char.isascii() else char for char in text)
+    lowered = text.encode(errors="surrogatepass").lower().decode(errors="surrogatepass")
     found: list[TimePhrase] = []
     if not _ANY_TIME_WORD.search(lowered):
         return found

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from app.text.change_words import tells_of_change
@@ -45,40 +46,61 @@ class _Sentence(NamedTuple):
     text: str
 
 
-def substance(
-    text: str, wanted: set[str], length: int, *, is_reply: bool, matched: Matched | None = None
-) -> str:
-    """Empty if it tells nothing. `wanted` has the query's terms."""
-    if len(text) > _LONGEST_OUTLINED:
-        return best_passage(text, wanted, length, matched_span(text, matched))
-    told = _told(text, is_reply=is_reply)
-    if not told:
-        return ""
-    first, last, near = told[0].start, told[-1].end, matched_span(text, matched)
-    if is_reply and last - first > length and (points := _points(text, told, wanted, length)):
-        return points
-    near = near and (near[0] - first, near[1] - first)
-    return best_passage(text[first:last], wanted, length, near)
+class _Part(NamedTuple):
+    """A sentence without what it goes on to ask for."""
+
+    text: str
+    terms: frozenset[str]
+    # How much it tells, whatever the query.
+    worth: float
 
 
-def gist(text: str, wanted: set[str], length: int) -> str:
-    """For an overview: the sentences that tell most, without what they go on to ask for."""
-    told = _told(text[:_LONGEST_OUTLINED], is_reply=False)
-    parts = [_before_request(one_line(each.text)) for each in told]
-    while len(parts) > 1 and parts[-1].endswith("?") and wanted.isdisjoint(terms(parts[-1])):
-        parts.pop()
+class Substance:
+    """What does not depend on the query is worked out once. `wanted` has the query's terms."""
 
-    def worth(at: int) -> float:
-        part = parts[at]
-        matches = len(wanted.intersection(terms(part))) + tells_of_change(part)
-        return matches + min(len(_PARTICULAR.findall(part)), 3) / 2 - part.endswith("?") - at / 8
+    def __init__(self, text: str, *, is_reply: bool) -> None:
+        self.text, self.is_reply = text, is_reply
 
-    kept: dict[int, str] = {}
-    for at in sorted(range(len(parts)), key=worth, reverse=True):
-        room = length - sum(map(len, kept.values()))
-        if not kept or len(parts[at]) <= room:
-            kept[at] = _shortened(parts[at], room)
-    return _joined(kept)
+    @cached_property
+    def _told(self) -> list[_Sentence]:
+        return _told(self.text[:_LONGEST_OUTLINED], is_reply=self.is_reply)
+
+    @cached_property
+    def _parts(self) -> list[_Part]:
+        return [_part(_before_request(one_line(each.text))) for each in self._told]
+
+    def excerpt(self, wanted: set[str], length: int, matched: Matched | None = None) -> str:
+        """Empty if it tells nothing."""
+        text = self.text
+        if len(text) > _LONGEST_OUTLINED:
+            return best_passage(text, wanted, length, matched_span(text, matched))
+        if not (told := self._told):
+            return ""
+        first, last = told[0].start, told[-1].end
+        is_long = last - first > length
+        if self.is_reply and is_long and (points := _points(text, told, wanted, length)):
+            return points
+        near = matched_span(text, matched) if is_long else None
+        near = near and (near[0] - first, near[1] - first)
+        return best_passage(text[first:last], wanted, length, near)
+
+    def gist(self, wanted: set[str], length: int) -> str:
+        """For an overview: the sentences that tell most."""
+        parts = list(self._parts)
+        while len(parts) > 1 and parts[-1].text.endswith("?") and not wanted & parts[-1].terms:
+            parts.pop()
+        worth = [len(wanted & each.terms) + each.worth - at / 8 for at, each in enumerate(parts)]
+        kept: dict[int, str] = {}
+        for at in sorted(range(len(parts)), key=worth.__getitem__, reverse=True):
+            room = length - sum(map(len, kept.values()))
+            if not kept or len(parts[at].text) <= room:
+                kept[at] = _shortened(parts[at].text, room)
+        return _joined(kept)
+
+
+def _part(text: str) -> _Part:
+    worth = tells_of_change(text) + min(len(_PARTICULAR.findall(text)), 3) / 2 - text.endswith("?")
+    return _Part(text, frozenset(terms(text)), worth)
 
 
 def _told(text: str, *, is_reply: bool) -> list[_Sentence]:
@@ -118,7 +140,7 @@ def _points(text: str, told: Sequence[_Sentence], wanted: set[str], length: int)
     ]
     # What all the items have, such as their subject, says nothing of which one is meant.
     held = [wanted.intersection(terms(item)) for item in items]
-    scores = [sum(1 / sum(term in other for other in held) for term in own) for own in held]
+    scores = [sum(1 / sum(term in other for other in held) for term in sorted(own)) for own in held]
     best = max(range(len(items)), key=scores.__getitem__)
     kept = {best: _shortened(items[best], length // 2)} if scores[best] >= 1 else {}
     # A verdict often stands before the list. So does the question in other words, which is long.

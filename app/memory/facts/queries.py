@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import BindParameter, ColumnElement, Row, and_, func, literal, or_, select, union
+from sqlalchemy import ColumnElement, Row, and_, func, literal, or_, select, union
 
 from app.database.models import Claim, Entity, Fact, FactVersion
 from app.database.models.enums import ClaimKind
@@ -41,14 +41,9 @@ def all_facts(dataset_id: DatasetKey) -> AnySelect:
     return select(*_COLUMNS).where(Fact.dataset_id == dataset_id)
 
 
-def facts_at(dataset_id: DatasetKey, moment: datetime | BindParameter[datetime]) -> AnySelect:
-    """Those that held then, as is known now."""
-    return all_facts(dataset_id).where(Fact.retracted_at.is_(None), covers(Fact, moment))
-
-
 def facts_from(dataset_id: UUID, view: Viewpoint) -> AnySelect:
     if not view.as_of:
-        return facts_at(dataset_id, view.moment)
+        return all_facts(dataset_id).where(Fact.retracted_at.is_(None), covers(Fact, view.moment))
     span = FactVersion
     columns = [
         getattr(span, c.key) if c.key in ("valid_at", "valid_until") else c for c in _COLUMNS

@@ -1,7 +1,7 @@
 """Ranks notes, with the corpus and the cache that messages and facts use."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from uuid import UUID
 
@@ -175,7 +175,7 @@ def _newer_first(ranked: Sequence[Hit], pairs: Sequence[tuple[Note, Note]]) -> l
         if new.id in by_id and order.index(new.id) > (place := order.index(old.id)):
             order.remove(new.id)
             order.insert(place, new.id)
-            by_id[new.id] = replace(by_id[new.id], score=round(by_id[old.id].score + _STEP, 6))
+            by_id[new.id] = by_id[new.id]._replace(score=round(by_id[old.id].score + _STEP, 6))
     return [by_id[each] for each in order]
 
 

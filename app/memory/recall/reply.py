@@ -8,10 +8,11 @@ from app.memory.episodes.service import of_status
 from app.memory.facts.deletions import without_deleted
 from app.memory.recall import schemas
 from app.memory.recall.context.choosing import Choice, Outcome
+from app.memory.recall.context.profile_block import ProfileBlock
 from app.memory.recall.query.filters import episode_filter
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.retrieval.candidates import Candidates
-from app.memory.recall.retrieval.loading import FoundMessage
+from app.memory.recall.retrieval.loading import FoundMessage, with_metadata
 from app.memory.recall.schemas import Recall, RecallRequest
 from app.text.private import without_private
 from app.text.tokens import count_tokens
@@ -49,7 +50,7 @@ async def write_reply(search: Search, found: Candidates, choice: Choice) -> Reca
     reply.fact_count = len(block.facts)
     reply.token_count = count_tokens(reply.context)
     if reply.profile is not None:
-        reply.profile = block.profile.shown
+        reply.profile = await _with_metadata(search, block.profile)
     if reply.facts is not None:
         unscored = {"relevance_score": None} if request.as_of else {}
         reply.facts = [fact.model_copy(update=unscored) for fact in block.facts]
@@ -99,6 +100,15 @@ async def write_reply(search: Search, found: Candidates, choice: Choice) -> Reca
     reply.warnings = block.profile.warnings()
     reply.degraded = list(dict.fromkeys(search.trace.degraded))
     return reply
+
+
+async def _with_metadata(search: Search, block: ProfileBlock) -> schemas.Profile:
+    facts = {fact.fact_id: fact for fact in await with_metadata(search, block.facts)}
+    sections = {
+        name: [facts[fact.fact_id] for fact in getattr(block.shown, name)]
+        for name in ("identity", "constraints", "requests")
+    }
+    return block.shown.model_copy(update=sections)
 
 
 def _explained(outcome: Outcome, found: Candidates) -> schemas.Explained:

@@ -32,7 +32,7 @@ def _merged(*columns: SQLColumnExpression[Json | None]) -> ColumnElement[Json]:
     return func.nullif(reduce(lambda low, top: low.op("||")(top), layers), empty, type_=JSONB)
 
 
-def message_metadata(dataset_id: UUID) -> AnySelect:
+def message_metadata(dataset_id: DatasetKey) -> AnySelect:
     """Not a join: Postgres plans for a dataset of average size, and would reach a few messages
     of a large one by reading all its threads' messages."""
     of_thread = select(Thread.meta).where(

@@ -80,7 +80,6 @@ class LocalEmbedder:
             self.min_similarity = 0.78
         # The weights of token matching hold for this model's states alone.
         self._vocabulary = Vocabulary(folder) if model == DEFAULT_MODEL else None
-        self.has_token_states = self._vocabulary is not None
         self.dimensions: int | None = len(self.transformer.run_one(".", self._pool)[0][0])
         # Queries have their own threads, so they never wait behind an import.
         self._threads = (thread_pool("embed-bulk", background=True), thread_pool("embed-query"))

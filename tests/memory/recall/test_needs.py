@@ -11,7 +11,7 @@ from app.memory.recall.query.intent import intent_of
 from app.memory.recall.query.needs import Need, need_of
 from app.text.pleasantries import is_pleasantry
 from app.text.recalled import without_recalled
-from app.text.substance import gist, substance
+from app.text.substance import Substance
 
 ADVICE = (
     "Certainly! Here are some steps to sleep better:\n\n"
@@ -58,13 +58,14 @@ def test_a_courteous_sentence_that_tells_something_is_no_pleasantry(sentence):
 
 
 def test_a_reply_is_cut_down_to_its_points():
-    shown = substance(ADVICE, {"advis"}, 300, is_reply=True)
+    shown = Substance(ADVICE, is_reply=True).excerpt({"advis"}, 300)
     assert all(point in shown for point in ("Fixed hours", "No late coffee", "cool", "screens"))
     assert not any(padding in shown for padding in ("Certainly", "Here are", "hope", "Let me"))
-    assert "by noon" in substance(ADVICE, {"caffein"}, 300, is_reply=True)
-    assert substance("Let me check the logs.", set(), 300, is_reply=True) == ""
+    assert "by noon" in Substance(ADVICE, is_reply=True).excerpt({"caffein"}, 300)
+    assert Substance("Let me check the logs.", is_reply=True).excerpt(set(), 300) == ""
     asked = "Thanks! I finished chapter 3 on 2 May with Rosa, can you help me plan the next one?"
-    assert gist(asked, set(), 120) == "I finished chapter 3 on 2 May with Rosa …"
+    gist = Substance(asked, is_reply=False).gist(set(), 120)
+    assert gist == "I finished chapter 3 on 2 May with Rosa …"
 
 
 async def test_small_talk_and_tasks_get_nothing_beyond_the_profile(api):

@@ -22,13 +22,14 @@ from app.memory.recall.query.understanding import Search
 from app.memory.recall.ranking.questions import Asks
 from app.memory.recall.retrieval.candidates import Candidates
 from app.memory.recall.retrieval.loading import ClaimState, FoundMessage
+from app.memory.recall.retrieval.memo import once_for_each_row
 from app.memory.sources.descriptions import readable_text
 from app.memory.sources.documents import PASSAGES
 from app.memory.sources.messages import MESSAGES
 from app.memory.sources.notes import NOTES
 from app.text.cleaning import clip, one_line
 from app.text.snippets import EXCERPT_CHARS, Matched, best_passage, matched_span
-from app.text.substance import gist, substance
+from app.text.substance import Substance
 from app.text.terms import terms
 
 _PASSAGE_CHARS = 2000
@@ -50,6 +51,12 @@ class Cut(Enum):
     # These two are only what it tells, without what it asks for.
     BRIEF = 240
     GIST = 120
+
+
+@once_for_each_row
+def _substance_of(source: FoundMessage | Note, mask: bool) -> Substance:
+    is_reply = isinstance(source, FoundMessage) and source.role == "assistant"
+    return Substance(readable_text(source, mask=mask), is_reply=is_reply)
 
 
 class Excerpter:
@@ -105,17 +112,17 @@ class Excerpter:
         return Excerpt(kind, source.id, said_at, speaker, text, remarks, withheld, place, origin)
 
     def _text(self, source: FoundMessage | Note, cut: Cut) -> str:
-        whole = readable_text(source, mask=self._search.dataset.masks_secrets)
+        told = _substance_of(source, self._search.dataset.masks_secrets)
         hit, embedder = self._found.hits.get(source.id), self._search.runtime.providers.embedder
         matched = None
         if embedder and hit and hit.passage is not None:
             matched = Matched(hit.passage, embedder.passage_chars)
         if not isinstance(source, FoundMessage):
-            return best_passage(whole, self._wanted, EXCERPT_CHARS, matched_span(whole, matched))
-        is_reply = source.role == "assistant"
-        if cut in (Cut.BRIEF, Cut.GIST) and not is_reply:
-            return gist(whole, self._wanted, cut.value)
-        return substance(whole, self._wanted, cut.value, is_reply=is_reply, matched=matched)
+            near = matched_span(told.text, matched)
+            return best_passage(told.text, self._wanted, EXCERPT_CHARS, near)
+        if cut in (Cut.BRIEF, Cut.GIST) and not told.is_reply:
+            return told.gist(self._wanted, cut.value)
+        return told.excerpt(self._wanted, cut.value, matched)
 
     def _successor_of(self, claim: ClaimState) -> str:
         if (successor := self._found.successors.get(claim.fact_id)) is None:

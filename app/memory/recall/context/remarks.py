@@ -41,6 +41,8 @@ def outdated_remarks(
 
 def dates_remark(text: str, said_on: date) -> str | None:
     """Only for the phrases that can mean one time alone, and no more exactly than they do."""
+    if not _RELATIVE.search(text):
+        return None
     ahead = {phrase.end: phrase.period for phrase in time_phrases(text, said_on, "future")}
     found = [
         f'"{words}" = {_spelled(phrase.period)}'

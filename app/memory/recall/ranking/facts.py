@@ -8,7 +8,7 @@ import numpy as np
 from app.memory.facts.names import USER
 from app.memory.facts.schemas import FactRead
 from app.memory.sources.meaning import closeness, estimate_missing
-from app.search.corpus import Corpus, Mask, best_rows
+from app.search.corpus import Corpus, Mask, Rows, best_rows
 from app.search.query import WORDS_WEIGHT, Hit, Query, Signals, hits
 from app.tenancy.projects.settings import SemanticSettings
 from app.text.terms import mentions, term_hashes
@@ -78,8 +78,6 @@ def rank_facts(
     return hits(facts, rows, total, signals | {"closeness": near})
 
 
-def rank_profile(facts: Corpus, allowed: Mask, count: int) -> list[Hit]:
+def in_profile_order(facts: Corpus, allowed: Mask, count: int) -> Rows:
     """Who they are before what they once did. Within a rank, the newest."""
-    order, ones = facts.column("profile_rank"), np.ones(len(facts), np.float32)
-    rows = best_rows(order, allowed, count, ties=facts.column("valid_at"))
-    return hits(facts, rows, ones, {"profile": ones})
+    return best_rows(facts.column("profile_rank"), allowed, count, ties=facts.column("valid_at"))

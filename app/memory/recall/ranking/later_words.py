@@ -5,14 +5,14 @@ its own, over what came after it.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.memory.sources.meaning import on_common_scale
-from app.search.corpus import Corpus, Mask, Scores, best_rows
+from app.search.corpus import Corpus, Mask, Scores
 from app.search.query import Query
 from app.text.terms import term_hashes
 from app.text.themes import Theme
@@ -38,10 +38,11 @@ _LONG = 0.15
 _TYPICAL_COSINE = 0.1
 # With fewer rows than this, their mean says little.
 _FEW_ROWS = 30
+# Anchors are scored together, as long as that takes no more than so many scores.
+_SCORES_AT_ONCE = 400_000
 
 
-@dataclass(frozen=True)
-class Anchor:
+class Anchor(NamedTuple):
     """A message, a note or a fact."""
 
     id: UUID
@@ -53,8 +54,7 @@ class Anchor:
     message_id: UUID | None
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(NamedTuple):
     later_id: UUID
     # How likely it is to be about the same thing, whether or not it changes it.
     score: float
@@ -75,11 +75,11 @@ def anchors_in(corpus: Corpus, ids: Sequence[UUID], query: Query, time: str) -> 
 
 def dated_by_messages(messages: Corpus, anchor: Anchor, sources: Sequence[UUID]) -> Anchor:
     """A fact may hold from long before it was told. What counts is when it was last said."""
-    rows = messages.places(sources)
-    if not len(rows):
+    if not (rows := messages.places_by_id(sources)):
         return anchor
-    last = rows[messages.column("said")[rows].argmax()]
-    return replace(anchor, said=messages.column("said")[last], message_id=messages.ids[last])
+    said = messages.column("said")
+    last = max(rows, key=lambda message_id: said[rows[message_id]])
+    return anchor._replace(said=said[rows[last]], message_id=last)
 
 
 def later_links(
@@ -91,27 +91,41 @@ def later_links(
 ) -> dict[UUID, list[Link]]:
     """For each anchor, the likeliest, and any turn just after it that may put a slip right.
     `least` has the lowest score that is of use to each."""
-    said, threads = corpus.column("said"), _Threads(corpus) if corpus.has_column("thread") else None
     cosines = corpus.similarities_to_each([query.vector, *(each.vector for each in anchors)])
-    known = np.nan_to_num(on_common_scale(cosines, query), nan=_TYPICAL_COSINE, copy=False)
-    near_query, *near_anchors = map(_beyond_the_usual, known)
-    common = _QUERY_SHARE * near_query - np.float32(_LONG) * (corpus.lengths > _LONG_TERMS)
-    shared = corpus.rare_terms_shared([anchor.terms for anchor in anchors])
-    links = {}
-    for anchor, nearness, words in zip(anchors, near_anchors, shared, strict=True):
+    near = np.nan_to_num(on_common_scale(cosines, query), nan=_TYPICAL_COSINE, copy=False)
+    near -= _usual(near)
+    common = _QUERY_SHARE * near[0] - np.float32(_LONG) * (corpus.lengths > _LONG_TERMS)
+    links: dict[UUID, list[Link]] = {}
+    step = max(1, _SCORES_AT_ONCE // max(len(corpus), 1))
+    for start in range(0, len(anchors), step):
+        some, nearness = anchors[start : start + step], near[1:][start : start + step]
+        words = corpus.rare_terms_shared([anchor.terms for anchor in some])
         scores = common + (1 - _QUERY_SHARE) * nearness + _SHARED_TERMS * np.minimum(words, 2)
-        wanted, soon, slips = said > anchor.said, set[int](), list[int]()
-        if threads:
-            wanted &= threads.is_user
-            for row in corpus.places([anchor.message_id] if anchor.message_id else []).tolist():
-                soon, slips = threads.follow(row, wanted, scores)
-        wanted &= allowed & (scores >= least[anchor.id])
-        rows = [*best_rows(scores, wanted, _SHORT_LIST, ties=said).tolist(), *slips]
-        links[anchor.id] = [
-            Link(corpus.ids[row], float(scores[row]), row in soon, row in slips)
-            for row in dict.fromkeys(rows)
-            if allowed[row]
-        ]
+        links |= _best_links(corpus, some, scores, allowed, [least[each.id] for each in some])
+    return links
+
+
+def _best_links(
+    corpus: Corpus, anchors: Sequence[Anchor], scores: Scores, allowed: Mask, least: list[float]
+) -> dict[UUID, list[Link]]:
+    """Like `scores`, each mask here has a line for each anchor and a column for each row."""
+    said = corpus.column("said")
+    wanted = said > np.array([[anchor.said] for anchor in anchors])
+    soon = slips = np.zeros_like(wanted)
+    if corpus.has_column("thread"):
+        soon, slips = _threads(corpus).follow(corpus, anchors, wanted, scores)
+    wanted &= allowed & (scores >= np.array(least, np.float32)[:, None])
+    lines, rows = wanted.nonzero()
+    order = np.lexsort((-said[rows], -scores[lines, rows], lines))
+    best = order[np.arange(len(order)) - lines.searchsorted(lines) < _SHORT_LIST]
+    missed = slips & allowed
+    missed[lines[best], rows[best]] = False
+    cells = tuple(np.concatenate([(lines[best], rows[best]), missed.nonzero()], axis=1))
+    values = (each[cells].tolist() for each in (scores, soon, slips))
+    links: dict[UUID, list[Link]] = {anchor.id: [] for anchor in anchors}
+    lists = list(links.values())
+    for line, link in zip(cells[0], map(Link, corpus.ids_at(cells[1]), *values), strict=True):
+        lists[line].append(link)
     return links
 
 
@@ -119,32 +133,43 @@ class _Threads:
     """What a turn's thread and themes add to the search for its later words."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._threads, self._sequence = corpus.column("thread"), corpus.column("sequence")
-        self._themes = corpus.column("themes").astype(np.int64) & ~int(Theme.OTHER)
+        self._threads = corpus.column("thread")
+        self._sequence = corpus.column("sequence").astype(np.int32)
+        self._themes = corpus.column("themes").astype(np.int32) & ~int(Theme.OTHER)
         # An assistant tells of a change only where it made it. Elsewhere it gives advice.
-        self.is_user = corpus.column("is_user") > 0
-        self._may_correct = self.is_user & (
+        self._is_user = corpus.column("is_user") > 0
+        self._may_correct = self._is_user & (
             (corpus.bm25(_SLIP_TERMS) > 0) | (corpus.lengths <= _BARE_TERMS)
         )
 
-    def follow(self, row: int, wanted: Mask, scores: Scores) -> tuple[set[int], list[int]]:
-        """Adjusts `wanted` and `scores`. Returns the rows that follow soon in the thread, and those
-        of them that may correct a slip, which is done at once in a word or two."""
-        own = np.flatnonzero(self._threads == self._threads[row])
-        turns_on = self._sequence[own] - self._sequence[row]
+    def follow(
+        self, corpus: Corpus, anchors: Sequence[Anchor], wanted: Mask, scores: Scores
+    ) -> tuple[Mask, Mask]:
+        """Adjusts `wanted` and `scores`. Returns the rows that follow soon in each anchor's thread,
+        and those of them that may correct a slip, which is done at once in a word or two."""
+        places = corpus.places_by_id(filter(None, (anchor.message_id for anchor in anchors)))
+        own = np.array([[places.get(anchor.message_id or anchor.id, -1)] for anchor in anchors])
+        in_thread = (self._threads == self._threads[own]) & (own >= 0)
+        turns_on = (self._sequence - self._sequence[own]) * in_thread
         # The reply to a turn is no later word on it.
-        is_soon = (turns_on > (self.is_user[row] & ~self.is_user[own])) & (
-            turns_on <= _THREAD_REACH
-        )
-        wanted[own] = is_soon | ((turns_on > 0) & self.is_user[own])
-        scores[own[is_soon]] += SAME_THREAD
-        if self._themes[row]:
-            scores[self._themes & self._themes[row] > 0] += _SAME_THEME
-        slips = own[is_soon & (turns_on <= _NEXT_TURNS) & self._may_correct[own]]
-        return set(own[is_soon].tolist()), slips.tolist()
+        soon = (turns_on > (self._is_user[own] & ~self._is_user)) & (turns_on <= _THREAD_REACH)
+        wanted &= self._is_user & ~in_thread
+        wanted |= soon | ((turns_on > 0) & self._is_user)
+        scores += np.float32(SAME_THREAD) * soon
+        scores += np.float32(_SAME_THEME) * (self._themes & self._themes[own] * (own >= 0) > 0)
+        return soon, soon & (turns_on <= _NEXT_TURNS) & self._may_correct
 
 
-def _beyond_the_usual(cosines: Scores) -> Scores:
+def _threads(corpus: Corpus) -> _Threads:
+    if "threads" not in corpus.memo:
+        corpus.memo["threads"] = _Threads(corpus)
+    threads: _Threads = corpus.memo["threads"]
+    return threads
+
+
+def _usual(cosines: Scores) -> Scores:
     """In a history that is all on one subject, every turn resembles every other."""
-    usual = cosines.sum() / max(len(cosines), 1) * min(1, len(cosines) / _FEW_ROWS) ** 2
-    return cosines - np.float32(max(0, usual - _TYPICAL_COSINE))
+    rows = cosines.shape[1]
+    mean = cosines.sum(axis=1, keepdims=True) / max(rows, 1) * min(1, rows / _FEW_ROWS) ** 2
+    beyond: Scores = np.maximum(mean - np.float32(_TYPICAL_COSINE), 0)
+    return beyond

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from app.memory.recall.ranking.questions import Asks
 from app.memory.sources.meaning import CLOSE_MARGIN, closeness, estimate_missing
 from app.search.corpus import Corpus, Mask, Rows, Scores, best_rows
-from app.search.query import Hit, Query, Signals, hits, with_passages
+from app.search.query import Hit, Query, Signals, as_hits, signals_at
 from app.text.dates import Period, time_phrases
 from app.text.terms import fold, stands_in, term_hashes
 from app.text.themes import Theme
@@ -77,11 +77,21 @@ OVERVIEW_WEIGHTS = Weights(personal=0, theme=0, self_disclosure=0, neighbours=0,
 
 @dataclass(frozen=True)
 class Ranking:
-    hits: list[Hit]
+    """The best messages, best first. Each array has a value for each of them."""
+
+    ids: list[UUID]
+    scores: NDArray[np.floating]
+    signals: Signals
+    # Which passage of a long text is nearest to the query.
+    passages: list[int | None]
     # What a second look at them needs: a code for each one's thread, and each term's rarity.
-    threads: list[int]
+    threads: Rows
     rarities: dict[int, float]
     asks: Asks
+
+    @property
+    def hits(self) -> list[Hit]:
+        return as_hits(self.ids, self.scores, self.signals, self.passages)
 
 
 def named_speakers(corpus: Corpus, text: str) -> list[str]:
@@ -110,10 +120,18 @@ def rank_messages(
     """`focus` marks what a query about time asks for. It comes first, however it is worded.
     `themes` are those that it asks about, or None if it is not about the user."""
     layout, asks = _layout(corpus), Asks.of(query.text)
+
+    def ranking(
+        rows: Rows, scores: Scores, signals: Signals, rarities: dict[int, float]
+    ) -> Ranking:
+        ids, passages = corpus.ids_at(rows), corpus.nearest_passages(rows, query.vector)
+        own = signals_at(rows, signals)
+        return Ranking(ids, scores[rows], own, passages, layout.thread_of[rows], rarities, asks)
+
     if not query.text or not allowed.any():
         ones = np.ones(len(corpus), np.float32)
         newest = best_rows(layout.order, allowed, count, ties=ones)
-        return Ranking(hits(corpus, newest, ones, {"newest": ones}), [], {}, asks)
+        return ranking(newest, ones, {"newest": ones}, {})
     speakers = named_speakers(corpus, query.text)
     topic = without_names(query.text, speakers)
     names = _NAME.findall(topic)
@@ -179,10 +197,7 @@ def rank_messages(
     near = np.where(on_theme, np.maximum(near, _ON_THEME / 2) + _ON_THEME, near)
     measures = {"bm25": bm25, "cosine": cosine, "closeness": near}
     measures["answer"] = layout.is_short_answer.astype(np.float32)
-    found = hits(corpus, rows, as_share(total), signals | measures)
-    return Ranking(
-        with_passages(found, corpus, query), layout.thread_of[rows].tolist(), rarities, asks
-    )
+    return ranking(rows, as_share(total), signals | measures, rarities)
 
 
 def neighbours(corpus: Corpus, ids: Sequence[UUID], allowed: Mask) -> dict[UUID, list[UUID | None]]:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
@@ -159,7 +158,7 @@ class RecordSearch:
         signals["earlier version"] = (~self._holding).astype(float)
         ranked = hits(corpus, rows, total, signals)
         held = {
-            corpus.ids[row]: replace(hit, id=corpus.ids[row])
+            corpus.ids[row]: hit._replace(id=corpus.ids[row])
             for hit, row in zip(ranked, holder[rows].tolist(), strict=True)
         }
         return with_passages(list(held.values()), corpus, query)

@@ -6,6 +6,7 @@ its nearest in the passage, and those cosines are averaged, rare words counting 
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from uuid import UUID
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from app.memory.recall.ranking.messages import WEIGHTS, Ranking, Weights, as_share
 from app.search.corpus import Rows
-from app.search.query import Hit, Query
+from app.search.query import Hit, Query, Signals, as_hits
 from app.text.terms import term_hashes
 
 SHORT_LIST = 50
@@ -34,12 +35,12 @@ def refine(
     ranking: Ranking, query: Query, stored: Mapping[UUID, bytes | None], weights: Weights = WEIGHTS
 ) -> list[Hit]:
     """While most of the messages have no stored tokens, their order stands."""
-    hits = ranking.hits
-    if query.is_foreign:
-        return hits
-    known = [at for at, hit in enumerate(hits) if stored.get(hit.id)]
-    if not (query.tokens and query.tokens.words and weights.tokens) or len(known) * 2 <= len(hits):
-        return hits
+    ids, first = ranking.ids, ranking.signals
+    known = [at for at, each in enumerate(ids) if stored.get(each)]
+    if query.is_foreign or len(known) * 2 <= len(ids):
+        return ranking.hits
+    if not (query.tokens and query.tokens.words and weights.tokens):
+        return ranking.hits
     importance = np.array(
         [
             1 + max((ranking.rarities.get(term, 0) for term in term_hashes(word)), default=0)
@@ -47,31 +48,22 @@ def refine(
         ]
     )
     asked = np.argsort(-importance, kind="stable")[:_QUERY_TOKENS]
-    nearest = _nearest(query.tokens.states[asked], [stored[hits[at].id] or b"" for at in known])
-    match = _with_estimates(hits, known, nearest @ importance[asked] / importance[asked].sum())
+    nearest = _nearest(query.tokens.states[asked], [stored[ids[at]] or b"" for at in known])
+    match = _with_estimates(first, known, nearest @ importance[asked] / importance[asked].sum())
     lift = weights.tokens * (match - _UNRELATED)
     _, threads = np.unique(ranking.threads, return_inverse=True)
-    best = np.full(len(hits), -np.inf)
+    best = np.full(len(ids), -np.inf)
     np.maximum.at(best, threads, lift)
     several = ranking.asks.several and weights.coverage
     share = bool(weights.thread) * (_THREAD_FOR_LISTS if several else 1)
-    first = np.array([list(hit.signals.values()) for hit in hits]).T
-    signals = {n: v * _KEPT.get(n, 1) for n, v in zip(hits[0].signals, first, strict=True)}
+    signals = {name: values * _KEPT.get(name, 1) for name, values in first.items()}
     signals |= {"tokens": lift, "thread": share * best[threads]}
     total = np.sum([values for name, values in signals.items() if name not in _MEASURES], axis=0)
     if several:
         signals["coverage"] = -_SAME_THREAD * np.minimum(_taken_before(threads, total), 2)
         total += signals["coverage"]
-    scores, parts = as_share(total).round(6), np.array(list(signals.values())).T.round(4).tolist()
-    return [
-        Hit(
-            hits[at].id,
-            float(scores[at]),
-            dict(zip(signals, parts[at], strict=True)),
-            hits[at].passage,
-        )
-        for at in np.argsort(-scores, kind="stable").tolist()
-    ]
+    hits = as_hits(ids, as_share(total), signals, ranking.passages)
+    return sorted(hits, key=attrgetter("score"), reverse=True)
 
 
 def _taken_before(threads: Rows, scores: NDArray[np.floating]) -> Rows:
@@ -93,12 +85,12 @@ def _nearest(states: NDArray[np.float32], stored: Sequence[bytes]) -> NDArray[np
 
 
 def _with_estimates(
-    hits: Sequence[Hit], known: Sequence[int], match: NDArray[np.floating]
+    signals: Signals, known: Sequence[int], match: NDArray[np.floating]
 ) -> NDArray[np.floating]:
     """A message that was stored a moment ago is taken to match as well as others of its score."""
-    if len(known) == len(hits):
+    first = signals["words"] + signals["meaning"]
+    if len(known) == len(first):
         return match
-    first = np.array([hit.signals["words"] + hit.signals["meaning"] for hit in hits])
     every: NDArray[np.floating] = np.interp(first, np.sort(first[list(known)]), np.sort(match))
     every[list(known)] = match
     return every

@@ -1,6 +1,7 @@
 """Finds the messages that bear on a query: all are scored, and the best are looked at again."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 from uuid import UUID
 
 from app.kit.threads import by_size
@@ -16,10 +17,11 @@ from app.memory.recall.ranking.messages import (
     rank_messages,
     replies_to_private,
 )
-from app.memory.recall.ranking.stored_tokens import stored_tokens
 from app.memory.recall.ranking.token_matching import SHORT_LIST, refine
+from app.memory.recall.retrieval.loading import load_tokens
 from app.memory.sources.messages import MESSAGES
-from app.search.corpus import Corpus, Extras
+from app.search.corpus import Corpus
+from app.search.extras import Extras
 from app.search.filters import Filter
 from app.search.query import Hit
 
@@ -38,8 +40,8 @@ class BestMessages:
 class _FirstLook:
     ranking: Ranking
     around: dict[UUID, list[UUID | None]]
-    # The best passage of those whose tokens are stored.
-    passages: dict[UUID, int]
+    # Of those whose tokens are stored: each one's place in the corpus, and its best passage.
+    passages: dict[UUID, tuple[int, int]]
     kept: Extras
 
 
@@ -47,13 +49,11 @@ async def best_messages(search: Search, count: int) -> BestMessages:
     asked = search.query.text or "messages" in search.request.include
     if not asked or MESSAGES.corpus.name not in search.searcher.revisions:
         return BestMessages()
-    query, database = search.query, search.runtime.db
+    query = search.query
     first = await _first_look(search, max(count, SHORT_LIST) if query.tokens else count)
-    hits = first.ranking.hits
-    if query.tokens and first.passages:
-        stored = await stored_tokens(database, search.dataset.id, first.passages, first.kept)
-        size = sum(len(each or b"") for each in stored.values()) // _BYTES_PER_CHAR
-        hits = await by_size(size, lambda: refine(first.ranking, query, stored, _weights(search)))
+    stored = await load_tokens(search, first.passages, first.kept) if query.tokens else {}
+    size = sum(map(len, filter(None, stored.values()))) // _BYTES_PER_CHAR
+    hits = await by_size(size, refine, first.ranking, query, stored, _weights(search))
     return BestMessages(hits[:count], first.around)
 
 
@@ -91,13 +91,10 @@ async def _first_look(search: Search, count: int) -> _FirstLook:
             focus=focus if focus.any() else None,
             themes=search.themes,
         )
-        ids = [hit.id for hit in ranking.hits]
-        indexed = corpus.labelled("model", [model])[corpus.places(ids)]
-        passages = {
-            hit.id: hit.passage or 0
-            for hit, done in zip(ranking.hits, indexed, strict=True)
-            if done
-        }
+        rows = corpus.places(ids := ranking.ids)
+        keys = zip(rows.tolist(), (each or 0 for each in ranking.passages), strict=True)
+        indexed = corpus.labelled("model", [model])[rows]
+        passages = dict(compress(zip(ids, keys, strict=True), indexed))
         return _FirstLook(ranking, neighbours(corpus, ids, allowed), passages, corpus.extras)
 
     return await search.searcher.scan(MESSAGES.corpus, rank)

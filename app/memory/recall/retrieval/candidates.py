@@ -81,22 +81,20 @@ async def retrieve(search: Search) -> Candidates:
         ranked = await best_facts(search, search.fact_limit + spare, [hit.id for hit in sources])
     # A limit that the caller gave holds for the whole block.
     accompanied = "message_limit" not in request.model_fields_set and bool(search.query.text)
-    first = best.hits[:_EXCHANGES] if accompanied or reranking else []
-    message_ids = [hit.id for hit in best.hits] + [i for h in first for i in best.around[h.id] if i]
-    source_ids, dataset_id = message_ids + [note.id for note in notes.notes], search.dataset.id
     with trace.stage("loading"):
-        async with search.runtime.db.read() as session:
-            messages = await loading.load_messages(session, dataset_id, message_ids)
-            fact_ids = [hit.id for hit in (*ranked.hits, *ranked.profile)]
-            facts = await loading.load_facts(session, search, fact_ids)
-            listed = [] if search.settings.semantic.excerpts_in_context else list(facts.values())
-            types = await loading.load_entity_types(session, dataset_id, listed)
-            fact_hits, profile = ranked.settle(search, facts)
-            if "profile" in request.include and has_notes(search):
-                profile.notes = await pinned_notes(session, dataset_id, request)
-            metadata = {}
-            if "messages" in request.include:
-                metadata = await loading.load_message_metadata(session, dataset_id, message_ids)
+        messages = await loading.load_messages(search, [hit.id for hit in best.hits])
+        facts = await loading.load_facts(search, [hit.id for hit in ranked.hits])
+        ranked_facts = scored(facts, ranked.hits)
+        if "raw" in request.include:
+            ranked_facts = await loading.with_metadata(search, ranked_facts)
+        listed = [] if search.settings.semantic.excerpts_in_context else ranked_facts
+        types = await loading.load_entity_types(search, listed)
+        profile = ranked.profile
+        if "profile" in request.include and has_notes(search):
+            profile = profile.model_copy(update={"notes": await pinned_notes(search)})
+        metadata = {}
+        if "messages" in request.include:
+            metadata = await loading.load_message_metadata(search, list(messages))
     message_hits = [hit for hit in best.hits if hit.id in messages]
     if reranking and len(message_hits) > 1:
         with trace.stage("rerank"):
@@ -105,9 +103,7 @@ async def retrieve(search: Search) -> Candidates:
                 search.runtime, search.query.text, message_hits[:short], messages
             )
     chosen = {hit.id: messages[hit.id] for hit in message_hits[:count]}
-    around = [row for row in messages.values() if accompanied and row.id not in chosen]
-    hits = {hit.id: hit for hit in (*message_hits[:count], *notes.hits, *passage_hits, *fact_hits)}
-    ranked_facts = scored(facts, fact_hits)
+    hits = {h.id: h for h in (*message_hits[:count], *notes.hits, *passage_hits, *ranked.hits)}
     wanted = needed(search, list(chosen.values()), notes, ranked_facts, passages, hits)
     with trace.stage("later words"):
         later = await find_later_words(
@@ -118,12 +114,16 @@ async def retrieve(search: Search) -> Candidates:
             closest(wanted - {each.id for each in passages}, hits),
         )
     with trace.stage("loading"):
+        first = [hit.id for hit in best.hits[:_EXCHANGES] if accompanied and hit.id in wanted]
+        beside = [i for each in first for i in best.around[each] if i and i not in chosen]
+        around = await loading.load_messages(search, beside)
+        source_ids = [*chosen, *around, *later.rows, *(note.id for note in notes.notes)]
         claims, successors, deletions = await _what_changed(
-            search, [*source_ids, *later.rows], shown={*wanted, *later.rows}
+            search, source_ids, shown={*wanted, *later.rows}
         )
     return Candidates(
         list(chosen.values()),
-        around,
+        list(around.values()),
         best.around if accompanied else {},
         notes,
         passages,
@@ -136,7 +136,7 @@ async def retrieve(search: Search) -> Candidates:
         wanted,
         later,
         successors,
-        {dataset_id: deletions},
+        {search.dataset.id: deletions},
     )
 
 
@@ -146,9 +146,7 @@ async def _what_changed(
     summaries = [episode.summary or "" for episode in search.focus.episodes]
     if not (source_ids or summaries) or FACT_CORPUS.name not in search.searcher.revisions:
         return [], {}, []
-    async with search.runtime.db.read() as session:
-        claims = await loading.load_claims(session, search.dataset.id, source_ids)
-        successors = await find_successors(session, search, claims, shown)
-        texts = [*summaries, *(each.text for each in successors.values())]
-        deletions = await loading.load_deletions(session, search.dataset.id, source_ids, texts)
-    return claims, successors, deletions
+    claims = await loading.load_claims(search, source_ids)
+    successors = await find_successors(search, claims, shown)
+    texts = [*summaries, *(each.text for each in successors.values())]
+    return claims, successors, await loading.load_deletions(search, source_ids, texts)

@@ -1,8 +1,8 @@
 """Brings with each needed line what was said of it later, so that no old word stands alone."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 from uuid import UUID
@@ -24,6 +24,7 @@ from app.memory.recall.ranking.later_words import (
 from app.memory.recall.retrieval.best_messages import allowed_messages
 from app.memory.recall.retrieval.best_notes import allowed_notes
 from app.memory.recall.retrieval.loading import FoundMessage, load_messages
+from app.memory.recall.retrieval.memo import once_for_each_row
 from app.memory.recall.schemas import RecalledFact
 from app.memory.sources.derived import FACT_CORPUS
 from app.memory.sources.messages import MESSAGES
@@ -65,6 +66,17 @@ _REPORTS = re.compile(
 )
 
 
+class _News(NamedTuple):
+    """What a later message or note tells."""
+
+    text: str
+    # How plainly it tells of a change.
+    wording: float
+    # Whether it tells that something failed or was undone, and whether it puts a slip right.
+    undoes: bool
+    corrects: bool
+
+
 @dataclass(frozen=True)
 class LaterWords:
     # By the id of a message, a note or a fact: the later messages and notes, likeliest first.
@@ -94,14 +106,14 @@ async def find_later_words(
     }
     links = await _links(search, anchors, facts, least)
     rows = await _load(search, {link.later_id for found in links.values() for link in found})
+    news = {row_id: _news_in(row) for row_id, row in rows.items()}
+    links = {key: [link for link in own if link.later_id in rows] for key, own in links.items()}
     # Only for the best line, as it is a guess.
     texts = {m.id: m.content for m in messages} | {f.fact_id: f.statement for f in facts}
     if best in links and best in texts:
-        links[best] = [_with_ending(link, texts[best], rows) for link in links[best]]
-    wording = {each.id: tells_of_change(_news_in(each)) for each in rows.values()}
+        links[best] = [_with_ending(link, texts[best], news[link.later_id]) for link in links[best]]
     chosen = {
-        anchor_id: _choose(found, rows, wording, efforts[anchor_id])
-        + _course_of_thread(found, rows)
+        anchor_id: _choose(found, news, efforts[anchor_id]) + _course_of_thread(found, rows, news)
         for anchor_id, found in links.items()
     }
     return LaterWords(
@@ -110,58 +122,52 @@ async def find_later_words(
     )
 
 
-def _news_in(row: FoundMessage | Note) -> str:
+@once_for_each_row
+def _news_in(row: FoundMessage | Note) -> _News:
     """Of a reply, only what the assistant says that it has done. The rest is advice."""
     text = row.content[:_READ_CHARS]
-    if isinstance(row, Note) or row.role == "user":
-        return text
-    return " ".join(filter(_REPORTS.match, sentences(text)))
+    if not (isinstance(row, Note) or row.role == "user"):
+        text = " ".join(filter(_REPORTS.match, sentences(text)))
+    wording, corrects = tells_of_change(text), CORRECTS.search(row.content[:_SLIP_CHARS])
+    return _News(text, wording, wording == 1 and tells_of_failure(text), bool(corrects))
 
 
-def _with_ending(link: Link, earlier: str, rows: Mapping[UUID, FoundMessage | Note]) -> Link:
-    ends = link.later_id in rows and may_end(earlier[:_READ_CHARS], _news_in(rows[link.later_id]))
-    return replace(link, score=link.score + _ENDING * ends)
+def _with_ending(link: Link, earlier: str, later: _News) -> Link:
+    return link._replace(score=link.score + _ENDING * may_end(earlier[:_READ_CHARS], later.text))
 
 
-def _choose(
-    links: Sequence[Link],
-    rows: Mapping[UUID, FoundMessage | Note],
-    wording: Mapping[UUID, float],
-    effort: _Effort,
-) -> list[UUID]:
+def _choose(links: Sequence[Link], news: Mapping[UUID, _News], effort: _Effort) -> list[UUID]:
     scored = []
     for link in links:
-        row = rows.get(link.later_id)
-        if row is None:
+        told = news[link.later_id]
+        if link.may_correct and told.corrects:
+            scored.append((_CERTAIN + _WORDING, link.later_id))
             continue
-        if link.may_correct and CORRECTS.search(row.content[:_SLIP_CHARS]):
-            scored.append((_CERTAIN + _WORDING, row.id))
-            continue
-        is_telling = wording[row.id] >= effort.wording
+        is_telling = told.wording >= effort.wording
         # Without a sign of news, it must be much alike. Nearness in a thread is no reason.
         is_alike = link.score >= _PLAIN.bar + SAME_THREAD * link.is_in_thread
         if (
             is_telling
             or link.score >= _CERTAIN
-            or (is_alike and effort is not _PLAIN and _news_in(row))
+            or (is_alike and effort is not _PLAIN and told.text)
         ):
-            scored.append((link.score + _WORDING * wording[row.id], row.id))
+            scored.append((link.score + _WORDING * told.wording, link.later_id))
     scored.sort(reverse=True)
     least = max(effort.bar, min(scored[0][0] - _LEAD, _PLAIN.bar)) if scored else 0
     return [row_id for score, row_id in scored[: effort.most] if score >= least]
 
 
 def _course_of_thread(
-    links: Sequence[Link], rows: Mapping[UUID, FoundMessage | Note]
+    links: Sequence[Link], rows: Mapping[UUID, FoundMessage | Note], news: Mapping[UUID, _News]
 ) -> list[UUID]:
     """If a thread goes on to take a line back, its last such turn and the reply that settles it:
     "I have reverted that", and then the real fix."""
-    likeliest = sorted(links, key=lambda link: -link.score)
-    turns = [rows.get(link.later_id) for link in likeliest if link.is_in_thread]
-    said = [turn for turn in turns if isinstance(turn, FoundMessage)]
-    undoing = [turn for turn in said if tells_of_failure(_news_in(turn))]
-    if not undoing:
+    if not any(link.is_in_thread and news[link.later_id].undoes for link in links):
         return []
+    likeliest = sorted(links, key=lambda link: -link.score)
+    turns = [rows[link.later_id] for link in likeliest if link.is_in_thread]
+    said = [turn for turn in turns if isinstance(turn, FoundMessage)]
+    undoing = (turn for turn in said if news[turn.id].undoes)
     last = max(undoing, key=lambda turn: turn.sequence_number)
     after = (t for t in said if t.role != "user" and t.sequence_number > last.sequence_number)
     return [last.id, *(turn.id for turn in islice(after, 1))]
@@ -207,9 +213,9 @@ async def _links(
             found = later_links(corpus, dated, search.query, mask, least)
             # The extractor has seen to these, however unlike they are.
             for fact in facts:
-                doubted_in = [fact.doubted_in] if fact.doubted_in and fact.fact_id in found else []
-                rows = [row for row in corpus.places(doubted_in) if mask[row]]
-                found.get(fact.fact_id, []).extend(Link(corpus.ids[row], _CERTAIN) for row in rows)
+                later = fact.doubted_in
+                if later and fact.fact_id in found and mask[corpus.places([later])].any():
+                    found[fact.fact_id].append(Link(later, _CERTAIN))
             return found
 
         links = await search.searcher.scan(MESSAGES.corpus, among_messages)
@@ -222,14 +228,10 @@ async def _links(
     return links
 
 
-async def _load(search: Search, ids: Iterable[UUID]) -> dict[UUID, FoundMessage | Note]:
-    if not (wanted := list(ids)):
-        return {}
-    async with search.runtime.db.read() as session:
-        rows: dict[UUID, FoundMessage | Note] = {
-            **await load_messages(session, search.dataset.id, wanted)
-        }
-        if rest := [each for each in wanted if each not in rows]:
-            notes = select(Note).where(Note.dataset_id == search.dataset.id, is_in(Note.id, rest))
+async def _load(search: Search, ids: Collection[UUID]) -> dict[UUID, FoundMessage | Note]:
+    rows: dict[UUID, FoundMessage | Note] = {**await load_messages(search, list(ids))}
+    if rest := [each for each in ids if each not in rows]:
+        notes = select(Note).where(Note.dataset_id == search.dataset.id, is_in(Note.id, rest))
+        async with search.runtime.db.read() as session:
             rows |= {note.id: note for note in await session.scalars(notes)}
     return rows

@@ -1,32 +1,40 @@
-"""Loads the messages, facts and claims that ranking chose.
+"""Loads the messages, facts and claims that ranking chose."""
 
-Text always comes from the database, so a row that was erased a moment ago is not returned.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import NamedTuple
+from itertools import starmap
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import DateTime, Integer, Text, Uuid, any_, bindparam, func, or_, select, union
+from sqlalchemy import Integer, Row, Text, Uuid, any_, bindparam, func, or_, select, union
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from app.database.models import Claim, Entity, Fact, Message
 from app.database.models.base import Json
 from app.database.models.enums import Withdrawal
-from app.database.sessions import ReadSession
-from app.database.statements import is_in
+from app.database.models.threads import MessagePassage
+from app.database.statements import AnySelect
 from app.memory.facts.deletions import Deletion, read_deletions, withdrawn_claims
-from app.memory.facts.queries import facts_at, facts_from
+from app.memory.facts.queries import all_facts, facts_from
 from app.memory.recall.query.understanding import Search
+from app.memory.recall.ranking.facts import anchor
 from app.memory.recall.schemas import RecalledFact
 from app.memory.sources import CLAIM_SOURCES
+from app.memory.sources.derived import FACT_CORPUS
+from app.memory.sources.messages import MESSAGES
 from app.memory.sources.metadata import fact_metadata, message_metadata
+from app.search.extras import Extras
 from app.text.terms import term_hashes
 
+# For the search cache: a row's size beside its text, and its text's with what is made of that.
+_ROW_BYTES = 1500
+_BYTES_PER_CHAR = 6
 
-class FoundMessage(NamedTuple):
-    """Each field is the column of its name."""
+
+@dataclass(eq=False)
+class FoundMessage:
+    """Each field is the column of its name. Recalls share one, so it is never changed."""
 
     id: UUID
     dataset_id: UUID
@@ -65,7 +73,7 @@ class ClaimState(NamedTuple):
 
 # Every recall runs these, and building a statement takes longer than running it.
 _DATASET, _IDS = bindparam("dataset", type_=Uuid), any_(bindparam("ids", type_=ARRAY(Uuid)))
-_MESSAGES = select(*(getattr(Message, name) for name in FoundMessage._fields)).where(
+_MESSAGES = select(*(getattr(Message, each.name) for each in fields(FoundMessage))).where(
     Message.dataset_id == _DATASET, Message.id == _IDS
 )
 _SOURCES = [source.claim_column for source in CLAIM_SOURCES]
@@ -94,71 +102,99 @@ _ENTITY_TYPES = select(Entity.name, Entity.type).where(
     Entity.dataset_id == _DATASET, Entity.name == any_(bindparam("names", type_=ARRAY(Text)))
 )
 _FACT_METADATA = fact_metadata(_DATASET, None).where(Claim.fact_id == _IDS)
-_MOMENT = bindparam("moment", type_=DateTime(timezone=True))
-_CURRENT_FACTS = facts_at(_DATASET, _MOMENT).where(Fact.id == _IDS)
+_FACTS = all_facts(_DATASET).where(Fact.id == _IDS)
+_WANTED = (
+    func.unnest(bindparam("ids", type_=ARRAY(Uuid)), bindparam("positions", type_=ARRAY(Integer)))
+    .table_valued("id", "position")
+    .render_derived()
+)
+_TOKENS = select(MessagePassage.owner_id, MessagePassage.tokens).where(
+    MessagePassage.dataset_id == _DATASET,
+    MessagePassage.owner_id == _WANTED.c.id,
+    MessagePassage.position == _WANTED.c.position,
+)
 
 
-async def load_messages(
-    session: ReadSession, dataset_id: UUID, ids: Sequence[UUID]
-) -> dict[UUID, FoundMessage]:
-    if not ids:
-        return {}
-    rows = await session.execute(_MESSAGES, {"dataset": dataset_id, "ids": ids})
-    return {row.id: FoundMessage._make(row) for row in rows}
+async def _select(
+    search: Search, statement: AnySelect, **values: object
+) -> Sequence[Row[*tuple[Any, ...]]]:
+    async with search.runtime.db.autocommit() as connection:
+        return (await connection.execute(statement, {"dataset": search.dataset.id, **values})).all()
 
 
-async def load_message_metadata(
-    session: ReadSession, dataset_id: UUID, ids: Sequence[UUID]
-) -> dict[UUID, Json | None]:
-    rows = await session.execute(message_metadata(dataset_id).where(is_in(Message.id, ids)))
-    return dict(rows.all())
+async def load_messages(search: Search, ids: Sequence[UUID]) -> dict[UUID, FoundMessage]:
+    async def load(missing: list[UUID]) -> dict[UUID, FoundMessage]:
+        rows = await _select(search, _MESSAGES, ids=missing)
+        return {message.id: message for message in starmap(FoundMessage, rows)}
+
+    return await search.searcher.rows(
+        MESSAGES.corpus, ids, load, lambda row: _ROW_BYTES + _BYTES_PER_CHAR * len(row.content)
+    )
 
 
-async def load_claims(
-    session: ReadSession, dataset_id: UUID, source_ids: Sequence[UUID]
-) -> list[ClaimState]:
+async def load_tokens(
+    search: Search, passages: Mapping[UUID, tuple[int, int]], kept: Extras
+) -> dict[UUID, bytes | None]:
+    """The token states of a passage of each message, given the message's place in its corpus and
+    the passage's position. Loading them all would double the corpus's size."""
+    found = {message_id: kept.get(key) for message_id, key in passages.items()}
+    if missing := [message_id for message_id, tokens in found.items() if tokens is None]:
+        positions = [passages[each][1] for each in missing]
+        for message_id, tokens in await _select(search, _TOKENS, ids=missing, positions=positions):
+            found[message_id] = tokens
+            kept.put(passages[message_id], tokens, len(tokens or b""))
+    return found
+
+
+async def load_message_metadata(search: Search, ids: Sequence[UUID]) -> dict[UUID, Json | None]:
+    rows = await _select(search, message_metadata(_DATASET).where(Message.id == _IDS), ids=ids)
+    return dict(map(tuple, rows))
+
+
+async def load_claims(search: Search, source_ids: Sequence[UUID]) -> list[ClaimState]:
     """Those of these messages and notes."""
-    rows = await session.execute(_CLAIMS, {"dataset": dataset_id, "ids": source_ids})
-    return [ClaimState._make(row) for row in rows]
+    return list(map(ClaimState._make, await _select(search, _CLAIMS, ids=source_ids)))
 
 
 async def load_deletions(
-    session: ReadSession, dataset_id: UUID, source_ids: Sequence[UUID], texts: Sequence[str]
+    search: Search, source_ids: Sequence[UUID], texts: Sequence[str]
 ) -> list[Deletion]:
     """Those that share a word with these messages and notes, or with the other texts."""
-    values = {"dataset": dataset_id, "ids": source_ids, "terms": term_hashes(" ".join(texts))}
-    return await read_deletions(session, _DELETIONS, values)
+    if not await search.searcher.scan(FACT_CORPUS, lambda facts: facts.column("retracted").any()):
+        return []
+    terms = term_hashes(" ".join(texts))
+    values = {"dataset": search.dataset.id, "ids": source_ids, "terms": terms}
+    async with search.runtime.db.read() as session:
+        return await read_deletions(session, _DELETIONS, values)
 
 
-async def load_facts(
-    session: ReadSession, search: Search, ids: Sequence[UUID]
-) -> dict[UUID, RecalledFact]:
-    """With their metadata if the reply lists them. They have no score yet."""
-    if not ids:
-        return {}
-    request, dataset_id = search.request, search.dataset.id
-    values = {"dataset": dataset_id, "ids": ids, "moment": search.view.moment}
-    metadata: dict[UUID, Json | None] = {}
-    if "raw" in request.include or "profile" in request.include:
-        sources = _FACT_METADATA
-        if request.where:
-            sources = fact_metadata(dataset_id, request.where).where(Claim.fact_id == _IDS)
-        metadata = dict((await session.execute(sources, values)).all())
-    facts = _CURRENT_FACTS
-    if request.as_of:
-        facts = facts_from(dataset_id, search.view).where(Fact.id == _IDS)
-    rows = await session.execute(facts, values)
-    return {
-        row.id: RecalledFact(**row._asdict(), relevance_score=0, metadata=metadata.get(row.id))
-        for row in rows
-    }
+async def load_facts(search: Search, ids: Sequence[UUID]) -> dict[UUID, RecalledFact]:
+    """They have no score or metadata yet. Recalls share them, so they are copied to be changed."""
+
+    async def load(missing: Sequence[UUID], facts: AnySelect = _FACTS) -> dict[UUID, RecalledFact]:
+        rows = await _select(search, facts, ids=missing)
+        return {row.id: RecalledFact(**row._asdict(), relevance_score=0) for row in rows}
+
+    if search.request.as_of:
+        return await load(ids, facts_from(search.dataset.id, search.view).where(Fact.id == _IDS))
+    return await search.searcher.rows(FACT_CORPUS, ids, load, size_of_fact)
 
 
-async def load_entity_types(
-    session: ReadSession, dataset_id: UUID, facts: Sequence[RecalledFact]
-) -> dict[str, str]:
+def size_of_fact(fact: RecalledFact) -> int:
+    return _ROW_BYTES + _BYTES_PER_CHAR * len(fact.statement)
+
+
+async def with_metadata(search: Search, facts: Sequence[RecalledFact]) -> list[RecalledFact]:
+    """That of their sources, for a reply that lists them."""
+    sources = _FACT_METADATA
+    if search.request.where:
+        sources = fact_metadata(_DATASET, search.request.where).where(Claim.fact_id == _IDS)
+    rows = await _select(search, sources, ids=[fact.fact_id for fact in facts]) if facts else []
+    metadata = dict(map(tuple, rows))
+    return [fact.model_copy(update={"metadata": metadata.get(fact.fact_id)}) for fact in facts]
+
+
+async def load_entity_types(search: Search, facts: Sequence[RecalledFact]) -> dict[str, str]:
     """Of the entities that these facts are grouped under."""
-    if not (names := {fact.object if fact.object_is_entity else fact.subject for fact in facts}):
-        return {}
-    rows = await session.execute(_ENTITY_TYPES, {"dataset": dataset_id, "names": list(names)})
-    return dict(rows.all())
+    rows = await _select(search, _ENTITY_TYPES, names=list(map(anchor, facts))) if facts else []
+    return dict(map(tuple, rows))

@@ -1,7 +1,6 @@
 """Ranks what was found in several datasets, or of several kinds, as one list."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from operator import attrgetter
 from typing import TypeVar
 from uuid import UUID
@@ -69,7 +68,7 @@ def merge(own: Candidates, shared: Mapping[str, Candidates]) -> Candidates:
         if sum(map(bool, lists)) < 2:
             return [item for items in lists for item in items]
         scored = interleaved(lists, lambda item: hits[id_of(item)])
-        hits.update((id_of(item), replace(hits[id_of(item)], score=s)) for item, s in scored)
+        hits.update((id_of(item), hits[id_of(item)]._replace(score=s)) for item, s in scored)
         return [item for item, _ in scored]
 
     notes = ranked(lambda part: part.notes.notes)

@@ -33,14 +33,15 @@ def is_outdated(claim: ClaimState, moment: datetime) -> bool:
 
 
 async def find_successors(
-    session: ReadSession, search: Search, claims: Sequence[ClaimState], source_ids: Collection[UUID]
+    search: Search, claims: Sequence[ClaimState], source_ids: Collection[UUID]
 ) -> dict[UUID, Successor]:
     """By the id of the outdated fact. Under a filter there are none, as they may be outside it."""
     request, moment = search.request, search.view.moment
     outdated = {c.fact_id for c in claims if c.source_id in source_ids and is_outdated(c, moment)}
     if not outdated or request.where or search.threads is not None or request.as_of:
         return {}
-    found = {each: await _successor(session, search.dataset.id, each, moment) for each in outdated}
+    async with search.runtime.db.read() as session:
+        found = {i: await _successor(session, search.dataset.id, i, moment) for i in outdated}
     return {fact_id: successor for fact_id, successor in found.items() if successor}
 
 

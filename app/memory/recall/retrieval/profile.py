@@ -10,12 +10,12 @@ from sqlalchemy import or_, select
 
 from app.database.models import Note
 from app.database.models.enums import ProfileRank
-from app.database.sessions import ReadSession
 from app.memory.facts.attributes import meaning
 from app.memory.facts.names import USER
 from app.memory.notes.schemas import NoteRead
 from app.memory.recall.query.filters import note_filter
-from app.memory.recall.schemas import Profile, RecalledFact, RecalledRecord, RecallRequest
+from app.memory.recall.query.understanding import Search
+from app.memory.recall.schemas import Profile, RecalledFact, RecalledRecord
 from app.text.doses import DOSE
 from app.text.lexicon import ALLERGY, ELDERS, HOUSEHOLD, PETS
 from app.text.people import INTRODUCES, UNNAMED, People
@@ -155,10 +155,8 @@ def by_urgency(profile: Profile) -> list[RecalledFact | NoteRead | RecalledRecor
     return [item for item in chain(vital, *zip_longest(profile.records, *sections), rest) if item]
 
 
-async def pinned_notes(
-    session: ReadSession, dataset_id: UUID, request: RecallRequest
-) -> list[NoteRead]:
-    scopes = Note.scope != "session"
+async def pinned_notes(search: Search) -> list[NoteRead]:
+    request, scopes = search.request, Note.scope != "session"
     if request.scopes is not None:
         scopes = or_(
             False,
@@ -168,15 +166,12 @@ async def pinned_notes(
             ),
         )
     pinned = select(Note).where(
-        Note.dataset_id == dataset_id,
+        Note.dataset_id == search.dataset.id,
         Note.pinned,
         Note.copy_of.is_(None),
         scopes,
         note_filter(request),
     )
-    return [
-        NoteRead.of(note)
-        for note in await session.scalars(
-            pinned.order_by(Note.created_at.desc(), Note.id).limit(_PINNED)
-        )
-    ]
+    newest = pinned.order_by(Note.created_at.desc(), Note.id).limit(_PINNED)
+    async with search.runtime.db.read() as session:
+        return [NoteRead.of(note) for note in await session.scalars(newest)]

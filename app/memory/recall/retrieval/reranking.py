@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from uuid import UUID
 
 from app.kit.threads import by_size
@@ -51,5 +50,5 @@ def _rescored(hits: Sequence[Hit], logits: Sequence[float]) -> list[Hit]:
     for hit, logit in zip(hits, logits, strict=True):
         lift = _WEIGHT * (logit - min(logits))
         score = float(as_share(from_share(hit.score) + lift))
-        lifted.append(replace(hit, score=score, signals=hit.signals | {"rerank": round(lift, 4)}))
+        lifted.append(hit._replace(score=score, signals=hit.signals | {"rerank": round(lift, 4)}))
     return sorted(lifted, key=lambda hit: -hit.score)
