@@ -6,8 +6,10 @@ from uuid import UUID
 
 from sqlalchemy import (
     ColumnElement,
+    Row,
     Select,
     SQLColumnExpression,
+    Table,
     any_,
     func,
     literal,
@@ -16,6 +18,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import QueryableAttribute
 
+from app.database.models import Base
 from app.database.sessions import ReadSession, WriteSession
 
 _T = TypeVar("_T")
@@ -23,6 +26,13 @@ _T = TypeVar("_T")
 DatasetKey = UUID | SQLColumnExpression[UUID]
 # Any SELECT, whatever its columns.
 AnySelect = Select[*tuple[Any, ...]]
+AnyRow = Row[*tuple[Any, ...]]
+
+
+def table_of(model: type[Base]) -> Table:
+    """For an INSERT, UPDATE or DELETE that is built once. Given the model itself, the ORM would
+    copy the statement and work out its cache key again on every run."""
+    return Base.metadata.tables[model.__tablename__]
 
 
 async def advisory_lock(session: WriteSession, name: str) -> None:

@@ -37,6 +37,7 @@ from app.database.models.enums import JobStatus
 from app.database.models.jobs import UNTRIED
 from app.database.sessions import WriteSession
 from app.database.shards import across_datasets
+from app.database.statements import table_of
 from app.jobs.kinds import JobKind
 from app.kit import tracing
 from app.tenancy.datasets.periodic import datasets_in, for_each_dataset, prune_rows
@@ -57,6 +58,7 @@ _MAX_LANE_WAIT = timedelta(minutes=2)
 _KEEP_COMPLETED = timedelta(days=1)
 
 # Every job runs these, and building a statement takes longer than running it.
+_JOBS = table_of(Job)
 _UPDATE = (
     update(Job)
     .where(Job.dataset_id == bindparam("dataset"), Job.id == bindparam("job"))
@@ -64,14 +66,14 @@ _UPDATE = (
 )
 # Updating the job that is already waiting locks it. No worker can then start it before the
 # caller's rows are there to be seen. It joins the trace of the latest to ask for it.
-_ENQUEUE = (
-    insert(Job)
-    .on_conflict_do_update(
-        index_elements=[Job.dataset_id, Job.lane],
-        index_where=UNTRIED,
-        set_={"traceparent": insert(Job).excluded.traceparent},
-    )
-    .execution_options(dml_strategy="raw")
+_ENQUEUE = insert(_JOBS).on_conflict_do_update(
+    index_elements=[_JOBS.c.dataset_id, _JOBS.c.lane],
+    index_where=UNTRIED,
+    set_={"traceparent": insert(_JOBS).excluded.traceparent},
+)
+_DROP_FAILED = delete(_JOBS).where(
+    *(_JOBS.c[name] == bindparam(name) for name in ("dataset_id", "project_id", "kind")),
+    _JOBS.c.status == literal_column(f"'{JobStatus.FAILED}'"),
 )
 _NOTIFY = select(func.pg_notify(CHANNEL, ""))
 _EXPIRY = func.now() + cast(bindparam("term"), Interval)
@@ -136,7 +138,7 @@ async def enqueue(
         "kind": kind,
         "lane": lane_of(kind, uuid4() if own_lane else None if episode_id else thread_id),
         "priority": _priority_of(kind),
-        # The statement is raw, so it goes by the names of the columns.
+        # The statement goes by the names of the columns.
         Job.wait_for_lane.name: wait_for_lane and lane_of(wait_for_lane),
         "thread_id": thread_id,
         "episode_id": episode_id,
@@ -383,8 +385,8 @@ async def run_again(session: WriteSession, job: Job) -> None:
 
 async def drop_failed(session: WriteSession, job: Job) -> None:
     """For a job that has done all the work of its kind, that of failed ones too."""
-    same = [Job.project_id == job.project_id, Job.kind == job.kind, has_status(JobStatus.FAILED)]
-    await session.execute(delete(Job).where(Job.dataset_id == job.dataset_id, *same))
+    same = {"dataset_id": job.dataset_id, "project_id": job.project_id, "kind": job.kind}
+    await session.execute(_DROP_FAILED, same)
 
 
 async def prune_completed(database: Database) -> None:

@@ -5,12 +5,11 @@ from collections import Counter, OrderedDict
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 from uuid import UUID
 
 from sqlalchemy import (
     BigInteger,
-    Row,
     Uuid,
     bindparam,
     cast,
@@ -21,7 +20,7 @@ from sqlalchemy import (
 
 from app.database.engine import Database
 from app.database.models import Revision
-from app.database.statements import AnySelect
+from app.database.statements import AnyRow, AnySelect
 from app.kit import metrics
 from app.kit.errors import Busy
 from app.kit.slots import current_tenant
@@ -95,17 +94,20 @@ class Searcher:
         ids: Sequence[UUID],
         load: Callable[[list[UUID]], Awaitable[Mapping[UUID, _T]]],
         size_in_bytes: Callable[[_T], int],
+        drawn_from: CorpusSpec | None = None,
     ) -> dict[UUID, _T]:
         """What `load` gives for these rows. It is asked only for those that have changed since an
-        earlier search loaded them, and never for one that was erased."""
+        earlier search loaded them, and never for one that was erased. If it reads from another
+        corpus, any change to that one counts as a change to them."""
         if not ids:
             return {}
         kept, places = await self.scan(spec, lambda c: (c.extras, c.places_by_id(ids)))
-        found = {row_id: kept.get(place) for row_id, place in places.items()}
+        version = self.revisions.get(drawn_from.name, ()) if drawn_from else None
+        found = {row_id: kept.get((version, place)) for row_id, place in places.items()}
         if missing := [row_id for row_id, row in found.items() if row is None]:
             for row_id, row in (await load(missing)).items():
                 found[row_id] = row
-                kept.put(places[row_id], row, size_in_bytes(row))
+                kept.put((version, places[row_id]), row, size_in_bytes(row))
         return {row_id: row for row_id, row in found.items() if row is not None}
 
 
@@ -125,8 +127,7 @@ class CorpusCache:
         self._over_half: set[Hashable] = set()
 
     async def searcher(self, dataset_id: UUID) -> Searcher:
-        async with self._database.autocommit() as connection:
-            rows = (await connection.execute(_REVISIONS, {"dataset": dataset_id})).all()
+        rows = await self._database.fetch(_REVISIONS, {"dataset": dataset_id})
         counts = {name: (latest, erased) for name, latest, erased, _ in rows}
         return Searcher(self, dataset_id, counts, rows[0][3] if rows else 0)
 
@@ -189,12 +190,11 @@ class CorpusCache:
         """While one page is added, the next is on its way."""
         statement = _page(spec, self._embedding_model)
 
-        async def after(revision: int, row_id: UUID) -> Sequence[Row[*tuple[Any, ...]]]:
+        async def after(revision: int, row_id: UUID) -> Sequence[AnyRow]:
             values = {"dataset": dataset_id, "after_revision": revision, "after_id": row_id}
-            async with self._database.autocommit() as connection:
-                return (await connection.execute(statement, values)).all()
+            return await self._database.fetch(statement, values)
 
-        async def add(rows: Sequence[Row[*tuple[Any, ...]]]) -> None:
+        async def add(rows: Sequence[AnyRow]) -> None:
             columns = dict(zip(rows[0]._fields, zip(*rows, strict=True), strict=True))
             size = corpus.size_in_bytes + sum(len(each or b"") for each in columns["vectors"])
             if len(rows) > _INLINE_ROWS or size > _INLINE_BYTES:

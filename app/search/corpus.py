@@ -20,6 +20,7 @@ _K1 = 1.2
 _B = 0.5
 # Vectors are widened a block at a time, which stays within the processor's cache.
 _BLOCK = 256
+_EMPTY_BYTES = 2048
 _BYTES_PER_ID = 160
 
 
@@ -47,6 +48,7 @@ class Corpus:
 
     def __init__(self, numbers: Sequence[str], labels: Sequence[str]) -> None:
         self.revision = 0
+        self.size_in_bytes = _EMPTY_BYTES
         self.ids: list[UUID] = []
         # For values worked out from the rows. It is emptied when they change.
         self.memo: dict[str, Any] = {}
@@ -78,11 +80,6 @@ class Corpus:
     @property
     def mostly_dead(self) -> bool:
         return len(self._places) < 0.7 * len(self.ids) - 100
-
-    @property
-    def size_in_bytes(self) -> int:
-        columns = [self._terms, self._vectors, *self._numbers.values(), *self._labels.values()]
-        return 2048 + sum(c.values.nbytes for c in columns) + len(self) * _BYTES_PER_ID
 
     def column(self, name: str) -> NDArray[Any]:
         """A number column, or the codes of a label column. Valid until rows are added."""
@@ -163,6 +160,9 @@ class Corpus:
         self._term_ends.extend(len(self._terms.values) + np.cumsum(lengths))
         self._terms.extend(np.concatenate([(), *terms], dtype=np.int32, casting="unsafe"))
         self._add_vectors([pair for pair in enumerate(columns["vectors"], first) if pair[1]])
+        large = [self._terms, self._vectors, *self._numbers.values(), *self._labels.values()]
+        self.size_in_bytes = sum(each.values.nbytes for each in large) + len(self) * _BYTES_PER_ID
+        self.size_in_bytes += _EMPTY_BYTES
 
     def keep_only(self, ids: bytes) -> None:
         self.memo.clear()
@@ -217,8 +217,11 @@ class Corpus:
         if vector is None or not self._fits(vector):
             return [None] * len(rows)
         bounds = np.searchsorted(self._vector_rows.values, np.array([rows, rows + 1], np.int32))
-        own = (self._vectors.values[a:b] * self._scales.values[a:b, None] for a, b in bounds.T)
-        return [each[np.argmax(each @ vector)] if len(each) else None for each in own]
+        has_one = bounds[1] > bounds[0]
+        passages = np.array([at or 0 for at in self.nearest_passages(rows, vector)], np.intp)
+        chosen = (bounds[0] + passages)[has_one]
+        nearest = iter(self._vectors.values[chosen] * self._scales.values[chosen, None])
+        return [next(nearest) if each else None for each in has_one]
 
     def nearest_passages(self, rows: Rows, vector: NDArray[np.float32] | None) -> list[int | None]:
         """None for a row with fewer than two vectors."""

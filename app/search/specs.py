@@ -30,7 +30,7 @@ from sqlalchemy.dialects.postgresql import aggregate_order_by, insert
 from app.database.models import Revision
 from app.database.models.base import Embedded, Passage, Searchable
 from app.database.sessions import WriteSession
-from app.database.statements import AnySelect, DatasetKey
+from app.database.statements import AnySelect, DatasetKey, table_of
 
 Expression = SQLColumnExpression[Any]
 Vectors = Callable[[DatasetKey, str | None], Expression]
@@ -90,13 +90,13 @@ async def next_revision(
 
 @cache
 def _counting(corpus: str, erasing: bool) -> Executable:
-    following, dataset_id = Revision.latest + 1, bindparam("dataset", type_=Uuid)
-    first = insert(Revision).values(dataset_id=dataset_id, corpus=corpus, latest=1, erased=0)
-    statement = first.on_conflict_do_update(
-        index_elements=[Revision.dataset_id, Revision.corpus],
-        set_={"latest": following, "erased": following if erasing else Revision.erased},
-    )
-    return statement.returning(Revision.latest).execution_options(dml_strategy="raw")
+    table, dataset_id = table_of(Revision), bindparam("dataset", type_=Uuid)
+    first = insert(table).values(dataset_id=dataset_id, corpus=corpus, latest=1, erased=0)
+    following = table.c.latest + 1
+    return first.on_conflict_do_update(
+        index_elements=list(table.primary_key),
+        set_={"latest": following, "erased": following if erasing else table.c.erased},
+    ).returning(table.c.latest)
 
 
 def epoch_seconds(column: Expression) -> ColumnElement[float]:

@@ -4,16 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Row, and_, func, literal, or_, select, union
+from sqlalchemy import ColumnElement, and_, func, literal, or_, select, union
 
 from app.database.models import Claim, Entity, Fact, FactVersion
 from app.database.models.enums import ClaimKind
 from app.database.paging import page_of
 from app.database.sessions import ReadSession
-from app.database.statements import AnySelect, DatasetKey, is_in, total_of
+from app.database.statements import AnyRow, AnySelect, DatasetKey, is_in, total_of
 from app.database.where import icontains
 from app.kit import clock
 from app.memory.facts import names, schemas
@@ -58,7 +57,7 @@ def facts_from(dataset_id: UUID, view: Viewpoint) -> AnySelect:
     return statement.where(Fact.dataset_id == dataset_id, covers(span, view.moment))
 
 
-def as_facts(rows: Sequence[Row[*tuple[Any, ...]]]) -> list[FactRead]:
+def as_facts(rows: Sequence[AnyRow]) -> list[FactRead]:
     return [FactRead.model_validate(row._asdict()) for row in rows]
 
 

@@ -1,6 +1,7 @@
 """The window of a thread that goes into a prompt, in the form that the caller's library takes."""
 
 from dataclasses import dataclass
+from functools import partial
 from uuid import UUID
 
 from sqlalchemy import Select, any_, bindparam, func, select
@@ -8,7 +9,6 @@ from sqlalchemy.orm import load_only
 
 from app.database.models import Message, Thread
 from app.database.sessions import ReadSession
-from app.kit.errors import NotFound
 from app.kit.threads import by_size
 from app.memory.messages import conditions, schemas
 from app.memory.messages.content import has_role_and_content, sent_content, sent_role
@@ -24,7 +24,7 @@ from app.memory.messages.formats.writing import write
 from app.memory.messages.window import choose
 from app.memory.threads.service import find_thread
 from app.runtime import Caller, Runtime
-from app.tenancy.datasets.service import dataset_of, find_dataset
+from app.tenancy.datasets.service import DatasetRef, find_dataset, load_by_id
 
 # In messages. An exchange is looked for this far before the window that it reaches into.
 _LONGEST_EXCHANGE = 100
@@ -68,10 +68,8 @@ async def prepare(
     runtime: Runtime, caller: Caller, thread_id: UUID, body: schemas.Prepare
 ) -> schemas.Prepared:
     async with runtime.db.read() as session:
-        dataset = await dataset_of(session, caller, Thread, thread_id)
-        stored = await _load(session, dataset.id, thread_id, body.message_limit)
-    if stored is None:
-        raise NotFound("Thread")
+        load = partial(_load, session, thread_id, body.message_limit)
+        stored, dataset = await load_by_id(session, caller, Thread, thread_id, load)
     return await _prepared(stored, dataset.name, body)
 
 
@@ -81,9 +79,9 @@ async def prepare_by_key(
     async with runtime.db.read() as session:
         dataset = await find_dataset(session, caller, body.dataset)
         thread = await find_thread(session, dataset.id, body.thread) if dataset else None
-        if thread is None:
+        if dataset is None or thread is None:
             return schemas.Window()
-        stored = await _load(session, thread.dataset_id, thread.id, body.message_limit)
+        stored = await _load(session, thread.id, body.message_limit, dataset)
     if stored is None:
         return schemas.Window()
     prepared = await _prepared(stored, body.dataset, body)
@@ -91,10 +89,10 @@ async def prepare_by_key(
 
 
 async def _load(
-    session: ReadSession, dataset_id: UUID, thread_id: UUID, limit: int
+    session: ReadSession, thread_id: UUID, limit: int, dataset: DatasetRef
 ) -> _Stored | None:
     async def newest(most: int) -> _Stored | None:
-        values = {"dataset": dataset_id, "thread": thread_id, "limit": most}
+        values = {"dataset": dataset.id, "thread": thread_id, "limit": most}
         rows = (await session.execute(_WINDOW, values)).all()
         if not rows:
             return None

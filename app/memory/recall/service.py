@@ -64,9 +64,9 @@ async def recall(
 
 async def reach_of(runtime: Runtime, caller: Caller, request: SearchOptions) -> Reach:
     names = [name for name in dict.fromkeys(request.shared_datasets) if name != request.dataset]
-    async with runtime.db.read() as session:
-        own = await find_dataset(session, caller, request.dataset)
-        shared = await find_shared(session, caller, names)
+    async with runtime.db.autocommit() as connection:
+        own = await find_dataset(connection, caller, request.dataset)
+        shared = await find_shared(connection, caller, names)
     if shared and own is None:
         # A new user still reads the shared datasets, under the project's settings.
         own = replace(next(iter(shared.values())), id=_NO_DATASET, name=request.dataset)

@@ -25,9 +25,9 @@ from app.runtime import Caller, Runtime
 from app.tenancy.datasets.service import (
     DatasetRef,
     Lock,
-    dataset_of,
     ensure_dataset,
     in_dataset,
+    load_by_id,
     readable,
     with_hint,
 )
@@ -58,11 +58,12 @@ async def get_thread(
     session: ReadSession, caller: Caller, thread_id: UUID, lock: Lock | None = None
 ) -> tuple[Thread, DatasetRef]:
     """With a lock on the dataset, the thread is locked too."""
-    dataset = await dataset_of(session, caller, Thread, thread_id, lock)
-    options = {"key_share": True} if lock else None
-    if thread := await session.get(Thread, (dataset.id, thread_id), with_for_update=options):
-        return thread, dataset
-    raise NotFound("Thread")
+
+    async def load(dataset: DatasetRef) -> Thread | None:
+        options = {"key_share": True} if lock else None
+        return await session.get(Thread, (dataset.id, thread_id), with_for_update=options)
+
+    return await load_by_id(session, caller, Thread, thread_id, load, lock)
 
 
 def as_uuid(name: str | None) -> UUID | None:

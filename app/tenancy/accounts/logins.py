@@ -78,9 +78,7 @@ async def authenticate_login(database: Database, token: str) -> tuple[SignedInOp
     if login.expires_at <= login.now:
         raise Unauthorized("Session has expired")
     columns = select(Operator.username, Operator.role, Membership.project_id, Membership.role)
-    async with database.autocommit() as connection:
-        own = columns.outerjoin(Membership).where(Operator.id == login.user_id)
-        rows = (await connection.execute(own)).all()
+    rows = await database.fetch(columns.outerjoin(Membership).where(Operator.id == login.user_id))
     if not rows:
         raise Unauthorized("Invalid session")
     username, role, *_ = rows[0]

@@ -48,8 +48,7 @@ async def count_guess(database: Database, username: str, address: str | None) ->
             index_elements=["username", "address"],
             set_=counted_once_more(PasswordGuesses, _GUESS_WINDOW),
         ).returning(PasswordGuesses.window_count, PasswordGuesses.window_start, func.now())
-        async with database.autocommit() as connection:
-            count, start, now = (await connection.execute(counting)).one()
+        [(count, start, now)] = await database.fetch(counting)
         if count > limit:
             wait = ((start or now) + _GUESS_WINDOW - now).total_seconds()
             raise TooManyRequests("Too many wrong passwords", wait=wait, code="login_throttled")

@@ -2,12 +2,12 @@
 
 import hashlib
 import secrets
-from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Row, Update, bindparam, case, func, update
+from sqlalchemy import ColumnElement, Executable, Update, bindparam, case, func, update
 
 from app.database.engine import Database
 from app.database.models.accounts import Token
+from app.database.statements import AnyRow
 
 
 def new_token(prefix: str) -> str:
@@ -33,6 +33,6 @@ def noting_use(table: type[Token], *when: ColumnElement[bool], **more: object) -
 
 async def use_token(
     database: Database, statement: Executable, token: str, **values: object
-) -> Row[*tuple[Any, ...]] | None:
-    async with database.autocommit() as connection:
-        return (await connection.execute(statement, {"hash": token_hash(token), **values})).first()
+) -> AnyRow | None:
+    rows = await database.fetch(statement, {"hash": token_hash(token), **values})
+    return rows[0] if rows else None

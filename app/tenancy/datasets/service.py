@@ -7,13 +7,24 @@ where a dataset on a Citus node that is down is refused.
 
 import secrets
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import Literal, TypeVar
 from uuid import UUID, uuid4
 
-from sqlalchemy import ColumnElement, Row, Text, any_, bindparam, case, false, func, select, true
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    Text,
+    any_,
+    bindparam,
+    case,
+    false,
+    func,
+    select,
+    true,
+)
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 from sqlalchemy.orm import aliased
 
@@ -22,12 +33,14 @@ from app.database.models.base import DatasetRow, Json
 from app.database.nodes import NodeDown
 from app.database.sessions import Reader, WriteSession
 from app.database.shards import across_datasets, must_be_reachable, nodes_down, unreachable
-from app.database.statements import AnySelect
+from app.database.statements import AnyRow, AnySelect
 from app.kit.errors import Forbidden, NotFound
 from app.runtime import Caller
 from app.tenancy.datasets.locking import Backoff, takes_turn
 from app.tenancy.datasets.locking import Lock as Lock
 from app.tenancy.projects.service import get_project
+
+_T = TypeVar("_T")
 
 _ADJECTIVES = ("amber", "brisk", "calm", "deep", "eager", "fair", "keen", "mellow", "quiet", "warm")
 _NOUNS = ("atlas", "brook", "cedar", "delta", "ember", "fjord", "grove", "heron", "otter", "ridge")
@@ -64,7 +77,7 @@ class DatasetRef:
         return bool(self.project_settings.get("semantic", {}).get("mask_secrets", True))
 
 
-def _ref(row: Row[*tuple[Any, ...]], caller: Caller | None) -> DatasetRef:
+def _ref(row: AnyRow, caller: Caller | None) -> DatasetRef:
     """From a row of `_DATASETS`."""
     key_id = caller.api_key_id if caller else None
     return DatasetRef(row.id, row.name, row.project_id, row.settings, key_id)
@@ -202,31 +215,50 @@ async def dataset_of(
     lock: Lock | None = None,
 ) -> DatasetRef:
     """The dataset that holds a row. A row out of the caller's reach is not found."""
+
+    async def find(dataset: DatasetRef) -> UUID | None:
+        row = select(table.id).filter_by(dataset_id=dataset.id, id=row_id)
+        return await reader.scalar(row)
+
+    return (await load_by_id(reader, caller, table, row_id, find, lock))[1]
+
+
+async def load_by_id(
+    reader: Reader,
+    caller: Caller,
+    table: type[DatasetRow],
+    row_id: UUID,
+    load: Callable[[DatasetRef], Awaitable[_T | None]],
+    lock: Lock | None = None,
+) -> tuple[_T, DatasetRef]:
+    """Like `dataset_of`, with what `load` reads there. It gives None if the row is not there."""
     if lock:
         caller.must_write()
     fresh = _is_fresh(reader)
     async for dataset_id in _holders(reader, table, row_id):
-        if dataset := await _find(reader, caller, dataset_id, lock, fresh=fresh):
+        dataset = await _find(reader, caller, dataset_id, lock, fresh=fresh)
+        if dataset and (loaded := await load(dataset)) is not None:
             _remember(row_id, dataset.id)
-            return dataset
+            return loaded, dataset
     if down := nodes_down(reader):  # it may be there
         raise NodeDown(*down)
     raise NotFound(table.__name__)
 
 
 async def _holders(reader: Reader, table: type[DatasetRow], row_id: UUID) -> AsyncIterator[UUID]:
-    """The likely dataset is asked first, because asking all of them asks every shard."""
+    """The likely dataset is tried first, because asking all of them asks every shard."""
+    if likely := _thread_datasets.get(row_id) or await reader.scalar(_hinted_at(row_id)):
+        yield likely
     anywhere = select(table.dataset_id).where(table.id == row_id)
+    for (dataset_id,) in await across_datasets(reader, anywhere):
+        yield dataset_id
+
+
+def _hinted_at(row_id: UUID) -> Select[UUID]:
     first, last = (
         UUID(bytes=row_id.bytes[-_HINT_BYTES:].ljust(16, end)) for end in (b"\0", b"\xff")
     )
-    hinted = select(Dataset.id).where(Dataset.id.between(first, last))
-    if likely := _thread_datasets.get(row_id) or await reader.scalar(hinted):
-        await must_be_reachable(reader, likely)
-        if await reader.scalar(anywhere.where(table.dataset_id == likely)):
-            yield likely
-    for (dataset_id,) in await across_datasets(reader, anywhere):
-        yield dataset_id
+    return select(Dataset.id).where(Dataset.id.between(first, last))
 
 
 def with_hint(row_id: UUID, dataset_id: UUID) -> UUID:

@@ -50,6 +50,7 @@ class Block:
     # Those of `facts` that have no line of their own, since another line says them.
     implied: set[UUID] = field(default_factory=set)
     excerpts: list[Excerpt] = field(default_factory=list)
+    _lines: dict[UUID, str] = field(default_factory=dict)
 
     def turn_text(self) -> str:
         stated = [fact for fact in self.facts if fact.fact_id not in self.implied]
@@ -60,8 +61,9 @@ class Block:
             )
             if entities := [line for name in groups if (line := self.entity_line(name))]:
                 sections.append([ENTITIES, *entities])
+        headings = list(map(self.heading_of, self.excerpts))
         for heading in (EXCERPTS, OVERVIEW, SHARED, DOCUMENTS, RECORD_STATES):
-            under = [excerpt for excerpt in self.excerpts if self.heading_of(excerpt) == heading]
+            under = [e for e, own in zip(self.excerpts, headings, strict=True) if own == heading]
             lines = [self.line(f) for f in stated if f.dataset and heading == SHARED]
             if heading == DOCUMENTS:
                 lines += map(excerpt_line, _in_reading_order(under))
@@ -78,7 +80,9 @@ class Block:
         return TRIPLES if self.has_triples else FACTS
 
     def line(self, fact: RecalledFact) -> str:
-        return fact_line(fact, self.mask, as_triple=self.has_triples)
+        if fact.fact_id not in self._lines:
+            self._lines[fact.fact_id] = fact_line(fact, self.mask, as_triple=self.has_triples)
+        return self._lines[fact.fact_id]
 
     def heading_of(self, excerpt: Excerpt) -> str:
         if excerpt.kind == PASSAGES.kind:

@@ -19,12 +19,15 @@ class Budget:
             self._costs[line] = count_tokens("\n" + line)
         return self._costs[line]
 
+    def may_fit(self, lines: Sequence[str], most: float) -> bool:
+        """No token stands for more than four characters, which spares most of the counting."""
+        return sum(map(len, lines)) <= 4 * min(most, self.left)
+
     def buy(self, lines: Sequence[str], headings: Sequence[str], most: float = math.inf) -> bool:
         """Each heading is paid for once, with the blank line before it."""
         if (most := min(most, self.left)) == math.inf:
             return True
-        # No token stands for more than four characters, which spares most of the counting.
-        if sum(map(len, lines)) > 4 * most:
+        if not self.may_fit(lines, most):
             return False
         cost = sum(map(self._cost, [*lines, *("\n" + h for h in set(headings) - self._paid)]))
         if cost > most:

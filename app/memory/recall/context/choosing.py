@@ -22,6 +22,7 @@ from app.memory.recall.ranking.questions import Asks
 from app.memory.recall.retrieval.candidates import Candidates
 from app.memory.recall.retrieval.loading import FoundMessage
 from app.memory.recall.retrieval.merging import interleaved
+from app.memory.recall.schemas import RecalledFact
 from app.memory.sources.documents import PASSAGES
 from app.memory.sources.messages import MESSAGES
 from app.memory.sources.notes import NOTES
@@ -61,8 +62,13 @@ class Outcome(NamedTuple):
 class Choice:
     block: Block
     outcomes: list[Outcome]
-    # The text of each fact and excerpt that could have been shown, given the room.
-    offered: dict[UUID, str]
+    # What could have been shown, given the room.
+    facts: Sequence[RecalledFact]
+    excerpts: Sequence[Excerpt]
+
+    def offered(self) -> dict[UUID, str]:
+        texts = {e.id: " ".join([e.text, *e.remarks]) for e in self.excerpts if not e.withheld}
+        return texts | {fact.fact_id: self.block.line(fact) for fact in self.facts}
 
 
 async def choose(search: Search, found: Candidates) -> Choice:
@@ -128,10 +134,8 @@ class _Chooser:
             self._records.among([*summaries, *_in_one_order(exchanges, cited, found)], records),
             sure=0 if block.is_overview else search.request.limit or semantic.facts_in_context,
         )
-        lines = (*self._excerpts.values(), *(each.matched for each in summaries))
-        offered = {e.id: " ".join([e.text, *e.remarks]) for e in lines if not e.withheld}
-        offered |= {fact.fact_id: block.line(fact) for fact in facts}
-        return Choice(block, list(self._outcomes(block)), offered)
+        excerpts = [*self._excerpts.values(), *(each.matched for each in summaries)]
+        return Choice(block, list(self._outcomes(block)), facts, excerpts)
 
     def _within_limit(self, items: Sequence[_T], ids: Sequence[UUID], limit: int) -> list[_T]:
         self._reasons |= dict.fromkeys(ids[limit:], _BELOW_LIMIT)

@@ -1,7 +1,6 @@
 """Fits facts and excerpts into the budget, best first, each with its later words."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
@@ -46,8 +45,9 @@ class Packer:
         total, given = request.max_tokens or math.inf, request.model_fields_set
         # A limit that the caller gave holds for later words too.
         self._most = {
-            MESSAGES.kind: request.message_limit if "message_limit" in given else math.inf,
-            NOTES.kind: request.note_limit if "note_limit" in given else math.inf,
+            kind: getattr(request, name)
+            for kind, name in ((MESSAGES.kind, "message_limit"), (NOTES.kind, "note_limit"))
+            if name in given
         }
         self._budget = Budget(total - count_tokens(block.profile.text()))
         self._short = max(total * _SHORT_SHARE, _SHORT_TOKENS)
@@ -130,7 +130,8 @@ class Packer:
 
     def _is_quoted(self, fact: RecalledFact) -> bool:
         said = parts_of(fact.object)[0] if is_quote(fact) else fact.source_quote or "\0"
-        return any(one_line(said).strip("… ") in each.text for each in self._block.excerpts)
+        said = one_line(said).strip("… ")
+        return any(said in each.text for each in self._block.excerpts)
 
     def _later_than(self, excerpts: Sequence[Excerpt]) -> list[Excerpt]:
         """Their later words, and the later words on those."""
@@ -153,12 +154,15 @@ class Packer:
         new = list({each.id: each for each in excerpts if each.id not in self._shown}.values())
         if not (new or lines):
             return True
-        kinds = Counter(each.kind for each in (*block.excerpts, *new))
-        if any(kinds[kind] > limit for kind, limit in self._most.items()):
+        for kind, limit in self._most.items():
+            if sum(each.kind == kind for each in (*block.excerpts, *new)) > limit:
+                return False
+        lines = [*lines, *map(excerpt_line, new)]
+        if not self._budget.may_fit(lines, most):
             return False
         gaps = sum(self._gaps(each, [*block.excerpts, *new[:at]]) for at, each in enumerate(new))
         if bought := self._budget.buy(
-            [*lines, *map(excerpt_line, new), *[GAP] * gaps],
+            [*lines, *[GAP] * gaps],
             [CONTEXT_INTRO, *headings, *map(block.heading_of, new)],
             most,
         ):
@@ -170,11 +174,12 @@ class Packer:
         """The most marks of skipped turns that it can add: one in its day, and one beyond it."""
         if excerpt.place is None:
             return 0
-        thread, number = excerpt.place
-        if any(other.place in ((thread, number - 1), (thread, number + 1)) for other in others):
+        (thread, number), day = excerpt.place, excerpt.said_at.date()
+        beside = (thread, number - 1), (thread, number + 1)
+        near = [o for o in others if o.said_at.date() == day or (o.place and o.place[0] == thread)]
+        if any(other.place in beside for other in near):
             return 0
-        day = excerpt.said_at.date()
-        return len({o.said_at.date() == day for o in others if self._block.has_gap(o, excerpt)})
+        return len({o.said_at.date() == day for o in near if self._block.has_gap(o, excerpt)})
 
 
 def _says_no_more(excerpt: Excerpt, facts: Sequence[RecalledFact]) -> bool:

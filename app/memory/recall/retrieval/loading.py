@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 from itertools import starmap
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import Integer, Row, Text, Uuid, any_, bindparam, func, or_, select, union
+from sqlalchemy import Integer, Text, Uuid, any_, bindparam, func, or_, select, union
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from app.database.models import Claim, Entity, Fact, Message
 from app.database.models.base import Json
 from app.database.models.enums import Withdrawal
 from app.database.models.threads import MessagePassage
-from app.database.statements import AnySelect
+from app.database.statements import AnyRow, AnySelect
 from app.memory.facts.deletions import Deletion, read_deletions, withdrawn_claims
 from app.memory.facts.queries import all_facts, facts_from
 from app.memory.recall.query.understanding import Search
@@ -60,7 +60,7 @@ class FoundMessage:
 class ClaimState(NamedTuple):
     """A claim, with the state of its fact. It says what in its source no longer holds."""
 
-    source_id: UUID | None
+    source_id: UUID
     fact_id: UUID
     predicate: str
     object: str
@@ -115,11 +115,8 @@ _TOKENS = select(MessagePassage.owner_id, MessagePassage.tokens).where(
 )
 
 
-async def _select(
-    search: Search, statement: AnySelect, **values: object
-) -> Sequence[Row[*tuple[Any, ...]]]:
-    async with search.runtime.db.autocommit() as connection:
-        return (await connection.execute(statement, {"dataset": search.dataset.id, **values})).all()
+async def _select(search: Search, statement: AnySelect, **values: object) -> Sequence[AnyRow]:
+    return await search.runtime.db.fetch(statement, {"dataset": search.dataset.id, **values})
 
 
 async def load_messages(search: Search, ids: Sequence[UUID]) -> dict[UUID, FoundMessage]:
@@ -153,7 +150,20 @@ async def load_message_metadata(search: Search, ids: Sequence[UUID]) -> dict[UUI
 
 async def load_claims(search: Search, source_ids: Sequence[UUID]) -> list[ClaimState]:
     """Those of these messages and notes."""
-    return list(map(ClaimState._make, await _select(search, _CLAIMS, ids=source_ids)))
+
+    async def load(missing: list[UUID]) -> dict[UUID, list[ClaimState]]:
+        found: dict[UUID, list[ClaimState]] = {source_id: [] for source_id in missing}
+        for claim in map(ClaimState._make, await _select(search, _CLAIMS, ids=missing)):
+            found[claim.source_id].append(claim)
+        return found
+
+    searcher, claims = search.searcher, list[ClaimState]()
+    for corpus in (each.corpus for each in CLAIM_SOURCES if each.corpus.name in searcher.revisions):
+        found = await searcher.rows(
+            corpus, source_ids, load, lambda own: _ROW_BYTES * len(own), FACT_CORPUS
+        )
+        claims += [claim for own in found.values() for claim in own]
+    return claims
 
 
 async def load_deletions(

@@ -83,10 +83,10 @@ async def add_records(searches: Searches, found: Candidates) -> Candidates:
 
 
 async def add_named_records(
-    searches: Searches, found: Candidates, lines: Mapping[UUID, str]
+    searches: Searches, found: Candidates, offered: Callable[[], Mapping[UUID, str]]
 ) -> Candidates | None:
-    """With the records whose ids these lines have. None if they have none."""
-    if not (lines and (holding := _with_records(searches))):
+    """With the records whose ids the offered lines have. None if they have none."""
+    if not ((holding := _with_records(searches)) and (lines := offered())):
         return None
     size = _SPAN_COST * sum(map(len, lines.values()))
     spans = await by_size(size, lambda: {key: list(spans_in(t)) for key, t in lines.items()})

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Row, exists, func, select
+from sqlalchemy import exists, func, select
 
 from app.database.models import Claim, Message, Thread
 from app.database.sessions import ReadSession
+from app.database.statements import AnyRow
 from app.kit import clock
 from app.memory.sources.descriptions import readable_text
 from app.tenancy.datasets.service import DatasetRef
@@ -21,7 +21,7 @@ from app.transfer.importing.transcripts.layouts import LAYOUTS, REFUSED, split_a
 _MESSAGES = 2000
 _CHARS = 3000
 
-MessageRow = Row[*tuple[Any, ...]]
+MessageRow = AnyRow
 
 
 @dataclass(eq=False)
