@@ -9,6 +9,7 @@ from app.extractor.local.expiry import expiry
 from app.extractor.local.frames import ROLE
 from app.extractor.local.statements import Sentence, Statement
 from app.extractor.tagger.labels import Act, Topic
+from app.extractor.tagger.screening import LASTING
 from app.extractor.tagger.tagging import Clause
 from app.text import predicates
 from app.text.cleaning import clip, one_line
@@ -34,14 +35,6 @@ _CONTEXT_CHARS = 130
 _STANDS_ALONE = 6
 _NAME_WORDS = 3
 
-_LASTING = re.compile(
-    r"\b(?:always|never|(?:no|not|dont|any|\w+n.t)\b.*\bever|whenever"
-    r"|from (?:now|here|today)|going forward|in (?:the )?future"
-    r"|(?:any|every|each) ?time|every (?:answer|reply|response)|by default|as a rule|any ?more"
-    r"|(?:all|any) (?:of )?(?:your|future)|call me|address me|stop \w+ing|quit \w+ing|i prefer"
-    r"|permanently|for good|henceforth)\b",
-    re.IGNORECASE,
-)
 _ONLY_HERE = re.compile(
     r"\b(?:(?:for|in|during|throughout|of) (?:this|our) (?:\w+ )?(?:chat|conversation|session"
     r"|thread|task|one)|just this|this once|for now|for today|until i say)\b",
@@ -91,7 +84,7 @@ def quoted(sentence: Sentence, dialogue: Dialogue) -> Statement:
 
 
 def _is_request(clause: Clause, said: str) -> bool:
-    least = _REQUEST if _LASTING.search(said) else _REQUEST_WITHOUT_LASTING_WORDS
+    least = _REQUEST if LASTING.search(said) else _REQUEST_WITHOUT_LASTING_WORDS
     return clause.act is Act.REQUEST and clause.certainty >= least and not _ONLY_HERE.search(said)
 
 

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 from itertools import accumulate, groupby
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
-from app.extractor.tagger import features
+from app.extractor.tagger import features, screening
 from app.extractor.tagger.features import Preceding, Word
 from app.extractor.tagger.labels import OUTPUTS, Act, Mark, Topic
+from app.providers.local.transformer import open_model
 
 _ACTS, _TOPICS, _MARKS = list(Act), list(Topic), list(Mark)
 _NOTHING, _OTHER = _ACTS.index(Act.NOTHING), _ACTS.index(Act.OTHER)
 # A word is in a clause, or has a mark, from this probability up.
 _LIKELY = 0.5
+# A score that leaves the other acts no chance.
+_SURE = 20
 
 _Scores = NDArray[np.float32]
 
@@ -46,17 +48,22 @@ class Tagger:
     def __init__(self) -> None:
         folder = features.MODEL_FOLDER
         self._windowing = features.Windowing(folder / "tokenizer.json")
-        options = onnxruntime.SessionOptions()
-        # Each run stays on its caller's thread, and so keeps that thread's priority.
-        options.intra_op_num_threads = 1
-        self._model = onnxruntime.InferenceSession(
-            folder / "model.onnx", options, ["CPUExecutionProvider"]
-        )
+        self._model = open_model(folder / "model.onnx")
 
     def tag(self, text: str, preceding: Preceding) -> Tagging:
         words = features.words_of(text)
-        runs = map(self._scores, self._windowing.windows(words, preceding))
-        scores = np.concatenate([np.zeros((0, sum(OUTPUTS)), np.float32), *runs])
+        if screening.only_asks(text, preceding.reply):
+            return Tagging(words, np.zeros(len(words), np.float32), [])
+        scores = np.zeros((len(words), sum(OUTPUTS)), np.float32)
+        end = 0
+        for window in self._windowing.windows(words, preceding):
+            start, end = end, end + len(window.firsts)
+            if start and screening.is_bulk(text[words[start].start : words[end - 1].end]):
+                # What was pasted goes on being so.
+                is_pasted = scores[start - 1, : len(_ACTS)].argmax() == _OTHER
+                scores[start:end, _OTHER if is_pasted else _NOTHING] = _SURE
+            else:
+                scores[start:end] = self._scores(window)
         acts, opens, topics, marks = map(_softmax, np.split(scores, [*accumulate(OUTPUTS[:-1])], 1))
         worth = 1 - acts[:, _NOTHING] - acts[:, _OTHER]
         clauses = [

@@ -57,6 +57,13 @@ def _made_by(module: str, source: Path, target: Path, *options: str) -> Path:
     return target
 
 
+def open_model(weights: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # Each run stays on its caller's thread, and so keeps that thread's priority.
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+
+
 class Transformer:
     def __init__(
         self,
@@ -77,10 +84,7 @@ class Transformer:
         elif quantise_onnx:
             weights = _made_by("quantising", weights, _cached_as(weights, cache, "int8"))
         self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
-        options = onnxruntime.SessionOptions()
-        # Each run stays on its caller's thread, and so keeps that thread's priority.
-        options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        self._session = open_model(weights)
         self._inputs = [item.name for item in self._session.get_inputs()]
 
     async def run(
