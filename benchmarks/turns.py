@@ -8,9 +8,10 @@ import asyncio
 import os
 import resource
 import subprocess
-import sys
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -35,9 +36,37 @@ _BUDGET = 1500
 _BARE = "A bare request, ms"
 
 
-def _recall_ms(server: Memshelf, sample: Sample, **options: Any) -> float:
-    ask = partial(server.recall, sample.name, **options)
-    return percentile([timed(partial(ask, each.text))[1] for each in sample.questions], 50)
+def _recall_ms(servers: Sequence[Memshelf], sample: Sample, **options: Any) -> list[float]:
+    """The servers take turns at each question, since the machine's speed drifts."""
+    times = [
+        [timed(partial(server.recall, sample.name, each.text, **options))[1] for server in servers]
+        for each in sample.questions
+    ]
+    return [percentile(own, 50) for own in zip(*times, strict=True)]
+
+
+def _family(server: Memshelf) -> list[psutil.Process]:
+    serving = psutil.Process(server.memory.pid)
+    return [serving, *(each for each in serving.children() if each.name() != "postgres")]
+
+
+def _cpu_ms(server: Memshelf) -> float:
+    return 1000 * sum(sum(each.cpu_times()[:2]) for each in _family(server))
+
+
+def _store_ms(servers: Sequence[Memshelf], sample: Sample) -> list[float]:
+    """CPU time for each message, until it is searchable and has been read for facts."""
+    spent = [0.0] * len(servers)
+    for server in servers:  # the models are loaded on first use
+        server.load("warm", sample.sessions[0])
+        server.flush("warm")
+    for session in sample.sessions:
+        for at, server in enumerate(servers):
+            before = _cpu_ms(server)
+            server.load(sample.name, session)
+            server.flush(sample.name)
+            spent[at] += _cpu_ms(server) - before
+    return [each / len(sample.turns) for each in spent]
 
 
 async def _chat(server: Memshelf, sample: Sample, dataset: str, thread: str) -> None:
@@ -83,64 +112,72 @@ def _append_then_recall_ms(server: Memshelf, sample: Sample, dataset: str) -> fl
     return percentile(times, 95)
 
 
-def _large(server: Memshelf, sample: Sample) -> dict[str, float]:
+def _fill(server: Memshelf, sample: Sample) -> None:
     embedder, texts = load_embedder(), [turn["content"] for turn in sample.turns]
     with database_url(server.data_dir) as url:
         filler = Filler(url, texts, embed(embedder, texts), embedder.embedding_model)
         filler.fill({"large": 100_000, "medium": 1000})
         sql(url, "VACUUM")
     server.recall("medium", "warm up")
-    return {
-        "First recall of 100,000 messages, ms": timed(partial(server.recall, "large", "tea"))[1],
-        "Append, then recall: p95 of 100,000, ms": _append_then_recall_ms(server, sample, "large"),
-        "The same of 1,000, ms": _append_then_recall_ms(server, sample, "medium"),
-    }
 
 
-def measure(program: str, sample: Sample, processes: str = "1") -> dict[str, float]:
-    with (
-        TemporaryDirectory() as folder,
-        memshelf(Path(folder), program, **_environment(processes)) as server,
-    ):
-        for session in sample.sessions:
-            server.load(sample.name, session)
-        server.flush(sample.name)
-        bare = [timed(partial(server.http.get, "/health/live"))[1] for _ in range(200)]
-        figures = {
-            "Recall p50, ms": _recall_ms(server, sample),
-            f"Recall p50 with maxTokens {_BUDGET}, ms": _recall_ms(
-                server, sample, maxTokens=_BUDGET
-            ),
-            _BARE: percentile(bare, 50),
-            "Chat turns a second": _turns_per_second(server, sample),
-        }
-        command = psutil.Process(server.memory.pid)
-        family = [command, *(each for each in command.children() if each.name() != "postgres")]
-        resident = [round(each.memory_info().rss / 1e6) for each in family]
-        print(f"{program} in {processes}: resident MB of each process {resident}", file=sys.stderr)
-        figures |= {"MB after the turns": sum(resident)} | _commands(program, server, sample)
-        return figures | _large(server, sample)
+def _bare_ms(server: Memshelf) -> float:
+    return percentile([timed(partial(server.http.get, "/health/live"))[1] for _ in range(200)], 50)
 
 
-def _commands(program: str, server: Memshelf, sample: Sample) -> dict[str, float]:
-    """Each command's CPU time, with what the server spends meanwhile. The least of five counts."""
-    serving = psutil.Process(server.memory.pid)
-    family = [serving, *(each for each in serving.children() if each.name() != "postgres")]
+def _command_ms(program: str, server: Memshelf, *arguments: str) -> float:
+    """Its CPU time, with what the server spends meanwhile. The least of five counts."""
 
     def used() -> float:
         ended = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return ended.ru_utime + ended.ru_stime + sum(sum(each.cpu_times()[:2]) for each in family)
+        return 1000 * (ended.ru_utime + ended.ru_stime) + _cpu_ms(server)
 
-    def cpu_ms(*arguments: str) -> float:
+    def once() -> float:
         before, environment = used(), os.environ | server.environment
         subprocess.run([program, *arguments], env=environment, check=True, capture_output=True)
-        return (used() - before) * 1000
+        return used() - before
 
-    recall = ["recall", sample.questions[0].text, "--dataset", sample.name]
-    return {
-        "`memshelf --help`, CPU ms": min(cpu_ms("--help") for _ in range(5)),
-        "`memshelf recall` with the server up, CPU ms": min(cpu_ms(*recall) for _ in range(5)),
-    }
+    return min(once() for _ in range(5))
+
+
+def measure(runs: Sequence[tuple[str, str]], sample: Sample) -> dict[str, list[float]]:
+    """Each figure for each run, which is a program and its number of processes."""
+    with ExitStack() as stack:
+        servers = [
+            stack.enter_context(
+                memshelf(Path(stack.enter_context(TemporaryDirectory())), program, **settings)
+            )
+            for program, settings in ((program, _environment(count)) for program, count in runs)
+        ]
+        pairs = [(program, server) for (program, _), server in zip(runs, servers, strict=True)]
+        recall = ["recall", sample.questions[0].text, "--dataset", sample.name]
+        figures = {
+            "CPU for a stored message, ms": _store_ms(servers, sample),
+            # It comes first, so that no question has been asked before.
+            f"Recall p50 into {_BUDGET} tokens, ms": _recall_ms(servers, sample, maxTokens=_BUDGET),
+            "The same again, with the profile, ms": _recall_ms(
+                servers, sample, maxTokens=_BUDGET, include=["profile"]
+            ),
+            "The same again, with no options, ms": _recall_ms(servers, sample),
+            _BARE: list(map(_bare_ms, servers)),
+            "Chat turns a second": [_turns_per_second(each, sample) for each in servers],
+            "Memory after the turns, MB": [
+                sum(process.memory_info().rss for process in _family(each)) / 1e6
+                for each in servers
+            ],
+            "`memshelf --help`, CPU ms": [_command_ms(*pair, "--help") for pair in pairs],
+            "`memshelf recall`, CPU ms": [_command_ms(*pair, *recall) for pair in pairs],
+        }
+        for server in servers:
+            _fill(server, sample)
+        figures["First recall of 100,000 messages, ms"] = [
+            timed(partial(each.recall, "large", "tea"))[1] for each in servers
+        ]
+        for dataset, size in (("large", "100,000"), ("medium", "1,000")):
+            figures[f"Append, then recall, among {size}: p95 ms"] = [
+                _append_then_recall_ms(each, sample, dataset) for each in servers
+            ]
+        return figures
 
 
 def _environment(processes: str) -> dict[str, str]:
@@ -165,17 +202,14 @@ def main() -> None:
     arguments = parser.parse_args()
     sample = read_samples(arguments.file)[0]
     runs = [(arguments.beside, "1"), (MEMSHELF, "1"), (MEMSHELF, "auto")]
-    rounds = [
-        [measure(program, sample, count) for program, count in runs]
-        for _ in range(arguments.rounds)
-    ]
-    theirs, ours, several = (
-        {name: median(each[name] for each in results) for name in results[0]}
-        for results in zip(*rounds, strict=True)
-    )
-    rows = [[n, theirs[n], ours[n], ours[n] / theirs[n], several[n]] for n in ours]
+    rounds = [measure(runs, sample) for _ in range(arguments.rounds)]
+    rows: list[list[str | float]] = []
+    for name in rounds[0]:
+        theirs, ours, several = map(median, zip(*(each[name] for each in rounds), strict=True))
+        ratio = median(each[name][1] / each[name][0] for each in rounds)
+        rows.append([name, theirs, ours, ratio, several])
     print(table(["Measure", "The other", "This one", "Ratio", "On every core"], rows))
-    floor = asyncio.run(_embedding_ms(sample)) + ours[_BARE]
+    floor = asyncio.run(_embedding_ms(sample)) + median(each[_BARE][1] for each in rounds)
     print(f"The floor of a recall, one query's embedding and one bare request: {floor:.1f} ms")
 
 
