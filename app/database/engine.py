@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, suppress
 from typing import TypeVar
 from weakref import WeakSet
 
@@ -173,7 +173,8 @@ class Database:
 
     def read(self) -> AbstractAsyncContextManager[ReadSession]:
         """A session in which each statement stands alone, saving BEGIN and COMMIT."""
-        return self._reading()
+        # Closing it sends nothing, so it needs none of the session's shield against cancelling.
+        return aclosing(self._reading())
 
     def autocommit(self) -> AsyncConnection:
         """For a statement that commits itself, and for hot paths that skip the ORM."""

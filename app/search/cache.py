@@ -31,7 +31,7 @@ from app.search.specs import CorpusSpec
 
 _T = TypeVar("_T")
 
-_PAGE = 500
+_PAGE = 1000
 _LAST_ID = UUID(int=2**128 - 1)
 # Up to this size, which is some 2,000 messages, scoring takes less time than a thread does.
 _INLINE_BYTES = 1_500_000

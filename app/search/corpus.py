@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import compress
-from typing import Any
+from typing import Any, TypeGuard
 from uuid import UUID
 
 import numpy as np
@@ -33,6 +33,8 @@ class _Column:
 
     def extend(self, values: ArrayLike) -> None:
         new = np.asarray(values, self._buffer.dtype)
+        if not len(new):
+            return
         start, end = len(self.values), len(self.values) + len(new)
         if end > len(self._buffer):
             # A new one, as views of the old may be in use. Its spare room is not resident.
@@ -193,7 +195,7 @@ class Corpus:
         """A line of `similarities` for each vector, in one pass over the stored ones."""
         stored, owners = self._vectors.values, self._vector_rows.values
         best = np.full((len(vectors), len(self)), np.nan, np.float32)
-        usable = [at for at, each in enumerate(vectors) if each is not None and self._fits(each)]
+        usable = [at for at, each in enumerate(vectors) if self._fits(each)]
         if not usable:
             return best
         asked = np.array([vectors[at] for at in usable]).T
@@ -207,16 +209,29 @@ class Corpus:
         best[np.array(usable)[:, None], owners[starts]] = np.fmax.reduceat(cosines, starts).T
         return best
 
-    def _fits(self, vector: NDArray[np.float32]) -> bool:
-        return len(self._vectors.values) > 0 and len(self._vectors.values[0]) == len(vector)
+    def similarities_to_any(
+        self, vectors: Sequence[NDArray[np.float32] | None], wanted: Mask
+    ) -> Scores:
+        """Each wanted row's best cosine with any of the vectors. The other rows have -1."""
+        best, owners = np.full(len(self), -1, np.float32), self._vector_rows.values
+        asked = np.array(list(filter(self._fits, vectors)))
+        own = np.flatnonzero(wanted[owners])
+        for start in range(0, len(own) if len(asked) else 0, 4 * _BLOCK):
+            block = own[start : start + 4 * _BLOCK]
+            cosines = asked @ self._vectors.values[block].astype(np.float32).T
+            np.maximum.at(best, owners[block], cosines.max(axis=0) * self._scales.values[block])
+        return best
+
+    def _fits(self, vector: NDArray[np.float32] | None) -> TypeGuard[NDArray[np.float32]]:
+        return vector is not None and self._vectors.values.shape[1:] == vector.shape
 
     def nearest_vectors(
         self, rows: Rows, vector: NDArray[np.float32] | None
     ) -> list[NDArray[np.float32] | None]:
         """Of each row's vectors the nearest, or None if it has none."""
-        if vector is None or not self._fits(vector):
+        if not self._fits(vector):
             return [None] * len(rows)
-        bounds = np.searchsorted(self._vector_rows.values, np.array([rows, rows + 1], np.int32))
+        bounds = self._vector_bounds(rows)
         has_one = bounds[1] > bounds[0]
         passages = np.array([at or 0 for at in self.nearest_passages(rows, vector)], np.intp)
         chosen = (bounds[0] + passages)[has_one]
@@ -225,10 +240,10 @@ class Corpus:
 
     def nearest_passages(self, rows: Rows, vector: NDArray[np.float32] | None) -> list[int | None]:
         """None for a row with fewer than two vectors."""
-        if vector is None or not self._fits(vector):
+        if not self._fits(vector):
             return [None] * len(rows)
         stored, scales = self._vectors.values, self._scales.values
-        bounds = np.searchsorted(self._vector_rows.values, np.array([rows, rows + 1], np.int32))
+        bounds = self._vector_bounds(rows)
         return [
             int(np.argmax(stored[start:end].astype(np.float32) @ vector * scales[start:end]))
             if end - start > 1
@@ -286,16 +301,54 @@ class Corpus:
         holders = held.searchsorted(asked[0], side="right") - starts
         rarity = np.log1p(count / np.maximum(holders, 2)) / np.log1p(max(count, 2) / 2)
         # Each of the texts' terms, once for every row that has it.
-        offsets = (starts - np.cumsum(holders) + holders).repeat(holders)
-        cells = (asked[1] * len(self)).repeat(holders) + rows[np.arange(len(offsets)) + offsets]
+        cells = (asked[1] * len(self)).repeat(holders) + rows[_runs(starts, holders)]
         sums = np.bincount(cells, (rarity**2).repeat(holders), len(texts) * len(self))
         return sums.astype(np.float32).reshape(len(texts), len(self))
+
+    def holding_rare(self, terms: NDArray[np.int32], most: int) -> Mask:
+        """Rows with one of the terms that occur at most so often. It goes by 16 bits of each."""
+        own, table = self._terms.values.astype(np.uint16), np.zeros(2**16, np.bool_)
+        table[terms.astype(np.uint16)] = True
+        table &= np.bincount(own, minlength=2**16) <= most
+        found = np.zeros(len(self), np.bool_)
+        found[self._owners_of_terms(table.take(own).nonzero()[0])] = True
+        return found
+
+    def part(self, rows: Rows) -> "Corpus":
+        """A corpus of these living rows alone, in rising order. It is only for scoring."""
+        part, lengths = Corpus(list(self._numbers), list(self._labels)), self._lengths.values[rows]
+        part.ids = self.ids_at(rows)
+        part._places = dict(zip(part.ids, range(len(rows)), strict=True))
+        for name, column in (part._numbers | part._labels).items():
+            column.extend(self.column(name)[rows])
+        part._alive.extend(np.ones(len(rows)))
+        part._lengths.extend(lengths)
+        part._term_ends.extend(np.cumsum(lengths))
+        part._terms.extend(
+            self._terms.values[_runs(self._term_ends.values[rows] - lengths, lengths)]
+        )
+        starts, ends = self._vector_bounds(rows)
+        part._vectors.extend(self._vectors.values[own := _runs(starts, ends - starts)])
+        part._scales.extend(self._scales.values[own])
+        part._vector_rows.extend(np.arange(len(rows)).repeat(ends - starts))
+        return part
+
+    def _vector_bounds(self, rows: Rows) -> Rows:
+        """Where each row's vectors start, and where they end."""
+        return np.searchsorted(self._vector_rows.values, np.array([rows, rows + 1], np.int32))
 
     def _owners_of_terms(self, positions: Rows) -> Rows:
         """For common words, listing every term's row is quicker than searching for each."""
         if len(positions) > len(self):
             return np.arange(len(self)).repeat(self._lengths.values)[positions]
         return self._term_ends.values.searchsorted(positions, side="right")
+
+
+def _runs(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> Rows:
+    """So many consecutive numbers from each start, one run after another."""
+    offsets = (starts - np.cumsum(lengths) + lengths).repeat(lengths)
+    runs: Rows = np.arange(len(offsets)) + offsets
+    return runs
 
 
 def _pairs(terms: NDArray[np.int32], owners: Rows) -> tuple[NDArray[np.int64], Rows]:

@@ -104,6 +104,28 @@ async def test_an_erasure_and_an_append_are_taken_in_place(cache, dataset):
     assert len(before) == 3
 
 
+async def test_a_row_is_loaded_again_only_after_a_change_and_never_after_its_erasure(
+    db, cache, dataset
+):
+    birds, loaded = await dataset("heron", "owl"), []
+    ids = list((await birds.corpus(cache)).ids)
+
+    async def load(missing):
+        rows = await db.fetch(select(Entity.id, Entity.name).where(Entity.id.in_(missing)))
+        loaded.append(sorted(name for _, name in rows))
+        return dict(rows)
+
+    async def names():
+        return sorted((await (await cache.searcher(birds.id)).rows(SPEC, ids, load, len)).values())
+
+    assert await names() == await names() == ["heron", "owl"]
+    await birds.rename("owl", "barn owl")
+    assert await names() == ["barn owl", "heron"]
+    await birds.erase("heron")
+    assert await names() == ["barn owl"]
+    assert loaded == [["heron", "owl"], ["barn owl"], ["barn owl"]]
+
+
 async def test_a_revision_that_went_back_reloads_the_corpus(db, cache, dataset):
     birds = await dataset("heron")
     await birds.add("owl")

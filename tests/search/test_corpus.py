@@ -124,3 +124,26 @@ def test_a_column_that_was_handed_out_stays_readable_while_the_corpus_grows():
     for _ in range(20):
         corpus.add([row(age=-1) for _ in range(2000)])
     assert held.tolist() == corpus.column("age")[:1000].tolist() == list(range(1000))
+
+
+def test_a_part_scores_its_rows_as_the_whole_does():
+    a, b, c, d = unit_vectors(4, seed=3)
+    rows = [row([CAT], [a, b], age=1), row([DOG, CAT], age=2), row([FISH, DOG], [c, d], age=3)]
+    whole = corpus_of(*rows, numbers=["age"])
+    part = whole.part(np.array([1, 2]))
+    assert part.ids == whole.ids[1:]
+    assert part.column("age").tolist() == [2, 3]
+    assert [part.terms_of(at).tolist() for at in (0, 1)] == [[DOG, CAT], [FISH, DOG]]
+    assert part.similarities(d) == pytest.approx(whole.similarities(d)[1:], nan_ok=True)
+    wanted = np.array([False, True, True])
+    assert whole.similarities_to_any([a, None, d], wanted) == pytest.approx([-1, -1, 1], abs=0.01)
+    assert len(whole.part(np.array([], np.intp)).similarities(a)) == 0
+
+
+def test_shared_terms_count_by_their_rarity():
+    corpus = corpus_of(row([CAT, CAT, DOG]), row([CAT, DOG]), row([DOG]), row([DOG, FISH]))
+    dog = (log(1 + 4 / 4) / log(1 + 4 / 2)) ** 2
+    shared = corpus.rare_terms_shared([np.array([CAT, CAT, DOG]), np.array([UNSEEN])])
+    assert shared[0] == pytest.approx([1 + dog, 1 + dog, dog, dog])
+    assert not shared[1].any()
+    assert corpus.holding_rare(np.array([DOG, FISH]), 3).tolist() == [False, False, False, True]

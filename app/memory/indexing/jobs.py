@@ -7,15 +7,11 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 from uuid import UUID
 
-from sqlalchemy import (
-    delete,
-    insert,
-    select,
-    update,
-)
+from sqlalchemy import Select, bindparam, delete, insert, select, update
 
 from app.database.models import Entity, Episode, Fact
 from app.database.models.base import DatasetRow, Searchable, SourceRow
@@ -261,7 +257,13 @@ async def _waiting(run: Run, table: SearchableTable[_Row]) -> Sequence[_Row]:
     embedder = run.runtime.providers.embedder
     if embedder is None:
         return []
-    lacking = table.lacks_vector(embedder.embedding_model, or_has_another=run.runtime.re_embeds)
-    statement = select(table.model).where(table.model.dataset_id == run.dataset.id, lacking)
+    statement = _lacking(table, embedder.embedding_model, run.runtime.re_embeds)
     async with run.runtime.db.read() as session:
-        return (await session.scalars(statement.limit(_ROWS_PER_ROUND))).all()
+        return (await session.execute(statement, {"dataset": run.dataset.id})).scalars().all()
+
+
+@cache
+def _lacking(table: SearchableTable[_Row], embedding_model: str, re_embeds: bool) -> Select[_Row]:
+    lacking = table.lacks_vector(embedding_model, or_has_another=re_embeds)
+    own = table.model.dataset_id == bindparam("dataset")
+    return select(table.model).where(own, lacking).limit(_ROWS_PER_ROUND)

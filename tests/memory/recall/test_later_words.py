@@ -2,6 +2,7 @@
 
 import pytest
 
+from app.memory.recall.ranking import later_words
 from tests.support.service import working
 
 OTHER_TALK = [
@@ -29,7 +30,11 @@ CHANGES = [
 ]
 
 
-async def test_the_later_word_comes_with_the_old(api):
+@pytest.mark.parametrize("is_large", [False, True])
+async def test_the_later_word_comes_with_the_old(api, monkeypatch, is_large):
+    if is_large:
+        for name, value in {"_MOST_ROWS": 1, "_NEAREST": 3, "_NEWEST": 1, "_RARE": 2}.items():
+            monkeypatch.setattr(later_words, name, value)
     for old, _, _ in CHANGES:
         await api.chat(old, at="2024-01-10")
     await api.chat(*OTHER_TALK, at="2024-02-01")

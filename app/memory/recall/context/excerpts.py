@@ -106,7 +106,7 @@ class Excerpter:
         )
         if not remarks and source.id in self._outdated_notes:
             remarks.append(self._outdated_notes[source.id])
-        if self._asks_about_time and (dates := dates_remark(text, said_at.date())):
+        if self._asks_about_time and not withheld and (dates := dates_remark(text, said_at.date())):
             remarks.append(dates)
         origin = self._found.origins.get(source.id)
         return Excerpt(kind, source.id, said_at, speaker, text, remarks, withheld, place, origin)

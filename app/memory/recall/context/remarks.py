@@ -43,13 +43,16 @@ def dates_remark(text: str, said_on: date) -> str | None:
     """Only for the phrases that can mean one time alone, and no more exactly than they do."""
     if not _RELATIVE.search(text):
         return None
-    ahead = {phrase.end: phrase.period for phrase in time_phrases(text, said_on, "future")}
+    relative = [
+        (words, phrase)
+        for phrase in time_phrases(text, said_on)
+        if _RELATIVE.search(words := text[phrase.start : phrase.end]) and phrase.lead != "for"
+    ]
+    ahead = {p.end: p.period for p in time_phrases(text, said_on, "future")} if relative else {}
     found = [
         f'"{words}" = {_spelled(phrase.period)}'
-        for phrase in time_phrases(text, said_on)
-        if _RELATIVE.search(words := text[phrase.start : phrase.end])
-        and phrase.lead != "for"
-        and ahead.get(phrase.end) == phrase.period
+        for words, phrase in relative
+        if ahead.get(phrase.end) == phrase.period
     ]
     return ", ".join(dict.fromkeys(found)) or None
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.memory.sources.meaning import on_common_scale
-from app.search.corpus import Corpus, Mask, Scores
+from app.search.corpus import Corpus, Mask, Rows, Scores, best_rows
 from app.search.query import Query
 from app.text.terms import term_hashes
 from app.text.themes import Theme
@@ -38,8 +38,10 @@ _LONG = 0.15
 _TYPICAL_COSINE = 0.1
 # With fewer rows than this, their mean says little.
 _FEW_ROWS = 30
-# Anchors are scored together, as long as that takes no more than so many scores.
-_SCORES_AT_ONCE = 400_000
+# Of more rows than this, only some are scored: the nearest in meaning, the newest, those that
+# share a term which occurs at most so often, and those that follow in a thread.
+_MOST_ROWS = 4000
+_NEAREST, _NEWEST, _RARE = 2000, 500, 30
 
 
 class Anchor(NamedTuple):
@@ -91,18 +93,33 @@ def later_links(
 ) -> dict[UUID, list[Link]]:
     """For each anchor, the likeliest, and any turn just after it that may put a slip right.
     `least` has the lowest score that is of use to each."""
+    if len(corpus) > _MOST_ROWS:
+        rows = _worth_scoring(corpus, anchors, allowed)
+        corpus, allowed = corpus.part(rows), allowed[rows]
     cosines = corpus.similarities_to_each([query.vector, *(each.vector for each in anchors)])
     near = np.nan_to_num(on_common_scale(cosines, query), nan=_TYPICAL_COSINE, copy=False)
     near -= _usual(near)
     common = _QUERY_SHARE * near[0] - np.float32(_LONG) * (corpus.lengths > _LONG_TERMS)
-    links: dict[UUID, list[Link]] = {}
-    step = max(1, _SCORES_AT_ONCE // max(len(corpus), 1))
-    for start in range(0, len(anchors), step):
-        some, nearness = anchors[start : start + step], near[1:][start : start + step]
-        words = corpus.rare_terms_shared([anchor.terms for anchor in some])
-        scores = common + (1 - _QUERY_SHARE) * nearness + _SHARED_TERMS * np.minimum(words, 2)
-        links |= _best_links(corpus, some, scores, allowed, [least[each.id] for each in some])
-    return links
+    words = corpus.rare_terms_shared([anchor.terms for anchor in anchors])
+    scores = common + (1 - _QUERY_SHARE) * near[1:] + _SHARED_TERMS * np.minimum(words, 2)
+    return _best_links(corpus, anchors, scores, allowed, [least[each.id] for each in anchors])
+
+
+def _worth_scoring(corpus: Corpus, anchors: Sequence[Anchor], allowed: Mask) -> Rows:
+    said = corpus.column("said")
+    later = allowed & (said > min(anchor.said for anchor in anchors))
+    chosen = later & corpus.holding_rare(np.concatenate([each.terms for each in anchors]), _RARE)
+    if corpus.has_column("thread"):
+        later &= corpus.column("is_user") > 0
+        threads, sequence = corpus.column("thread"), corpus.column("sequence")
+        for row in corpus.places(filter(None, (anchor.message_id for anchor in anchors))):
+            own = np.flatnonzero(threads == threads[row])
+            turns_on = sequence[own] - sequence[row]
+            chosen[own[(turns_on >= 0) & (turns_on <= _THREAD_REACH)]] = True
+    nearness = corpus.similarities_to_any([each.vector for each in anchors], later)
+    chosen[best_rows(nearness, later, _NEAREST, ties=said)] = True
+    chosen[best_rows(said, later, _NEWEST, ties=said)] = True
+    return np.flatnonzero(chosen & corpus.alive)
 
 
 def _best_links(
