@@ -33,6 +33,7 @@ def test_that_fails(memshelf):
     assert memshelf.health() is None
 """
 WAITING = """
+import signal
 import sys
 import time
 
@@ -42,6 +43,8 @@ def test_the_client_is_not_imported_until_it_is_used():
 
 
 def test_waits(memshelf):
+    # A shell starts a background job with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     print("waiting", flush=True)
     time.sleep(300)
 """
@@ -115,7 +118,7 @@ async def test_an_interrupted_run_leaves_nothing(run_pytest, tmp_path, temporary
         assert "postgres" in [each.name() for each in started[:3]]
         assert servers_folders(temporary)
         process.send_signal(number)
-        process.communicate()
+        process.communicate(timeout=120)
     await eventually(lambda: not servers_folders(temporary))
     await eventually(lambda: not any(map(is_running, started)))
 
