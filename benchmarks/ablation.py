@@ -79,6 +79,7 @@ class Indexed:
                 said=said,
                 received=said,
                 offset=0,
+                themes=0,
                 speaker=turn.get("name"),
                 model=None,
                 asks="?" in turn["content"][-200:],

@@ -34,6 +34,7 @@ async def assert_whole(service):
     api.dataset = "ana"
     exported = json.loads((FIRST_FORMAT / "export-of-ana.json").read_text())
     assert lost_values(exported, await api.export(), "export") == []
+    return api
 
 
 async def test_data_written_under_the_first_migration_opens_under_the_last(database, tmp_path):

@@ -72,7 +72,7 @@ async def test_a_database_with_data_is_distributed_whole_and_erased_whole(shell)
         await run("backup", "all.zip")
         assert "distribute` again" in await run("restore", "all.zip", "--replace")
         assert "now distributed" in await run("distribute")
-        async with running_service(url) as service:
+        async with running_service(url, workers=False, embedder="none") as service:
             api = await assert_whole(service)
             assert (await api.note("A second note"))["docId"] == 2
             await api.call("DELETE", api.path("recall"))
