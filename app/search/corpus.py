@@ -1,9 +1,9 @@
 """One table of one dataset, laid out in arrays so that a query can score every row."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import compress
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, TypeVar
 from uuid import UUID
 
 import numpy as np
@@ -14,6 +14,7 @@ from app.search.extras import Extras
 Scores = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
+_T = TypeVar("_T")
 
 # BM25's usual saturation, with less weight on length: a long message is not a worse one.
 _K1 = 1.2
@@ -53,7 +54,7 @@ class Corpus:
         self.size_in_bytes = _EMPTY_BYTES
         self.ids: list[UUID] = []
         # For values worked out from the rows. It is emptied when they change.
-        self.memo: dict[str, Any] = {}
+        self.memo: dict[Hashable, Any] = {}
         self.extras = Extras()
         self._places: dict[UUID, int] = {}
         self._numbers = {name: _Column(np.float64) for name in numbers}
@@ -82,6 +83,13 @@ class Corpus:
     @property
     def mostly_dead(self) -> bool:
         return len(self._places) < 0.7 * len(self.ids) - 100
+
+    def memoised(self, work: Callable[["Corpus"], _T]) -> _T:
+        """What `work` makes of the rows. It is called again only after they have changed."""
+        if work not in self.memo:
+            self.memo[work] = work(self)
+        made: _T = self.memo[work]
+        return made
 
     def column(self, name: str) -> NDArray[Any]:
         """A number column, or the codes of a label column. Valid until rows are added."""

@@ -149,7 +149,7 @@ async def understand(
         MESSAGES.corpus,
         lambda corpus: (
             named_speakers(corpus, text),
-            _speakers(corpus),
+            corpus.memoised(_speakers),
             _latest_offset(corpus),
         ),
     )
@@ -243,11 +243,8 @@ async def in_shared(search: Search, dataset: DatasetRef) -> Search | None:
 
 def _speakers(corpus: Corpus) -> frozenset[str]:
     """As facts name them."""
-    if "speakers" not in corpus.memo:
-        names = filter(None, corpus.living_labels("speaker"))
-        corpus.memo["speakers"] = frozenset([USER, *map(entity_name, names)])
-    speakers: frozenset[str] = corpus.memo["speakers"]
-    return speakers
+    names = filter(None, corpus.living_labels("speaker"))
+    return frozenset([USER, *map(entity_name, names)])
 
 
 def _latest_offset(corpus: Corpus) -> int:

@@ -130,7 +130,7 @@ def _best_links(
     wanted = said > np.array([[anchor.said] for anchor in anchors])
     soon = slips = np.zeros_like(wanted)
     if corpus.has_column("thread"):
-        soon, slips = _threads(corpus).follow(corpus, anchors, wanted, scores)
+        soon, slips = corpus.memoised(_Threads).follow(corpus, anchors, wanted, scores)
     wanted &= allowed & (scores >= np.array(least, np.float32)[:, None])
     lines, rows = wanted.nonzero()
     order = np.lexsort((-said[rows], -scores[lines, rows], lines))
@@ -175,13 +175,6 @@ class _Threads:
         scores += np.float32(SAME_THREAD) * soon
         scores += np.float32(_SAME_THEME) * (self._themes & self._themes[own] * (own >= 0) > 0)
         return soon, soon & (turns_on <= _NEXT_TURNS) & self._may_correct
-
-
-def _threads(corpus: Corpus) -> _Threads:
-    if "threads" not in corpus.memo:
-        corpus.memo["threads"] = _Threads(corpus)
-    threads: _Threads = corpus.memo["threads"]
-    return threads
 
 
 def _usual(cosines: Scores) -> Scores:

@@ -119,7 +119,7 @@ def rank_messages(
 ) -> Ranking:
     """`focus` marks what a query about time asks for. It comes first, however it is worded.
     `themes` are those that it asks about, or None if it is not about the user."""
-    layout, asks = _layout(corpus), Asks.of(query.text)
+    layout, asks = corpus.memoised(_Layout), Asks.of(query.text)
 
     def ranking(
         rows: Rows, scores: Scores, signals: Signals, rarities: dict[int, float]
@@ -202,7 +202,7 @@ def rank_messages(
 
 def neighbours(corpus: Corpus, ids: Sequence[UUID], allowed: Mask) -> dict[UUID, list[UUID | None]]:
     """The turn just before each of those, and the turn just after."""
-    layout, rows = _layout(corpus), corpus.places(ids)
+    layout, rows = corpus.memoised(_Layout), corpus.places(ids)
     around = np.stack([layout.before[rows], layout.after[rows]], axis=1)
     return {
         own: [corpus.ids[row] if row >= 0 else None for row in pair]
@@ -211,7 +211,7 @@ def neighbours(corpus: Corpus, ids: Sequence[UUID], allowed: Mask) -> dict[UUID,
 
 
 def replies_to_private(corpus: Corpus) -> Mask:
-    return _layout(corpus).answers_private
+    return corpus.memoised(_Layout).answers_private
 
 
 def as_share(total: _Score) -> _Score:
@@ -277,13 +277,6 @@ class _Layout:
         self.self_disclosure = corpus.column("self_disclosure").astype(np.float32)
         self.local_time = corpus.column("said") + corpus.column("offset") * 60
         self.order = corpus.column("said") + sequence * 1e-6
-
-
-def _layout(corpus: Corpus) -> _Layout:
-    if "layout" not in corpus.memo:
-        corpus.memo["layout"] = _Layout(corpus)
-    layout: _Layout = corpus.memo["layout"]
-    return layout
 
 
 def _in_named_period(local_time: NDArray[np.float64], text: str) -> Mask:

@@ -7,16 +7,16 @@ from itertools import starmap
 from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import Integer, Text, Uuid, any_, bindparam, func, or_, select, union
+from sqlalchemy import Integer, Uuid, any_, bindparam, func, or_, select, union
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from app.database.models import Claim, Entity, Fact, Message
+from app.database.models import Claim, Fact, Message
 from app.database.models.base import Json
 from app.database.models.enums import Withdrawal
 from app.database.models.threads import MessagePassage
 from app.database.statements import AnyRow, AnySelect
 from app.memory.facts.deletions import Deletion, read_deletions, withdrawn_claims
-from app.memory.facts.queries import all_facts, facts_from
+from app.memory.facts.queries import all_facts, facts_from, types_of
 from app.memory.recall.query.understanding import Search
 from app.memory.recall.ranking.facts import anchor
 from app.memory.recall.schemas import RecalledFact
@@ -97,9 +97,6 @@ _THEIR_TERMS = union(
 _DELETIONS = withdrawn_claims(_DATASET).where(
     Fact.terms.overlap(func.array(_THEIR_TERMS.scalar_subquery()))
     | Fact.terms.overlap(bindparam("terms", type_=ARRAY(Integer)))
-)
-_ENTITY_TYPES = select(Entity.name, Entity.type).where(
-    Entity.dataset_id == _DATASET, Entity.name == any_(bindparam("names", type_=ARRAY(Text)))
 )
 _FACT_METADATA = fact_metadata(_DATASET, None).where(Claim.fact_id == _IDS)
 _FACTS = all_facts(_DATASET).where(Fact.id == _IDS)
@@ -206,5 +203,7 @@ async def with_metadata(search: Search, facts: Sequence[RecalledFact]) -> list[R
 
 async def load_entity_types(search: Search, facts: Sequence[RecalledFact]) -> dict[str, str]:
     """Of the entities that these facts are grouped under."""
-    rows = await _select(search, _ENTITY_TYPES, names=list(map(anchor, facts))) if facts else []
-    return dict(map(tuple, rows))
+    if not facts:
+        return {}
+    async with search.runtime.db.read() as session:
+        return await types_of(session, search.dataset.id, map(anchor, facts))
