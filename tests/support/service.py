@@ -81,6 +81,7 @@ class Service:
         return await self.sql(f"SELECT 1 FROM {sessions} WHERE {waiting}")
 
     async def tables_containing(self, word):
+        """In every project of the service, so pass a word that no other test stores."""
         await self.runtime.flush_logs()
         query = "SELECT 1 FROM {} t WHERE t::text ILIKE :word LIMIT 1"
         return [

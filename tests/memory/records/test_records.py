@@ -1,6 +1,7 @@
 import asyncio
 import json
 from itertools import permutations
+from uuid import uuid4
 
 import pytest
 
@@ -91,17 +92,19 @@ async def test_a_batch_is_stored_whole_or_not_at_all(api):
 
 
 async def test_an_erased_record_returns_only_by_a_new_put(api):
-    rows = "id,about,day\nT-1,zq1x,2026-01-01\nT-1,zq2x,2026-01-02\nT-2,kept,2026-01-01"
+    word = f"w{uuid4().hex}"
+    rows = f"id,about,day\nT-1,{word}1,2026-01-01\nT-1,{word}2,2026-01-02\nT-2,kept,2026-01-01"
     options = {"recordType": "ticket", "dateColumn": "day"}
     assert await added(api, rows, **options) == {"records": 3}
-    assert "zq2x" in await api.block("T-1")
+    assert f"{word}2" in await api.block("T-1")
+    assert await api.service.tables_containing(word)
     exported = await api.export()
     await api.call("DELETE", record_path(api, "ticket T-1"))
     assert (await added(api, exported), await added(api, rows, **options)) == ({}, {})
     assert await api.block("T-1") == ""
-    assert await api.service.tables_containing("zq_x") == []
+    assert await api.service.tables_containing(word) == []
     await api.call("DELETE", record_path(api, "ticket T-1"), status=404)
-    await put_record(api, "ticket T-1", {"about": "zq1x"})
+    await put_record(api, "ticket T-1", {"about": f"{word}1"})
     assert len(await history(api, "ticket T-1")) == 1
 
 
