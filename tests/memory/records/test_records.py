@@ -92,7 +92,7 @@ async def test_a_batch_is_stored_whole_or_not_at_all(api):
 
 
 async def test_an_erased_record_returns_only_by_a_new_put(api):
-    word = f"w{uuid4().hex}"
+    word = f"w{uuid4().hex[:12]}"
     rows = f"id,about,day\nT-1,{word}1,2026-01-01\nT-1,{word}2,2026-01-02\nT-2,kept,2026-01-01"
     options = {"recordType": "ticket", "dateColumn": "day"}
     assert await added(api, rows, **options) == {"records": 3}
