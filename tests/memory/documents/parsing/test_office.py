@@ -87,3 +87,29 @@ def test_rich_text_keeps_its_powers_and_shows_what_was_deleted():
 def test_what_cannot_be_read_of_rich_text_is_named(text, words):
     [warning] = rtf(text).warnings
     assert words in warning
+
+
+@pytest.mark.parametrize(
+    ("number_format", "negative", "positive"),
+    [
+        ("0.00;[Red]0.00", "-1234.25", "1234.25"),
+        ('"$"#,##0.00_);[Red]"$"#,##0.00', "-$1,234.25", "$1,234.25"),
+        ('_-* #,##0_-;[Color3]_-* #,##0_-;_-* "-"_-;_-@_-', "-1,234", "1,234"),
+        ('+0" a;b";0" a;b"', "-1234 a;b", "+1234 a;b"),
+        ("General;[Red]General", "-1234.25", "1234.25"),
+        (r"0;[Red]\-0", "-1234", "1234"),
+        ("[$€-407] 0;[Red][$€-407] 0", "-€ 1234", "€ 1234"),
+        ("-0;-0", "-1234", "-1234"),
+        ("#,##0;(#,##0)", "(1,234)", "1,234"),
+        ('0 "DR";0 "CR"', "1234 CR", "1234 DR"),
+        ("[Blue][>=0]0;[Red][<0]0", "-1234", "1234"),
+    ],
+)
+def test_a_negative_number_never_reads_as_a_positive_one(number_format, negative, positive):
+    book = Workbook()
+    book.active.append(["Loss", "Gain"])
+    book.active.append([-1234.25, 1234.25])
+    for cell in book.active[2]:
+        cell.number_format = number_format
+    [(_, table)] = sections("a.xlsx", saved(book))
+    assert table.endswith(f"| {negative} | {positive} |")

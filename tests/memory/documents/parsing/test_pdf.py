@@ -1,3 +1,4 @@
+import re
 import textwrap
 
 import pytest
@@ -101,6 +102,25 @@ def test_the_numbers_of_invoices_are_no_running_heads(first, pages_each):
     assert [line for line in lines if not line.startswith("Customer")] == [
         f"Invoice {first + number}" for number in range(8 // pages_each)
     ]
+
+
+@pytest.mark.parametrize("pages_each", [1, 2])
+def test_a_running_head_that_says_whose_page_it_is_stays_once(pages_each):
+    pdf, names = Pdf(), ["Ana Ruiz", "Bo Li", "Ana Li", "Cem Aydin"]
+    for page in range(len(names) * pages_each):
+        pdf.lines(72, 40, [f"Payslip of {names[page // pages_each]}"], size=8)
+        pdf.lines(500, 40, [str(page + 1)], size=8)
+        pdf.lines(
+            72,
+            120,
+            [
+                "The pay for this month was approved by",
+                f"{names[3 - page // pages_each]} of the board.",
+            ],
+        )
+        pdf.add_page()
+    text = " ".join(text for _, text in sections("a.pdf", pdf.file()))
+    assert re.findall(r"Payslip of (\w+ \w+)", text) == names
 
 
 def test_raised_and_struck_text_is_marked():

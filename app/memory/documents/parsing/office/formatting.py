@@ -15,6 +15,10 @@ _RTF_RAISED = re.compile(
     rb"(?>(?:[\s{]|\\(?!nosupersub|plain|u\d)[a-z]+(?:-?\d+)? ?)*)"
     rb"(?=[\d+-]|\\u8722)"
 )
+# A part of a spreadsheet's number format, which may be quoted, escaped or in brackets.
+_FORMAT_PART = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*\]|.')
+# Padding and colours. `[$€-407]` is a currency's sign.
+_UNSEEN = re.compile(r"[_*]|\[(?!\$)")
 _RTF_SYMBOL_FONT = re.compile(rb"\\f(\d+)\\[^;]{0,120}(?:Symbol|dings ?\d?);")
 
 
@@ -50,12 +54,33 @@ def _mark_sheets(package: Package) -> None:
         ):
             package.warn("Formulas that were saved without their values were not read.")
     for root in package.trees(r"xl/styles\.xml"):
+        for each in root.iter("{*}numFmt"):
+            each.set("formatCode", _with_minus_sign(attribute(each, "formatCode")))
         if any(map(is_on, root.iterfind("{*}fonts/*/{*}strike"))):
             package.warn("Cells that are struck through were read like any others.")
         if any(
             notation.in_font("a", attribute(x)) != "a" for x in root.iterfind("{*}fonts/*/{*}name")
         ):
             package.warn("Cells in a font of symbols, such as ticks, were read as letters.")
+
+
+def _with_minus_sign(number_format: str) -> str:
+    """A format such as `0.00;[Red]0.00` shows a negative number by its colour alone."""
+    sections: list[list[str]] = [[]]
+    for part in _FORMAT_PART.findall(number_format):
+        if part == ";":
+            sections.append([])
+        else:
+            sections[-1].append(part)
+    # With a condition such as `[>100]`, the second section is not the one for negative numbers.
+    if len(sections) < 2 or re.search(r"\[[<>=]", number_format):
+        return number_format
+    positive, negative = ([x for x in each if not _UNSEEN.match(x)] for each in sections[:2])
+    is_signed = any("-" in part for part in negative if part[0] != "[")
+    is_marked = not set("".join(negative)) <= set("".join(positive) + '0#?., "\\')
+    if negative and not (is_signed or is_marked):
+        sections[1].insert(sections[1].index(negative[0]), "-")
+    return ";".join(map("".join, sections))
 
 
 def _mark_odt(package: Package) -> None:

@@ -10,6 +10,7 @@ from app.memory.documents.parsing.pdf.extraction import Page
 from app.memory.documents.parsing.pdf.spans import Span, grouped
 
 _NUMBER = re.compile(r"\d{1,6}")
+_WORD = re.compile(r"\b(?![ivxl]+\b)[^\W\d_]{2,}")
 _CODE = re.compile(r"\d+(?:[./-]\d+)*")
 _PAGE_NUMBER = re.compile(r"[-– ]*(?:page )?(\d{1,4}|[ivx]{1,6})(?: ?(?:of|/) ?\d+)?[-– ]*", re.I)
 _LEADER = re.compile(r" ?(?>(?:[.·] ?){4,})")
@@ -32,14 +33,17 @@ class _EdgeLine(NamedTuple):
 
 
 def drop_running_lines(pages: list[Page], body_size: float) -> None:
-    """But for the first that shows a number which is nowhere else, as an invoice's may be."""
+    """But for the first that shows a number or a name which the text lacks, as an invoice's may."""
     seen = Counter(key for page in pages for span in page.spans for key in _codes(span.text))
     for at_top in (True, False):
         for _ in range(_MAX_RUNNING_LINES):
             lines = [line for page in pages if (line := _edge_line(page, body_size, at_top=at_top))]
             if not (running := _running(lines, body_size)):
                 break
+            naming = _naming(running, pages, body_size)
             for line in reversed(running):
+                if line.page.number in naming:
+                    continue
                 codes = [key for span in line.spans for key in _codes(span.text)]
                 seen.subtract(codes)
                 if any(not seen[key] and not _counts_pages(key[0], line) for key in codes):
@@ -47,6 +51,35 @@ def drop_running_lines(pages: list[Page], body_size: float) -> None:
                     continue
                 dropped = set(map(id, line.spans))
                 line.page.spans = [span for span in line.page.spans if id(span) not in dropped]
+
+
+def _naming(running: list[_EdgeLine], pages: list[Page], body_size: float) -> set[int]:
+    """The pages whose running line first says whose they are, such as "Payslip of Ana Ruiz".
+
+    A line that repeats a chapter's title or the text of its own page says nothing new.
+    """
+    if not (lines := [line for line in running if not _PAGE_NUMBER.fullmatch(line.text)]):
+        return set()
+    everywhere = frozenset.intersection(*(_words(line.text) for line in lines))
+    first = {_words(line.text) - everywhere: line for line in reversed(lines)}
+    titles = [
+        _words(" ".join(span.text for span in page.spans if _is_title(span, body_size)))
+        for page in pages
+    ]
+    in_any_title = frozenset().union(*titles)
+    naming = set()
+    for words, line in first.items():
+        number = line.page.number
+        body = _words(" ".join(span.text for span in line.page.spans if span not in line.spans))
+        # A chapter's head adds words to its title, which is printed up to two pages before.
+        is_of_chapter = any(words & title for title in titles[max(0, number - 3) : number])
+        if words - body - in_any_title and not is_of_chapter:
+            naming.add(number)
+    return naming
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(text.casefold()))
 
 
 def _codes(text: str) -> list[tuple[str, str]]:
@@ -137,7 +170,11 @@ def _keys(line: _EdgeLine, body_size: float) -> set[Hashable]:
 def _is_heading(line: _EdgeLine, body_size: float) -> bool:
     if _PAGE_NUMBER.fullmatch(line.text):
         return False
-    return any(x.size > 1.15 * body_size or x.outline_level is not None for x in line.spans)
+    return any(_is_title(span, body_size) for span in line.spans)
+
+
+def _is_title(span: Span, body_size: float) -> bool:
+    return span.size > 1.15 * body_size or span.outline_level is not None
 
 
 def _is_page_number(line: _EdgeLine) -> bool:
