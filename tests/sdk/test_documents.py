@@ -115,6 +115,12 @@ async def test_each_way_to_recall_warns_from_the_caller_s_line(api, memory, opti
         assert reply["warnings"] == [str(warning.message)]
 
 
+async def test_a_list_warns_of_a_filter_that_it_ignored(memory, options):
+    with pytest.warns(MemshelfWarning, match="userId") as caught:
+        assert [each async for each in memory.list_documents("handbook", user_id="ana")]
+    assert [each.filename for each in caught if each.category is MemshelfWarning] == [__file__]
+
+
 async def test_the_adapters_pass_on_options_and_warnings(memory, chat, options):
     service = MemshelfMemoryService(memory, recall_options=options)
     with pytest.warns(MemshelfWarning, match="metadata"):

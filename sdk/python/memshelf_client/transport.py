@@ -83,7 +83,10 @@ def send(
         params, body = {}, dumps(values, default=as_json).encode()
     content_type = upload.content_type if upload else "application/json"
     extra_seconds += upload.extra_seconds if upload else (values.get("timeoutMs") or 0) / 1000
-    return (yield Request(method, path, params, body, content_type, extra_seconds))
+    reply = yield Request(method, path, params, body, content_type, extra_seconds)
+    if method == "GET":  # a list names the filters that it ignored
+        _warn_of(reply)
+    return reply
 
 
 def _in_query(value: Any) -> Any:
@@ -93,15 +96,19 @@ def _in_query(value: Any) -> Any:
 
 
 def warned(steps: Steps[Any]) -> Steps[Any]:
-    """Issues each of the reply's `warnings`, from the line that called this package."""
     reply = yield from steps
+    _warn_of(reply)
+    return reply
+
+
+def _warn_of(reply: Any) -> None:
+    """Issues each of the reply's `warnings`, from the line that called this package."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
     # An older server sends none.
     for text in reply.get("warnings", ()):
         warnings.warn(text, MemshelfWarning, stacklevel=level)
-    return reply
 
 
 class _Transport:

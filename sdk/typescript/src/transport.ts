@@ -58,8 +58,9 @@ export class Transport {
   }
 
   /** Passes on the reply's warnings. An older server sends none. */
-  protected async warned<Warned extends { warnings?: string[] }>(reply: Promise<Warned>): Promise<Warned> {
-    for (const warning of (await reply).warnings ?? []) await this.#options.onWarning(warning);
+  protected async warned<Warned>(reply: Promise<Warned>): Promise<Warned> {
+    const { warnings = [] } = (await reply) as { warnings?: string[] };
+    for (const warning of warnings) await this.#options.onWarning(warning);
     return reply;
   }
 
@@ -72,7 +73,7 @@ export class Transport {
     upload?: Blob | string,
     { contentType = "application/json", extraMs = 0 } = {},
   ): Promise<ReplyOf<paths[Path][Verb]>> {
-    const { apiKey, baseUrl, timeout, maxRetries, fetch } = this.#options;
+    const { apiKey, baseUrl, timeout } = this.#options;
     fields ??= {};
     const remaining = [...ids];
     const url = new URL(baseUrl + path.replace(/{\w+}/g, () => encodeURIComponent(remaining.shift()!)));
@@ -90,13 +91,20 @@ export class Transport {
         "idempotency-key": crypto.randomUUID(),
       },
     };
-    const patience = timeout + extraMs + ((fields as { timeoutMs?: number }).timeoutMs ?? 0);
+    const timeoutMs = timeout + extraMs + ((fields as { timeoutMs?: number }).timeoutMs ?? 0);
+    const reply = this.#retried(url, request, timeoutMs) as Promise<ReplyOf<paths[Path][Verb]>>;
+    // A list names the filters that it ignored.
+    return method === "get" ? this.warned(reply) : reply;
+  }
+
+  async #retried(url: URL, request: RequestInit, timeoutMs: number): Promise<unknown> {
+    const { baseUrl, maxRetries, fetch } = this.#options;
     for (let attempt = 0; ; attempt++) {
       let seconds = 0.25 * 2 ** attempt * (1 + Math.random() / 2);
       try {
-        const response = await fetch(url, { ...request, signal: AbortSignal.timeout(patience) });
+        const response = await fetch(url, { ...request, signal: AbortSignal.timeout(timeoutMs) });
         const body = parse(await response.text());
-        if (response.ok) return body as ReplyOf<paths[Path][Verb]>;
+        if (response.ok) return body;
         seconds = Number(response.headers.get("retry-after") ?? NaN) || seconds;
         throw new ([401, 403].includes(response.status) ? AuthError : ApiError)(response.status, body);
       } catch (cause) {

@@ -142,3 +142,10 @@ test("a warning stays in the reply, and is logged once or given to a handler eac
   assert.equal(heard.length, 3);
   assert.deepEqual(logged.mock.calls.map((call) => call.arguments), [[`Memshelf: ${heard[0]}`]]);
 });
+
+test("a list warns of a filter that it ignored", async () => {
+  const heard = [];
+  const { dataset } = await memory.createThread();
+  await memory.withOptions({ onWarning: (warning) => heard.push(warning) }).listThreads({ dataset, userId: "ana" });
+  assert.match(heard.join(), /userId/);
+});
