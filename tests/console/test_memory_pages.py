@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from playwright.async_api import expect
 
 from tests.support.service import working
-from tests.support.stand_in import digest, fact
+from tests.support.stand_in import digest, fact, google_error
 
 
 def facts(screen):
@@ -259,6 +259,22 @@ async def test_the_playground_does_all_but_reply_without_a_key(screen):
     await expect(screen.page.locator("article")).to_have_count(2)
     await screen.click("1 message")
     await expect(screen.page.locator("li[aria-current=true]")).to_contain_text("It rains here")
+
+
+async def test_a_playground_turn_that_gets_no_reply_is_not_sent_again(gemini, model, open_screen):
+    screen, replying = await open_screen(gemini), asyncio.Event()
+    screen.expected.append("502")
+    model.scripts["text"] = [(replying, google_error(400, "INVALID_ARGUMENT", "No."))]
+    await screen.visit("playground")
+    await screen.sees("Reply with gemini")
+    for message in ("Hello?", "Anyone?"):
+        await screen.submit("Send", {"Message": message})
+    replying.set()
+    await screen.sees("The message was stored, but got no reply.")
+    await expect(screen.field("Message")).to_have_value("Anyone?")
+    await screen.click("Send")
+    said = screen.page.get_by_role("log").locator(".text")
+    await expect(said).to_have_text(["Hello?", "Anyone?", "A reply from the model."])
 
 
 async def test_the_playground_replies_with_a_model_and_its_facts_can_be_removed(

@@ -15,6 +15,10 @@ import { promptFor } from "./prompt";
 
 const WORKING = "/v1/memory/working/threads/{threadId}";
 const ROLES = ["user", "assistant", "system", "tool"];
+// A daily cap and a provider's failure. The chat route has stored the user's turn by then.
+const MODEL_FAILURES = [402, 502];
+
+class NoReply extends Error {}
 
 export function Conversation({ operator }: { operator: Client }) {
   const { dataset, memory, path } = useDataset();
@@ -40,9 +44,13 @@ export function Conversation({ operator }: { operator: Client }) {
   // The URL names a new thread only after a render, and the next message may not wait for that.
   const started = useRef<string>(undefined);
   const outbox = useOutbox(async (entered, content, stored) => {
-    const turn = await post(entered, content);
+    const turn = await post(entered, content)
+      .catch((error) => {
+        if (error instanceof NoReply) stored();
+        throw error;
+      })
+      .finally(readAgain);
     stored();
-    readAgain();
     setPrompt(turn && { threadId: turn.threadId, text: await promptFor(memory, turn) });
   });
 
@@ -59,7 +67,12 @@ export function Conversation({ operator }: { operator: Client }) {
     if (isTurn && model) {
       const route = "/dashboard/projects/{projectId}/chat/threads/{threadId}/chat";
       const body = { content, systemPrompt, verbose: true };
-      await answer(operator.POST(route, { params: { path: { ...path, threadId: id } }, body }));
+      const reply = operator.POST(route, { params: { path: { ...path, threadId: id } }, body });
+      const { error, response } = await reply;
+      if (MODEL_FAILURES.includes(response.status)) {
+        throw new NoReply(`The message was stored, but got no reply. ${error?.error}`);
+      }
+      await answer(reply);
     } else {
       const body = { role, content, ...extras };
       await answer(memory.POST(`${WORKING}/messages`, { ...of(id), body }));
