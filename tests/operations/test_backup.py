@@ -7,11 +7,13 @@ from zipfile import ZipFile
 
 import pytest
 
+from app.database.engine import Database
 from app.database.migrate import current_revision
 from app.kit.errors import BadRequest
 from app.operations.backup import back_up, restore
 from tests.released.losses import lost_values
-from tests.support.service import Client, running_service
+from tests.support.records import history, put_record
+from tests.support.service import Client, eventually, running_service
 
 FIRST_FORMAT = Path(__file__).with_name("first_format")
 FIRST_KEY = "ms_" + "1" * 64
@@ -72,6 +74,26 @@ async def test_the_commands_move_the_embedded_postgres_to_an_outside_one(shell, 
         await assert_whole(service)
     async with running_service(url, embedder="none"):
         assert "Stop them" in await run("restore", "all.zip", "--replace", DATABASE_URL=url, code=1)
+
+
+async def test_records_are_restored_with_their_versions_and_embedded_by_a_new_model(
+    new_plain_database, tmp_path
+):
+    versions = [("2026-01-01", {"about": "puppy"}), ("2026-01-02", {"about": "sick kitten"})]
+    async with running_service(await new_plain_database(migrated=True), embedder="none") as before:
+        api = await before.project()
+        for at, data in versions:
+            await put_record(api, "ticket 1", data, at)
+        await put_record(api, "ticket 2", {"about": "invoice"})
+        assert await api.block("What was wrong with my cat?") == ""
+        await back_up(before.runtime.db, tmp_path / "all.zip")
+    database = Database(await new_plain_database(), pool_size=1)
+    await restore(database, tmp_path / "all.zip", replace=False)
+    await database.close()
+    async with running_service(database.url) as api.service:
+        assert await history(api, "ticket 1") == versions
+        block = await eventually(lambda: api.block("What was wrong with my cat?"))
+        assert ("sick kitten" in block, "puppy" in block) == (True, False)
 
 
 async def test_a_backup_taken_during_writes_is_of_one_moment(bare_service, database, tmp_path):

@@ -9,6 +9,10 @@ import json
 import pytest
 from standardwebhooks import Webhook
 
+from app.database.distribution import distribute_tables
+from app.database.engine import Database
+from app.database.migrate import upgrade
+from benchmarks import cluster
 from tests.released.calls import answer, lasting
 from tests.released.losses import lost_rows, lost_values
 from tests.released.receiver import receiving
@@ -27,6 +31,21 @@ async def test_its_database_is_migrated_and_served(release, new_database, shell)
     assert [table for table, rows in recorded.items() if not rows] == []
     await asyncio.to_thread(shell.run, "migrate", DATABASE_URL=url)
     await assert_whole(release, url, recorded)
+
+
+@pytest.mark.skipif(not cluster.COORDINATOR, reason=f"{cluster.SETTING} is not set")
+async def test_its_database_is_migrated_on_a_cluster(release, shell):
+    async with cluster.scratch_database(cluster.COORDINATOR) as url:
+        await load_dump(url, release)
+        recorded = await rows_of(url)
+        database = Database(url, pool_size=1)
+        # Citus refused the tables of the release before this schema.
+        for step, *arguments in ((upgrade, "0013"), (distribute_tables,)):
+            async with database.write() as session:
+                await (await session.connection()).run_sync(step, *arguments)
+        await database.close()
+        await asyncio.to_thread(shell.run, "migrate", DATABASE_URL=url)
+        await assert_whole(release, url, recorded)
 
 
 async def test_its_backup_is_restored_and_served(release, new_database, shell):
