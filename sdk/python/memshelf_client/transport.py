@@ -84,7 +84,8 @@ def send(
     content_type = upload.content_type if upload else "application/json"
     extra_seconds += upload.extra_seconds if upload else (values.get("timeoutMs") or 0) / 1000
     reply = yield Request(method, path, params, body, content_type, extra_seconds)
-    if method == "GET":  # a list names the filters that it ignored
+    # A list names the filters that it ignored.
+    if method == "GET" and isinstance(reply, dict):
         _warn_of(reply)
     return reply
 

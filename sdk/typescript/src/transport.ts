@@ -59,8 +59,8 @@ export class Transport {
 
   /** Passes on the reply's warnings. An older server sends none. */
   protected async warned<Warned>(reply: Promise<Warned>): Promise<Warned> {
-    const { warnings = [] } = (await reply) as { warnings?: string[] };
-    for (const warning of warnings) await this.#options.onWarning(warning);
+    const body = (await reply) as { warnings?: string[] } | null;
+    for (const warning of body?.warnings ?? []) await this.#options.onWarning(warning);
     return reply;
   }
 
