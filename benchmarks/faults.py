@@ -188,10 +188,10 @@ async def fault_run(
                 "jobs WHERE revivals > 0"
             ),
             "requests sent again": dict(traffic.retried),
-            "ms to a 503: p50, p99, most": [
-                percentile(traffic.refusal_ms or [0], share) for share in (50, 99, 100)
-            ],
         }
+        for reply, times in (("a success", traffic.success_ms), ("a 503", traffic.refusal_ms)):
+            shares = [percentile(times or [0], share) for share in (50, 99, 100)]
+            report.happened[f"ms to {reply}: p50, p99, most"] = shares
         if any(report.faults.values()):
             errors = [line for line in logs.splitlines() if '"exception"' in line]
             print(*errors[:20], sep="\n", file=sys.stderr)

@@ -35,6 +35,7 @@ class Traffic:
             {"replies with another tenant's text": 0, "wrong statuses": 0}
         )
     )
+    success_ms: list[float] = field(default_factory=list)
     refusal_ms: list[float] = field(default_factory=list)
     stopping: bool = False
 
@@ -51,11 +52,13 @@ class Traffic:
             else:
                 leaked = any(other in reply.text for other in WORDS if other != word)
                 self.faults["replies with another tenant's text"] += leaked
+                elapsed_ms = (time.perf_counter() - started) * 1000
                 if reply.is_success:
+                    self.success_ms.append(elapsed_ms)
                     return reply.json()
                 self.retried[str(reply.status_code)] += 1
                 if reply.status_code == 503:
-                    self.refusal_ms.append((time.perf_counter() - started) * 1000)
+                    self.refusal_ms.append(elapsed_ms)
                 else:
                     self.faults["wrong statuses"] += 1
                     if reply.status_code < 500:
