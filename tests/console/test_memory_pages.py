@@ -276,6 +276,12 @@ async def test_a_playground_turn_that_gets_no_reply_is_not_sent_again(gemini, mo
     said = screen.page.get_by_role("log").locator(".text")
     await expect(said).to_have_text(["Hello?", "Anyone?", "A reply from the model."])
 
+    sending = await screen.hold("**/chat")
+    await screen.submit("Send", {"Message": "Lost on the way"})
+    await (await sending.get()).fulfill(status=502, body="Bad Gateway")
+    await screen.sees("The server answered 502.")
+    await expect(screen.field("Message")).to_have_value("Lost on the way")
+
 
 async def test_the_playground_replies_with_a_model_and_its_facts_can_be_removed(
     gemini, model, open_screen

@@ -69,8 +69,9 @@ export function Conversation({ operator }: { operator: Client }) {
       const body = { content, systemPrompt, verbose: true };
       const reply = operator.POST(route, { params: { path: { ...path, threadId: id } }, body });
       const { error, response } = await reply;
-      if (MODEL_FAILURES.includes(response.status)) {
-        throw new NoReply(`The message was stored, but got no reply. ${error?.error}`);
+      // A proxy's 502 has no code, and the turn may not have arrived.
+      if (error?.code && MODEL_FAILURES.includes(response.status)) {
+        throw new NoReply(`The message was stored, but got no reply. ${error.error}`);
       }
       await answer(reply);
     } else {

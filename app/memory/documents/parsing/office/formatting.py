@@ -16,7 +16,7 @@ _RTF_RAISED = re.compile(
     rb"(?=[\d+-]|\\u8722)"
 )
 # A part of a spreadsheet's number format, which may be quoted, escaped or in brackets.
-_FORMAT_PART = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*\]|.')
+_FORMAT_PART = re.compile(r'"[^"]*"|[\\_*].|\[[^\[\]]*\]|.')
 # Padding and colours. `[$€-407]` is a currency's sign.
 _UNSEEN = re.compile(r"[_*]|\[(?!\$)")
 _RTF_SYMBOL_FONT = re.compile(rb"\\f(\d+)\\[^;]{0,120}(?:Symbol|dings ?\d?);")
