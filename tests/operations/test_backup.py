@@ -7,7 +7,6 @@ from zipfile import ZipFile
 
 import pytest
 
-from app.database.engine import Database
 from app.database.migrate import current_revision
 from app.kit.errors import BadRequest
 from app.operations.backup import back_up, restore
@@ -77,7 +76,7 @@ async def test_the_commands_move_the_embedded_postgres_to_an_outside_one(shell, 
 
 
 async def test_records_are_restored_with_their_versions_and_embedded_by_a_new_model(
-    new_plain_database, tmp_path
+    new_plain_database, database, tmp_path
 ):
     versions = [("2026-01-01", {"about": "puppy"}), ("2026-01-02", {"about": "sick kitten"})]
     async with running_service(await new_plain_database(migrated=True), embedder="none") as before:
@@ -87,9 +86,7 @@ async def test_records_are_restored_with_their_versions_and_embedded_by_a_new_mo
         await put_record(api, "ticket 2", {"about": "invoice"})
         assert await api.block("What was wrong with my cat?") == ""
         await back_up(before.runtime.db, tmp_path / "all.zip")
-    database = Database(await new_plain_database(), pool_size=1)
     await restore(database, tmp_path / "all.zip", replace=False)
-    await database.close()
     async with running_service(database.url) as api.service:
         assert await history(api, "ticket 1") == versions
         block = await eventually(lambda: api.block("What was wrong with my cat?"))

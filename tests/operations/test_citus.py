@@ -10,9 +10,8 @@ import pytest
 from sqlalchemy import event, make_url, text
 
 from app.config.settings import Settings
-from app.database.distribution import distribute_tables, is_distributed
-from app.database.engine import Database
-from app.database.migrate import prepare_database, upgrade
+from app.database.distribution import is_distributed
+from app.database.migrate import prepare_database
 from app.database.models import Base
 from app.jobs import queue
 from app.jobs.service import watch_backlogs
@@ -25,11 +24,10 @@ from app.server.background import HANDLERS
 from app.tenancy.datasets import service as datasets
 from benchmarks import cluster
 from tests.operations.test_backup import assert_whole, packed
+from tests.support.citus import distribute_at, on_citus
 from tests.support.handbook import EDITED, passages, put
 from tests.support.outage import assert_outage_is_contained
 from tests.support.service import running_service, working
-
-on_citus = pytest.mark.skipif(not cluster.COORDINATOR, reason=f"{cluster.SETTING} is not set")
 
 
 @pytest.fixture
@@ -88,11 +86,7 @@ async def test_a_database_with_data_is_distributed_whole_and_erased_whole(shell)
 @on_citus
 async def test_a_migration_distributes_the_tables_that_it_makes():
     async with cluster.scratch_database(cluster.COORDINATOR) as url:
-        database = Database(url, pool_size=1)
-        for step, *arguments in ((upgrade, "0004"), (distribute_tables,)):
-            async with database.write() as session:
-                await (await session.connection()).run_sync(step, *arguments)
-        await database.close()
+        await distribute_at(url, "0004")
         async with running_service(url) as service:
             groups = "SELECT table_name::text, colocation_id FROM citus_tables"
             placed = dict(await service.sql(groups))

@@ -9,15 +9,13 @@ import json
 import pytest
 from standardwebhooks import Webhook
 
-from app.database.distribution import distribute_tables
-from app.database.engine import Database
-from app.database.migrate import upgrade
 from benchmarks import cluster
 from tests.released.calls import answer, lasting
 from tests.released.losses import lost_rows, lost_values
 from tests.released.receiver import receiving
 from tests.released.releases import RELEASES, read
 from tests.released.tables import execute, load_dump, rows_of
+from tests.support.citus import distribute_at, on_citus
 from tests.support.service import Client, eventually, running_service
 
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -33,17 +31,13 @@ async def test_its_database_is_migrated_and_served(release, new_database, shell)
     await assert_whole(release, url, recorded)
 
 
-@pytest.mark.skipif(not cluster.COORDINATOR, reason=f"{cluster.SETTING} is not set")
+@on_citus
 async def test_its_database_is_migrated_on_a_cluster(release, shell):
     async with cluster.scratch_database(cluster.COORDINATOR) as url:
         await load_dump(url, release)
         recorded = await rows_of(url)
-        database = Database(url, pool_size=1)
         # Citus refused the tables of the release before this schema.
-        for step, *arguments in ((upgrade, "0013"), (distribute_tables,)):
-            async with database.write() as session:
-                await (await session.connection()).run_sync(step, *arguments)
-        await database.close()
+        await distribute_at(url, "0013")
         await asyncio.to_thread(shell.run, "migrate", DATABASE_URL=url)
         await assert_whole(release, url, recorded)
 
