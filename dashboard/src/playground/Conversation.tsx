@@ -18,8 +18,6 @@ const ROLES = ["user", "assistant", "system", "tool"];
 // A daily cap and a provider's failure. The chat route has stored the user's turn by then.
 const MODEL_FAILURES = [402, 502];
 
-class NoReply extends Error {}
-
 export function Conversation({ operator }: { operator: Client }) {
   const { dataset, memory, path } = useDataset();
   const params = useParams();
@@ -44,18 +42,13 @@ export function Conversation({ operator }: { operator: Client }) {
   // The URL names a new thread only after a render, and the next message may not wait for that.
   const started = useRef<string>(undefined);
   const outbox = useOutbox(async (entered, content, stored) => {
-    const turn = await post(entered, content)
-      .catch((error) => {
-        if (error instanceof NoReply) stored();
-        throw error;
-      })
-      .finally(readAgain);
+    const turn = await post(entered, content, stored).finally(readAgain);
     stored();
     setPrompt(turn && { threadId: turn.threadId, text: await promptFor(memory, turn) });
   });
 
   /** Gives the turn if its prompt is to be shown in place of a reply. */
-  async function post(entered: Entered, content: string) {
+  async function post(entered: Entered, content: string, stored: () => void) {
     const id = threadId ?? started.current ?? (await newThread());
     const systemPrompt = entered.optional("systemPrompt");
     const role = entered.text("role") as Schemas["MessageCreate"]["role"];
@@ -71,7 +64,8 @@ export function Conversation({ operator }: { operator: Client }) {
       const { error, response } = await reply;
       // A proxy's 502 has no code, and the turn may not have arrived.
       if (error?.code && MODEL_FAILURES.includes(response.status)) {
-        throw new NoReply(`The message was stored, but got no reply. ${error.error}`);
+        stored();
+        throw new Error(`The message was stored, but got no reply. ${error.error}`);
       }
       await answer(reply);
     } else {
